@@ -1,0 +1,103 @@
+"""One frame of a fight, in the two halves between which the player reads its sensors."""
+
+import numpy as np
+
+from sparring.games.evoman import state
+from sparring.games.evoman.enemies import draw_volley, enemy_turn
+from sparring.games.evoman.physics import (
+    draw,
+    fall,
+    jump,
+    make_shot,
+    rule,
+    settle,
+    stepped,
+    touches,
+)
+from sparring.games.evoman.shots import pellets_turn, shots_turn
+from sparring.games.evoman.state import DT, HEIGHT, SENSED_SHOTS, SENSORS, SPIKES, WIDTH, Fight
+
+RANDOM_STARTS = np.array([enemy.random_starts for enemy in state.ENEMIES.values()])
+
+
+@rule
+def deal(fight: Fight, seed: int, random_start: bool) -> None:
+    """Make a new fight's random draws."""
+    fight.random = seed
+    start = RANDOM_STARTS[fight.number - 1, draw(fight, 4)]
+    if random_start:
+        fight.enemy.x = start
+    draw_volley(fight)
+
+
+@rule
+def enemy_half(fight: Fight, moves: int) -> None:
+    """Begin a frame: the enemy's turn, then those of its shots."""
+    fight.frame += 1
+    old = fight.shot_count
+    enemy_turn(fight, moves)
+    shots_turn(fight, old)
+
+
+@rule
+def player_half(fight: Fight, buttons: int) -> None:
+    """Finish a frame: the player's turn, unless it is frozen, then those of its shots."""
+    old = fight.pellet_count
+    if not fight.frozen:
+        player_turn(fight, buttons)
+    pellets_turn(fight, old)
+
+
+@rule
+def knocked_out(fight: Fight) -> bool:
+    return (fight.player.life == 0) | (fight.enemy.life == 0)
+
+
+@rule
+def is_over(fight: Fight) -> bool:
+    """Whether the frame just finished was the last."""
+    return knocked_out(fight) | (fight.frame >= fight.frame_limit)
+
+
+@rule
+def player_turn(fight: Fight, buttons: int) -> None:
+    player = fight.player
+    old_x, old_y = player.x, player.y
+    in_water = fight.number == state.BUBBLEMAN
+    drag = 0.5 if in_water else 1.0
+    if buttons & state.RELEASE and not player.grounded:
+        player.vy = 0.0
+    if buttons & (state.LEFT | state.RIGHT):
+        player.facing = -1 if buttons & state.LEFT else 1
+        player.x = stepped(fight, player.x, player.facing * 200 * DT * drag)
+    if buttons & state.JUMP and player.grounded:
+        jump(player, 2000.0 if in_water else 900.0)
+    fall(fight, player, drag)
+    settle(fight, player, old_x, old_y, True)
+    fight.just_fired = buttons & state.SHOOT != 0 and player.reload == 0
+    if fight.just_fired:
+        player.reload = 13
+        x = player.x + WIDTH if player.facing > 0 else player.x
+        if fight.pellet_count < state.MAX_PELLETS:
+            pellet = fight.pellets[fight.pellet_count]
+            make_shot(pellet, state.PELLET, x, player.y + 29, player.facing, 0)
+            fight.pellet_count += 1
+    player.reload = max(player.reload - 1, 0)
+    if in_water and touches(player.x, player.y, SPIKES[0], SPIKES[1], SPIKES[2], SPIKES[3]):
+        player.life = 0.0
+
+
+@rule
+def read_sensors(fight: Fight, sensors: np.ndarray) -> None:
+    """Fill `sensors`, [20]: distances from the player's centre, and both facings."""
+    player, enemy = fight.player, fight.enemy
+    sensors[0] = player.x - enemy.x
+    sensors[1] = player.y - enemy.y
+    sensors[2] = player.facing
+    sensors[3] = enemy.facing
+    for index in range(4, SENSORS):
+        sensors[index] = 0
+    for index in range(min(fight.shot_count, SENSED_SHOTS)):
+        shot = fight.shots[index]
+        sensors[4 + 2 * index] = player.x - shot.x + (WIDTH - shot.width) * 0.5
+        sensors[5 + 2 * index] = player.y - shot.y + (HEIGHT - shot.height) * 0.5

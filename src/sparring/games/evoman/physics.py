@@ -1,0 +1,161 @@
+"""Moving, colliding and hurting: the parts of the rules that every fighter and shot shares.
+
+Several steps land on or next to half a pixel, so the order of each product is part of the rules.
+Nothing here may be compiled with `fastmath`.
+"""
+
+import math
+
+import numpy as np
+from numba.extending import register_jitable
+
+from sparring.games.evoman.state import (
+    BLOCKS,
+    DT,
+    FLASHMAN,
+    HEIGHT,
+    MAX_SHOTS,
+    QUICKMAN,
+    SCREEN_HEIGHT,
+    SCREEN_WIDTH,
+    SHOT_SIZES,
+    WIDTH,
+    Fight,
+    Fighter,
+    Shot,
+)
+
+# A function that is compiled into its callers. It gets no Python entry point, which halves the
+# time to compile, and no reference counting, which would cost more than the rules themselves.
+rule = register_jitable(_nrt=False, error_model="numpy")
+
+
+@rule
+def stepped(fight: Fight, coordinate: int, step: float) -> int:
+    """Return the coordinate after a step, made whole as this edition does it."""
+    exact = coordinate + step
+    return int(exact + math.copysign(fight.rounding, exact))
+
+
+@rule
+def moved(fight: Fight, coordinate: int, speed: float) -> int:
+    """Return the coordinate after one frame at `speed` pixels a second."""
+    return stepped(fight, coordinate, speed * DT)
+
+
+@rule
+def draw(fight: Fight, count: int) -> int:
+    """Return a number below `count` from the fight's own generator (SplitMix64)."""
+    fight.random += np.uint64(0x9E3779B97F4A7C15)
+    bits = fight.random
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64((bits ^ (bits >> np.uint64(31))) % np.uint64(count)))
+
+
+@rule
+def touches(x: int, y: int, left: int, top: int, right: int, bottom: int) -> bool:
+    """Whether a fighter at (x, y) shares at least a corner with a block."""
+    return (x <= right) & (x + WIDTH >= left) & (y <= bottom) & (y + HEIGHT >= top)
+
+
+@rule
+def in_contact(fight: Fight) -> bool:
+    player, enemy = fight.player, fight.enemy
+    return (abs(player.x - enemy.x) < WIDTH) & (abs(player.y - enemy.y) < HEIGHT)
+
+
+@rule
+def overlaps(shot: Shot, x: int, y: int, width: int, height: int) -> bool:
+    across = (shot.x < x + width) & (shot.x + shot.width > x)
+    return across & (shot.y < y + height) & (shot.y + shot.height > y)
+
+
+@rule
+def fully_out(shot: Shot) -> bool:
+    beside = (shot.x + shot.width < 1) | (shot.x > SCREEN_WIDTH)
+    return beside | (shot.y + shot.height < 1) | (shot.y > SCREEN_HEIGHT)
+
+
+@rule
+def clipped(shot: Shot) -> bool:
+    beside = (shot.x + shot.width < 1) | (shot.x > SCREEN_WIDTH)
+    return beside | (shot.y < 1) | (shot.y + shot.height > SCREEN_HEIGHT)
+
+
+@rule
+def fall(fight: Fight, fighter: Fighter, drag: float) -> None:
+    """Apply gravity. `drag` scales the step: 1 on land."""
+    fighter.vy = min(fighter.vy + 100.0, 400.0)
+    fighter.y = stepped(fight, fighter.y, fighter.vy * DT * drag)
+
+
+@rule
+def jump(fighter: Fighter, strength: float) -> None:
+    fighter.vy = -strength
+    fighter.grounded = False
+
+
+@rule
+def settle(fight: Fight, fighter: Fighter, old_x: int, old_y: int, is_player: bool) -> None:
+    """Stop a fighter at each face of the terrain that it crossed since (old_x, old_y)."""
+    # These three are not caught by the sides of a block that they were above.
+    clears_edges = is_player or fight.number == FLASHMAN or fight.number == QUICKMAN
+    climbs = not is_player and fight.number == FLASHMAN
+    new_x, new_y = fighter.x, fighter.y
+    fighter.grounded = False
+    for block in range(fight.first_block, fight.end_block):
+        left, top = BLOCKS[block, 0], BLOCKS[block, 1]
+        right, bottom = BLOCKS[block, 2], BLOCKS[block, 3]
+        if not touches(new_x, new_y, left, top, right, bottom):
+            continue
+        was_above = old_y + HEIGHT <= top
+        if was_above and fighter.y + HEIGHT > top:
+            fighter.y = top - HEIGHT
+            fighter.vy = 0.0
+            fighter.grounded = True
+        if old_y >= bottom and fighter.y < bottom:
+            fighter.y = bottom
+        if was_above and clears_edges:
+            continue
+        if old_x + WIDTH <= left and fighter.x + WIDTH > left:
+            fighter.x = left - WIDTH
+            if climbs and fighter.x < 600:
+                fighter.vy = -600.0
+        if old_x >= right and fighter.x < right:
+            fighter.x = right
+            if climbs and fighter.x > 29:
+                fighter.vy = -600.0
+
+
+@rule
+def shove(fight: Fight, speed: float) -> None:
+    fight.player.x = min(max(moved(fight, fight.player.x, speed), 60), 620)
+
+
+@rule
+def hurt(fighter: Fighter, damage: float) -> None:
+    fighter.life = max(fighter.life - damage, 0.0)
+
+
+@rule
+def make_shot(shot: Shot, kind: int, x: int, y: int, direction: int, rank: int) -> None:
+    shot.kind = kind
+    shot.width = SHOT_SIZES[kind, 0]
+    shot.height = SHOT_SIZES[kind, 1]
+    shot.x = x
+    shot.y = y
+    shot.direction = direction
+    shot.rank = rank
+    shot.age = 0
+    shot.phase = 0
+
+
+@rule
+def fire(fight: Fight, kind: int, right: int, down: int, rank: int) -> None:
+    """Add an enemy shot, `right` and `down` from the enemy's corner."""
+    if fight.shot_count < MAX_SHOTS:
+        enemy = fight.enemy
+        shot = fight.shots[fight.shot_count]
+        make_shot(shot, kind, enemy.x + right, enemy.y + down, enemy.facing, rank)
+        fight.shot_count += 1
