@@ -1,0 +1,1 @@
+"""Games, players and the one loop that brings them together."""

@@ -1,0 +1,321 @@
+"""The one loop. It plays every match: for training, evaluation, a tournament or a replay."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from sparring.core import rows, seeds
+from sparring.core.errors import Failure, SparringError, describe
+from sparring.core.game import IDLE, RUNNING, Deals, Game, Space
+from sparring.core.names import check_range
+from sparring.core.player import Choice, Player, Turn, as_actions
+from sparring.core.results import Results, Schedule
+from sparring.core.trajectory import Recorder
+
+MAX_SLOTS = 2**16
+_TABLE_ARRAYS = ("status", "waiting", "returns", "outcomes", "stats")
+_ARENA_ARRAYS = ("numbers", "deals", "lineups", "keys", "decisions", "fingerprints", "memory")
+
+
+@dataclass(frozen=True, slots=True)
+class _Seating:
+    """What stays the same for one player in one seat."""
+
+    view: int
+    space: Space
+    sizes: np.ndarray
+
+
+class Arena:
+    """Plays a schedule's matches on one table.
+
+    `recorders` maps (player's index, seat) to the recorder of those decisions. `on_turn` is told
+    of each turn and its actions just before the table takes them.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        schedule: Schedule,
+        *,
+        seed: int,
+        slots: int | None = None,
+        recorders: Mapping[tuple[int, int], Recorder] | None = None,
+        on_turn: Callable[[Turn, np.ndarray], None] | None = None,
+    ) -> None:
+        slots = game.slots if slots is None else slots
+        check_range("slots", slots, 1, MAX_SLOTS)
+        check_range("seed", seed, 0)
+        self.game, self.schedule, self.seed = game, schedule, seed
+        self.recorders, self.on_turn = dict(recorders or {}), on_turn
+        self.table = game.open(slots)
+        self.busy = 0  # Slots that hold a match whose result has not been given yet.
+        shape = (slots, game.seats)
+        self.numbers, self.deals = np.zeros(slots, np.int64), np.zeros(slots, np.int64)
+        self.lineups, self.decisions = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
+        self.keys, self.fingerprints = np.zeros(shape, np.uint64), np.zeros(shape, np.uint64)
+        self.memory = np.zeros((*shape, 0), np.float32)
+        self._thinking = np.zeros(shape, np.bool_)
+        self._futures: dict[Future[Any], tuple[int, Turn]] = {}
+        self._notebooks: dict[tuple[int, int], dict[str, Any]] = {}
+        self._seatings: dict[tuple[str, int], _Seating] = {}
+        self._deal_seed = seeds.derive(seed, seeds.DEAL)
+        self._seat_seeds = [seeds.derive(seed, seeds.PLAYER, seat) for seat in range(game.seats)]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for future in self._futures:
+            future.cancel()
+        self.table.close()
+
+    def play(self, on_results: Callable[[Results], None] | None = None) -> Results:
+        """Play until the schedule has no more matches, and return the results of them all."""
+        parts = []
+        while True:
+            results = self.step()
+            if results is not None:
+                parts.append(results)
+                if on_results:
+                    on_results(results)
+            elif not self.busy:
+                return Results.join(parts or [self._results(np.zeros(0, np.int64))])
+
+    def step(self, block: bool = True) -> Results | None:
+        """Fill idle slots, ask the players, advance the table, and return what has finished.
+
+        With `block`, it waits for a slow player when there is nothing else to do.
+        """
+        table = self.table
+        try:
+            if self.busy < len(table.status):
+                self._fill()
+            slots, keys, groups = rows.group(
+                table.status, table.waiting, self._thinking, self.lineups, self.keys, self.decisions
+            )
+            for seat, index, start, stop in groups.tolist():
+                self._ask(index, seat, slots[start:stop], keys[start:stop])
+            if self._futures:
+                self._deliver(block)
+            table.advance()
+            ended = (table.status > RUNNING).nonzero()[0]
+            # Ending and starting matches costs as much for one as for many, so a few may wait.
+            if len(ended) > (len(table.status) // 16 if len(groups) else 0):
+                return self._finish(ended)
+        except SparringError:
+            raise
+        except Exception as error:
+            raise Failure(
+                f"{self.game.name} failed (seed {self.seed}): {describe(error)}"
+            ) from error
+        return None
+
+    def save(self) -> dict[str, np.ndarray] | None:
+        """Return the running matches, or None if the game or a player cannot save its part."""
+        state = self.table.save()
+        if state is None or self._notebooks or self._futures or self.table.errors:
+            return None
+        state = {f"game.{name}": values for name, values in state.items()}
+        state |= {f"table.{name}": getattr(self.table, name).copy() for name in _TABLE_ARRAYS}
+        state |= {f"arena.{name}": getattr(self, name).copy() for name in _ARENA_ARRAYS}
+        for (index, seat), recorder in self.recorders.items():
+            state |= {f"log.{index}.{seat}.{k}": v for k, v in recorder.save().items()}
+        return state
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self.table.restore(section(state, "game"))
+        for name in _TABLE_ARRAYS:
+            getattr(self.table, name)[...] = state[f"table.{name}"]
+        for name in _ARENA_ARRAYS:
+            setattr(self, name, state[f"arena.{name}"].copy())
+        for (index, seat), recorder in self.recorders.items():
+            recorder.restore(section(state, f"log.{index}.{seat}"))
+        self.busy = int(np.count_nonzero(self.table.status))
+
+    def _seating(self, player: Player, seat: int) -> _Seating:
+        key = (player.view, seat)
+        if key not in self._seatings:
+            space = self.game.space(seat, player.view)
+            view = self.game.views.index(player.view)
+            self._seatings[key] = _Seating(view, space, np.array(space.actions, np.int64))
+        return self._seatings[key]
+
+    def _fill(self) -> None:
+        table = self.table
+        matches = self.schedule.draw(len(table.status) - self.busy)
+        if not len(matches):
+            return
+        slots = (table.status == IDLE).nonzero()[0][: len(matches)]
+        self.busy += len(slots)
+        self.numbers[slots], self.deals[slots] = matches.numbers, matches.deals
+        self.lineups[slots] = matches.lineups
+        for seat, seed in enumerate(self._seat_seeds):
+            self.keys[slots, seat] = seeds.keys(seed, matches.numbers)
+        views = np.zeros_like(matches.lineups)
+        for index in set(matches.lineups.ravel().tolist()):
+            player = self.schedule.players[index]
+            views[matches.lineups == index] = self.game.views.index(player.view)
+            if (more := player.memory_size - self.memory.shape[2]) > 0:
+                self.memory = np.pad(self.memory, ((0, 0), (0, 0), (0, more)))
+        for array in (self.decisions, self.fingerprints, self.memory):
+            array[slots] = 0
+        for name in _TABLE_ARRAYS:
+            getattr(table, name)[slots] = 0
+        table.status[slots] = RUNNING
+        table.start(Deals(slots, matches.deals, seeds.keys(self._deal_seed, matches.deals), views))
+
+    def _ask(self, index: int, seat: int, slots: np.ndarray, keys: np.ndarray) -> None:
+        table, player = self.table, self.schedule.players[index]
+        if table.errors:  # The other seat may have ended a match since the rows were gathered.
+            running = table.status[slots] == RUNNING
+            slots, keys = slots[running], keys[running]
+            if not len(slots):
+                return
+        space = self._seating(player, seat).space
+        if player.memory_size:
+            memory = self.memory[slots, seat, : player.memory_size]
+        else:
+            memory = np.empty((len(slots), 0), np.float32)
+        legal = table.legal(seat, player.view, slots)
+        turn = Turn(table, seat, player.view, space, slots, keys, legal, memory, self._notebooks)
+        self._submit(index, turn, lambda: player.act(turn))
+
+    def _deliver(self, block: bool) -> None:
+        """Hand in the answers of slow players."""
+        table = self.table
+        if block:
+            playable = (table.status == RUNNING) & ~self._thinking.any(axis=1)
+            if not playable.any() and not (table.status > RUNNING).any():
+                wait(self._futures, return_when=FIRST_COMPLETED)
+        for future in [future for future in self._futures if future.done()]:
+            index, turn = self._futures.pop(future)
+            self._thinking[turn.slots, turn.seat] = False
+            if table.status[turn.slots[0]] == RUNNING:
+                self._submit(index, turn, future.result)
+
+    def _submit(self, index: int, turn: Turn, answer: Callable[[], Any]) -> None:
+        """Get a player's answer, check it, record it and give it to the table."""
+        table, player, seat = self.table, self.schedule.players[index], turn.seat
+        try:
+            given = answer()
+            if isinstance(given, list) and given and isinstance(given[0], Future):
+                for row, future in zip(range(len(turn)), given, strict=True):
+                    self._futures[future] = (index, _turn_rows(turn, np.array([row])))
+                self._thinking[turn.slots, seat] = True
+                return
+            choice = given if isinstance(given, Choice) else Choice(given)
+            choice.actions = as_actions(choice.actions, len(turn), turn.space)
+        except SparringError:
+            raise
+        except Exception as error:
+            for slot in turn.slots.tolist():
+                table.fail(slot, f"{player.name} in seat {seat} failed: {describe(error)}")
+            return
+
+        sizes, row = self._seating(player, seat).sizes, -1
+        while (row := rows.first_illegal(choice.actions, turn.legal, sizes, row + 1)) >= 0:
+            turn.fail(row, _illegal(choice.actions[row], turn.legal[row]))
+        if turn.failures or table.errors:
+            for row, reason in turn.failures.items():
+                table.fail(turn.slots[row], f"{player.name} in seat {seat} failed: {reason}")
+            good = (table.status[turn.slots] == RUNNING).nonzero()[0]
+            if not len(good):
+                return
+            turn, choice = _turn_rows(turn, good), _choice_rows(choice, good)
+
+        if self.on_turn:
+            self.on_turn(turn, choice.actions)
+        recorder = self.recorders.get((index, seat))
+        if recorder:
+            turn.observations  # noqa: B018  Built while the seat is still waiting.
+        openings = rows.commit(
+            turn.slots, seat, choice.actions, table.waiting, self.decisions, self.fingerprints
+        )
+        if recorder:
+            recorder.decide(turn, choice, openings)
+        if choice.memory is not None and player.memory_size:
+            self.memory[turn.slots, seat, : player.memory_size] = choice.memory
+        table.act(seat, turn.view, turn.slots, choice.actions)
+
+    def _finish(self, slots: np.ndarray) -> Results:
+        table = self.table
+        finite = np.isfinite(table.returns[slots])
+        if not finite.all():
+            for slot in slots[~finite.all(axis=1)].tolist():
+                table.fail(slot, "the game gave a reward that is NaN or infinite")
+        for (index, seat), recorder in self.recorders.items():
+            own = slots[(self.lineups[slots, seat] == index) & (self.decisions[slots, seat] > 0)]
+            if len(own):
+                player = self.schedule.players[index]
+                memory = self.memory[own, seat, : player.memory_size]
+                recorder.end(table, seat, player.view, own, memory)
+        results = self._results(slots)
+        if table.errors or self._notebooks or self._futures:
+            self._close_books(slots, results)
+        table.status[slots] = IDLE
+        self.busy -= len(slots)
+        return results
+
+    def _results(self, slots: np.ndarray) -> Results:
+        table = self.table
+        columns = (self.numbers, self.deals, self.lineups, table.status, table.outcomes)
+        figures = (table.returns, self.decisions, table.stats, self.fingerprints)
+        return Results(
+            *(column.take(slots, axis=0) for column in columns + figures),  # type: ignore[call-arg]
+            errors=np.empty(len(slots), object),
+            reports=np.empty((len(slots), self.game.seats), object),
+        )
+
+    def _close_books(self, slots: np.ndarray, results: Results) -> None:
+        """Move errors and players' notes into the results, and drop answers that come too late."""
+        for row, slot in enumerate(slots.tolist()):
+            results.errors[row] = error = self.table.errors.pop(slot, None)
+            for seat in range(self.game.seats):
+                if (notes := self._notebooks.pop((slot, seat), None)) is not None:
+                    outcome = None if error else int(results.outcomes[row, seat])
+                    player = self.schedule.players[self.lineups[slot, seat]]
+                    results.reports[row, seat] = player.finish(notes, outcome) or None
+        if self._thinking[slots].any():
+            for future, (_, turn) in list(self._futures.items()):
+                if turn.slots[0] in slots:
+                    future.cancel()
+                    del self._futures[future]
+            self._thinking[slots] = False
+
+
+def section(state: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    """Return the arrays named `prefix.NAME`, by NAME."""
+    start = f"{prefix}."
+    return {name.removeprefix(start): v for name, v in state.items() if name.startswith(start)}
+
+
+def _illegal(action: np.ndarray, legal: np.ndarray) -> str:
+    if not legal.any():
+        return "it had no legal action to choose from"
+    if len(action) > 1:
+        return f"it chose the illegal action {action.tolist()}"
+    return f"it chose the illegal action {action[0]}; legal were {np.flatnonzero(legal).tolist()}"
+
+
+def _turn_rows(turn: Turn, chosen: np.ndarray) -> Turn:
+    return replace(
+        turn,
+        slots=turn.slots[chosen],
+        keys=turn.keys[chosen],
+        legal=turn.legal[chosen],
+        memory=turn.memory[chosen],
+        seen=None if turn.seen is None else turn.seen[chosen],
+        failures={},
+    )
+
+
+def _choice_rows(choice: Choice, chosen: np.ndarray) -> Choice:
+    extras = (choice.memory, choice.log_probs, choice.values)
+    return Choice(choice.actions[chosen], *(None if x is None else x[chosen] for x in extras))

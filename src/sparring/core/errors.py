@@ -1,0 +1,57 @@
+"""The errors that reach a user as one message, without a traceback."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class SparringError(Exception):
+    """An error whose message names its cause and its fix."""
+
+    exit_status = 1
+
+
+class InputError(SparringError, ValueError):
+    """A name, setting or file that cannot be used."""
+
+    exit_status = 2
+
+
+class Failure(SparringError, RuntimeError):
+    """Work that began well and could not be finished."""
+
+
+def unknown(kind: str, word: str, known: Iterable[str]) -> InputError:
+    """Return the error for a `word` that is not among the `known` ones, with its near matches."""
+    choices = list(dict.fromkeys(known))
+    near = difflib.get_close_matches(word.lower(), choices, n=4)
+    message = f"Unknown {kind} {word!r}."
+    if near:
+        message += f" Did you mean {' or '.join(near)}?"
+    if not choices:
+        return InputError(f"{message} There are none to choose from; leave it out.")
+    if len(choices) <= 40:
+        message += f" Choose from: {', '.join(choices)}."
+    return InputError(message)
+
+
+def describe(error: BaseException) -> str:
+    """Return an exception as one phrase, for the message of a failed match or run."""
+    if isinstance(error, SparringError):
+        return str(error)
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+
+
+def install_hint(extra: str) -> str:
+    return f'In a clone of sparring, run: pip install ".[{extra}]"'
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"This needs sparring's {extra} extra ({error}). {install_hint(extra)}"
+        ) from error

@@ -1,0 +1,68 @@
+"""Reading files as people save them, and writing files that a crash cannot tear."""
+
+import codecs
+import os
+import sys
+from pathlib import Path
+
+from sparring.core.errors import Failure, InputError
+
+MAX_TEXT_BYTES = 16 * 2**20
+PARTIAL = ".partial"
+
+
+def read_text(path: str | os.PathLike[str], what: str = "file") -> str:
+    """Return a user's text file with plain line ends, whatever its encoding mark or platform."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            data = file.read(MAX_TEXT_BYTES + 1)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read the {what} {path}: {error.strerror}. Check the path."
+        ) from error
+    if len(data) > MAX_TEXT_BYTES:
+        raise InputError(f"{path} is over {MAX_TEXT_BYTES >> 20} MB, too large for a {what}.")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise InputError(f"{path} is not a text file. Save the {what} as plain text (UTF-8).")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: Path, data: bytes | str) -> None:
+    """Replace `path` whole or not at all."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(data.encode() if isinstance(data, str) else data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+
+
+def cannot_write(path: Path, error: OSError) -> Failure:
+    return Failure(
+        f"Cannot write {path}: {error.strerror}. What was saved before is whole. "
+        f"Make room or choose another folder, then go on."
+    )
+
+
+def cache_folder() -> Path:
+    """Return the user's cache folder for engines installed on first use."""
+    if chosen := os.environ.get("SPARRING_CACHE"):
+        return Path(chosen)
+    if sys.platform == "darwin":
+        return Path.home() / "Library" / "Caches" / "sparring"
+    root = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+    return (Path(root) if root else Path.home() / ".cache") / "sparring"

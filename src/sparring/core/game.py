@@ -1,0 +1,175 @@
+"""What a game is: its rules (`Game`) and a batch of matches under them (`Table`)."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sparring.core.errors import InputError, unknown
+from sparring.core.names import Name
+
+if TYPE_CHECKING:
+    from sparring.core.player import Player
+
+DEFAULT_VIEW = "default"
+
+# A slot's status. A time limit ends a match without being a terminal state: learners bootstrap.
+IDLE, RUNNING, OVER, TIME_LIMIT, ERROR = range(5)
+
+
+@dataclass(frozen=True)
+class Space:
+    """What one seat sees and does. An agent fits wherever the space equals its own."""
+
+    features: str  # What the observation and actions mean, with a version: "evoman/1".
+    shape: tuple[int, ...]  # Of one observation. Tables hand observations over flat.
+    actions: tuple[int, ...]  # The number of choices in each part of an action.
+    # Named blocks that the flat observation consists of, in order, for structured networks.
+    blocks: tuple[tuple[str, tuple[int, ...]], ...] = ()
+    action_names: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def choices(self) -> int:
+        """The width of a legal mask: every part's choices, side by side."""
+        return sum(self.actions)
+
+    def __str__(self) -> str:
+        actions = "x".join(map(str, self.actions))
+        return f"{self.features} ({self.size} features, {actions} actions)"
+
+
+@dataclass(frozen=True)
+class Deals:
+    """Matches to start, a row each."""
+
+    slots: np.ndarray  # int64 [n]
+    numbers: np.ndarray  # int64 [n]: the deal's number, for games that rotate through variants.
+    seeds: np.ndarray  # uint64 [n]: the source of every draw that the game makes.
+    views: np.ndarray  # int64 [n, seats]: each seat's view, as an index into `Game.views`.
+
+
+class Game(ABC):
+    """The rules of a game with its options chosen. It holds no matches, and is cheap to make."""
+
+    name: str  # The name that makes this game again.
+    version: str = "1"  # Of the rules, and of anything else that results depend on.
+    seats: int = 2
+    # The ways to play a seat. A view fixes the features, the actions and when the seat is asked.
+    # A table may also play a view by itself, and never ask: an engine's own bot.
+    views: tuple[str, ...] = (DEFAULT_VIEW,)
+    stats: tuple[str, ...] = ()  # The columns of `Table.stats`.
+    facts: Mapping[str, str] = MappingProxyType({})  # The columns of `Table.facts`, explained.
+    bots: Mapping[str, str] = MappingProxyType({})  # What `bot` can make, explained.
+    rules: str = ""  # In words, for people and language models.
+    slots: int = 256  # How many matches are best played at once.
+
+    @abstractmethod
+    def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
+        """Return what `seat` sees and does. Seats with equal spaces share one network."""
+
+    @abstractmethod
+    def open(self, slots: int) -> "Table":
+        """Return a table of idle slots."""
+
+    def bot(self, name: Name) -> "Player":
+        """Return the player `bot:VARIANT`."""
+        raise unknown(f"{self.name} bot", name.variant, self.bots)
+
+    def defaults(self, algo: str) -> Mapping[str, Any]:
+        """Return the training settings that suit this game, as `--set` takes them, and `steps`."""
+        return {}
+
+
+class Table(ABC):
+    """A batch of match slots. The arena calls its methods and reads its arrays.
+
+    Before `start`, the arena has reset the slots' rows in these arrays and marked them RUNNING.
+    Before `act`, it has checked the actions and cleared `waiting`. The table sets `waiting` for
+    the seats that must act, adds rewards to `returns`, and ends a match by setting `outcomes`,
+    `stats` and `status`. It never starts a match by itself. Compiled code may write the arrays
+    directly, in place.
+    """
+
+    def __init__(self, game: Game, slots: int) -> None:
+        self.game = game
+        self.status = np.zeros(slots, np.int8)
+        self.waiting = np.zeros((slots, game.seats), np.bool_)
+        self.returns = np.zeros((slots, game.seats))  # The sum of the match's rewards so far.
+        self.outcomes = np.zeros((slots, game.seats), np.int8)  # +1, 0 or -1, from the rules.
+        self.stats = np.zeros((slots, len(game.stats)))
+        self.errors: dict[int, str] = {}
+
+    @abstractmethod
+    def start(self, deals: Deals) -> None:
+        """Begin matches. Their first decisions may appear now or in a later `advance`."""
+
+    @abstractmethod
+    def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        """Return a new float32 [n, space.size] array, and change nothing.
+
+        It is asked of waiting seats, and of every seat of a match that hit its time limit.
+        """
+
+    def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        """Return a new bool [n, space.choices] mask of the legal actions of waiting seats."""
+        return np.ones((len(slots), self.game.space(seat, view).choices), np.bool_)
+
+    @abstractmethod
+    def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
+        """Take int64 [n, parts] actions. Another seat that is still waiting must not see them."""
+
+    @abstractmethod
+    def advance(self) -> None:
+        """Play every RUNNING slot in which no seat is waiting, to its next decision or its end.
+
+        A table whose engine is another process may return as soon as one such slot has got
+        there. With no such slot, it returns at once.
+        """
+
+    def fail(self, slot: int, reason: str) -> None:
+        """End a match as an error, which is neither a win nor a loss."""
+        self.status[slot] = ERROR
+        self.waiting[slot] = False
+        self.outcomes[slot] = 0
+        self.errors.setdefault(int(slot), reason)
+
+    def close(self) -> None:  # noqa: B027
+        """Release processes and files."""
+
+    # What follows is optional.
+
+    def text(self, seat: int, slot: int) -> str:
+        """Return the match as `seat` may know it, in words."""
+        raise self._lacks("text view")
+
+    def action_names(self, seat: int, slot: int) -> tuple[str, ...]:
+        """Return what each choice of the default view means at this moment."""
+        space = self.game.space(seat)
+        return space.action_names or tuple(map(str, range(space.choices)))
+
+    def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
+        """Return float64 [n, len(game.facts)], for waiting seats and for finished matches."""
+        raise self._lacks("named facts")
+
+    def transcript(self, slot: int) -> str | None:
+        """Return the engine's own log of a finished match, where it keeps one."""
+        return None
+
+    def save(self) -> dict[str, np.ndarray] | None:
+        """Return a copy of all state beyond the arrays above, or None if that cannot be done."""
+        return None
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Go on from what `save` returned."""
+        raise self._lacks("saved state")
+
+    def _lacks(self, what: str) -> InputError:
+        return InputError(f"{self.game.name} has no {what}; choose a game that has.")

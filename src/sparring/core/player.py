@@ -1,0 +1,124 @@
+"""What a player is: a map from a batch of rows, and explicit memory, to actions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sparring.core import seeds
+from sparring.core.errors import InputError, SparringError, describe
+from sparring.core.game import DEFAULT_VIEW, Game, Space, Table
+
+
+@dataclass(slots=True)
+class Turn:
+    """The rows that one player must decide now, all in one seat."""
+
+    table: Table
+    seat: int
+    view: str
+    space: Space
+    slots: np.ndarray  # int64 [n]
+    keys: np.ndarray  # uint64 [n]: this decision's source of draws. Use no other.
+    legal: np.ndarray  # bool [n, space.choices]
+    memory: np.ndarray  # float32 [n, player.memory_size], zero as a match begins.
+    notebooks: dict[tuple[int, int], dict[str, Any]] = field(default_factory=dict)
+    seen: np.ndarray | None = None  # The observations, once they have been asked for.
+    failures: dict[int, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    @property
+    def observations(self) -> np.ndarray:
+        """float32 [n, space.size], built on demand."""
+        if self.seen is None:
+            self.seen = self.table.observe(self.seat, self.view, self.slots)
+        return self.seen
+
+    def uniform(self, draw: int = 0) -> np.ndarray:
+        """Return one number in [0, 1) for each row. Each `draw` is independent of the others."""
+        return seeds.uniforms(self.keys, draw)
+
+    def notes(self, row: int) -> dict[str, Any]:
+        """Return a dictionary that lasts as long as this row's match: memory of any shape."""
+        return self.notebooks.setdefault((int(self.slots[row]), self.seat), {})
+
+    def fail(self, row: int, reason: str) -> None:
+        """End this row's match as an error. The action given for it is ignored."""
+        self.failures.setdefault(int(row), reason)
+
+
+@dataclass(slots=True)
+class Choice:
+    """Actions, with whatever else a network knows about them."""
+
+    actions: np.ndarray  # int64 [n, parts]
+    memory: np.ndarray | None = None  # float32 [n, memory_size], after this decision.
+    log_probs: np.ndarray | None = None  # float32 [n, parts]
+    values: np.ndarray | None = None  # float32 [n]
+
+
+class Player(ABC):
+    """Networks, scripted bots, language models and humans alike."""
+
+    name: str = "player"
+    view: str = DEFAULT_VIEW
+    memory_size: int = 0
+
+    @abstractmethod
+    def act(self, turn: Turn) -> Choice | np.ndarray | Sequence[int] | list[Future[Any]]:
+        """Return an action for each row.
+
+        A slow player returns a future for each row instead, and holds up only those matches.
+        An exception ends the turn's matches as errors; a `SparringError` stops the whole job.
+        """
+
+    def probabilities(self, turn: Turn) -> np.ndarray | None:
+        """Return the [n, space.choices] probabilities behind `act`, or None if unknown."""
+        return None
+
+    def check(self, game: Game, seat: int) -> None:
+        """Raise an `InputError` if this player cannot take `seat`."""
+        if self.view not in game.views:
+            raise InputError(f"{self.name} cannot play {game.name}; choose another player.")
+
+    def members(self) -> Sequence[tuple[float, "Player"]]:
+        """Return the weighted players of which one is drawn for each match. A mix has several."""
+        return [(1.0, self)]
+
+    def finish(self, notes: dict[str, Any], outcome: int | None) -> Mapping[str, Any]:
+        """Close a match in which `Turn.notes` was used, and return plain data about it."""
+        return {}
+
+
+class RowPlayer(Player):
+    """A player that decides one row at a time. An exception costs only that row's match."""
+
+    @abstractmethod
+    def choose(self, turn: Turn, row: int) -> int | Sequence[int] | np.ndarray:
+        """Return the action for one row of the turn."""
+
+    def act(self, turn: Turn) -> np.ndarray:
+        actions = np.zeros((len(turn), len(turn.space.actions)), np.int64)
+        for row in range(len(turn)):
+            try:
+                actions[row] = as_actions(self.choose(turn, row), 1, turn.space)[0]
+            except SparringError:
+                raise
+            except Exception as error:
+                turn.fail(row, describe(error))
+        return actions
+
+
+def as_actions(answer: Any, rows: int, space: Space) -> np.ndarray:
+    """Return a player's answer as int64 [rows, parts], or raise if it is anything else."""
+    actions, parts = np.asarray(answer), len(space.actions)
+    if actions.dtype.kind not in "iub" or actions.size != rows * parts:
+        raise TypeError(
+            f"expected {rows} action(s) of {parts} whole number(s), but got {repr(answer)[:80]}"
+        )
+    return np.ascontiguousarray(actions, np.int64).reshape(rows, parts)

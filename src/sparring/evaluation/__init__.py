@@ -1,0 +1,1 @@
+"""Schedules, intervals, ratings and exact best responses."""

@@ -1,0 +1,1 @@
+"""The games. A game knows nothing of learners."""

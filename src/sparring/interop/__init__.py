@@ -1,0 +1,1 @@
+"""Our games and agents for other libraries."""

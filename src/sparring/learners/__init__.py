@@ -1,0 +1,1 @@
+"""From trajectories to new weights. No learner names a game."""

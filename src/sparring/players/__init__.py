@@ -1,0 +1,1 @@
+"""Networks, scripted players and the user's own."""

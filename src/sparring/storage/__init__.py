@@ -1,0 +1,1 @@
+"""Agent files and run folders: tensors and JSON only."""

@@ -1,0 +1,42 @@
+"""What tests share: skipping for what is absent, and running the command."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def need_program(name):
+    """Skip where `name` is not installed, except in CI, which must have it."""
+    if shutil.which(name) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+def shared(*parts):
+    """Return a path in the reference material beside the checkout, or skip."""
+    path = ROOT.parent.joinpath("shared", *parts)
+    if not path.exists():
+        pytest.skip(f"../shared/{'/'.join(parts)} is absent")
+    return path
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "sparring", *map(str, arguments)]
+
+
+def cli(*arguments, status=0, **options):
+    """Run the command in a new process, and check its exit status."""
+    done = subprocess.run(command(*arguments), capture_output=True, text=True, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def cli_json(*arguments, **options):
+    return json.loads(cli(*arguments, "--json", **options).stdout)
