@@ -1,0 +1,16 @@
+"""EvoMan, a platform shooter against eight enemies, simulated frame for frame as the original.
+
+`state`, `physics`, `enemies`, `shots` and `frame` are the rules. `views`, `batch` and `game` put
+them at a table. `controller` is the network that the EvoMan course evolves.
+"""
+
+from sparring.core.names import Name
+from sparring.games.evoman.game import EvoMan
+from sparring.games.evoman.options import Options, enemy_numbers
+
+__all__ = ["EvoMan", "make"]
+
+
+def make(name: Name) -> EvoMan:
+    """Return the game `evoman:ENEMIES[,key=value...]`. With no enemies named, all are played."""
+    return EvoMan(enemy_numbers(name.variant or "all"), Options.read(name))

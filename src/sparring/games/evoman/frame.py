@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sparring.core.compiled import jit
 from sparring.games.evoman import state
 from sparring.games.evoman.enemies import draw_volley, enemy_turn
 from sparring.games.evoman.physics import (
@@ -21,16 +22,17 @@ RANDOM_STARTS = np.array([enemy.random_starts for enemy in state.ENEMIES.values(
 
 
 @rule
-def deal(fight: Fight, seed: int, random_start: bool) -> None:
+def deal(fight: Fight, seed: int) -> None:
     """Make a new fight's random draws."""
-    fight.random = seed
+    fight.seed = seed
     start = RANDOM_STARTS[fight.number - 1, draw(fight, 4)]
-    if random_start:
+    if fight.random_start:
         fight.enemy.x = start
     draw_volley(fight)
 
 
-@rule
+# The halves are cached on their own, so whatever else calls them need not compile the rules again.
+@jit(_nrt=False)
 def enemy_half(fight: Fight, moves: int) -> None:
     """Begin a frame: the enemy's turn, then those of its shots."""
     fight.frame += 1
@@ -39,7 +41,7 @@ def enemy_half(fight: Fight, moves: int) -> None:
     shots_turn(fight, old)
 
 
-@rule
+@jit(_nrt=False)
 def player_half(fight: Fight, buttons: int) -> None:
     """Finish a frame: the player's turn, unless it is frozen, then those of its shots."""
     old = fight.pellet_count

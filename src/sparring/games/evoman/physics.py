@@ -6,9 +6,9 @@ Nothing here may be compiled with `fastmath`.
 
 import math
 
-import numpy as np
 from numba.extending import register_jitable
 
+from sparring.core.seeds import uniform
 from sparring.games.evoman.state import (
     BLOCKS,
     DT,
@@ -25,9 +25,9 @@ from sparring.games.evoman.state import (
     Shot,
 )
 
-# A function that is compiled into its callers. It gets no Python entry point, which halves the
-# time to compile, and no reference counting, which would cost more than the rules themselves.
-rule = register_jitable(_nrt=False, error_model="numpy")
+# A function that is compiled into its callers. It gets no Python entry point, which takes time to
+# compile, and no reference counting, which would cost more than the rules themselves.
+rule = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
 
 
 @rule
@@ -45,12 +45,9 @@ def moved(fight: Fight, coordinate: int, speed: float) -> int:
 
 @rule
 def draw(fight: Fight, count: int) -> int:
-    """Return a number below `count` from the fight's own generator (SplitMix64)."""
-    fight.random += np.uint64(0x9E3779B97F4A7C15)
-    bits = fight.random
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return int(np.int64((bits ^ (bits >> np.uint64(31))) % np.uint64(count)))
+    """Return the fight's next random number, below `count`."""
+    fight.draws += 1
+    return int(uniform(fight.seed, fight.draws) * count)
 
 
 @rule

@@ -4,7 +4,6 @@ A whole fight is one NumPy record with no pointers. Compiled code passes it by r
 cost, a batch of fights is an array of them, and saving a fight is copying its bytes.
 """
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -158,6 +157,7 @@ FIGHT = np.dtype(
         ("contact_hurts_enemy", "?"),
         ("controlled", "?"),
         ("random_volley", "?"),
+        ("random_start", "?"),
         # Its progress.
         ("frame", "i4"),
         ("clock", "i4"),  # What the enemy's script goes by.
@@ -172,7 +172,8 @@ FIGHT = np.dtype(
         ("immune", "?"),  # HeatMan takes nothing from shots.
         ("crossing", "?"),  # MetalMan is on his way to the other side.
         ("thrown", "?"),  # CrashMan or QuickMan has thrown since he last landed.
-        ("random", "u8"),  # The state of this fight's own generator.
+        ("draws", "i4"),  # Random numbers used so far.
+        ("seed", "u8"),
         ("pellet_count", "i4"),
         ("shot_count", "i4"),
         ("pellets", SHOT, (MAX_PELLETS,)),  # The player's shots, oldest first.
@@ -180,41 +181,3 @@ FIGHT = np.dtype(
     ],
     align=True,
 )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Rules:
-    """The options that change how a fight goes. The defaults are the modern edition's."""
-
-    rounding: str = "nearest"
-    volley: str = "fixed"
-    level: int = 2
-    contact_hurts: str = "player"
-    enemy_mode: str = "scripted"
-    start: str = "fixed"
-    max_frames: int | None = None  # None is each enemy's own limit.
-
-
-def new_fight(number: int, rules: Rules) -> np.recarray:
-    """Return an array of one fight against enemy `number`, before any random draw."""
-    enemy = ENEMIES[number]
-    fights = np.zeros(1, FIGHT).view(np.recarray)
-    fights.player.x, fights.player.y = enemy.player_start
-    fights.enemy.x, fights.enemy.y = enemy.start
-    fights.player.facing, fights.enemy.facing = 1, -1
-    fights.player.life = fights.enemy.life = 100
-    fights.level = rules.level
-    fights.rounding = 0.5 if rules.rounding == "nearest" else 0.0
-    fights.contact_damage = enemy.contact_damage
-    fights.number = number
-    fights.frame_limit = rules.max_frames or enemy.frame_limit
-    earlier = list(ARENAS)[: list(ARENAS).index(enemy.arena)]
-    fights.first_block = sum(len(ARENAS[name]) for name in earlier)
-    fights.end_block = fights.first_block + len(ARENAS[enemy.arena])
-    fights.contact_shoves = enemy.contact_shoves
-    fights.contact_hurts_enemy = rules.contact_hurts == "enemy"
-    fights.controlled = rules.enemy_mode == "controlled"
-    fights.random_volley = rules.volley == "random"
-    fights.belt = 1
-    fights.volley = 2
-    return fights
