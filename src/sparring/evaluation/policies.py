@@ -1,0 +1,63 @@
+"""Reading a player's whole policy, for exact best responses."""
+
+import numpy as np
+
+from sparring.core.errors import Failure, InputError, SparringError, describe
+from sparring.core.game import DEFAULT_VIEW
+from sparring.core.player import Player, Turn
+
+Members = list[tuple[float, Player]]
+
+
+class NotExact(InputError):
+    """The exact exploitability is out of reach; a learned lower bound may not be."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"No exact exploitability: {reason}. Use the learned method.")
+        self.reason = reason
+
+
+def pure_members(player: Player) -> Members:
+    """Return the players of which one is drawn for a match, with probabilities that sum to 1."""
+    members = [(weight, member) for weight, member in player.members() if weight > 0]
+    if len(members) == 1 and members[0][1] is player:
+        if player.memory_size:
+            raise NotExact(f"{player.name} has a memory")
+        if player.view != DEFAULT_VIEW:
+            raise NotExact(f"{player.name} plays through the view {player.view!r}")
+        return [(1.0, player)]
+    total = sum(weight for weight, _ in members)
+    return [
+        (weight / total * share, part)
+        for weight, member in members
+        for share, part in pure_members(member)
+    ]
+
+
+def policy(player: Player, turn: Turn) -> np.ndarray:
+    """Return float64 [n, choices] probabilities that have been checked."""
+    try:
+        given = player.probabilities(turn)
+        shares = None if given is None else np.array(given, np.float64)
+    except SparringError:
+        raise
+    except Exception as error:
+        raise Failure(f"{player.name} failed to give probabilities: {describe(error)}") from error
+    if turn.failures:
+        raise Failure(f"{player.name} failed: {next(iter(turn.failures.values()))}")
+    if shares is None:
+        raise NotExact(f"{player.name} does not give its action probabilities")
+    if turn.notebooks:
+        raise NotExact(f"{player.name} has a memory")
+    if not (
+        shares.shape == turn.legal.shape
+        and (shares >= 0).all()
+        and (shares[~turn.legal] < 1e-6).all()
+        and (abs(shares.sum(axis=1) - 1) < 1e-3).all()
+    ):
+        raise Failure(
+            f"{player.name} gave probabilities that are not a distribution over the legal "
+            f"actions of seat {turn.seat}, so it has no exploitability. Check the player."
+        )
+    shares *= turn.legal
+    return shares / shares.sum(axis=1, keepdims=True)

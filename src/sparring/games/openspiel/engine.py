@@ -1,0 +1,177 @@
+"""One OpenSpiel game: loading it, refusing it, and reading its states."""
+
+import contextlib
+import importlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import InputError, require, unknown
+
+State = Any  # A pyspiel.State.
+CHANCE, SIMULTANEOUS, TERMINAL = -1, -2, -4  # What `State.current_player` gives besides seats.
+NO_MOVE = -1  # For a seat that has nothing to choose at a simultaneous move.
+
+
+class Engine:
+    """An OpenSpiel game that sparring can play, and the features that its seats see."""
+
+    def __init__(self, text: str) -> None:
+        self.pyspiel = pyspiel = require("pyspiel", "openspiel")
+        self.text = _spelled(pyspiel, text)
+        self.game = _load(pyspiel, self.text)
+        self.type, kinds = self.game.get_type(), pyspiel.GameType
+        self.seats: int = self.game.num_players()
+        self.actions: int = self.game.num_distinct_actions()
+        self.hidden = self.type.information == kinds.Information.IMPERFECT_INFORMATION
+        self.simultaneous = self.type.dynamics == kinds.Dynamics.SIMULTANEOUS
+        # Such a game keeps a generator of its own instead of listing its chance outcomes.
+        self.rolls_own_dice = self.type.chance_mode == kinds.ChanceMode.SAMPLED_STOCHASTIC
+        self.rivals = self.seats == 2 and self.type.utility != kinds.Utility.IDENTICAL
+        self._refuse_unsupported()
+
+        self._observer, shape = self._choose_tensor()
+        self._own_size = self._observer.tensor.size
+        # Most tensors look the same from both seats, and one network plays them both.
+        marked = self.seats == 2 and "player" not in self._observer.dict
+        if len(shape) == 3 and np.prod(shape) == self._own_size:
+            self.shape: tuple[int, ...] = (shape[0] + marked, *shape[1:])
+        else:
+            self.shape = (self._own_size + marked,)
+        self.size = int(np.prod(self.shape))
+
+    def begin(self, seed: int = 0) -> State:
+        """Return a first state. `seed` matters only to a game that rolls its own dice."""
+        if not self.rolls_own_dice:
+            return self.game.new_initial_state()
+        parameters = self.game.get_parameters() | {"rng_seed": seed % (2**31 - 1)}
+        return self.pyspiel.load_game(self.type.short_name, parameters).new_initial_state()
+
+    def observe(self, states: Sequence[State], seat: int) -> np.ndarray:
+        out = np.full((len(states), self.size), seat, np.float32)
+        own, look, tensor = out[:, : self._own_size], self._observer.set_from, self._observer.tensor
+        for row, state in enumerate(states):
+            look(state, seat)
+            own[row] = tensor
+        return out
+
+    def tensor_bytes(self, state: State, seat: int) -> bytes:
+        self._observer.set_from(state, seat)
+        return self._observer.tensor.tobytes()
+
+    def outcomes(self, returns: np.ndarray) -> np.ndarray:
+        """Return each seat's result, from the final returns, [n, seats].
+
+        Between rivals the higher return wins. Alone or as a team, the return's sign decides if
+        the game has both signs; a game that only keeps a score has no winner.
+        """
+        if self.rivals:
+            return np.sign(returns - returns[:, ::-1]).astype(np.int8)
+        signed = self.game.min_utility() < 0 < self.game.max_utility()
+        return (np.sign(returns) * signed).astype(np.int8)
+
+    def describe(self, state: State, seat: int) -> str:
+        """Return what `seat` may know of a state."""
+        if self.hidden and self.type.provides_information_state_string:
+            known = state.information_state_string(seat)
+        elif self.type.provides_observation_string:
+            known = state.observation_string(seat)
+        elif self.hidden:
+            raise InputError(f"OpenSpiel cannot put {self.text} in words; choose another game.")
+        else:
+            known = str(state)
+        return f"You are player {seat}.\n{known}".rstrip()
+
+    def replay(self, history: Sequence[int], seed: int = 0) -> Iterator[tuple[State, list[int]]]:
+        """Yield one state as it moves along a history, with the moves about to be made in it."""
+        state, done = self.begin(seed), 0
+        while done < len(history):
+            joint = state.is_simultaneous_node()
+            moves = list(history[done : done + (self.seats if joint else 1)])
+            yield state, moves
+            if joint:
+                state.apply_actions(moves)
+            else:
+                state.apply_action(moves[0])
+            done += len(moves)
+        yield state, []
+
+    def _refuse_unsupported(self) -> None:
+        name = f"openspiel:{self.text}"
+        if self.seats > 2:
+            fix = "Choose another game."
+            if self.type.min_num_players <= 2 and "players" in self.type.parameter_specification:
+                fix = f"Try openspiel:{self.type.short_name}(players=2)."
+            raise InputError(f"{name} has {self.seats} players; sparring seats one or two. {fix}")
+        if self.type.dynamics == self.pyspiel.GameType.Dynamics.MEAN_FIELD:
+            raise InputError(f"{name} is a mean-field game; choose one for one or two players.")
+        if self.rolls_own_dice and "rng_seed" not in self.type.parameter_specification:
+            raise InputError(
+                f"{name} makes random draws that cannot be seeded, so its matches could not be "
+                f"repeated. Choose another game."
+            )
+
+    def _choose_tensor(self) -> tuple[Any, tuple[int, ...]]:
+        """Return an observer of all that a seat knows, or failing that of what it sees now."""
+        observation = importlib.import_module("open_spiel.python.observation")
+        recalls = self.type.provides_information_state_tensor
+        observes = self.type.provides_observation_tensor
+        with contextlib.suppress(RuntimeError), _quiet():
+            if recalls and (self.hidden or not observes):
+                observer = observation.make_observation(self.game, observation.INFO_STATE_OBS_TYPE)
+                shape = self.game.information_state_tensor_shape()
+            elif observes:
+                observer = observation.make_observation(self.game)
+                shape = self.game.observation_tensor_shape()
+            else:
+                observer = None
+            if observer is not None and observer.tensor is not None:
+                return observer, tuple(shape)
+        raise InputError(
+            f"openspiel:{self.text} has no observation or information-state tensor, so a network "
+            f"could not see it. Choose another game."
+        )
+
+
+def _spelled(pyspiel: Any, text: str) -> str:
+    """Return the game string as OpenSpiel wants it, or the error for an unknown game."""
+    head, bracket, rest = text.partition("(")
+    head = head.strip()
+    if not head:
+        raise InputError("Name one of OpenSpiel's games, as in openspiel:kuhn_poker.")
+    if head.lower().startswith("python_"):
+        require("open_spiel.python.games", "openspiel")  # Importing them registers them.
+    known = {name.lower(): name for name in pyspiel.registered_names()}
+    if head.lower() not in known:
+        raise unknown("OpenSpiel game", head, known.values())
+    return known[head.lower()] + bracket + rest.replace(", ", ",")
+
+
+def _load(pyspiel: Any, text: str) -> Any:
+    try:
+        with _quiet():
+            game = pyspiel.load_game(text)
+            game.new_initial_state()
+    except (RuntimeError, ValueError, IndexError, MemoryError) as error:
+        reason = " ".join(str(error).split())[:400].rstrip(".")
+        raise InputError(
+            f"OpenSpiel cannot load {text}: {reason}. Check the parameters in its brackets."
+        ) from error
+    return game
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """Silence standard error, where OpenSpiel's C++ repeats each exception that it raises."""
+    sys.stderr.flush()
+    kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    try:
+        os.dup2(nowhere, 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+        os.close(nowhere)

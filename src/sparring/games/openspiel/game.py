@@ -1,0 +1,49 @@
+"""An OpenSpiel game as a sparring `Game`."""
+
+from sparring.core.errors import InputError
+from sparring.core.game import DEFAULT_VIEW, Game, Space, Table
+from sparring.core.names import Name
+from sparring.core.player import Player
+from sparring.games.openspiel import bots
+from sparring.games.openspiel.engine import Engine
+from sparring.games.openspiel.table import StateTable
+from sparring.games.openspiel.tree import Tree, enumerate_tree
+from sparring.games.openspiel.tree_table import TreeTable
+
+SMALL_TREE = 30_000  # Histories that can be listed in a fifth of a second, to play from arrays.
+
+
+class OpenSpielGame(Game):
+    def __init__(self, text: str) -> None:
+        self.engine = engine = Engine(text)
+        self.name = str(Name("openspiel", engine.text))
+        self.version = f"1+openspiel-{engine.pyspiel.__version__}"
+        self.seats = engine.seats
+        self.rules = f"{engine.type.long_name}, by OpenSpiel's rules."
+        self.bots = bots.offered(engine)
+        features = f"openspiel:{engine.type.short_name}/1"
+        self._space = Space(features, engine.shape, (engine.actions,))
+
+    def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
+        return self._space
+
+    def open(self, slots: int) -> Table:
+        tree = self.tree(SMALL_TREE)
+        return StateTable(self, slots) if tree is None else TreeTable(self, slots, tree)
+
+    def bot(self, name: Name) -> Player:
+        return bots.make(name, self)
+
+    def tree(self, limit: int) -> Tree | None:
+        """Return every history of the game, or None if there are more than `limit`."""
+        return enumerate_tree(self.engine, limit)
+
+
+def make(name: Name) -> Game:
+    if name.options:
+        parameters = ",".join(f"{key}={value}" for key, value in name.options.items())
+        raise InputError(
+            f"OpenSpiel's parameters go in brackets: "
+            f"openspiel:{name.variant.partition('(')[0]}({parameters})."
+        )
+    return OpenSpielGame(name.variant)

@@ -1,0 +1,110 @@
+"""Matches of a small game, played on its enumerated tree with no Python for each row."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sparring.core.compiled import jit
+from sparring.core.game import OVER, RUNNING, Deals
+from sparring.core.seeds import uniform
+from sparring.games.openspiel.engine import State
+from sparring.games.openspiel.table import OpenSpielTable
+from sparring.games.openspiel.tree import Tree
+
+if TYPE_CHECKING:
+    from sparring.games.openspiel.game import OpenSpielGame
+
+_UNBEGUN = -1
+
+
+class TreeTable(OpenSpielTable):
+    """Plays the same matches as `StateTable`, draw for draw."""
+
+    def __init__(self, game: "OpenSpielGame", slots: int, tree: Tree) -> None:
+        super().__init__(game, slots)
+        self.tree = tree
+        self.nodes = np.zeros(slots, np.int64)
+        self._ranks = tree.legal.cumsum(axis=1)  # An action's place among the legal ones, from 1.
+
+    def state(self, slot: int) -> State:
+        return self.tree.state(self.engine, int(self.nodes[slot]))
+
+    def start(self, deals: Deals) -> None:
+        self.seeds[deals.slots], self.draws[deals.slots] = deals.seeds, 0
+        self.nodes[deals.slots] = _UNBEGUN
+        self.advance()
+
+    def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        return _rows(self.tree.observations, self.tree.sights, self.nodes, slots, seat)
+
+    def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        return _rows(self.tree.legal, self.tree.sights, self.nodes, slots, seat)
+
+    def advance(self) -> None:
+        tree = self.tree
+        _advance(
+            (tree.first, tree.count, tree.chance, tree.returns, tree.outcomes, tree.sights),
+            self._ranks,
+            (self.nodes, self.moves, self.seeds, self.draws),
+            (self.status, self.waiting, self.returns, self.outcomes),
+        )
+
+    def save(self) -> dict[str, np.ndarray]:
+        return super().save() | {"nodes": self.nodes.copy()}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        super().restore(state)
+        self.nodes[...] = state["nodes"]
+
+
+@jit
+def _rows(
+    values: np.ndarray, sights: np.ndarray, nodes: np.ndarray, slots: np.ndarray, seat: int
+) -> np.ndarray:
+    out = np.empty((len(slots), values.shape[1]), values.dtype)
+    for row in range(len(slots)):
+        sight = sights[nodes[slots[row]], seat]
+        for column in range(values.shape[1]):
+            out[row, column] = values[sight, column]
+    return out
+
+
+@jit
+def _advance(
+    tree: tuple[np.ndarray, ...],
+    ranks: np.ndarray,
+    own: tuple[np.ndarray, ...],
+    table: tuple[np.ndarray, ...],
+) -> None:
+    first, count, chance, node_returns, node_outcomes, sights = tree
+    nodes, moves, seeds, draws = own
+    status, waiting, returns, outcomes = table
+    last = waiting.shape[1] - 1
+    for slot in range(len(status)):
+        if status[slot] != RUNNING or waiting[slot, 0] or waiting[slot, last]:
+            continue
+        node = nodes[slot]
+        if node == _UNBEGUN:
+            node = 0
+        else:
+            branch = 0
+            for seat in range(last + 1):
+                sight = sights[node, seat]
+                if sight >= 0:
+                    branch = branch * ranks[sight, -1] + ranks[sight, moves[slot, seat]] - 1
+            node = first[node] + branch
+        while count[node] and sights[node, 0] < 0 and sights[node, last] < 0:
+            left = uniform(seeds[slot], draws[slot])
+            draws[slot] += 1
+            node, final = first[node], first[node] + count[node] - 1
+            left -= chance[node]
+            while left >= 0 and node < final:
+                node += 1
+                left -= chance[node]
+        nodes[slot] = node
+        for seat in range(last + 1):
+            waiting[slot, seat] = sights[node, seat] >= 0
+            returns[slot, seat] = node_returns[node, seat]
+            if not count[node]:
+                status[slot], outcomes[slot, seat] = OVER, node_outcomes[node, seat]
