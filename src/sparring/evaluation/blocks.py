@@ -1,0 +1,59 @@
+"""Playing a pairing's matches, here or shared out among worker processes."""
+
+import logging
+from collections.abc import Generator
+from contextlib import closing
+
+import numpy as np
+
+from sparring.core.arena import Arena
+from sparring.core.results import Results
+from sparring.evaluation.schedules import Pairing, pair_up
+from sparring.registry import GameLike, PlayerLike
+
+Given = tuple[GameLike, PlayerLike, PlayerLike | None, int | None]  # The arguments of `pair_up`.
+Stream = Generator[Results, None, None]
+
+
+def play(pairing: Pairing, numbers: np.ndarray, seed: int, slots: int | None = None) -> Stream:
+    """Yield the results of the matches `numbers`, as they finish."""
+    slots = min(pairing.game.slots if slots is None else slots, len(numbers))
+    with Arena(pairing.game, pairing.fixtures(numbers, seed), seed=seed, slots=slots) as arena:
+        while (results := arena.step()) is not None or arena.busy:
+            if results is not None:
+                yield results
+
+
+def play_in_workers(
+    given: Given, *, matches: int, seed: int, slots: int | None, workers: int
+) -> Stream:
+    """Yield the results of matches 0 to `matches` - 1, of which each worker plays one block.
+
+    A block is every `workers`-th match rather than a stretch, so that the early matches, which a
+    sequential test reads first, are spread over all workers. Each starts its engine only once.
+    """
+    from sparring.jobs.local import Job, run_jobs
+
+    common = {"given": given, "seed": seed, "slots": slots}
+    jobs = [
+        Job(f"{__name__}:play_block", {**common, "block": (first, matches, workers)})
+        for first in range(workers)
+    ]
+    with closing(run_jobs(jobs, workers)) as answers:
+        for _, results in answers:
+            yield results
+
+
+def play_block(given: Given, block: tuple[int, int, int], seed: int, slots: int | None) -> Stream:
+    """The job of playing the matches in `range(*block)`."""
+    return play(remake(given), np.arange(*block), seed, slots)
+
+
+def remake(given: Given) -> Pairing:
+    """Make a pairing for a job, without repeating the notes that were shown as it was planned."""
+    registry = logging.getLogger("sparring.registry")
+    disabled, registry.disabled = registry.disabled, True
+    try:
+        return pair_up(*given)
+    finally:
+        registry.disabled = disabled

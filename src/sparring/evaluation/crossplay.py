@@ -1,0 +1,182 @@
+"""Playing every player against every other, and keeping the results."""
+
+import hashlib
+import itertools
+import json
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import InputError
+from sparring.core.files import write_atomically
+from sparring.core.game import Game
+from sparring.core.player import Player
+from sparring.core.results import Results
+from sparring.evaluation import blocks
+from sparring.evaluation.evaluate import MAX_MATCHES, MAX_WORKERS, whole_number
+from sparring.evaluation.identity import game_identity, player_identity
+from sparring.evaluation.intervals import effective_trials, score_interval
+from sparring.evaluation.schedules import misfit
+from sparring.evaluation.standings import CrossPlay, Entrant, Meeting
+from sparring.evaluation.summary import own, summarise
+from sparring.jobs.local import Job, run_jobs
+from sparring.registry import GameLike, PlayerLike, make_game, make_player
+
+MATCHES = 200
+
+
+def cross_play(
+    game: GameLike,
+    players: Sequence[PlayerLike],
+    *,
+    matches: int = MATCHES,
+    seed: int = 0,
+    workers: int = 1,
+    keep: Path | None = None,
+    fresh: bool = False,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> CrossPlay:
+    """Play `matches` matches between each two of `players`, which are names or objects.
+
+    A pair's result depends on the two players alone, not on who else takes part or in what
+    order. Results are kept in the folder `keep`, and are used again while the game, both
+    players' content, `matches` and `seed` are the same, unless `fresh`. `on_progress` counts
+    pairs.
+    """
+    matches = whole_number("matches", matches, 1, MAX_MATCHES)
+    seed, workers = whole_number("seed", seed, 0), whole_number("workers", workers, 1, MAX_WORKERS)
+    made = make_game(game)
+    if made.seats == 1:
+        raise InputError(f"{made.name} has one seat, so players cannot meet; use `sparring eval`.")
+    field = [make_player(player, made) for player in players]
+    entrants = _entrants(made, field)
+    identities = [player_identity(*both) for both in zip(players, field, strict=True)]
+    rules = game_identity(game, made)
+
+    meetings: dict[tuple[int, int], Meeting] = {}
+    missing: list[tuple[tuple[int, int], Path | None]] = []
+    jobs: list[dict[str, Any]] = []
+    for pair in _pairs(entrants, identities, field):
+        sides, seat = [entrants[i].player for i in pair], entrants[pair[0]].seat
+        contents = [identities[i] for i in sides]
+        # Pairs that shared a seed would share their luck, which the ratings' intervals rule out.
+        labels = [identities[i] or field[i].name for i in sides]
+        own_seed = int(_digest(seed, labels)[:7], 16)
+        path = None
+        if keep and rules and all(contents):
+            path = keep / f"{_digest(rules, contents, seat, matches, own_seed)}.json"
+        if path and not fresh and (meeting := _kept(path)):
+            meetings[pair] = meeting
+            continue
+        missing.append((pair, path))
+        if workers == 1:
+            given = (made, *(field[i] for i in sides), seat)
+        else:
+            given = (game, *(players[i] for i in sides), seat)
+        jobs.append({"given": given, "matches": matches, "seed": own_seed})
+
+    answers = _play_all(jobs, workers)
+    with closing(answers):
+        for done, (index, meeting) in enumerate(answers, 1):
+            pair, path = missing[index]
+            meetings[pair] = meeting
+            if path and not meeting.errors:  # An error may not happen again.
+                write_atomically(path, json.dumps(asdict(meeting)))
+            if on_progress:
+                on_progress(done, len(jobs))
+    return CrossPlay(made.name, entrants, dict(sorted(meetings.items())), len(jobs))
+
+
+def meet(given: blocks.Given, matches: int, seed: int) -> Meeting:
+    """The job of playing one pair."""
+    pairing = blocks.remake(given)
+    results = Results.join(list(blocks.play(pairing, np.arange(matches), seed)))
+    evaluation = summarise(pairing, results, seed)
+    scores = (1 + own(results.outcomes, evaluation.seats)) / 2
+    finished, deals = ~results.failed, results.deals
+    worst, best = (_by_deal(np.where(finished, scores, guess), deals) for guess in (0, 1))
+    warnings = list(evaluation.warnings)
+    if evaluation.errors:
+        first = evaluation.failures[0]
+        warnings.append(
+            f"{evaluation.errors:,} of {matches:,} matches ended in an error, and are not in the "
+            f"score. The first was match {first.match}, seed {seed}: {first.reason}"
+        )
+    return Meeting(
+        seed=seed,
+        **{key: getattr(evaluation, key) for key in ("matches", "wins", "draws", "losses")},
+        errors=evaluation.errors,
+        score=float(scores[finished].mean()) if finished.any() else None,
+        interval=[score_interval(worst)[0], score_interval(best)[1]],
+        trials=effective_trials(_by_deal(scores[finished], deals[finished])),
+        warnings=warnings,
+    )
+
+
+def _by_deal(scores: np.ndarray, deals: np.ndarray) -> np.ndarray:
+    """Return the mean score of each deal. Deals are independent; the matches of one are not."""
+    counts = np.bincount(deals)
+    return np.bincount(deals, scores)[counts > 0] / counts[counts > 0]
+
+
+def _entrants(game: Game, field: list[Player]) -> list[Entrant]:
+    errors = [[misfit(game, player, seat) for seat in (0, 1)] for player in field]
+    for in_first, in_second in errors:
+        if in_first and in_second:
+            raise in_first
+    if game.space(0) == game.space(1) and not any(map(any, errors)):
+        if len(field) < 2:
+            raise InputError("A tournament needs two different players; name another.")
+        return [Entrant(index, player.name, None) for index, player in enumerate(field)]
+    entrants = []
+    for seat in (0, 1):
+        fitting = [index for index in range(len(field)) if not errors[index][seat]]
+        if not fitting:
+            raise InputError(
+                f"None of the players fits seat {seat} of {game.name}; add one, such as random."
+            )
+        entrants += [Entrant(index, field[index].name, seat) for index in fitting]
+    return entrants
+
+
+def _pairs(
+    entrants: list[Entrant], identities: list[str | None], field: list[Player]
+) -> list[tuple[int, int]]:
+    """Return who can meet, each pair in an order that does not depend on the list's."""
+
+    def rank(index: int) -> tuple[int, str]:
+        player = entrants[index].player
+        return entrants[index].seat or 0, identities[player] or field[player].name
+
+    return [
+        (first, second)
+        for first, second in itertools.combinations(sorted(range(len(entrants)), key=rank), 2)
+        if entrants[first].seat is None or entrants[first].seat != entrants[second].seat
+    ]
+
+
+def _play_all(
+    calls: list[dict[str, Any]], workers: int
+) -> Generator[tuple[int, Meeting], None, None]:
+    if workers > 1:
+        yield from run_jobs([Job(f"{__name__}:meet", call) for call in calls], workers)
+    else:
+        yield from enumerate(meet(**call) for call in calls)
+
+
+def _kept(path: Path) -> Meeting | None:
+    """Return a kept result. One that is absent or damaged is simply played again."""
+    try:
+        meeting = Meeting(**json.loads(path.read_bytes()))
+        whole = meeting.wins + meeting.draws + meeting.losses == meeting.matches
+        return meeting if whole and meeting.score is not None and 0 <= meeting.score <= 1 else None
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def _digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]

@@ -1,0 +1,123 @@
+"""Measuring a player: a number of matches fixed in advance, every one of them counted."""
+
+import logging
+import math
+from collections.abc import Callable
+from contextlib import closing
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import InputError
+from sparring.core.names import check_range
+from sparring.core.results import Results
+from sparring.evaluation import blocks
+from sparring.evaluation.schedules import Pairing, pair_up
+from sparring.evaluation.sequential import SPRT, UNDECIDED, SequentialTest
+from sparring.evaluation.summary import Evaluation, own, summarise
+from sparring.registry import GameLike, PlayerLike
+
+MATCHES, SEQUENTIAL_MATCHES, MAX_MATCHES = 1_000, 100_000, 10_000_000
+MAX_WORKERS = 256
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(
+    game: GameLike,
+    player: PlayerLike,
+    opponent: PlayerLike | None = None,
+    *,
+    matches: int | None = None,
+    seed: int = 0,
+    seat: int | None = None,
+    workers: int = 1,
+    sprt: SPRT | bool = False,
+    slots: int | None = None,
+    warn: bool = True,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Evaluation:
+    """Play `matches` matches (1,000 by default) and return how `player` fared.
+
+    The game and the players are names or objects; the default opponent is `random`. Without
+    `seat`, the player takes in turn each seat that suits it and its opponent. With `sprt`,
+    `matches` is a limit (100,000 by default), and play stops once it is settled whether the
+    player is the better one. Neither `workers` nor `slots`, the number of matches that each plays
+    at once, changes a result. `warn` logs failed and copied matches. `on_progress` is told how
+    many matches are finished, and of how many.
+    """
+    if matches is None:
+        matches = SEQUENTIAL_MATCHES if sprt else MATCHES
+    matches = whole_number("matches", matches, 1, MAX_MATCHES)
+    seed = whole_number("seed", seed, 0)
+    workers = min(whole_number("workers", workers, 1, MAX_WORKERS), matches)
+
+    pairing = pair_up(game, player, opponent, seat)
+    test = SequentialTest(SPRT() if sprt is True else sprt, pairing.paired) if sprt else None
+
+    if workers == 1:
+        stream = blocks.play(pairing, np.arange(matches), seed, slots)
+    else:
+        stream = blocks.play_in_workers(
+            (game, player, opponent, seat), matches=matches, seed=seed, slots=slots, workers=workers
+        )
+    with closing(stream):
+        results = _gather(stream, pairing, matches, test, on_progress)
+    evaluation = summarise(pairing, results, seed, test.as_json() if test else None)
+    if warn:
+        for warning in (*evaluation.warnings, *describe_failures(evaluation)):
+            log.warning("%s", warning)
+    return evaluation
+
+
+def describe_failures(evaluation: Evaluation, limit: int = 5) -> list[str]:
+    """Return lines that say which matches failed and why: a count, then the first few."""
+    if not evaluation.errors:
+        return []
+    lines = [
+        f"{evaluation.errors:,} of {evaluation.matches:,} matches ended in an error. "
+        f"They count as neither wins nor losses."
+    ]
+    for failure in evaluation.failures[:limit]:
+        lines.append(f"  match {failure.match}, seed {failure.seed}: {failure.reason}")
+    if evaluation.errors > limit:
+        lines.append(f"  and {evaluation.errors - limit:,} more")
+    return lines
+
+
+def whole_number(key: str, value: Any, low: int, high: float = math.inf) -> int:
+    """Return a count or a seed as an int, or say what is wrong with it."""
+    if not isinstance(value, Real) or value % 1 != 0:
+        raise InputError(f"{key} is {value!r}; give a whole number.")
+    check_range(key, number := math.floor(value), low, high)
+    return int(number)
+
+
+def _gather(
+    stream: blocks.Stream,
+    pairing: Pairing,
+    matches: int,
+    test: SequentialTest | None,
+    on_progress: Callable[[int, int], None] | None,
+) -> Results:
+    """Return all results, or those up to the match that settles `test`."""
+    parts, count = [], 0
+    outcomes = np.zeros(matches, np.int8)
+    failed, known = np.zeros(matches, np.bool_), np.zeros(matches + 1, np.bool_)
+    for part in stream:
+        parts.append(part)
+        count += len(part)
+        if on_progress:
+            on_progress(count, matches)
+        if test is None:
+            continue
+        outcomes[part.numbers] = own(part.outcomes, pairing.seat_in(part.numbers))
+        failed[part.numbers], known[part.numbers] = part.failed, True
+        # The test reads no further than the first unfinished match. Reading matches as they
+        # arrive would favour the short ones, and make the verdict depend on the workers.
+        ready = slice(test.matches, test.matches + int(known[test.matches : count + 1].argmin()))
+        test.add(outcomes[ready], failed[ready])
+        if test.verdict != UNDECIDED:
+            return Results.join(parts)[: test.matches]
+    return Results.join(parts)

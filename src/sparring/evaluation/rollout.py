@@ -1,0 +1,144 @@
+"""One match, with every decision in it. It is the same match that an evaluation plays."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sparring.core.arena import Arena
+from sparring.core.errors import InputError
+from sparring.core.game import TIME_LIMIT, Space, Table
+from sparring.core.names import check_range
+from sparring.core.player import Turn
+from sparring.core.results import Results
+from sparring.evaluation.evaluate import whole_number
+from sparring.evaluation.schedules import Pairing, pair_up
+from sparring.registry import GameLike, PlayerLike
+
+MAX_NUMBER = 2**62
+_Step = tuple[np.ndarray, np.ndarray, np.ndarray, float]
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """One seat's own decisions, a row each."""
+
+    observations: np.ndarray  # float32 [T, *space.shape]
+    legal: np.ndarray  # bool [T, space.choices]
+    actions: np.ndarray  # int64 [T], or [T, parts] where an action has several parts.
+    rewards: np.ndarray  # float64 [T]: all that the seat earned until its next decision.
+
+    def __len__(self) -> int:
+        return len(self.rewards)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rollout:
+    """A finished match. Each list has an entry for each seat."""
+
+    game: str
+    players: list[str]  # Of a mix, the member that was drawn.
+    seed: int
+    match: int
+    deal: int
+    outcomes: list[int | None]  # +1, 0, -1, or None for an error.
+    returns: list[float]  # Discounted over the seat's own decisions.
+    stats: dict[str, float]
+    time_limit: bool  # Whether a time limit ended the match, rather than the rules.
+    error: str | None
+    decisions: list[Decisions] = field(repr=False, compare=False)
+
+
+def rollout(
+    game: GameLike,
+    *players: PlayerLike,
+    seed: int = 0,
+    match: int = 0,
+    deal: int | None = None,
+    discount: float = 1.0,
+    paired: bool = False,
+) -> Rollout:
+    """Play one match between `players`, in seat order. An empty second seat is `random`'s.
+
+    It is match `match` of an evaluation with this seed and a fixed seat. With `paired`, it is
+    that of an evaluation of the first player in both seats: in odd matches the players change
+    places, and the deal is `match // 2`. The result is in seat order either way.
+    """
+    if len(players) not in (1, 2):
+        raise InputError(f"rollout takes a player for each seat, but got {len(players)}.")
+    opponent = players[1] if len(players) == 2 else None
+    pairing = pair_up(game, players[0], opponent, None if paired else 0)
+    return play_one(pairing, seed=seed, match=match, deal=deal, discount=discount)
+
+
+def play_one(
+    pairing: Pairing,
+    *,
+    seed: int,
+    match: int,
+    deal: int | None = None,
+    discount: float = 1.0,
+    on_turn: Callable[[Turn, np.ndarray], None] | None = None,
+    on_end: Callable[[Table], None] | None = None,
+) -> Rollout:
+    """Play one of a pairing's matches in slot 0. `on_end` sees the table before it is closed."""
+    game, seed = pairing.game, whole_number("seed", seed, 0)
+    numbers = np.array([whole_number("match", match, 0, MAX_NUMBER)])
+    deals = None if deal is None else np.array([whole_number("deal", deal, 0, MAX_NUMBER)])
+    check_range("discount", discount, 0, 1)
+    fixtures = pairing.fixtures(numbers, seed, deals)
+    steps: list[list[_Step]] = [[] for _ in range(game.seats)]
+
+    def note(turn: Turn, actions: np.ndarray) -> None:
+        earned = float(turn.table.returns[0, turn.seat])
+        steps[turn.seat].append((turn.observations, turn.legal, actions.copy(), earned))
+        if on_turn:
+            on_turn(turn, actions)
+
+    with Arena(game, fixtures, seed=seed, slots=1, on_turn=note) as arena:
+        results = arena.play()
+        if on_end:
+            on_end(arena.table)
+
+    players = [fixtures.players[index] for index in results.lineups[0]]
+    decisions = [
+        _decisions(steps[seat], game.space(seat, player.view), results.returns[0, seat])
+        for seat, player in enumerate(players)
+    ]
+    failed = bool(results.failed[0])
+    return Rollout(
+        game=game.name,
+        players=[player.name for player in players],
+        seed=seed,
+        match=int(numbers[0]),
+        deal=int(results.deals[0]),
+        outcomes=[None if failed else outcome for outcome in results.outcomes[0].tolist()],
+        returns=_returns(results, decisions, discount),
+        stats={} if failed else dict(zip(game.stats, results.stats[0].tolist(), strict=True)),
+        time_limit=bool(results.status[0] == TIME_LIMIT),
+        error=results.errors[0],
+        decisions=decisions,
+    )
+
+
+def _decisions(steps: Sequence[_Step], space: Space, total: float) -> Decisions:
+    observations, legal, actions, earned = zip(*steps, strict=True) if steps else ((),) * 4
+    parts = () if len(space.actions) == 1 else (len(space.actions),)
+    return Decisions(
+        np.array(observations, np.float32).reshape(len(steps), *space.shape),
+        np.array(legal, np.bool_).reshape(len(steps), space.choices),
+        np.array(actions, np.int64).reshape(len(steps), *parts),
+        np.diff([*earned, total]),
+    )
+
+
+def _returns(results: Results, decisions: list[Decisions], discount: float) -> list[float]:
+    """Take from each total what discounting loses.
+
+    So a reward from before the seat's first decision counts in full, and without a discount the
+    return is exactly the evaluation's.
+    """
+    return [
+        float(total - own.rewards @ (1 - discount ** np.arange(len(own))))
+        for total, own in zip(results.returns[0], decisions, strict=True)
+    ]

@@ -1,0 +1,103 @@
+"""Who sits where in each match, as a pure function of the seed and the match's number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sparring.core import seeds
+from sparring.core.errors import InputError
+from sparring.core.game import Game
+from sparring.core.player import Player
+from sparring.core.results import Fixtures, Matches
+from sparring.registry import GameLike, PlayerLike, make_game, make_player
+
+
+def draw_members(
+    weights: Sequence[float] | np.ndarray, seed: int, numbers: np.ndarray, seat: int
+) -> np.ndarray:
+    """Return which member of a mix takes `seat` in each of the matches `numbers`: int64 [n]."""
+    if len(weights) == 1:
+        return np.zeros(len(numbers), np.int64)
+    draws = seeds.uniforms(seeds.keys(seeds.derive(seed, seeds.LINEUP, seat), numbers), 0)
+    edges = np.cumsum(weights, dtype=np.float64)
+    return np.searchsorted(edges / edges[-1], draws, side="right")
+
+
+def misfit(game: Game, player: Player, seat: int) -> InputError | None:
+    """Return why `player` cannot take `seat`, or None if it can."""
+    try:
+        player.check(game, seat)
+        for _, member in player.members():
+            if member is not player:
+                member.check(game, seat)
+    except InputError as error:
+        return error
+    return None
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """A player, its opponent if the game has one, and the seats that the player takes in turn."""
+
+    game: Game
+    sides: tuple[Player, ...]
+    seats: tuple[int, ...]
+
+    @staticmethod
+    def of(game: Game, sides: Sequence[Player], seat: int | None = None) -> "Pairing":
+        """Seat the first side in `seat`, or else in every seat that suits both sides."""
+        if seat is not None and seat not in range(game.seats):
+            choices = "0" if game.seats == 1 else "0 or 1"
+            raise InputError(f"{game.name} has no seat {seat}; choose seat {choices}.")
+        wanted = range(game.seats) if seat is None else [int(seat)]
+        errors = {own: misfit(game, sides[0], own) for own in wanted}
+        if all(errors.values()):
+            raise next(filter(None, errors.values()))
+        errors = {
+            own: misfit(game, sides[1], 1 - own) if game.seats == 2 else None
+            for own, error in errors.items()
+            if error is None
+        }
+        if all(errors.values()):
+            raise next(filter(None, errors.values()))
+        return Pairing(game, tuple(sides), tuple(own for own in errors if errors[own] is None))
+
+    @property
+    def paired(self) -> bool:
+        """Whether matches 2k and 2k+1 swap seats on deal k, so that its luck favours neither."""
+        return len(self.seats) == 2
+
+    @cached_property
+    def members(self) -> list[Sequence[tuple[float, Player]]]:
+        return [side.members() for side in self.sides]
+
+    def seat_in(self, numbers: np.ndarray) -> np.ndarray:
+        """Return the first side's seat in each of the matches `numbers`."""
+        return np.array(self.seats)[numbers % len(self.seats)]
+
+    def fixtures(self, numbers: np.ndarray, seed: int, deals: np.ndarray | None = None) -> Fixtures:
+        """Return the matches `numbers`. Each is the same whatever others are played with it."""
+        lineups = np.zeros((len(numbers), self.game.seats), np.int64)
+        own, players = self.seat_in(numbers), list[Player]()
+        for side, members in enumerate(self.members):
+            weights = [weight for weight, _ in members]
+            for seat in self.seats:
+                rows, taken = own == seat, seat ^ side
+                drawn = draw_members(weights, seed, numbers[rows], taken)
+                lineups[rows, taken] = len(players) + drawn
+            players += [member for _, member in members]
+        deals = numbers // len(self.seats) if deals is None else deals
+        return Fixtures(players, Matches(numbers, deals, lineups))
+
+
+def pair_up(
+    game: GameLike, player: PlayerLike, opponent: PlayerLike | None = None, seat: int | None = None
+) -> Pairing:
+    """Return the pairing of these names or objects. The default opponent is `random`."""
+    made = make_game(game)
+    if made.seats == 1 and opponent is not None:
+        raise InputError(f"{made.name} has one seat, so it takes no opponent; name one player.")
+    sides = (player, "random" if opponent is None else opponent)[: made.seats]
+    return Pairing.of(made, [make_player(side, made) for side in sides], seat)

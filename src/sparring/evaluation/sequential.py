@@ -1,0 +1,84 @@
+"""A sequential test of "the player is better than its opponent"."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import InputError
+
+BETTER, NOT_BETTER, UNDECIDED = "better", "not better", "undecided"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SPRT:
+    """The settings of a sequential test. A match scores 1 if won, 1/2 if drawn and 0 if lost."""
+
+    margin: float = 0.05  # A mean score of 1/2 + margin is the least that must not be missed.
+    alpha: float = 0.01  # The most that "better" is said of a mean score of 1/2 or less.
+    beta: float = 0.05  # The most that "not better" is said of one of 1/2 + margin or more.
+
+    def __post_init__(self) -> None:
+        for key, value in asdict(self).items():
+            if not 0 < value < 0.5:
+                raise InputError(f"{key} is {value}; choose a value between 0 and 0.5, like 0.05.")
+
+
+class Evidence:
+    """A likelihood ratio against "the mean score is at most `null`", for "it is `margin` more".
+
+    Each score multiplies it by 1 + stake * (score - null). For wins and losses alone that is
+    Wald's ratio. The stake follows the spread of the earlier scores, so draws and pairs, which
+    vary less, settle the test sooner. As it depends on the past only, the ratio is a
+    supermartingale under the null for any scores in [0, 1], and reaches 1 / alpha with
+    probability at most alpha (Ville's inequality): the error rate is not an approximation.
+    """
+
+    _PRIOR = 8  # The stake starts as though this many wins and losses had been seen.
+
+    def __init__(self, null: float, margin: float) -> None:
+        self.null, self.margin = null, margin
+        self.log_ratio, self.count, self.squares = 0.0, self._PRIOR, self._PRIOR * null * (1 - null)
+
+    def add(self, scores: np.ndarray) -> np.ndarray:
+        """Take more scores, and return the log ratio after each."""
+        gains = scores - self.null
+        # Running sums start from the carried total, so rounding does not depend on batching.
+        squares = np.cumsum(np.append(self.squares, gains**2))
+        spread = squares[:-1] / (self.count + np.arange(len(scores)))
+        stakes = np.minimum(self.margin / spread, 0.9 / self.null)
+        path = np.cumsum(np.append(self.log_ratio, np.log1p(stakes * gains)))
+        self.log_ratio, self.squares = float(path[-1]), float(squares[-1])
+        self.count += len(scores)
+        return path[1:]
+
+
+class SequentialTest:
+    """Reads matches in the order of their numbers, until the verdict is settled."""
+
+    def __init__(self, settings: SPRT, paired: bool) -> None:
+        self.settings, self.unit = settings, 2 if paired else 1
+        self.verdict, self.matches = UNDECIDED, 0
+        self._for = Evidence(0.5, settings.margin)
+        self._against = Evidence(0.5 - settings.margin, settings.margin)  # The opponent's score.
+
+    def add(self, outcomes: np.ndarray, failed: np.ndarray) -> None:
+        """Take the player's outcomes from match `self.matches` on. Half a pair is left unread."""
+        whole = len(outcomes) // self.unit * self.unit
+        if self.verdict != UNDECIDED or not whole:
+            return
+        # A failed match counts against both verdicts, so errors can never settle the test.
+        own, other = (
+            np.where(failed, 0, (1 + sign * outcomes) / 2)[:whole].reshape(-1, self.unit).mean(1)
+            for sign in (1, -1)
+        )
+        better = self._for.add(own) >= -math.log(self.settings.alpha)
+        settled = better | (self._against.add(other) >= -math.log(self.settings.beta))
+        if settled.any():
+            first = int(settled.argmax())
+            self.verdict, whole = BETTER if better[first] else NOT_BETTER, (first + 1) * self.unit
+        self.matches += whole
+
+    def as_json(self) -> dict[str, Any]:
+        return {"verdict": self.verdict, **asdict(self.settings)}

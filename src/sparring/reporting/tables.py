@@ -1,0 +1,55 @@
+"""Tables as aligned text and as CSV. In both, a name stays text, whatever it holds."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def percent(rate: float | None) -> str:
+    """Return a rate to a tenth of a percent. Only all and none read as 100% and 0%."""
+    if rate is None:
+        return "-"
+    return f"{min(max(rate, 0.001), 0.999) if 0 < rate < 1 else rate:.1%}"
+
+
+def span(interval: Sequence[float]) -> str:
+    return f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def printable(text: str) -> str:
+    """Return one line, with the characters that would steer a terminal spelt out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def as_text(header: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1) -> str:
+    """Return aligned columns: the first `left` flush left, the others flush right.
+
+    Nothing is cut to fit the terminal, so that a name can be copied from the table.
+    """
+    lines = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if column < left else cell.rjust(width)
+            for column, (cell, width) in enumerate(zip(line, widths, strict=True))
+        ).rstrip()
+        for line in lines
+    )
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """Return CSV in which a spreadsheet finds no formula: such text gets a leading apostrophe."""
+    file = io.StringIO()
+    csv.writer(file).writerows(map(_inert, row) for row in (header, *rows))
+    return file.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    if isinstance(cell, str) and (
+        cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r"))
+    ):
+        return f"'{cell}"
+    return cell

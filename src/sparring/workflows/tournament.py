@@ -1,0 +1,95 @@
+"""A tournament: a cross-play table that is kept in a folder, and grows as players are added."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from sparring.core.errors import InputError
+from sparring.core.files import write_atomically
+from sparring.core.names import FILE, parse
+from sparring.evaluation.crossplay import MATCHES, cross_play
+from sparring.evaluation.standings import CrossPlay
+from sparring.registry import PLAYERS, GameLike, PlayerLike, make_game
+from sparring.reporting import crossplay as report
+from sparring.storage.run import Run
+
+MAX_PLAYERS = 512
+_KINDS = [name.partition(":")[0] for name in PLAYERS]
+
+
+def tournament(
+    game: GameLike,
+    players: Sequence[PlayerLike],
+    *,
+    matches: int = MATCHES,
+    seed: int = 0,
+    workers: int = 1,
+    out: str | os.PathLike[str] | None = None,
+    fresh: bool = False,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> CrossPlay:
+    """Play `matches` matches between each two of `players`, and return the table.
+
+    "RUN,at=all" stands for all of a run's snapshots, and so does a run folder given alone. With
+    `out`, each pair's result is kept there as it finishes, and is not played again unless `fresh`;
+    the table is written beside them as JSON, CSV and a picture, and its Nash mixture as a mix.
+    """
+    field = expand([players] if isinstance(players, str | os.PathLike) else players)
+    folder = None if out is None else Path(out).expanduser()
+    if folder and any(path.is_file() for path in (folder, *folder.parents)):
+        raise InputError(f"{folder} is a file, or lies in one; give --out a folder.")
+    table = cross_play(
+        game,
+        field,
+        matches=matches,
+        seed=seed,
+        workers=workers,
+        keep=folder and folder / "pairs",
+        fresh=fresh,
+        on_progress=on_progress,
+    )
+    if folder:
+        files = {"tournament.json": json.dumps(table.as_json(), indent=2) + "\n"}
+        if all(isinstance(player, str | os.PathLike) for player in field):
+            for seat in {entrant.seat for entrant in table.entrants}:
+                name = "nash.toml" if seat is None else f"nash-seat-{seat}.toml"
+                files[name] = table.mix_file(seat or 0)
+        for name, data in (files | report.files(table)).items():
+            write_atomically(folder / name, data)
+    return table
+
+
+def default_folder(game: GameLike) -> Path:
+    """Return the same folder each time for a game, so that its kept results are found again."""
+    words = "".join(c if c.isalnum() else " " for c in make_game(game).name.lower()).split()
+    return Path("runs", f"tournament-{'-'.join(words)[:48]}")
+
+
+def expand(players: Sequence[PlayerLike]) -> list[PlayerLike]:
+    """Return the players with runs spelt out into snapshots, and without repeats."""
+    field: list[PlayerLike] = []
+    for player in players:
+        for entry in _snapshots(player, alone=len(players) == 1) or [player]:
+            if entry not in field:
+                field.append(entry)
+    if len(field) > MAX_PLAYERS:
+        raise InputError(
+            f"{len(field):,} players make {len(field) * (len(field) - 1) // 2:,} pairs. "
+            f"Name at most {MAX_PLAYERS}, choosing snapshots by at=STEP."
+        )
+    return field
+
+
+def _snapshots(player: PlayerLike, alone: bool) -> list[str]:
+    if not isinstance(player, str | os.PathLike):
+        return []
+    name = parse(player, _KINDS)
+    if name.kind != FILE or name.options.get("at", "all" if alone else "").lower() != "all":
+        return []
+    run = Run(name.variant)
+    if not os.path.isdir(run.folder):  # noqa: PTH112  pathlib raises on a name that is too long.
+        return []
+    run.find_agent()  # It says what is wrong with a folder that has none.
+    return [str(replace(name, options=name.options | {"at": str(step)})) for step in run.agents()]

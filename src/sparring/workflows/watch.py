@@ -1,0 +1,115 @@
+"""One match of an evaluation, written down to be read."""
+
+import contextlib
+import html
+import os
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sparring.core.errors import InputError
+from sparring.core.files import write_atomically
+from sparring.core.game import DEFAULT_VIEW, Table
+from sparring.core.player import Turn
+from sparring.evaluation.rollout import Rollout, play_one
+from sparring.evaluation.schedules import pair_up
+from sparring.registry import GameLike, PlayerLike
+
+_TEXT, _PAGE = ("", ".txt", ".log"), (".html", ".htm")
+_VIDEO = (".mp4", ".gif", ".webm", ".mov", ".mkv", ".avi")
+_PLAIN_PAGE = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><title>{title}</title>
+<body><pre style="white-space: pre-wrap">{text}</pre></body></html>
+"""
+
+
+@dataclass(frozen=True)
+class Watched:
+    match: Rollout
+    text: str  # The engine's own log where it keeps one, or else an account of each decision.
+
+
+def watch(
+    game: GameLike,
+    player: PlayerLike,
+    opponent: PlayerLike | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    match: int = 0,
+    seat: int | None = None,
+) -> Watched:
+    """Play match `match` of the evaluation with these arguments, and write it to `out`."""
+    path = None if out is None else _checked(Path(out).expanduser())
+    pairing, scribe = pair_up(game, player, opponent, seat), _Scribe()
+    played = play_one(pairing, seed=seed, match=match, on_turn=scribe.note, on_end=scribe.close)
+    text = (
+        scribe.transcript or "\n\n".join([title(played), *scribe.entries, verdict(played)]) + "\n"
+    )
+    if path and path.suffix.lower() not in _PAGE:
+        write_atomically(path, text)
+    elif path and scribe.transcript and played.game.lower().startswith("pokemon"):
+        from sparring.reporting.showdown import replay_page
+
+        write_atomically(path, replay_page(text, title(played)))
+    elif path:
+        page = _PLAIN_PAGE.format(title=html.escape(title(played)), text=html.escape(text))
+        write_atomically(path, page)
+    return Watched(played, text)
+
+
+def title(match: Rollout) -> str:
+    players = " against ".join(match.players)
+    return f"{players} on {match.game}, seed {match.seed}, match {match.match}"
+
+
+def verdict(match: Rollout) -> str:
+    if None in match.outcomes:
+        return f"The match ended in an error: {match.error}"
+    words = {1: "won", 0: "drew", -1: "lost"}
+    results = (
+        f"Seat {seat} ({name}) {words[outcome or 0]}, with a return of {total:g}."
+        for seat, (name, outcome, total) in enumerate(
+            zip(match.players, match.outcomes, match.returns, strict=True)
+        )
+    )
+    return " ".join(["Time ran out."] * match.time_limit + list(results))
+
+
+def _checked(path: Path) -> Path:
+    suffix, kinds = path.suffix.lower(), "Give --out a file ending in .txt, .log or .html."
+    if suffix in _VIDEO:
+        raise InputError(f"watch cannot write videos, such as {path.name}. {kinds}")
+    if os.path.isdir(path):  # noqa: PTH112  pathlib raises on a name that is too long.
+        raise InputError(f"{path} is a folder. {kinds}")
+    if suffix not in _TEXT + _PAGE:
+        raise InputError(f"watch cannot write a {suffix} file. {kinds}")
+    return path
+
+
+class _Scribe:
+    """Writes down what each seat knew, in the game's own words, and what it chose."""
+
+    def __init__(self) -> None:
+        self.entries: list[str] = []
+        self.transcript: str | None = None
+
+    def note(self, turn: Turn, actions: np.ndarray) -> None:
+        names = turn.space.action_names
+        if turn.view == DEFAULT_VIEW:
+            names = turn.table.action_names(turn.seat, 0)
+        choices = actions[0].tolist()
+        if len(names) == turn.space.choices:
+            starts = np.cumsum((0, *turn.space.actions[:-1]))
+            choices = [names[column] for column in starts + actions[0]]
+        known = ""
+        with contextlib.suppress(InputError):  # Without a text view, the actions must do.
+            known = textwrap.indent(turn.table.text(turn.seat, 0).rstrip(), "    ") + "\n"
+        self.entries.append(f"{known}Seat {turn.seat} plays {', '.join(map(str, choices))}.")
+
+    def close(self, table: Table) -> None:
+        self.transcript = table.transcript(0)
+        with contextlib.suppress(Exception):  # A game need not describe a match that is over.
+            self.entries.append(textwrap.indent(table.text(0, 0).rstrip(), "    "))
