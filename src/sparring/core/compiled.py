@@ -13,7 +13,7 @@ _CORE = Path(__file__).parent
 
 
 def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """`numba.njit`, cached on disk. Use it bare or with njit's options.
+    """`numba.njit`, cached on disk. Use it bare, or with njit's options and perhaps a `signature`.
 
     Numba notices a change to a function's own file, but not to the compiled functions that it
     calls. So the cache's folder is named after every source beside the function, and `seeds.py`,
@@ -27,7 +27,7 @@ def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     numba.config.CACHE_DIR = str(root / f"numba-{_digest(folder)}")  # type: ignore[attr-defined]
     try:
         options = {"cache": True, "nogil": True, "error_model": "numpy", **options}
-        return numba.njit(**options)(function)
+        return numba.njit(options.pop("signature", None), **options)(function)
     finally:
         numba.config.CACHE_DIR = chosen  # type: ignore[attr-defined]
 

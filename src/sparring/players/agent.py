@@ -1,0 +1,205 @@
+"""A trained agent: a network for each space that it plays, and how it turns them into actions."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparring.core.errors import InputError
+from sparring.core.game import Game, Space
+from sparring.core.player import Choice, Player, Turn
+from sparring.players import sampling
+from sparring.players.networks import Network
+
+NOT_FINITE = "its network's output is not finite; look for NaN or huge numbers in the observation"
+
+
+class Agent:
+    """What `sparring.load` returns. `predict` and the arena share `policy`, so they agree."""
+
+    def __init__(
+        self,
+        networks: Sequence[Network],
+        *,
+        info: dict[str, Any],
+        greedy: bool = False,
+        allowed: dict[Space, np.ndarray] | None = None,
+        name: str = "agent",
+    ) -> None:
+        self.networks = {network.space: network for network in networks}
+        self.info = info  # How it was made: game, algo, step, seats and so on.
+        self.greedy = greedy
+        self.allowed = allowed or {}  # The actions that it is restricted to, as masks.
+        self.name = name
+        self._random = np.random.default_rng()
+
+    @property
+    def step(self) -> int:
+        return int(self.info.get("step", 0))
+
+    def seed(self, seed: int | None) -> None:
+        """Make the draws of `predict` repeatable."""
+        self._random = np.random.default_rng(seed)
+
+    def predict(
+        self,
+        observation: ArrayLike,
+        legal: ArrayLike | None = None,
+        memory: ArrayLike | None = None,
+        *,
+        seat: int | None = None,
+    ) -> tuple[Any, np.ndarray | None]:
+        """Return an action, and the memory to pass with the match's next observation.
+
+        Takes one observation or a batch. Pass `memory=None` as a match begins. `seat` is needed
+        only where the agent has a network for each seat and their observations look alike.
+        """
+        network, probabilities, after, single = self._consult(observation, legal, memory, seat)
+        keys = self._random.integers(2**64, size=len(probabilities), dtype=np.uint64)
+        actions = sampling.sample(probabilities, network.sizes, keys)[0]
+        actions = actions[:, 0] if len(network.sizes) == 1 else actions
+        if not single:
+            return actions, after
+        action = actions[0] if actions.ndim > 1 else int(actions[0])
+        return action, None if after is None else after[0]
+
+    def probabilities(
+        self,
+        observation: ArrayLike,
+        legal: ArrayLike | None = None,
+        memory: ArrayLike | None = None,
+        *,
+        seat: int | None = None,
+    ) -> np.ndarray:
+        """Return the probability of each action; for composite actions, of each part's choices."""
+        network, probabilities, _, single = self._consult(observation, legal, memory, seat)
+        exact = probabilities.astype(np.float64)  # NumPy's `choice` wants sums of 1 in float64.
+        for part in sampling.parts(network.space.actions):
+            exact[:, part] /= exact[:, part].sum(axis=1, keepdims=True)
+        return exact[0] if single else exact
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        from sparring.players.agent_file import save_agent
+
+        save_agent(self, path)
+
+    def restrict(self, space: Space, legal: np.ndarray) -> np.ndarray:
+        return legal & self.allowed[space] if self.allowed and space in self.allowed else legal
+
+    def policy(
+        self, network: Network, observations: np.ndarray, legal: np.ndarray, memory: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Return float32 action probabilities, the network's outputs and the next memory."""
+        outputs, after = network.infer(observations, memory)
+        if self.greedy:
+            return sampling.likeliest(outputs, legal, network.space.actions), outputs, after
+        return sampling.softmax(outputs, legal, network.sizes)[0], outputs, after
+
+    def _consult(
+        self,
+        observation: ArrayLike,
+        legal: ArrayLike | None,
+        memory: ArrayLike | None,
+        seat: int | None,
+    ) -> tuple[Network, np.ndarray, np.ndarray | None, bool]:
+        seen = _numbers("observation", observation)
+        if isinstance(legal, tuple) and legal and np.ndim(legal[0]):  # A mask for each part.
+            legal = np.concatenate(legal, axis=-1)
+        given = None if legal is None else _numbers("legal", legal) != 0
+        network = self._network_for(seen, given, seat)
+        space, single = network.space, seen.shape in _shapes(network.space)
+        seen = seen.reshape(-1, space.size)
+        mask = np.ones((len(seen), space.choices), np.bool_)
+        if given is not None:
+            mask = _rows("legal", given, mask.shape)
+        mask = self.restrict(space, mask)
+        if not all(mask[:, part].any(axis=1).all() for part in sampling.parts(space.actions)):
+            raise InputError(f"The mask leaves {self.name} no legal action; allow at least one.")
+        before = np.zeros((len(seen), network.memory_size), np.float32)
+        if memory is not None and network.memory_size:
+            before = _rows("memory", _numbers("memory", memory), before.shape)
+        probabilities, outputs, after = self.policy(network, seen, mask, before)
+        if not np.isfinite(outputs).all():
+            raise InputError(f"{self.name} cannot act: {NOT_FINITE}.")
+        return network, probabilities, after, single
+
+    def _network_for(self, seen: np.ndarray, legal: np.ndarray | None, seat: int | None) -> Network:
+        networks = list(self.networks.values())
+        if seat is not None:
+            seats = self.info.get("seats", {})
+            if str(seat) not in seats:
+                raise InputError(
+                    f"{self.name} does not play seat {seat}; give {' or '.join(seats)}."
+                )
+            networks = [networks[seats[str(seat)]]]
+        fitting = [n for n in networks if _shapes(n.space) & {seen.shape, seen.shape[1:]}]
+        if not fitting:
+            raise InputError(
+                f"{self.name} takes observations of shape {networks[0].space.shape}, but this has "
+                f"shape {seen.shape}. sparring.to_gymnasium({self.info.get('game')!r}) gives the "
+                f"ones that it was trained on."
+            )
+        if len(fitting) > 1 and legal is not None:
+            fitting = [n for n in fitting if legal.shape[-1:] == (n.space.choices,)] or fitting
+        if len(fitting) > 1:
+            raise InputError(f"{self.name} has a network for each seat; pass seat=0 or seat=1.")
+        return fitting[0]
+
+
+class AgentPlayer(Player):
+    """An agent in the arena."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.agent, self.name = agent, agent.name
+        self.memory_size = max(network.memory_size for network in agent.networks.values())
+        self.exploration = 0.0  # The share of uniformly random actions. Only actors set it.
+
+    def check(self, game: Game, seat: int) -> None:
+        if (space := game.space(seat)) not in self.agent.networks:
+            own = " and ".join(map(str, self.agent.networks))
+            raise InputError(
+                f"{self.name} does not fit seat {seat} of {game.name}: it was trained on {own}, "
+                f"and this seat has {space}. Play it on {self.agent.info.get('game')} in seat "
+                f"{' or '.join(self.agent.info.get('seats', {}))}, or train an agent for this one."
+            )
+
+    def act(self, turn: Turn) -> Choice:
+        network = self.agent.networks[turn.space]
+        turn.legal = self.agent.restrict(turn.space, turn.legal)
+        probabilities, outputs, memory = self.agent.policy(
+            network, turn.observations, turn.legal, turn.memory
+        )
+        if self.exploration:
+            probabilities *= 1 - self.exploration
+            probabilities += self.exploration * sampling.evenly(turn.legal, turn.space.actions)
+        actions, log_probs = sampling.sample(probabilities, network.sizes, turn.keys)
+        if actions.min() < 0:
+            for row in np.flatnonzero(~np.isfinite(outputs).all(axis=1)):
+                turn.fail(row, NOT_FINITE)
+        return Choice(actions, memory, log_probs, outputs[:, turn.legal.shape[1]].copy())
+
+    def probabilities(self, turn: Turn) -> np.ndarray:
+        network, legal = (
+            self.agent.networks[turn.space],
+            self.agent.restrict(turn.space, turn.legal),
+        )
+        return self.agent.policy(network, turn.observations, legal, turn.memory)[0]
+
+
+def _shapes(space: Space) -> set[tuple[int, ...]]:
+    return {space.shape, (space.size,)}
+
+
+def _numbers(name: str, given: ArrayLike) -> np.ndarray:
+    try:
+        return np.asarray(given, np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers, not {repr(given)[:60]}.") from error
+
+
+def _rows(name: str, given: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    if given.shape not in (shape, shape[1:]):
+        raise InputError(f"{name} has shape {given.shape}; give {shape[1]} values for each row.")
+    return np.broadcast_to(given, shape).copy()

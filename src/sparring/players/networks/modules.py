@@ -1,0 +1,86 @@
+"""The built-in torch modules. `torch_network` describes what a module must do."""
+
+import math
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from sparring.core.errors import InputError
+from sparring.core.game import Space
+from sparring.players.networks.base import Architecture
+
+
+class Layers(nn.Module):
+    """ReLU layers, then one that gives the logits and, last, the value."""
+
+    def __init__(self, inputs: int, hidden: tuple[int, ...], choices: int) -> None:
+        super().__init__()
+        layers = [_linear(n, m) for n, m in pairwise([inputs, *hidden, choices + 1])]
+        with torch.no_grad():
+            layers[-1].weight[:-1] *= 0.01  # The first policy is close to uniform.
+            layers[-1].weight[-1] *= 0.1
+        self.layers = nn.ModuleList(layers)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        *trunk, head = self.layers
+        for layer in trunk:
+            x = layer(x).relu()
+        outputs = head(x)
+        return outputs[..., :-1], outputs[..., -1]
+
+
+class Mlp(Layers):
+    def __init__(self, space: Space, architecture: Architecture) -> None:
+        super().__init__(space.size, architecture.hidden, space.choices)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        return super().forward(x.flatten(1))
+
+
+class Conv(nn.Module):
+    """3x3 convolutions over [channels, height, width]. Large pictures are halved as they go."""
+
+    def __init__(self, space: Space, architecture: Architecture) -> None:
+        super().__init__()
+        if len(space.shape) != 3:
+            raise InputError(
+                f"network=conv needs observations of shape [channels, height, width], but these "
+                f"have shape {list(space.shape)}. Choose network=mlp."
+            )
+        channels, height, width = space.shape
+        self.convolutions = nn.Sequential()
+        for wider in architecture.channels:
+            stride = 2 if min(height, width) > 16 else 1
+            self.convolutions.extend([nn.Conv2d(channels, wider, 3, stride, padding=1), nn.ReLU()])
+            channels, height, width = wider, -(-height // stride), -(-width // stride)
+        self.head = Layers(channels * height * width, architecture.hidden, space.choices)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        return self.head(self.convolutions(x).flatten(1))
+
+
+class Lstm(nn.Module):
+    """The first hidden layer feeds an LSTM, and the others read both."""
+
+    def __init__(self, space: Space, architecture: Architecture) -> None:
+        super().__init__()
+        first, *others = architecture.hidden or (architecture.memory,)
+        self.memory_size = 2 * architecture.memory
+        self.encoder = _linear(space.size, first)
+        self.core = nn.LSTM(first, architecture.memory)
+        self.head = Layers(first + architecture.memory, tuple(others), space.choices)
+
+    def forward(self, x: Tensor, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        encoded = self.encoder(x.flatten(2)).relu()
+        state = tuple(half.contiguous() for half in memory[None].chunk(2, dim=-1))
+        recalled, state = self.core(encoded, state)
+        logits, values = self.head(torch.cat([encoded, recalled], dim=-1))
+        return logits, values, torch.cat(state, dim=-1)[0]
+
+
+def _linear(inputs: int, outputs: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(layer.weight, math.sqrt(2))
+    nn.init.zeros_(layer.bias)
+    return layer

@@ -1,0 +1,114 @@
+"""The random player, and the restriction of any player to some of its actions."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import InputError, unknown
+from sparring.core.game import Game, Space
+from sparring.core.names import Name
+from sparring.core.player import Choice, Player, Turn, as_actions
+from sparring.players import sampling
+
+
+class RandomPlayer(Player):
+    name = "random"
+
+    def act(self, turn: Turn) -> np.ndarray:
+        sizes = np.array(turn.space.actions)
+        return sampling.sample(self.probabilities(turn), sizes, turn.keys)[0]
+
+    def probabilities(self, turn: Turn) -> np.ndarray:
+        return sampling.evenly(turn.legal, turn.space.actions)
+
+
+def make_random(name: Name, game: Game) -> Player:
+    name.allow("actions")
+    if name.variant:
+        raise InputError("random has no variants. To restrict it, write random,actions=0+1+2.")
+    return RandomPlayer()
+
+
+def read_actions(text: str) -> tuple[str, ...]:
+    """Return the numbers or names in `0+1+2`."""
+    words = tuple(word.strip() for word in text.split("+"))
+    if not all(words):
+        raise InputError(f"actions is {text!r}; write numbers or names joined by +, as in 0+1+2.")
+    return words
+
+
+def allowed_mask(actions: Sequence[str | int], space: Space) -> np.ndarray:
+    """Return a bool [choices] mask of the actions given by number or name."""
+    if len(space.actions) > 1:
+        raise InputError(
+            f"actions= cannot restrict {space}, whose actions have several parts. Leave it out."
+        )
+    names = [name.lower() for name in space.action_names]
+    mask = np.zeros(space.choices, np.bool_)
+    for word in map(str, actions):
+        if word.isdecimal() and int(word) < space.choices:
+            mask[int(word)] = True
+        elif word.lstrip("-").isdecimal():
+            raise InputError(
+                f"There is no action {word} in {space}; choose from 0 to {space.choices - 1}."
+            )
+        elif word.lower() in names:
+            mask[names.index(word.lower())] = True
+        else:
+            raise unknown("action", word, names or map(str, range(space.choices)))
+    return mask
+
+
+class Restricted(Player):
+    """A player for whom only some actions are legal.
+
+    Where a scripted player chooses another one anyway, an allowed one is drawn in its place.
+    """
+
+    def __init__(self, player: Player, actions: tuple[str, ...]) -> None:
+        self.player, self.actions = player, actions
+        self.name = f"{player.name},actions={'+'.join(actions)}"
+        self.view, self.memory_size = player.view, player.memory_size
+        self._masks: dict[Space, np.ndarray] = {}
+
+    def check(self, game: Game, seat: int) -> None:
+        self.player.check(game, seat)
+        allowed_mask(self.actions, game.space(seat, self.view))
+
+    def members(self) -> Sequence[tuple[float, Player]]:
+        members = self.player.members()
+        if members[0][1] is self.player:
+            return [(1.0, self)]
+        return [(weight, Restricted(member, self.actions)) for weight, member in members]
+
+    def act(self, turn: Turn) -> Choice | list[Future[Any]]:
+        legal, turn.legal = turn.legal, turn.legal & self._mask(turn.space)
+        answer = self.player.act(turn)
+        if isinstance(answer, list) and answer and isinstance(answer[0], Future):
+            return answer
+        choice = answer if isinstance(answer, Choice) else Choice(np.asarray(answer))
+        actions = as_actions(choice.actions, len(turn), turn.space)
+        chosen = actions == np.arange(turn.space.choices)
+        outside = (chosen & legal & ~turn.legal).any(axis=1, keepdims=True)
+        if outside.any():
+            actions = np.where(outside, RandomPlayer().act(turn), actions)
+        return replace(choice, actions=actions)
+
+    def probabilities(self, turn: Turn) -> np.ndarray | None:
+        legal = turn.legal & self._mask(turn.space)
+        probabilities = self.player.probabilities(replace(turn, legal=legal))
+        if probabilities is None:
+            return None
+        outside = (probabilities * ~legal).sum(axis=1, keepdims=True)
+        return probabilities * legal + outside * sampling.evenly(legal, turn.space.actions)
+
+    def finish(self, notes: dict[str, Any], outcome: int | None) -> Mapping[str, Any]:
+        return self.player.finish(notes, outcome)
+
+    def _mask(self, space: Space) -> np.ndarray:
+        if space not in self._masks:
+            self._masks[space] = allowed_mask(self.actions, space)
+        return self._masks[space]

@@ -1,0 +1,193 @@
+"""From a name to a game or a player. Only what is named gets imported."""
+
+import importlib
+import logging
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from sparring.core.errors import InputError, unknown
+from sparring.core.game import Game
+from sparring.core.names import FILE, Name, parse
+from sparring.core.player import Player
+from sparring.players.agent import Agent, AgentPlayer
+from sparring.players.agent_file import open_agent
+from sparring.players.mix import Mix, read_mix
+from sparring.players.scripted import Restricted, read_actions
+
+GameLike = str | Game
+PlayerLike = str | os.PathLike[str] | Player | Agent
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A family of games."""
+
+    module: str  # Its `make(name)` returns the game.
+    usage: str
+    about: str
+    options: str = ""
+    example: str = ""  # A name that works as it stands.
+    extra: str = ""
+    imports: str = ""  # The module that the extra brings.
+    program: str = ""
+
+
+_ROUNDS = "rounds=20"
+GAMES = {
+    "evoman": Kind(
+        "evoman",
+        "evoman:2, evoman:airman, evoman:1+2+4+7, evoman:all",
+        "A platform shooter with eight enemies.",
+        "edition=modern|classic, start=fixed|random, rounding=, volley=, level=2, "
+        "contact_hurts=player|enemy, player_weight=1, enemy_weight=1, "
+        "enemy_mode=scripted|controlled",
+        "evoman:2",
+    ),
+    "rps": Kind("matrix", "rps", "Rock, paper, scissors.", _ROUNDS, "rps"),
+    "rps-w": Kind(
+        "matrix", "rps-w", "The same, but seat 1 has an action that always wins.", _ROUNDS, "rps-w"
+    ),
+    "matrix": Kind("matrix", "matrix:FILE.csv", "Any payoff table.", _ROUNDS),
+    "pokemon": Kind(
+        "pokemon",
+        "pokemon:gen9randombattle",
+        "Singles battles on the Pokémon Showdown simulator.",
+        "team=FILE, opponent_team=FILE",
+        "pokemon:gen9randombattle",
+        extra="pokemon",
+        imports="poke_env",
+        program="node",
+    ),
+    "openspiel": Kind(
+        "openspiel",
+        "openspiel:NAME(PARAMETERS)",
+        "OpenSpiel's games for one or two players.",
+        example="openspiel:leduc_poker",
+        extra="openspiel",
+        imports="pyspiel",
+    ),
+    "pettingzoo": Kind(
+        "pettingzoo",
+        "pettingzoo:classic/connect_four-v3",
+        "PettingZoo's environments for two agents.",
+        example="pettingzoo:classic/connect_four-v3",
+        extra="pettingzoo",
+        imports="pettingzoo",
+    ),
+    "gym": Kind("gym", "gym:ID", "Gymnasium's environments.", example="gym:CartPole-v1"),
+    "py": Kind("user", "py:MODULE:ATTR", "Your own game."),
+}
+
+# Each factory takes (name, game).
+_FACTORIES = {
+    "random": "scripted:make_random",
+    "course": "course:make",
+    "poke-env": "poke_env:make",
+    "py": "user:make",
+}
+PLAYERS = {
+    "random": "Uniform over the legal actions.",
+    "PATH": "A run folder or an agent file; greedy=true, at=last|best|STEP.",
+    "zoo:NAME": "A trained agent that ships with sparring.",
+    "bot:NAME": "One of the game's own bots.",
+    "mix:FILE.toml": "A weighted mix, drawn once a match.",
+    "course:FILE": "An EvoMan weight file.",
+    "poke-env:MODULE:CLASS": "A poke-env Player.",
+    "py:MODULE:ATTR": "Your own player.",
+}
+_PLAYER_KINDS = (*_FACTORIES, "zoo", "bot", "mix")
+
+
+def make_game(game: GameLike) -> Game:
+    if isinstance(game, Game):
+        return _guarded(game, "sparring.games.user")
+    name = parse(game, GAMES)
+    if name.kind == FILE:
+        if name.variant.lower().endswith(".csv"):
+            raise InputError(f"{name.variant} is a path, not a game. Write matrix:{name.variant}.")
+        raise unknown("game", name.variant, GAMES)
+    if name.kind not in GAMES:
+        raise unknown("game", name.kind, GAMES)
+    made: Game = importlib.import_module(f"sparring.games.{GAMES[name.kind].module}").make(name)
+    return made
+
+
+def make_player(player: PlayerLike, game: Game) -> Player:
+    """Return a player for `game`. Whether it fits a seat is for `Player.check` to say."""
+    if isinstance(player, Player):
+        return _guarded(player, "sparring.players.user")
+    if isinstance(player, Agent):
+        return AgentPlayer(player)
+    return _from_name(parse(player, _PLAYER_KINDS), game, ())
+
+
+def load_agent(source: str | os.PathLike[str], seed: int | None = None) -> Agent:
+    """Return the agent in a run folder, a file or the zoo, for use in your own loop.
+
+    The name takes a player's options, as in "runs/rps,at=best,greedy=true". `seed` makes the
+    draws of `predict` repeatable.
+    """
+    name = parse(source, ["zoo"])
+    if name.kind not in (FILE, "zoo"):
+        name = Name(FILE, str(replace(name, options={})), name.options)
+    agent = open_agent(name)
+    agent.seed(seed)
+    return agent
+
+
+def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
+    if name.kind in (FILE, "zoo"):
+        agent = open_agent(name)
+        trained_on = agent.info.get("game")
+        if trained_on != game.name and any(
+            game.space(seat) in agent.networks for seat in range(game.seats)
+        ):
+            logging.getLogger(__name__).warning(
+                f"{agent.name} was trained on {trained_on}, and now plays {game.name}."
+            )
+        return AgentPlayer(agent)
+    plain = name.without("actions")
+    if name.kind == "mix":
+        player: Player = _mix(plain, game, mixes)
+    elif name.kind == "bot":
+        player = game.bot(plain)
+    elif name.kind in _FACTORIES:
+        module, function = _FACTORIES[name.kind].split(":")
+        factory = getattr(importlib.import_module(f"sparring.players.{module}"), function)
+        player = factory(plain, game)
+    else:
+        known = [*_PLAYER_KINDS, *(f"bot:{bot}" for bot in game.bots)]
+        raise InputError(
+            f"{unknown('player', name.kind, known)} Or give the path of a run folder or agent file."
+        )
+    if "actions" in name.options:
+        return Restricted(player, read_actions(name.options["actions"]))
+    return player
+
+
+def _mix(name: Name, game: Game, mixes: tuple[Path, ...]) -> Mix:
+    name.allow()
+    listed = read_mix(name.variant)
+    path = Path(name.variant).expanduser().resolve()
+    if path in mixes:
+        raise InputError(f"The mix {name.variant} contains itself; take that line out.")
+    members = []
+    for weight, text in listed:
+        # A path is looked for beside the mix first, so that a folder of players can be moved.
+        member = parse(text, _PLAYER_KINDS)
+        if member.kind not in _PLAYER_KINDS and member.kind != FILE:
+            beside = parse(f"{path.parent}{os.sep}{text.strip()}")
+            member = beside if os.path.exists(beside.variant) else member  # noqa: PTH110
+        elif member.kind in (FILE, "mix", "course") and (path.parent / member.variant).exists():
+            member = replace(member, variant=str(path.parent / member.variant))
+        members.append((weight, _from_name(member, game, (*mixes, path))))
+    return Mix(str(name), members)
+
+
+def _guarded(thing: Any, module: str) -> Any:
+    """Return the user's own game or player behind the checks that turn its faults into errors."""
+    if type(thing).__module__.partition(".")[0] == "sparring":
+        return thing
+    return importlib.import_module(module).guard(thing)

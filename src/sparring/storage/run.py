@@ -1,0 +1,195 @@
+"""A run folder: settings, metrics, agents and the state to resume from."""
+
+import contextlib
+import json
+import math
+import os
+import time
+from collections.abc import Iterator, Mapping
+from importlib import metadata
+from pathlib import Path
+from platform import python_version
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import InputError, unknown
+from sparring.core.files import PARTIAL, cannot_write, read_text, write_atomically
+from sparring.core.names import read_integer
+from sparring.storage import tensors
+
+_LOCK = ".lock"
+
+
+class Run:
+    """Reading needs no lock, because every file but the metrics is replaced whole."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).expanduser()
+        self.plan_path = self.folder / "run.json"
+        self.metrics_path = self.folder / "metrics.jsonl"
+        self.state_path = self.folder / "state.safetensors"
+        self.best_path = self.folder / "agents" / "best.safetensors"
+
+    @classmethod
+    def fresh(cls, label: str) -> "Run":
+        """Return a new, empty folder under runs/."""
+        words = "".join(c if c.isalnum() else " " for c in label).split()
+        stem = f"{'-'.join(words)[:48]}-{time.strftime('%Y%m%d-%H%M%S')}"
+        attempt = 1
+        while True:
+            folder = Path("runs", stem if attempt == 1 else f"{stem}-{attempt}")
+            try:
+                folder.parent.mkdir(exist_ok=True)
+                with contextlib.suppress(FileExistsError):
+                    folder.mkdir()
+                    return cls(folder)
+            except OSError as error:
+                raise cannot_write(folder, error) from error
+            attempt += 1
+
+    def require_empty(self) -> None:
+        if self.plan_path.exists():
+            raise InputError(
+                f"{self.folder} already holds a run, and a run is never overwritten. "
+                f"Choose another --out, or go on with: sparring resume {self.folder}"
+            )
+        if self.folder.exists() and (
+            not self.folder.is_dir()
+            or any(p.name != _LOCK and p.suffix != PARTIAL for p in self.folder.iterdir())
+        ):
+            raise InputError(f"{self.folder} exists and is not an empty folder; choose another.")
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the folder for writing. The system frees the lock when the process dies."""
+        import filelock
+
+        lock = filelock.FileLock(self.folder / _LOCK)
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire(blocking=False)
+        except filelock.Timeout as error:
+            raise InputError(
+                f"{self.folder} is in use by another process. Wait for it, or stop it first."
+            ) from error
+        except OSError as error:
+            raise cannot_write(self.folder, error) from error
+        try:
+            for leftover in list(self.folder.rglob(f".*{PARTIAL}")):
+                leftover.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def write_plan(self, plan: Mapping[str, Any]) -> None:
+        versions = {
+            name: metadata.version(name) for name in ("sparring", "numpy", "numba", "torch")
+        }
+        document = {"format": tensors.FORMAT, **plan}
+        document["versions"] = {"python": python_version(), **versions}
+        write_atomically(self.plan_path, json.dumps(document, indent=2) + "\n")
+
+    def plan(self) -> dict[str, Any]:
+        """Return what the run was asked to do."""
+        if not self.plan_path.is_file():
+            raise InputError(
+                f"{self.folder} is not a run folder: it has no run.json. "
+                f"Give the folder that `sparring train` wrote."
+            )
+        try:
+            plan = dict(json.loads(read_text(self.plan_path, "run description")))
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                f"{self.plan_path} is damaged ({error}). Restore it; the files in "
+                f"{self.best_path.parent} play without it."
+            ) from error
+        tensors.check_format(plan, str(self.plan_path))
+        return plan
+
+    def where_it_began(self) -> contextlib.AbstractContextManager[None]:
+        """Enter the folder against which the plan's relative paths were written, if it remains."""
+        began = Path(self.plan().get("working_folder", "."))
+        return contextlib.chdir(began if began.is_dir() else ".")
+
+    def agent_path(self, step: int) -> Path:
+        return self.best_path.with_stem(str(step))
+
+    def agents(self) -> dict[int, Path]:
+        """Return the periodic agents by step, in order."""
+        paths = self.best_path.parent.glob("*.safetensors")
+        return dict(sorted((int(path.stem), path) for path in paths if path.stem.isdecimal()))
+
+    def find_agent(self, at: str = "last") -> Path:
+        """Return the agent file for `at`: last, best or a step."""
+        agents, at = self.agents(), at.lower()
+        if not agents:
+            self.plan()
+            raise InputError(
+                f"{self.folder} has no agent yet. Train one with: sparring resume {self.folder}"
+            )
+        if at == "best" and self.best_path.exists():
+            return self.best_path
+        if at in ("last", "best"):
+            return agents[max(agents)]
+        if not at[:1].isdecimal():
+            raise unknown("at", at, ["last", "best", *map(str, agents)])
+        step = read_integer("at", at)
+        if step not in agents:
+            near = sorted(sorted(agents, key=lambda saved: abs(saved - step))[:5])
+            raise InputError(
+                f"{self.folder} has no agent at step {step}. "
+                f"The nearest are {', '.join(map(str, near))}."
+            )
+        return agents[step]
+
+    def log(self, row: Mapping[str, Any]) -> None:
+        try:
+            with self.metrics_path.open("a", encoding="utf-8") as file:
+                file.write(json.dumps(_plain(row)) + "\n")
+        except OSError as error:
+            raise cannot_write(self.metrics_path, error) from error
+
+    def metrics(self, kind: str | None = None) -> list[dict[str, Any]]:
+        """Return the logged rows, without one that a crash cut short."""
+        if not self.metrics_path.exists():
+            return []
+        lines = self.metrics_path.read_text("utf-8-sig", errors="replace").split("\n")[:-1]
+        try:
+            rows = [json.loads(line) for line in lines if line.strip()]
+        except ValueError as error:
+            raise InputError(f"{self.metrics_path} is damaged ({error}); restore it.") from error
+        return [row for row in rows if kind in (None, row.get("kind"))]
+
+    def save_state(self, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        """Write the point that `resume` goes on from."""
+        try:
+            with self.metrics_path.open("ab") as file:
+                os.fsync(file.fileno())
+                header = {**header, "metrics_bytes": file.tell()}
+        except OSError as error:
+            raise cannot_write(self.metrics_path, error) from error
+        write_atomically(self.state_path, tensors.pack("state", header, arrays))
+
+    def rewind(self) -> tuple[dict[str, Any], tensors.Tensors] | None:
+        """Return the saved state, if there is one, and drop the metrics logged since."""
+        state = None
+        if self.state_path.exists():
+            data = tensors.read(self.state_path, "state")
+            state = tensors.unpack(data, "state", str(self.state_path))
+        elif agents := self.agents():
+            raise InputError(
+                f"{self.state_path} is missing, so the run cannot go on. Start a new one from its "
+                f"weights with: sparring train GAME --from {agents[max(agents)]}"
+            )
+        length = state[0]["metrics_bytes"] if state else 0
+        if self.metrics_path.exists() and self.metrics_path.stat().st_size > length:
+            os.truncate(self.metrics_path, length)
+        return state
+
+
+def _plain(value: Any) -> Any:
+    """Return `value` with null for NaN, which JSON does not have."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return None if isinstance(value, float) and not math.isfinite(value) else value
