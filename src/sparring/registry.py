@@ -123,7 +123,7 @@ def make_player(player: PlayerLike, game: Game) -> Player:
     return _from_name(parse(player, _PLAYER_KINDS), game, ())
 
 
-def load_agent(source: str | os.PathLike[str], seed: int | None = None) -> Agent:
+def load(source: str | os.PathLike[str], seed: int | None = None) -> Agent:
     """Return the agent in a run folder, a file or the zoo, for use in your own loop.
 
     The name takes a player's options, as in "runs/rps,at=best,greedy=true". `seed` makes the

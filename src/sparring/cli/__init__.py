@@ -1,0 +1,67 @@
+"""The `sparring` command. Each subcommand imports its work only when it runs."""
+
+import importlib
+import importlib.util
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from sparring.core.errors import SparringError, describe
+
+COMMANDS = ("games", "train", "resume", "eval", "tournament", "exploit", "audit", "watch")
+
+
+def make_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_options)
+    for name in COMMANDS:
+        if importlib.util.find_spec(f"{__name__}.{name}"):
+            app.command(name)(importlib.import_module(f"{__name__}.{name}").command)
+    return app
+
+
+def main() -> None:
+    handler = _Notes()
+    logging.getLogger("sparring").addHandler(handler)
+    logging.getLogger("sparring").setLevel(logging.INFO)
+    logging.getLogger("sparring").propagate = False
+    try:
+        make_app()(prog_name="sparring")
+    except (SparringError, OSError, MemoryError) as error:
+        if os.environ.get("SPARRING_DEBUG"):
+            raise
+        print(f"Error: {describe(error)}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_status", 1))
+
+
+class _Notes(logging.Handler):
+    """Writes to whatever standard error is at the time: a progress bar may stand in for it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib import metadata
+
+        print(f"sparring {metadata.version('sparring')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Train agents for two-sided games, with win rates that can be trusted."""
