@@ -1,0 +1,5 @@
+"""Pokémon singles on the real Showdown simulator, with no server."""
+
+from sparring.games.pokemon.game import PokemonGame, make
+
+__all__ = ["PokemonGame", "make"]

@@ -1,0 +1,159 @@
+"""A Node child that plays many battles, and is replaced without loss if it dies."""
+
+import contextlib
+import json
+import logging
+import queue
+import subprocess
+import tempfile
+import threading
+import weakref
+from collections import deque
+from typing import IO, Any, NamedTuple
+
+from sparring.core.errors import Failure
+from sparring.games.pokemon import engine
+
+PATIENCE = 120.0  # Seconds without a reply, after which the child counts as hung.
+MAX_RESTARTS = 3  # In a row, without a reply between them.
+# A battle's garbage dies young, and helper threads would take the core that Python is using.
+_NODE_OPTIONS = ("--max-semi-space-size=16", "--single-threaded-gc")
+
+log = logging.getLogger(__name__)
+
+
+class Order(NamedTuple):
+    """What to do in one slot: begin a battle, make choices, or both."""
+
+    slot: int
+    start: dict[str, Any] | None  # The format, three seeds and two packed teams.
+    choices: list[tuple[int, str]]  # (seat, Showdown's words for the choice)
+
+
+class Report(NamedTuple):
+    """What came of an order."""
+
+    slot: int
+    told: tuple[str, str]  # The protocol lines for each side.
+    ending: str  # Empty while the battle runs; then p1, p2, tie or an error's message.
+
+
+class Bridge:
+    """Sends batches of orders, and receives their reports in the same order.
+
+    Sending does not wait, so the simulator works on one batch while Python decides another.
+    """
+
+    def __init__(self, shortcuts: bool = True) -> None:
+        self._command = engine.command("battles.js", *_NODE_OPTIONS)
+        self._command += [] if shortcuts else ["--stock"]
+        self._history: dict[int, Order] = {}  # Each live battle, as far as it has been reported.
+        self._unanswered: deque[list[Order]] = deque()
+        self._child = _Child(self._command)
+
+    @property
+    def pid(self) -> int:
+        return self._child.process.pid
+
+    def __len__(self) -> int:
+        """The number of batches that have been sent and not yet received."""
+        return len(self._unanswered)
+
+    def send(self, orders: list[Order]) -> None:
+        self._unanswered.append(orders)
+        self._child.write(orders)
+
+    def receive(self) -> list[Report]:
+        """Wait for the reports on the oldest batch."""
+        reply, restarts = self._child.read(), 0
+        while reply is None:
+            restarts += 1
+            reply = self._restart(restarts)
+        fields, reports = reply.decode().split("\0"), []
+        for row, (slot, start, choices) in enumerate(self._unanswered.popleft()):
+            first, second, ending = fields[3 * row : 3 * row + 3]
+            if start:
+                self._history[slot] = Order(slot, start, [])
+            self._history[slot].choices.extend(choices)
+            if ending:
+                del self._history[slot]
+            reports.append(Report(slot, (first, second), ending))
+        return reports
+
+    def close(self) -> None:
+        self._child.stop()
+
+    def _restart(self, attempt: int) -> bytes | None:
+        """Bring a new child to where the old one was: seeds and choices fix a battle."""
+        said = self._child.last_words()
+        self._child.stop()
+        if attempt > MAX_RESTARTS:
+            raise Failure(
+                f"Showdown stopped {attempt} times in a row. Check that memory is free, or delete "
+                f"{engine.home()} to have it installed afresh. It said: {said or 'nothing'}"
+            )
+        log.warning("Showdown stopped; replaying %d battles from their seeds.", len(self._history))
+        self._child = _Child(self._command)
+        for order in self._history.values():
+            self._child.write([order])
+        for orders in self._unanswered:
+            self._child.write(orders)
+        if any(self._child.read() is None for _ in self._history):
+            return None
+        return self._child.read()
+
+
+class _Child:
+    """One Node process. A thread drains its replies, so neither end can block the other."""
+
+    def __init__(self, command: list[str]) -> None:
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115  Closed by `stop`.
+        # In its own session, Ctrl-C reaches only Python, which then ends it in good order.
+        self.process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            start_new_session=True,
+            pipesize=2**18,
+        )
+        self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        arguments = (self.process.stdout, self._replies)
+        threading.Thread(target=_drain, args=arguments, daemon=True).start()
+        self.stop = weakref.finalize(self, _stop, self.process, self._errors)
+
+    def write(self, orders: list[Order]) -> None:
+        assert self.process.stdin
+        with contextlib.suppress(OSError):  # A dead child is noticed when its reply is due.
+            self.process.stdin.write(json.dumps(orders).encode() + b"\n")
+            self.process.stdin.flush()
+
+    def read(self) -> bytes | None:
+        """Return the next reply, or None if the child has died or hangs."""
+        try:
+            return self._replies.get(timeout=PATIENCE)
+        except queue.Empty:
+            return None
+
+    def last_words(self) -> str:
+        self._errors.seek(0)
+        return self._errors.read()[-1000:].decode(errors="replace").strip()
+
+
+def _drain(pipe: IO[bytes], replies: queue.SimpleQueue[bytes | None]) -> None:
+    with pipe:
+        while len(header := pipe.read(4)) == 4:
+            length = int.from_bytes(header)
+            if len(reply := pipe.read(length)) < length:
+                break
+            replies.put(reply)
+    replies.put(None)
+
+
+def _stop(process: subprocess.Popen[bytes], errors: IO[bytes]) -> None:
+    process.kill()
+    process.wait()
+    errors.close()
+    assert process.stdin
+    with contextlib.suppress(OSError):
+        process.stdin.close()

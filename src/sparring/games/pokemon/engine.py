@@ -1,0 +1,137 @@
+"""Finds Node.js, installs the locked Showdown simulator on first use, and asks it questions."""
+
+import functools
+import hashlib
+import json
+import logging
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from sparring.core.errors import Failure, InputError
+from sparring.core.files import cache_folder, cannot_write, write_atomically
+
+SCRIPTS = Path(__file__).parent / "js"
+VERSION: str = json.loads((SCRIPTS / "package.json").read_text())["dependencies"][
+    "pokemon-showdown"
+]
+OLDEST_NODE = 18
+INSTALL_NODE = (
+    f"Install Node.js {OLDEST_NODE} or later, with npm: from https://nodejs.org, or by "
+    f"`brew install node` or `sudo apt install nodejs npm`."
+)
+_INSTALL_SECONDS = 1800
+
+log = logging.getLogger(__name__)
+
+
+def node() -> str:
+    """Return the path of a Node.js that is new enough."""
+    path = shutil.which("node")
+    if path is None:
+        raise InputError(f"Pokémon needs Node.js, which was not found. {INSTALL_NODE}")
+    version = _version_of(path)
+    major = version.removeprefix("v").partition(".")[0]
+    if not major.isdigit() or int(major) < OLDEST_NODE:
+        raise InputError(f"{path} is Node.js {version or 'of no known version'}. {INSTALL_NODE}")
+    return path
+
+
+@functools.cache
+def _version_of(program: str) -> str:
+    return subprocess.run([program, "--version"], capture_output=True, text=True).stdout.strip()
+
+
+def home() -> Path:
+    """Return the folder for this lock file's installation, whether or not it exists yet."""
+    digest = _digest((SCRIPTS / "package-lock.json").read_bytes())
+    return cache_folder().absolute() / f"showdown-{VERSION}-{digest}"
+
+
+def package() -> Path:
+    """Return the folder of the `pokemon-showdown` package, installing it if need be."""
+    folder = home()
+    package = folder / "node_modules" / "pokemon-showdown"
+    if not (package / "package.json").exists():
+        node()
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{folder}.lock"):
+                # Another process may have installed it while this one waited for the lock.
+                if not (package / "package.json").exists():
+                    _install(folder)
+        except OSError as error:
+            raise cannot_write(folder, error) from error
+    return package
+
+
+def _install(folder: Path) -> None:
+    """Install beside `folder`, then rename, so that a half-finished install is never used."""
+    npm = shutil.which("npm")
+    if npm is None:
+        raise InputError(f"Installing Showdown needs npm, which was not found. {INSTALL_NODE}")
+    log.warning("Installing Pokémon Showdown %s (155 MB) in %s, once.", VERSION, folder)
+    partial = folder.with_name(f"{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir()
+    try:
+        for name in ("package.json", "package-lock.json"):
+            shutil.copyfile(SCRIPTS / name, partial / name)
+        # `ci` checks each package against the lock's checksum. The optional ones compile SQLite.
+        command = [npm, "ci", "--omit=optional", "--ignore-scripts", "--no-audit", "--no-fund"]
+        done = _run([*command, "--no-update-notifier"], "", _INSTALL_SECONDS, partial)
+        if done.returncode:
+            raise Failure(
+                f"npm could not install Showdown. Check the connection and try again. "
+                f"It said:\n{done.stderr.strip()[-1000:]}"
+            )
+        shutil.rmtree(folder, ignore_errors=True)
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def command(script: str, *options: str) -> list[str]:
+    """Return the command that runs one of our scripts on the simulator."""
+    return [node(), *options, str(SCRIPTS / script), str(package() / "dist" / "sim")]
+
+
+def ask(about: str, **question: str) -> Any:
+    """Return `ask.js`'s answer, which is kept on disk: it depends on nothing but the question."""
+    asked = json.dumps({"about": about, **question})
+    run = command("ask.js")
+    digest = _digest((SCRIPTS / "ask.js").read_bytes() + asked.encode())
+    kept = home() / "answers" / f"{about}-{digest}.json"
+    try:
+        return json.loads(kept.read_bytes())
+    except (OSError, ValueError):
+        pass
+    done = _run(run, asked, 600)
+    if done.returncode:
+        raise Failure(
+            f"Showdown failed. Delete {home()} to have it installed afresh. "
+            f"It said:\n{done.stderr.strip()[-1000:]}"
+        )
+    try:
+        write_atomically(kept, done.stdout)
+    except Failure:
+        log.debug("Cannot keep %s; it will be asked for again.", kept)
+    return json.loads(done.stdout)
+
+
+def _run(
+    command: list[str], text: str, seconds: float, folder: Path | None = None
+) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(
+            command, input=text, capture_output=True, encoding="utf-8", timeout=seconds, cwd=folder
+        )
+    except subprocess.TimeoutExpired as error:
+        raise Failure(f"{command[0]} did not finish in {seconds} seconds. Try again.") from error
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:12]

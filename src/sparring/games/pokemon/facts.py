@@ -1,0 +1,61 @@
+"""Named numbers about a battle, for reward functions. They hold only what a side may know."""
+
+from sparring.games.pokemon.dex import Dex
+from sparring.games.pokemon.features.records import HAZARDS, SCREENS
+from sparring.games.pokemon.knowledge import Side
+from sparring.games.pokemon.viewpoint import Viewpoint
+
+_OF_A_SIDE = {
+    "team_hp": "The HP of {} team, counting 1 for each Pokémon at full health: 0 to 6.",
+    "fainted": "How many of {} Pokémon have fainted: 0 to 6.",
+    "statused": "How many of {} living Pokémon have a status, such as a burn: 0 to 6.",
+    "revealed": "How many of {} Pokémon have been in play: 0 to 6.",
+    "active_hp": "The share of its HP that {} active Pokémon has left: 0 to 1.",
+    "boosts": "The sum of the stat stages of {} active Pokémon; negative if they were lowered.",
+    "hazards": "The layers of entry hazards on {} side of the field: 0 to 7.",
+    "screens": "How many screens and tailwinds protect {} side: 0 to 4.",
+    "used_gimmick": "1 once {} Terastallization, Dynamax, Mega Evolution or Z-Move is used.",
+    "type_advantage": "The best multiplier of {} active Pokémon's types on its rival: 0 to 4.",
+    "super_effective_hits": "How many super-effective hits {} side has landed so far.",
+}
+FACTS = {
+    "turn": "The number of the turn, from 1; 0 in team preview.",
+    "outcome": "1 once you have won, -1 once you have lost, and otherwise 0.",
+    **{name: about.format("your") for name, about in _OF_A_SIDE.items()},
+    **{f"opponent_{name}": about.format("the opponent's") for name, about in _OF_A_SIDE.items()},
+}
+
+
+def facts_of(viewpoint: Viewpoint, outcome: int) -> list[float]:
+    """Return the values of `FACTS`, in order."""
+    knowledge, dex = viewpoint.knowledge, viewpoint.dex
+    own, foe = knowledge.sides[viewpoint.seat], knowledge.sides[1 - viewpoint.seat]
+    return [knowledge.turn, outcome, *_of_side(dex, own, foe), *_of_side(dex, foe, own)]
+
+
+def types_of(dex: Dex, side: Side) -> tuple[str, ...]:
+    """Return the active Pokémon's types as they are now."""
+    if side.active is None:
+        return ()
+    if side.active.tera not in ("", "Stellar"):
+        return (side.active.tera,)
+    species = side.stint.forme or (side.stint.copied or side.active).species
+    return side.stint.types or tuple(dex.species(species)["types"])
+
+
+def _of_side(dex: Dex, side: Side, other: Side) -> list[float]:
+    lost = sum(1 - seen.hp for seen in side.team if seen.hp > 0)
+    attacks, defences = types_of(dex, side), types_of(dex, other)
+    return [
+        max(side.size - side.fainted - lost, 0),
+        side.fainted,
+        sum(bool(seen.status) for seen in side.team),
+        sum(bool(seen.name) for seen in side.team),
+        side.active.hp if side.active else 1,
+        sum(side.stint.boosts.values()),
+        sum(side.hazards.get(name, 0) for name in HAZARDS),
+        sum(name in side.hazards for name in SCREENS),
+        side.used_gimmick,
+        max((dex.multiplier(kind, defences) for kind in attacks), default=1),
+        other.weak_spots_hit,
+    ]

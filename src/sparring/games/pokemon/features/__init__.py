@@ -1,0 +1,1 @@
+"""Observations: `encode` turns a viewpoint into records, and compiled code into features."""

@@ -1,0 +1,270 @@
+"""From viewpoints to observations."""
+
+import functools
+import struct
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.games.pokemon.dex import Dex
+from sparring.games.pokemon.features import records as r
+from sparring.games.pokemon.features.kernel import describe_all
+from sparring.games.pokemon.features.moves import move_table, type_chart, type_number
+from sparring.games.pokemon.features.traits import NORMAL_BECOMES, traits
+from sparring.games.pokemon.knowledge import Seen, Side, Stint, read_condition, read_details
+from sparring.games.pokemon.viewpoint import MOVES, TEAM, Viewpoint
+
+MISFIT = 0.01  # How much less likely a set becomes for each sighting that contradicts it.
+_CACHED_BUILDS = 2048
+_BENCHED, _UNSEEN = Stint(since=-9), Seen("", "", 100)
+_ABSENT = bytes(r.POKEMON.itemsize)
+_STATUSES = {status: number for number, status in enumerate(r.STATUSES)}
+_VOLATILES = {name: number for number, name in enumerate(r.VOLATILES)}
+_TYPES = {name: number for number, name in enumerate(r.TYPES)}
+_SURGES = {
+    f"{ability}{stat}": number
+    for ability in ("protosynthesis", "quarkdrive")
+    for number, stat in enumerate(("atk", "def", "spa", "spd", "spe"))
+}
+_BROKEN = ("mimikyubusted", "eiscuenoice")  # Formes whose ability no longer absorbs a hit.
+
+
+def _packer(dtype: np.dtype) -> Any:
+    parts = (f"{dtype[i].itemsize // 4}{dtype[i].base.char}" for i in range(len(dtype)))
+    return struct.Struct("=" + "".join(parts)).pack
+
+
+_pack_build, _pack_state, _pack_situation = map(_packer, (r.BUILD, r.STATE, r.SITUATION))
+
+
+class Encoder:
+    """Builds observations for one generation. What it keeps are caches of bounded size."""
+
+    def __init__(self, dex: Dex) -> None:
+        self.dex, self.chart = dex, type_chart(dex)
+        self.moves, self.rows = move_table(dex)
+        self.is_status = (self.moves["category"] == r.STATUS).tolist()
+        self.known_build = functools.lru_cache(_CACHED_BUILDS)(self._known_build)
+        self.guessed_build = functools.lru_cache(_CACHED_BUILDS)(self._guessed_build)
+        self.sets = functools.cache(dex.sets)
+
+    def observe(self, viewpoints: Sequence[Viewpoint]) -> np.ndarray:
+        """Return float32 [n, size]: the blocks of `records.BLOCKS`, side by side."""
+        count = len(viewpoints)
+        pokemon, situations, sides, fields = self.records(viewpoints)
+        moves = np.zeros((count, 2 * MOVES), r.MOVE_FEATURES)
+        members = np.zeros((count, 2, TEAM), r.POKEMON_FEATURES)
+        describe_all(self.chart, self.moves, situations, sides, pokemon, moves, members)
+        blocks = (fields, sides, moves, members)
+        return np.concatenate([x.reshape(count, -1).view(np.float32) for x in blocks], axis=1)
+
+    def records(self, viewpoints: Sequence[Viewpoint]) -> tuple[np.ndarray, ...]:
+        """Return `POKEMON` [n, 2, 6], `SITUATION` [n], `SIDE` [n, 2] and `FIELD` [n], own first."""
+        pokemon, situations, sides, fields = bytearray(), bytearray(), [], []
+        for viewpoint in viewpoints:
+            knowledge, seat = viewpoint.knowledge, viewpoint.seat
+            own, foe, turn = knowledge.sides[seat], knowledge.sides[1 - seat], knowledge.turn
+            pokemon += self._own_team(viewpoint, own, turn) + self._foe_team(foe, turn)
+            situation, field = self._situation(viewpoint)
+            situations += situation
+            fields += field
+            sides += self._side(own, turn) + self._side(foe, turn)
+        return (
+            np.frombuffer(pokemon, r.POKEMON).reshape(-1, 2, TEAM),
+            np.frombuffer(situations, r.SITUATION),
+            np.array(sides, np.float32).view(r.SIDE).reshape(-1, 2),
+            np.array(fields, np.float32).view(r.FIELD),
+        )
+
+    def _row(self, move: str) -> int:
+        # Requests add the power to some ids, as in return102.
+        return self.rows.get(move) or self.rows.get(move.rstrip("0123456789"), 0)
+
+    def _own_team(self, viewpoint: Viewpoint, side: Side, turn: int) -> bytes:
+        parts, public = [], {seen.name: seen for seen in side.team}
+        for place, member in enumerate(viewpoint.team[:TEAM]):
+            stint = side.stint if place == 0 and side.active else _BENCHED
+            species, level = read_details(member["details"])
+            hp, max_hp, status = read_condition(member["condition"])
+            if "dynamax" in stint.volatiles:
+                max_hp //= 2
+            stats = (max_hp, *member["stats"].values())
+            if stint.copied:
+                species = stint.copied.species
+                stats = (max_hp, *self._usual_stats(species, stint.copied.level)[1:])
+            ability = member.get("ability", member["baseAbility"])
+            moves = tuple(member["moves"])
+            species = stint.forme or species
+            parts.append(
+                self.known_build(species, level, stats, stint.types, moves, ability, member["item"])
+            )
+            tera = member.get("teraType", ""), bool(member.get("terastallized"))
+            seen = public.get(member["ident"][4:], _UNSEEN)
+            parts.append(self._state(hp, status, tera, seen, side, stint, turn))
+        return b"".join(parts) + _ABSENT * (TEAM - len(parts) // 2)
+
+    def _foe_team(self, side: Side, turn: int) -> bytes:
+        parts, bench = [], [seen for seen in side.team if seen is not side.active]
+        for seen in ([side.active, *bench] if side.active else bench)[:TEAM]:
+            stint = side.stint if seen is side.active else _BENCHED
+            model = stint.copied or seen
+            ability = stint.ability or model.ability
+            species = stint.forme or model.species
+            parts.append(
+                self.guessed_build(
+                    species, model.level, stint.types, model.moves, ability, seen.item
+                )
+            )
+            tera = seen.tera, bool(seen.tera)
+            parts.append(self._state(seen.hp, seen.status, tera, seen, side, stint, turn))
+        return b"".join(parts) + _ABSENT * (TEAM - len(parts) // 2)
+
+    def _state(
+        self,
+        hp: float,
+        status: str,
+        tera: tuple[str, bool],
+        seen: Seen,
+        side: Side,
+        stint: Stint,
+        turn: int,
+    ) -> bytes:
+        volatiles, conditions, surge = stint.volatiles, side.hazards, -1
+        for name in volatiles:
+            surge = _SURGES.get(name, surge)
+        veil = "auroraveil" in conditions
+        return _pack_state(
+            *(_STATUSES.get(status, r.HEALTHY), _TYPES.get(tera[0], r.TYPELESS), tera[1]),
+            *(self.rows.get(stint.last_move, 0), surge, 1, hp, seen.status_turns, seen.hits_taken),
+            *(side.fainted, "tailwind" in conditions),
+            *(veil or "reflect" in conditions, veil or "lightscreen" in conditions),
+            *stint.boosts.values(),
+            *("dynamax" in volatiles, "substitute" in volatiles, "magnetrise" in volatiles),
+            *("encore" in volatiles, stint is _BENCHED or turn - stint.since <= 1),
+            *("itemlost" in volatiles, "slowstart" in volatiles),
+        )
+
+    def _usual_stats(self, species: str, level: int) -> tuple[int, ...]:
+        """Return the stats that random battles give: 31 IVs, 85 EVs and a neutral nature."""
+        hp, *rest = ((2 * base + 52) * level // 100 for base in self.dex.species(species)["stats"])
+        return (1 if species == "shedinja" else hp + level + 10, *(stat + 5 for stat in rest))
+
+    def _known_build(
+        self,
+        species: str,
+        level: int,
+        stats: tuple[int, ...],
+        types: tuple[str, ...],
+        moves: tuple[str, ...],
+        ability: str,
+        item: str,
+    ) -> bytes:
+        stats = (stats[0] or self._usual_stats(species, level)[0], *stats[1:])
+        chances = [(self._row(move), 1.0) for move in moves]
+        build = self._build(species, level, stats, types, chances, ability)
+        return build + traits("" if species in _BROKEN else ability, item).tobytes()
+
+    def _guessed_build(
+        self,
+        species: str,
+        level: int,
+        types: tuple[str, ...],
+        moves: tuple[str, ...],
+        ability: str | None,
+        item: str | None,
+    ) -> bytes:
+        """Weigh the species' usual sets by what has been seen of this one."""
+        kits: Counter[tuple[str, str]] = Counter()
+        suspects: Counter[str] = Counter()
+        for set_ability, set_item, set_moves, count in self.sets(species) or self._guess(species):
+            misfits = sum(move not in set_moves for move in moves)
+            misfits += (ability not in (None, set_ability)) + (item not in (None, "", set_item))
+            weight = count * MISFIT**misfits
+            kits[ability or set_ability, set_item if item is None else item] += weight
+            for move in set_moves:
+                suspects[move] += weight
+        total = kits.total()
+        chances = [(self._row(move), 1.0) for move in moves]
+        if len(moves) < MOVES:
+            unseen = (pair for pair in suspects.most_common() if pair[0] not in moves)
+            chances += [(self._row(move), weight / total) for move, weight in unseen]
+        vectors = [traits("" if species in _BROKEN else a, i) for a, i in kits]
+        mean = (np.array(list(kits.values())) / total) @ np.array(vectors)
+        stats, likeliest = self._usual_stats(species, level), kits.most_common(1)[0][0][0]
+        build = self._build(species, level, stats, types, chances, likeliest)
+        return build + mean.astype(np.float32).tobytes()
+
+    def _guess(self, species: str) -> list[tuple[str, str, list[str], int]]:
+        data = self.dex.species(species)
+        category = "Physical" if data["stats"][1] > data["stats"][3] else "Special"
+        moves = [f"{kind} {category}" for kind in data["types"]]
+        return [(ability, "unknown", moves, 1) for ability in data["abilities"]]
+
+    def _build(
+        self,
+        species: str,
+        level: int,
+        stats: tuple[int, ...],
+        types: tuple[str, ...],
+        chances: list[tuple[int, float]],
+        ability: str,
+    ) -> bytes:
+        data = self.dex.species(species)
+        kinds = [*map(type_number, types or data["types"]), r.TYPELESS][:2]
+        rows, weights = zip(*(chances + [(0, 0.0)] * r.CANDIDATES)[: r.CANDIDATES], strict=True)
+        becomes = NORMAL_BECOMES.get(ability, r.NORMAL)
+        return _pack_build(*kinds, becomes, *rows, level, *stats, data["weight"], *weights)
+
+    def _situation(self, viewpoint: Viewpoint) -> tuple[bytes, list[float]]:
+        knowledge, options, gimmick = viewpoint.knowledge, viewpoint.options, viewpoint.gimmick
+        weather, terrain = r.WEATHERS.get(knowledge.weather, r.CLEAR), r.NO_TERRAIN
+        for name in knowledge.fields:
+            terrain = r.TERRAINS.index(name) if name in r.TERRAINS else terrain
+        trick_room, switching = "trickroom" in knowledge.fields, "forceSwitch" in viewpoint.request
+        foe = knowledge.sides[1 - viewpoint.seat]
+        # After U-turn, a slower opponent still has its move to make.
+        pivoting = switching and not viewpoint.team[0]["condition"].endswith("fnt")
+        foe_to_move = pivoting and foe.acted < knowledge.turn
+        rows, pp = [0] * MOVES, [99] * MOVES
+        for i, move in enumerate(options.get("moves", ())[:MOVES]):
+            hidden_power = move["id"] == "hiddenpower"
+            name = move["move"].lower().replace(" ", "") if hidden_power else move["id"]
+            rows[i], pp[i] = self._row(name), move.get("pp", 99)
+        situation = _pack_situation(
+            *(self.dex.gen, weather, terrain, trick_room, r.GIMMICKS.index(gimmick)),
+            *(not options and not foe_to_move, *rows, *viewpoint.legal(), *pp),
+        )
+        field = [min(knowledge.turn / 50, 2), bool(options), switching, viewpoint.previewing]
+        field += [viewpoint.reviving, foe_to_move, "trapped" in options, bool(gimmick)]
+        field += [weather == i for i in range(4)]
+        field.append(min(knowledge.turn - knowledge.weather_began, 8) / 8 * (weather != r.CLEAR))
+        field += [*(terrain == i for i in range(4)), trick_room]
+        return situation, field
+
+    def _side(self, side: Side, turn: int) -> list[float]:
+        stint, conditions, began = side.stint, side.hazards, side.began
+        values = [0.0] * (len(r.HAZARDS) + len(r.SCREENS))
+        if conditions:
+            values = [conditions.get(name, 0) / most for name, most in r.HAZARDS.items()]
+            values += [
+                max(1 - (turn - began[x]) / 8, 0.1) if x in conditions else 0 for x in r.SCREENS
+            ]
+        values += [stages / 3 for stages in stint.boosts.values()]
+        volatiles = [0.0] * len(r.VOLATILES)
+        for name, since in stint.volatiles.items():
+            if name in _VOLATILES:
+                volatiles[_VOLATILES[name]] = max(1 - (turn - since) / 8, 0.5)
+        unseen = max(side.size - len(side.team), 0)
+        hp = unseen + sum([seen.hp for seen in side.team])
+        values += [*volatiles, (side.size - side.fainted) / 3, unseen / 3, hp / 3]
+        values += [side.used_gimmick, turn - stint.since <= 1, min(stint.protections, 2)]
+        values += [turn - began.get("wish", -9) == 1, turn - began.get("futuresight", -9) <= 2]
+        last_move = self.rows.get(stint.last_move, 0)
+        return [*values, last_move > 0 and self.is_status[last_move]]
+
+
+@functools.cache
+def encoder_for(dex: Dex) -> Encoder:
+    return Encoder(dex)

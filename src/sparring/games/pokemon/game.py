@@ -1,0 +1,96 @@
+"""The game: a format, its teams and its turn limit."""
+
+import importlib
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any
+
+from sparring.core.errors import InputError, require, unknown
+from sparring.core.game import DEFAULT_VIEW, Game, Space
+from sparring.core.names import Name
+from sparring.core.player import Player
+from sparring.games.pokemon import dex, engine
+from sparring.games.pokemon.facts import FACTS
+from sparring.games.pokemon.features.records import BLOCKS, VERSION
+from sparring.games.pokemon.formats import find_format, read_team, shipped_team
+from sparring.games.pokemon.table import MOST_TURNS, PokemonTable
+from sparring.games.pokemon.viewpoint import ACTIONS, MOVES, TEAM
+
+SPACE = Space(
+    VERSION,
+    (sum(math.prod(shape) for _, shape in BLOCKS),),
+    (ACTIONS,),
+    BLOCKS,
+    (
+        *(f"move{i + 1}" for i in range(MOVES)),
+        *(f"gimmick{i + 1}" for i in range(MOVES)),
+        *(f"switch{i + 1}" for i in range(TEAM)),
+    ),
+)
+_BOTS = {"max-damage": "MaxBasePowerPlayer", "heuristics": "SimpleHeuristicsPlayer"}
+
+
+class PokemonGame(Game):
+    version = f"1, Showdown {engine.VERSION}"
+    stats = ("turns",)
+    facts = MappingProxyType(FACTS)
+    bots = MappingProxyType(
+        {
+            "max-damage": "poke-env's MaxBasePowerPlayer: the move with the highest base power.",
+            "heuristics": "poke-env's SimpleHeuristicsPlayer: weighs types, stats and hazards.",
+        }
+    )
+    slots = 128
+
+    def __init__(self, name: Name) -> None:
+        name.allow("team", "opponent_team", "turns", "shortcuts")
+        self.turns = name.integer("turns", MOST_TURNS, 1, MOST_TURNS)
+        self.shortcuts = name.flag("shortcuts", True)
+        self.format = find_format(name.variant or "gen9randombattle")
+        self.name = str(replace(name, variant=self.format.id))
+        self.teams = self._teams(name.options)
+        self.rules = (
+            f"A Pokémon singles battle in the format {self.format.name}. Each turn both sides "
+            f"choose at once: a move, or a switch to another Pokémon. Switches come first, then "
+            f"moves by priority and speed. You win when all of the opponent's Pokémon have fainted."
+        )
+
+    @property
+    def dex(self) -> dex.Dex:
+        return dex.load(self.format.mod)
+
+    def _teams(self, options: Mapping[str, str]) -> tuple[str | None, str | None]:
+        if self.format.random:
+            if "team" in options or "opponent_team" in options:
+                raise InputError(
+                    f"{self.format.name} deals its own teams. Leave the team out, "
+                    f"or choose a format that takes one, such as gen9ou."
+                )
+            return None, None
+        own = options["team"] if "team" in options else shipped_team(self.format)
+        return read_team(own, self.format), read_team(
+            options.get("opponent_team", own), self.format
+        )
+
+    def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
+        return SPACE
+
+    def open(self, slots: int) -> PokemonTable:
+        return PokemonTable(self, slots)
+
+    def bot(self, name: Name) -> Player:
+        name.allow()
+        if (word := name.variant.lower()) not in _BOTS:
+            raise unknown("Pokémon bot", name.variant, _BOTS)
+        kind = getattr(require("poke_env.player", "pokemon"), _BOTS[word])
+        hosting = importlib.import_module("sparring.games.pokemon.hosting")
+        return hosting.HostedPlayer(f"bot:{word}", kind, self.format.id)
+
+    def defaults(self, algo: str) -> Mapping[str, Any]:
+        return {"network": "scorer", "hidden": (64, 128)}
+
+
+def make(name: Name) -> PokemonGame:
+    return PokemonGame(name)

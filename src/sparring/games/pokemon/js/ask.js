@@ -1,0 +1,98 @@
+// Answers one question about a format: JSON on standard input, JSON on standard output.
+//
+//   node ask.js SIMULATOR_FOLDER
+'use strict';
+
+const {Dex, Teams, TeamValidator} = require(process.argv[2]);
+
+const SEED = 'sodium,00000000000000000000000000000001';
+const SETS_PER_SPECIES = 40;
+const MOVE_FIELDS = [
+  'name', 'type', 'category', 'basePower', 'accuracy', 'priority', 'target', 'flags', 'boosts',
+  'self', 'selfBoost', 'secondaries', 'status', 'volatileStatus', 'sideCondition', 'weather',
+  'terrain', 'pseudoWeather', 'heal', 'drain', 'recoil', 'multihit', 'critRatio', 'willCrit',
+  'damage', 'ohko', 'selfSwitch', 'forceSwitch', 'selfdestruct', 'stallingMove', 'sleepUsable',
+  'overrideOffensiveStat', 'overrideOffensivePokemon', 'overrideDefensiveStat', 'ignoreAbility',
+  'ignoreDefensive', 'ignoreImmunity', 'hasCrashDamage', 'maxMove', 'zMove',
+];
+
+const table = (things, describe) => Object.fromEntries(things.map(x => [x.id, describe(x)]));
+
+function formats() {
+  const playable = Dex.formats.all().filter(format => format.effectType === 'Format');
+  return table(playable, ({name, gameType, team, mod}) => ({name, gameType, mod, random: !!team}));
+}
+
+// How often each species gets each set in the generation's random battles: public knowledge,
+// from which a player guesses what it has not yet seen.
+function commonSets(gen) {
+  const generator = Teams.getGenerator(`gen${gen}randombattle`, SEED);
+  const sets = {};
+  for (const id of Object.keys(generator.randomSets ?? generator.randomData ?? {})) {
+    const counts = new Map();
+    for (let i = 0; i < SETS_PER_SPECIES; i++) {
+      let set;
+      try {
+        set = generator.randomSet(generator.dex.species.get(id), {}, i % 6 === 0);
+      } catch {
+        break; // Listed for another kind of random battle only.
+      }
+      const ids = [set.ability, set.item, ...[...set.moves].sort()].map(Dex.toID).join();
+      counts.set(ids, (counts.get(ids) ?? 0) + 1);
+    }
+    if (counts.size) sets[id] = [...counts];
+  }
+  return sets;
+}
+
+function dex({mod}) {
+  const data = Dex.mod(mod);
+  const types = data.types.names();
+  const against = (attack, type) => (data.getImmunity(attack, type) ? 2 ** data.getEffectiveness(attack, type) : 0);
+  // Hidden Power's typed variants share one id, but not one name.
+  const moves = data.moves.all().map(move => [
+    Dex.toID(move.name), Object.fromEntries(MOVE_FIELDS.filter(key => move[key]).map(key => [key, move[key]])),
+  ]);
+  const cosmetic = data.species.all().flatMap(x => x.cosmeticFormes ?? []).map(name => data.species.get(name));
+  return {
+    gen: data.gen,
+    chart: Object.fromEntries(types.map(a => [a, Object.fromEntries(types.map(b => [b, against(a, b)]))])),
+    moves: Object.fromEntries(moves),
+    species: table([...cosmetic, ...data.species.all()], species => ({
+      name: species.name,
+      base: Dex.toID(species.baseSpecies),
+      entersAs: Dex.toID([species.battleOnly ?? species.baseSpecies].flat()[0]),
+      types: species.types,
+      stats: ['hp', 'atk', 'def', 'spa', 'spd', 'spe'].map(stat => species.baseStats[stat]),
+      weight: species.weightkg,
+      abilities: Object.values(species.abilities).map(Dex.toID),
+    })),
+    items: table(data.items.all(), item => item.name),
+    abilities: table(data.abilities.all(), ability => ability.name),
+    sets: commonSets(data.gen),
+  };
+}
+
+function team({format, text}) {
+  const sets = Teams.import(text);
+  if (!sets?.length) return {problems: ['No Pokémon could be read.']};
+  // Showdown's reader skips this line, which its own teambuilder writes.
+  text.trim().split('\n\n').forEach((block, i) => {
+    const level = /^Dynamax Level: (\d+)$/m.exec(block);
+    if (level) sets[i].dynamaxLevel = Math.min(Number(level[1]), 10);
+  });
+  const problems = TeamValidator.get(format).validateTeam(sets);
+  if (problems) return {problems};
+  if (sets.length > 6) return {problems: [`The team has ${sets.length} Pokémon; at most 6 are supported.`]};
+  // The protocol knows a Pokémon by its name alone, so two of a kind need different names.
+  const names = new Set();
+  for (const set of sets) {
+    const name = set.name || set.species;
+    for (let n = 2; names.has(set.name || name); n++) set.name = `${name.slice(0, 16)} ${n}`;
+    names.add(set.name || name);
+  }
+  return {packed: Teams.pack(sets)};
+}
+
+const question = JSON.parse(require('fs').readFileSync(0, 'utf8'));
+process.stdout.write(JSON.stringify({formats, dex, team}[question.about](question)));

@@ -1,0 +1,131 @@
+"""A batch of battles in one Node child."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sparring.core.game import OVER, RUNNING, TIME_LIMIT, Deals, Table
+from sparring.games.pokemon import text
+from sparring.games.pokemon.bridge import Bridge, Order, Report
+from sparring.games.pokemon.facts import FACTS, facts_of
+from sparring.games.pokemon.features.encode import encoder_for
+from sparring.games.pokemon.viewpoint import ACTIONS, Viewpoint
+
+if TYPE_CHECKING:
+    from sparring.games.pokemon.game import PokemonGame
+
+MOST_TURNS = 1000  # Showdown's own limit.
+_OUTCOMES = {"p1": (1, -1), "p2": (-1, 1), "tie": (0, 0)}
+_OUT_OF_TURNS = f"\n|message|It is turn {MOST_TURNS}."
+_REFUSED = "|error|[Invalid choice] "
+
+
+@dataclass(slots=True)
+class _Battle:
+    viewpoints: tuple[Viewpoint, Viewpoint]
+    start: dict[str, Any] | None  # These two are yet to be sent.
+    choices: list[tuple[int, str]] = field(default_factory=list)
+
+
+class PokemonTable(Table):
+    game: "PokemonGame"
+
+    def __init__(self, game: "PokemonGame", slots: int) -> None:
+        super().__init__(game, slots)
+        self.dex = game.dex
+        self.bridge = Bridge(game.shortcuts)
+        self._battles: dict[int, _Battle] = {}
+        self._away = np.zeros(slots, np.bool_)  # Sent to the simulator and not yet back.
+
+    def viewpoint(self, seat: int, slot: int) -> Viewpoint:
+        return self._battles[int(slot)].viewpoints[seat]
+
+    def start(self, deals: Deals) -> None:
+        for slot, seed in zip(deals.slots.tolist(), deals.seeds.tolist(), strict=True):
+            # One seed for the battle and one for each side's random team.
+            digests = (hashlib.sha256(f"{seed} {part}".encode()).hexdigest() for part in range(3))
+            seeds = [f"sodium,{digest}" for digest in digests]
+            start = {"format": self.game.format.id, "seeds": seeds, "teams": self.game.teams}
+            self._battles[slot] = _Battle((Viewpoint(self.dex), Viewpoint(self.dex)), start)
+
+    def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        return encoder_for(self.dex).observe(self._viewpoints(seat, slots))
+
+    def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        masks = [viewpoint.legal() for viewpoint in self._viewpoints(seat, slots)]
+        return np.array(masks, np.bool_).reshape(-1, ACTIONS)
+
+    def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
+        for slot, action in zip(slots.tolist(), actions[:, 0].tolist(), strict=True):
+            battle = self._battles[slot]
+            if (choice := battle.viewpoints[seat].choose(action)) is None:
+                self.waiting[slot, seat] = True
+            else:
+                battle.choices.append((seat, choice))
+
+    def advance(self) -> None:
+        running = self.status == RUNNING
+        ready = np.flatnonzero(running & ~self._away & ~self.waiting.any(axis=1))
+        # Two batches take turns: Node plays one while Python decides the other. They come back
+        # in the order sent, never by timing, so that a training run can be repeated.
+        for batch in (ready,) if len(self.bridge) else np.array_split(ready, 2):
+            if len(batch):
+                self.bridge.send([self._order(slot) for slot in batch.tolist()])
+        self._away[ready] = True
+        if len(self.bridge):
+            for report in self.bridge.receive():
+                self._take(report)
+
+    def close(self) -> None:
+        self.bridge.close()
+
+    def text(self, seat: int, slot: int) -> str:
+        return text.describe(self.viewpoint(seat, slot))
+
+    def action_names(self, seat: int, slot: int) -> tuple[str, ...]:
+        return text.action_names(self.viewpoint(seat, slot))
+
+    def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
+        outcomes = self.outcomes[slots, seat].tolist()
+        rows = map(facts_of, self._viewpoints(seat, slots), outcomes)
+        return np.array(list(rows), np.float64).reshape(-1, len(FACTS))
+
+    def transcript(self, slot: int) -> str:
+        """Return the protocol lines that the first seat was told."""
+        lines = "".join(self.viewpoint(0, slot).told).split("\n")
+        return "".join(f"{line}\n" for line in lines if line and not line.startswith("|error|"))
+
+    def _viewpoints(self, seat: int, slots: np.ndarray) -> list[Viewpoint]:
+        return [self._battles[slot].viewpoints[seat] for slot in slots.tolist()]
+
+    def _order(self, slot: int) -> Order:
+        battle = self._battles[slot]
+        order = Order(slot, battle.start, sorted(battle.choices))
+        battle.start, battle.choices = None, []
+        return order
+
+    def _take(self, report: Report) -> None:
+        slot, told, ending = report
+        self._away[slot] = False
+        # A choice that a hidden trap or Imprison rules out comes back with a new request.
+        viewpoints = self._battles[slot].viewpoints
+        asked = viewpoints[0].hear(told[0]), viewpoints[1].hear(told[1])
+        turn = self.stats[slot, 0]
+        if (at := told[0].find("\n|turn|")) >= 0:
+            turn = int(told[0][at + 7 : told[0].index("\n", at + 1)])
+            self.stats[slot, 0] = min(turn, self.game.turns)
+        if ending in _OUTCOMES:
+            self.outcomes[slot] = self.returns[slot] = _OUTCOMES[ending]
+            self.status[slot] = TIME_LIMIT if _OUT_OF_TURNS in told[0] else OVER
+        elif ending:
+            self.fail(slot, ending)
+        elif turn > self.game.turns:
+            self.status[slot] = TIME_LIMIT
+        elif refusals := [lines for lines in told if lines.startswith(_REFUSED)]:
+            self.fail(slot, f"Showdown refused a choice: {refusals[0][len(_REFUSED) :].strip()}")
+        elif not any(asked):
+            self.fail(slot, "Showdown neither ended the battle nor asked for a choice")
+        else:
+            self.waiting[slot] = asked

@@ -1,0 +1,148 @@
+"""One side's view of a battle: the lines it was told, what it is asked, and what it may answer.
+
+The simulator's bridge and a real server tell a side the same things, so an agent that plays
+through a viewpoint plays alike on both.
+"""
+
+import json
+from typing import Any
+
+from sparring.games.pokemon.dex import Dex
+from sparring.games.pokemon.knowledge import Knowledge
+
+# Actions: a move, the same move with the generation's gimmick, or a place in the team.
+MOVES, TEAM = 4, 6
+FIRST_GIMMICK, FIRST_SWITCH, ACTIONS = MOVES, 2 * MOVES, 2 * MOVES + TEAM
+_GIMMICKS = {
+    "canTerastallize": "terastallize",
+    "canDynamax": "dynamax",
+    "canMegaEvo": "mega",
+    "canUltraBurst": "ultra",
+    "canZMove": "zmove",
+}
+_REQUEST = "|request|"
+
+
+class Viewpoint:
+    def __init__(self, dex: Dex) -> None:
+        self.dex = dex
+        self.told: list[str] = []  # Protocol lines, in the batches in which they came.
+        self.picks: list[int] = []  # The team order chosen so far, in team preview.
+        self.forfeits = False  # Whether the next choice gives up instead.
+        self._knowledge, self._read = Knowledge(dex.base_of), 0
+        self._request_text = "{}"
+        self._request: dict[str, Any] | None = None
+        self._legal: list[bool] | None = None
+
+    def hear(self, lines: str) -> bool:
+        """Take in protocol lines, and return whether they ask for a decision."""
+        # Parsing waits until someone looks: many players need only the legal actions.
+        events, asked, request = f"\n{lines}".partition(f"\n{_REQUEST}")
+        if len(events) > 1:
+            self.told.append(events[1:])
+        request = request.rpartition(f"\n{_REQUEST}")[2].strip()
+        if not asked or not request:
+            return False
+        self._request_text, self._request, self._legal, self.picks = request, None, None, []
+        return not request.startswith('{"wait":true')
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """The simulator's latest description of this side's team and options."""
+        if self._request is None:
+            self._request = json.loads(self._request_text)
+        return self._request
+
+    @property
+    def knowledge(self) -> Knowledge:
+        for lines in self.told[self._read :]:
+            self._knowledge.read(lines)
+        self._read = len(self.told)
+        return self._knowledge
+
+    @property
+    def team(self) -> list[dict[str, Any]]:
+        """This side's Pokémon, the active one first."""
+        return self.request["side"]["pokemon"]
+
+    @property
+    def seat(self) -> int:
+        return int(self.request["side"]["id"] == "p2")
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """What the active Pokémon may do; empty unless a move is asked for."""
+        return self.request["active"][0] if "active" in self.request else {}
+
+    @property
+    def previewing(self) -> bool:
+        return "teamPreview" in self.request
+
+    @property
+    def reviving(self) -> bool:
+        return "forceSwitch" in self.request and bool(self.team[0].get("reviving"))
+
+    @property
+    def gimmick(self) -> str:
+        """Showdown's word for the once-a-battle power that is on offer, if any."""
+        options = self.options
+        for key, word in _GIMMICKS.items():
+            if options.get(key):
+                return word
+        return ""
+
+    @property
+    def dynamaxed(self) -> bool:
+        return "maxMoves" in self.options and not self.options.get("canDynamax")
+
+    def legal(self) -> list[bool]:
+        """Return which actions the request allows. A hidden trap may yet rule a switch out."""
+        if self._legal is None:
+            self._legal = self._find_legal()
+        return self._legal
+
+    def _find_legal(self) -> list[bool]:
+        legal, options = [False] * ACTIONS, self.options
+        if options:
+            gimmick, dynamaxed = self.gimmick, self.dynamaxed
+            for i, move in enumerate(options["moves"][:MOVES]):
+                legal[i] = special = not move.get("disabled")
+                if "maxMoves" in options:  # Max Moves ignore Choice items, but not Taunt.
+                    special = not options["maxMoves"]["maxMoves"][i].get("disabled")
+                    legal[i] &= special or not dynamaxed
+                elif gimmick == "zmove":
+                    special = bool(options["canZMove"][i])
+                legal[FIRST_GIMMICK + i] = bool(gimmick) and special
+            if options.get("trapped"):
+                return legal
+        previewing, reviving = self.previewing, self.reviving
+        for i, member in enumerate(self.team[:TEAM]):
+            if previewing:
+                legal[FIRST_SWITCH + i] = i not in self.picks
+            elif i > 0:
+                legal[FIRST_SWITCH + i] = member["condition"].endswith(" fnt") == reviving
+        return legal
+
+    def choose(self, action: int) -> str | None:
+        """Return Showdown's words for a legal action, or None if team preview needs more picks."""
+        if self.forfeits:
+            return "forfeit"
+        if action < FIRST_GIMMICK:
+            return f"move {action + 1}"
+        if action < FIRST_SWITCH:
+            return f"move {action - FIRST_GIMMICK + 1} {self.gimmick}"
+        if not self.previewing:
+            return f"switch {action - FIRST_SWITCH + 1}"
+        self.picks.append(action - FIRST_SWITCH)
+        self._legal = None
+        # Beyond the lead, order matters only to Illusion and where some must stay behind.
+        size = len(self.team)
+        brought = min(self.request.get("maxChosenTeamSize", size), size)
+        if any(member["baseAbility"] == "illusion" for member in self.team) or brought < size:
+            needed = min(brought, size - 1)
+        else:
+            needed = 1
+        if len(self.picks) < needed:
+            return None
+        order = self.picks + [i for i in range(size) if i not in self.picks]
+        return "team " + "".join(str(i + 1) for i in order[:brought])

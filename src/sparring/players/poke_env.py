@@ -1,0 +1,35 @@
+"""`poke-env:MODULE:CLASS`: the user's own poke-env player, unchanged."""
+
+import ast
+from typing import Any
+
+from sparring.core.errors import InputError, require
+from sparring.core.game import Game
+from sparring.core.loading import load_object
+from sparring.core.names import Name
+from sparring.core.player import Player
+from sparring.games.pokemon import PokemonGame
+
+
+def make(name: Name, game: Game) -> Player:
+    """Options become the class's arguments, read as Python values where they can be."""
+    if not isinstance(game, PokemonGame):
+        raise InputError(f"{name} plays only Pokémon, not {game.name}; choose another player.")
+    base = require("poke_env.player", "pokemon").Player
+    from sparring.games.pokemon.hosting import HostedPlayer
+
+    kind = load_object(name.variant)
+    if not (isinstance(kind, type) and issubclass(kind, base)):
+        raise InputError(
+            f"{name.variant} is not a subclass of poke-env's Player. "
+            f"Name one that is, such as poke-env:poke_env.player:RandomPlayer."
+        )
+    options = {key: _value(text) for key, text in name.options.items()}
+    return HostedPlayer(str(name), kind, game.format.id, options)
+
+
+def _value(text: str) -> Any:
+    try:
+        return ast.literal_eval({"true": "True", "false": "False"}.get(text.lower(), text))
+    except (ValueError, SyntaxError):
+        return text
