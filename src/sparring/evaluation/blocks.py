@@ -1,8 +1,8 @@
 """Playing a pairing's matches, here or shared out among worker processes."""
 
 import logging
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 
 import numpy as np
 
@@ -51,9 +51,15 @@ def play_block(given: Given, block: tuple[int, int, int], seed: int, slots: int 
 
 def remake(given: Given) -> Pairing:
     """Make a pairing for a job, without repeating the notes that were shown as it was planned."""
+    with without_notes():
+        return pair_up(*given)
+
+
+@contextmanager
+def without_notes() -> Iterator[None]:
     registry = logging.getLogger("sparring.registry")
     disabled, registry.disabled = registry.disabled, True
     try:
-        return pair_up(*given)
+        yield
     finally:
         registry.disabled = disabled

@@ -53,8 +53,8 @@ def _agent_parts(agent: Agent) -> Iterator[Any]:
             yield values.tobytes()
 
 
-def _files(text: str) -> Iterator[bytes]:
-    """Yield the content of each file that a name mentions, as a path or as a module."""
+def mentioned(text: str) -> Iterator[Path]:
+    """Yield each file that a name mentions, as a path or as a module that has been imported."""
     try:
         name = parse(text)
     except InputError:
@@ -64,7 +64,11 @@ def _files(text: str) -> Iterator[bytes]:
     for mention in (name.variant, source, *name.options.values()):
         path = os.path.expanduser(mention)  # noqa: PTH111  pathlib raises on what is no path.
         if os.path.isfile(path):  # noqa: PTH113
-            yield Path(path).read_bytes()
+            yield Path(path)
+
+
+def _files(text: str) -> Iterator[bytes]:
+    return (path.read_bytes() for path in mentioned(text))
 
 
 def _hash(*parts: Any) -> str:

@@ -28,28 +28,32 @@ class SPRT:
 class Evidence:
     """A likelihood ratio against "the mean score is at most `null`", for "it is `margin` more".
 
-    Each score multiplies it by 1 + stake * (score - null). For wins and losses alone that is
-    Wald's ratio. The stake follows the spread of the earlier scores, so draws and pairs, which
-    vary less, settle the test sooner. As it depends on the past only, the ratio is a
-    supermartingale under the null for any scores in [0, 1], and reaches 1 / alpha with
-    probability at most alpha (Ville's inequality): the error rate is not an approximation.
+    Each score multiplies it by 1 + stake * (score - null). For wins and losses near the margin
+    that is Wald's ratio. The stake follows the earlier scores, so the test is settled sooner by
+    draws and pairs, which vary less, and by a lead far beyond the margin. As the stake depends on
+    the past only, the ratio is a supermartingale under the null for any scores in [0, 1], and
+    reaches 1 / alpha with probability at most alpha (Ville's inequality): the error rate is not
+    an approximation.
     """
 
     _PRIOR = 8  # The stake starts as though this many wins and losses had been seen.
 
     def __init__(self, null: float, margin: float) -> None:
         self.null, self.margin = null, margin
-        self.log_ratio, self.count, self.squares = 0.0, self._PRIOR, self._PRIOR * null * (1 - null)
+        self.log_ratio, self.count = 0.0, self._PRIOR
+        self.total, self.squares = 0.0, self._PRIOR * null * (1 - null)
 
     def add(self, scores: np.ndarray) -> np.ndarray:
         """Take more scores, and return the log ratio after each."""
-        gains = scores - self.null
+        gains, counts = scores - self.null, self.count + np.arange(len(scores))
         # Running sums start from the carried total, so rounding does not depend on batching.
+        totals = np.cumsum(np.append(self.total, gains))
         squares = np.cumsum(np.append(self.squares, gains**2))
-        spread = squares[:-1] / (self.count + np.arange(len(scores)))
-        stakes = np.minimum(self.margin / spread, 0.9 / self.null)
+        # The lead to stake on is the one seen so far less its standard error, if that is larger.
+        leads = np.maximum(self.margin, (totals - np.sqrt(squares))[:-1] / counts)
+        stakes = np.minimum(leads * counts / squares[:-1], 0.9 / self.null)
         path = np.cumsum(np.append(self.log_ratio, np.log1p(stakes * gains)))
-        self.log_ratio, self.squares = float(path[-1]), float(squares[-1])
+        self.log_ratio, self.total, self.squares = path[-1], totals[-1], squares[-1]
         self.count += len(scores)
         return path[1:]
 

@@ -105,9 +105,11 @@ class CrossPlay:
 
     @property
     def warnings(self) -> list[str]:
+        """What to know about some of the pairs, those with failed matches first."""
+        meetings = sorted(self.meetings.items(), key=lambda entry: not entry[1].errors)
         return [
             f"{self.entrants[first]} against {self.entrants[second]}: {warning}"
-            for (first, second), meeting in self.meetings.items()
+            for (first, second), meeting in meetings
             for warning in meeting.warnings
         ]
 

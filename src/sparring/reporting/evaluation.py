@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 
 from sparring.evaluation.evaluate import describe_failures
-from sparring.evaluation.sequential import BETTER, NOT_BETTER
+from sparring.evaluation.sequential import BETTER, NOT_BETTER, UNDECIDED
 from sparring.evaluation.summary import Evaluation, Tally
 from sparring.reporting.tables import as_text, percent, printable, span
 
@@ -43,6 +43,8 @@ def format_evaluation(evaluation: Evaluation) -> str:
         notes += _figures(f"Totals of {name}", sums)
     if evaluation.sprt:
         notes.append(_verdict(evaluation))
+        if evaluation.sprt["verdict"] != UNDECIDED:
+            notes.append("Stopping early skews the win rate; quote one from a fixed --matches.")
     return "\n".join([*lines, *([""] if notes else []), *map(printable, notes)])
 
 

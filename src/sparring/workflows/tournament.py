@@ -13,6 +13,7 @@ from sparring.evaluation.crossplay import MATCHES, cross_play
 from sparring.evaluation.standings import CrossPlay
 from sparring.registry import PLAYERS, GameLike, PlayerLike, make_game
 from sparring.reporting import crossplay as report
+from sparring.reporting.folders import output_folder
 from sparring.storage.run import Run
 
 MAX_PLAYERS = 512
@@ -37,9 +38,7 @@ def tournament(
     the table is written beside them as JSON, CSV and a picture, and its Nash mixture as a mix.
     """
     field = expand([players] if isinstance(players, str | os.PathLike) else players)
-    folder = None if out is None else Path(out).expanduser()
-    if folder and any(path.is_file() for path in (folder, *folder.parents)):
-        raise InputError(f"{folder} is a file, or lies in one; give --out a folder.")
+    folder = output_folder(out)
     table = cross_play(
         game,
         field,

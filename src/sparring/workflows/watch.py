@@ -2,10 +2,12 @@
 
 import contextlib
 import html
+import json
 import os
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from sparring.core.player import Turn
 from sparring.evaluation.rollout import Rollout, play_one
 from sparring.evaluation.schedules import pair_up
 from sparring.registry import GameLike, PlayerLike
+from sparring.reporting.folders import output_folder
 
 _TEXT, _PAGE = ("", ".txt", ".log"), (".html", ".htm")
 _VIDEO = (".mp4", ".gif", ".webm", ".mov", ".mkv", ".avi")
@@ -29,6 +32,13 @@ _PLAIN_PAGE = """<!doctype html>
 class Watched:
     match: Rollout
     text: str  # The engine's own log where it keeps one, or else an account of each decision.
+    files: list[Path]
+
+    def as_json(self) -> dict[str, Any]:
+        played = {key.name: getattr(self.match, key.name) for key in fields(Rollout) if key.repr}
+        # A failed match may hold a NaN, which JSON does not have.
+        plain = json.loads(json.dumps(played), parse_constant=lambda _: None)
+        return {**plain, "files": list(map(str, self.files)), "text": self.text}
 
 
 def watch(
@@ -48,16 +58,20 @@ def watch(
     text = (
         scribe.transcript or "\n\n".join([title(played), *scribe.entries, verdict(played)]) + "\n"
     )
+    files: dict[Path, str] = {}
     if path and path.suffix.lower() not in _PAGE:
-        write_atomically(path, text)
+        files[path] = text
     elif path and scribe.transcript and played.game.lower().startswith("pokemon"):
         from sparring.reporting.showdown import replay_page
 
-        write_atomically(path, replay_page(text, title(played)))
+        files[path] = replay_page(text, title(played))
+        if not (log := path.with_suffix(".log")).exists() or path.exists():
+            files[log] = text  # A log without its page is somebody else's file.
     elif path:
-        page = _PLAIN_PAGE.format(title=html.escape(title(played)), text=html.escape(text))
-        write_atomically(path, page)
-    return Watched(played, text)
+        files[path] = _PLAIN_PAGE.format(title=html.escape(title(played)), text=html.escape(text))
+    for file, content in files.items():
+        write_atomically(file, content)
+    return Watched(played, text, list(files))
 
 
 def title(match: Rollout) -> str:
@@ -86,6 +100,7 @@ def _checked(path: Path) -> Path:
         raise InputError(f"{path} is a folder. {kinds}")
     if suffix not in _TEXT + _PAGE:
         raise InputError(f"watch cannot write a {suffix} file. {kinds}")
+    output_folder(path.parent)
     return path
 
 

@@ -1,0 +1,68 @@
+"""`sparring tournament`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sparring.cli.common import GameName, Json, Seed, Workers, print_json
+from sparring.cli.playing import playing
+from sparring.core.errors import Failure
+
+_SHOWN_WARNINGS = 5
+
+
+def command(
+    game: GameName,
+    players: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="PLAYER...",
+            help="RUN,at=all stands for all of a run's snapshots; so does a run given alone.",
+        ),
+    ],
+    matches: Annotated[int, typer.Option(metavar="N", help="Matches for each pair.")] = 200,
+    seed: Seed = 0,
+    workers: Workers = 1,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Where results are kept.  [default: runs/tournament-GAME]"
+        ),
+    ] = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Play the pairs whose results are kept again.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Play every player against every other, and rate them."""
+    from sparring.reporting.crossplay import format_crossplay
+    from sparring.reporting.tables import printable
+    from sparring.workflows.tournament import default_folder, tournament
+
+    with playing("pairs") as on_progress:
+        folder = out or default_folder(game)
+        table = tournament(
+            game,
+            players,
+            matches=matches,
+            seed=seed,
+            workers=workers,
+            out=folder,
+            fresh=fresh,
+            on_progress=on_progress,
+        )
+    if as_json:
+        print_json(table.as_json() | {"out": str(folder)})
+    else:
+        print(format_crossplay(table))
+    lines = table.warnings[:_SHOWN_WARNINGS]
+    if more := len(table.warnings) - len(lines):
+        lines.append(f"{more:,} more warnings are in tournament.json.")
+    for line in (*lines, f"The table and its picture are in {folder}."):
+        print(printable(line), file=sys.stderr)
+    if any(meeting.score is None for meeting in table.meetings.values()):
+        raise Failure(
+            "A pair finished no match, so its players' ratings mean little. Mend the fault above."
+        )

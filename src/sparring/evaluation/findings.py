@@ -1,0 +1,74 @@
+"""What an audit returns."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from sparring.evaluation.agreement import Rate
+
+
+@dataclass(kw_only=True)
+class Checkpoint:
+    """One saved agent's win rate, measured in several ways. None is a figure that is not there."""
+
+    step: int
+    training: Rate | None = None  # Training's last matches before the agent was saved.
+    logged: Rate | None = None  # Training's own evaluation, of the live network.
+    reloaded: Rate | None = None  # The same matches, played by the file.
+    fresh: Rate | None = None  # New matches.
+    predict: Rate | None = None  # New matches, by a `predict` loop over the Gymnasium export.
+    exploring: Rate | None = None  # New matches, with training's share of random actions.
+    notes: list[str] = field(default_factory=list)  # Differences that are legitimate.
+    faults: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Copy:
+    """The user's own copy of an agent, set against the saved one."""
+
+    player: str
+    step: int
+    fresh: Rate  # In the matches of the saved agent's `fresh`.
+    decisions: int  # How many both were asked.
+    largest_gap: float | None  # In an action's probability; None if the copy gives none.
+    example: dict[str, Any] | None  # The decision with that gap, if it is more than rounding.
+    notes: list[str]
+    faults: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    run: str
+    game: str
+    opponent: str | None
+    seed: int
+    checkpoints: list[Checkpoint]
+    copy: Copy | None
+
+    @property
+    def passed(self) -> bool:
+        return not self.faults
+
+    @property
+    def faults(self) -> list[str]:
+        """What differs by more than chance and should not, each with its likely cause."""
+        return self._gathered("faults")
+
+    @property
+    def notes(self) -> list[str]:
+        """The differences that are legitimate, explained."""
+        return self._gathered("notes")
+
+    def as_json(self) -> dict[str, Any]:
+        return {"passed": self.passed, **asdict(self), "notes": self.notes, "faults": self.faults}
+
+    def _gathered(self, kind: str) -> list[str]:
+        """Return each remark once, after the steps that it is true of."""
+        steps: dict[str, list[str]] = {}
+        for checkpoint in self.checkpoints:
+            for remark in getattr(checkpoint, kind):
+                steps.setdefault(remark, []).append(str(checkpoint.step))
+        lines = [
+            f"Step{'s' * (len(where) > 1)} {', '.join(where)}: {remark}"
+            for remark, where in steps.items()
+        ]
+        return lines + (getattr(self.copy, kind) if self.copy else [])

@@ -1,0 +1,177 @@
+"""What a run's log says of its win rate, and why training's figure may differ from a fresh one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sparring.core.errors import InputError, describe
+from sparring.evaluation.agreement import Rate, chance_of_wins
+from sparring.evaluation.findings import Checkpoint
+from sparring.storage.run import Run
+
+_WINDOW = 200  # Training's figure counts its latest matches, at least this many if there are.
+_NOTEWORTHY = 0.01  # A legitimate difference is explained from this p-value down.
+_LASTING, _WIDE = 3, 0.05  # Older weights do not explain so many gaps in a row, each this wide.
+
+
+@dataclass(frozen=True)
+class Logged:
+    """An evaluation that training made of its live network."""
+
+    seed: int
+    seat: int | None
+    opponent: str | None
+    rate: Rate
+    counts: tuple[int, int, int, int]  # Wins, draws, losses and errors.
+    mean_return: float | None
+    by_seat: dict[int, Rate]
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The matches of training that finished between two lines of the log."""
+
+    step: int
+    wins: int
+    matches: int
+    exploration: float
+
+
+class History:
+    def __init__(self, run: Run) -> None:
+        self.plan, self.saved = run.plan(), list(run.agents())
+        try:
+            self.game = str(self.plan["game"])
+            self.slots = int(self.plan.get("slots") or self.plan["settings"]["slots"])
+            self.evaluations = {int(row["step"]): _logged(row) for row in run.metrics("evaluation")}
+            self.stretches = [_stretch(row) for row in run.metrics("train")]
+        except InputError:
+            raise
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{run.plan_path} or {run.metrics_path.name} beside it is not as training wrote "
+                f"it ({describe(error)}); restore it."
+            ) from error
+        last = list(self.evaluations.values())[-1:]
+        self.against = self.plan.get("against")
+        self.seat = last[0].seat if last else self.plan.get("seat")
+        self.opponent = last[0].opponent if last else None
+
+    def training(self, step: int) -> Rate | None:
+        """Return training's win rate in its last matches before the checkpoint at `step`."""
+        window = self._window(step)
+        matches = sum(stretch.matches for stretch in window)
+        return Rate.of(sum(stretch.wins for stretch in window), matches) if matches else None
+
+    def exploration(self, step: int) -> float:
+        """Return the share of random actions in those matches."""
+        window = self._window(step)
+        total = sum(stretch.exploration * stretch.matches for stretch in window)
+        return total / max(sum(stretch.matches for stretch in window), 1)
+
+    def explain(self, checkpoints: list[Checkpoint], level: float) -> None:
+        """Note why training's figure differs from the fresh one. A lasting gap is a fault."""
+        streak: list[tuple[Checkpoint, float]] = []
+        for checkpoint in checkpoints:
+            reason, gap = self._reason(checkpoint, level)
+            if reason:
+                checkpoint.notes.append(reason)
+            same_way = [entry for entry in streak if entry[1] * gap > 0]
+            streak = [*same_way, (checkpoint, gap)] if abs(gap) > _WIDE else []
+        if len(streak) >= _LASTING:
+            for checkpoint, gap in streak:
+                checkpoint.notes.pop()
+                checkpoint.faults.append(
+                    f"Training's win rate stays {'above' if gap > 0 else 'below'} that of every "
+                    f"agent that it saved, against the same opponent. Likely cause: the game or "
+                    f"the network behaves otherwise in training than in evaluation."
+                )
+
+    def _reason(self, checkpoint: Checkpoint, level: float) -> tuple[str | None, float]:
+        """Return why training differs, and by how much it lies outside all that could be meant."""
+        training, fresh = checkpoint.training, checkpoint.fresh
+        if checkpoint.faults or not training or not fresh:
+            return None, 0
+        if chance_of_wins(training, fresh) >= _NOTEWORTHY:
+            return None, 0
+        if teacher := self.plan.get("teacher"):
+            return f"Another player: training's matches followed the teacher, {teacher}.", 0
+        if self.opponent and self.against and not self._same_opponent():
+            return (
+                f"Another opponent: training played against {self.against}, and the other "
+                f"figures are against {self.opponent}."
+            ), 0
+        if exploring := checkpoint.exploring:
+            whole = chance_of_wins(training, exploring) >= _NOTEWORTHY
+            return (
+                f"Exploration{'' if whole else ' and older weights'}: training took some actions "
+                f"at random, which evaluation does not. `exploring` is the saved agent doing so."
+            ), 0
+        earlier = self._evaluations_during(checkpoint.step)
+        if earlier is None:
+            return (
+                "Older weights: training's matches go back to the untrained network, and its "
+                "short matches finished first."
+            ), 0
+        rates = [fresh, *earlier]
+        gaps = [training.win_rate - rate.win_rate for rate in rates]
+        if min(gaps) * max(gaps) <= 0 or any(chance_of_wins(training, r) >= level for r in rates):
+            return (
+                "Older weights: training's matches were played while the agent was changing, "
+                "and their win rate fits its earlier evaluations."
+            ), 0
+        return (
+            "Older weights, probably: training's matches were played by weights from between two "
+            "checkpoints, which were not saved."
+        ), min(gaps, key=abs)
+
+    def _same_opponent(self) -> bool:
+        return str(self.against).strip().lower() == str(self.opponent).lower()
+
+    def _window(self, step: int) -> list[Stretch]:
+        since = max((saved for saved in self.saved if saved < step), default=-1)
+        window: list[Stretch] = []
+        for stretch in reversed(self.stretches):
+            if since < stretch.step <= step and sum(s.matches for s in window) < _WINDOW:
+                window.append(stretch)
+        return window
+
+    def _evaluations_during(self, step: int) -> list[Rate] | None:
+        """Return the evaluations from before the window's matches began up to `step`.
+
+        None means that some of the matches may be older than the first evaluation.
+        """
+        # The window's matches began before they finished: about one finished match a slot before.
+        left = sum(stretch.matches for stretch in self._window(step)) + 3 * self.slots
+        for stretch in reversed([s for s in self.stretches if s.step <= step]):
+            if left <= 0 and (before := [at for at in self.evaluations if at <= stretch.step]):
+                return [e.rate for at, e in self.evaluations.items() if max(before) <= at < step]
+            left -= stretch.matches
+        return None
+
+
+def _logged(row: dict[str, Any]) -> Logged:
+    by_seat = {int(seat["seat"]): _rate(seat) for seat in row["by_seat"]}
+    wins, draws, losses, errors = (int(row[key]) for key in ("wins", "draws", "losses", "errors"))
+    return Logged(
+        seed=int(row["seed"]),
+        seat=None if row["paired"] else min(by_seat),
+        opponent=str(row["players"][1]) if len(row["players"]) > 1 else None,
+        rate=_rate(row),
+        counts=(wins, draws, losses, errors),
+        mean_return=None if row["mean_return"] is None else float(row["mean_return"]),
+        by_seat=by_seat,
+    )
+
+
+def _rate(row: dict[str, Any]) -> Rate:
+    wins, matches, (low, high) = int(row["wins"]), int(row["matches"]), row["interval"]
+    if not 0 <= wins <= matches:
+        raise ValueError(f"{wins} wins in {matches} matches")
+    return Rate(wins, matches, wins / matches, [float(low), float(high)])
+
+
+def _stretch(row: dict[str, Any]) -> Stretch:
+    counts = [int(row[key]) for key in ("wins", "draws", "losses")] + [int(row.get("errors", 0))]
+    if min(counts) < 0:
+        raise ValueError(f"the counts {counts}")
+    return Stretch(int(row["step"]), counts[0], sum(counts), float(row.get("exploration") or 0))

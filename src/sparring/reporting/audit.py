@@ -1,0 +1,123 @@
+"""An audit in words, as CSV and as a plot."""
+
+import textwrap
+from typing import Any
+
+from sparring.evaluation.agreement import Rate
+from sparring.evaluation.findings import Audit, Copy
+from sparring.reporting.figures import as_png, label, new_figure
+from sparring.reporting.tables import as_csv, as_text, percent, printable, span
+
+_FIGURES = {
+    "training": "training's last matches before the checkpoint",
+    "logged": "training's own evaluation, of the live network",
+    "reloaded": "the same matches, from the file in a new process",
+    "fresh": "new matches",
+    "predict": "new matches, by a predict loop over the Gymnasium export",
+    "exploring": "new matches, with training's share of random actions",
+}
+_LINE, _SHOWN_ACTIONS = 100, 6
+
+
+def format_audit(audit: Audit) -> str:
+    columns = _columns(audit)
+    rows = [
+        [row.step, *(_cell(getattr(row, key)) for key in columns), "FAIL" if row.faults else "ok"]
+        for row in audit.checkpoints
+    ]
+    lines = [printable(_title(audit)), "Win rates in percent (95% interval)", ""]
+    lines += [as_text(["step", *columns, ""], rows, left=0), ""]
+    lines += [f"  {key:<9}  {_FIGURES[key]}" for key in columns]
+    if audit.copy:
+        lines += ["", *_copy(audit.copy)]
+    for heading, remarks in (("Notes", audit.notes), ("Faults", audit.faults)):
+        lines += ["", f"{heading}:", *map(_paragraph, remarks)] if remarks else []
+    verdict = "Passed: the same weights score the same, within chance."
+    return "\n".join([*lines, "", verdict if audit.passed else "Failed."])
+
+
+def files(audit: Audit) -> dict[str, str | bytes]:
+    """Return the audit's CSV file and its plot, by file name."""
+    rows = (
+        [step, key, rate.wins, rate.matches, rate.win_rate, *rate.interval]
+        for key, points in _series(audit).items()
+        for step, rate in points
+    )
+    header = ("step", "figure", "wins", "matches", "win_rate", "low", "high")
+    return {"audit.csv": as_csv(header, rows), "audit.png": plot(audit)}
+
+
+def plot(audit: Audit) -> bytes:
+    """Draw each checkpoint's figures side by side, with their intervals."""
+    steps, series = [row.step for row in audit.checkpoints], _series(audit)
+    figure = new_figure(min(6 + 0.4 * len(steps), 20), 4.8)
+    axes = figure.subplots()
+    for number, (key, points) in enumerate(series.items()):
+        shift = 0.6 * ((number + 0.5) / len(series) - 0.5)
+        places = [steps.index(step) + shift for step, _ in points]
+        rates = [100 * rate.win_rate for _, rate in points]
+        lows, highs = zip(*(rate.interval for _, rate in points), strict=True)
+        style: dict[str, Any] = {"color": f"C{number}", "linewidth": 1.2}
+        axes.vlines(places, [100 * low for low in lows], [100 * high for high in highs], **style)
+        axes.plot(places, rates, "oDs^vPX"[number], markersize=5, label=key, **style)
+    for place, row in enumerate(audit.checkpoints):
+        if row.faults or (audit.copy and audit.copy.faults):
+            axes.axvspan(place - 0.45, place + 0.45, color="tab:red", alpha=0.1, linewidth=0)
+    ticks = range(0, len(steps), 1 + len(steps) // 30)
+    axes.set_xticks(ticks, [f"{steps[tick]:,}" for tick in ticks], rotation=30, ha="right")
+    axes.set(xlim=(-0.5, len(steps) - 0.5), ylim=(-3, 103))
+    axes.set(xlabel="Checkpoint (steps)", ylabel="Win rate (%), with its 95% interval")
+    axes.set_title(f"{label(_title(audit), 60)}: {'passed' if audit.passed else 'failed'}")
+    axes.grid(axis="y", alpha=0.3)
+    if series:
+        figure.legend(loc="outside lower center", ncols=len(series), frameon=False)
+    return as_png(figure)
+
+
+def _title(audit: Audit) -> str:
+    return f"{audit.run} on {audit.game}" + (f" against {audit.opponent}" if audit.opponent else "")
+
+
+def _columns(audit: Audit) -> list[str]:
+    return [key for key in _FIGURES if any(getattr(row, key) for row in audit.checkpoints)]
+
+
+def _series(audit: Audit) -> dict[str, list[tuple[int, Rate]]]:
+    series = {
+        key: [(row.step, rate) for row in audit.checkpoints if (rate := getattr(row, key))]
+        for key in _columns(audit)
+    }
+    return series | ({"copy": [(audit.copy.step, audit.copy.fresh)]} if audit.copy else {})
+
+
+def _cell(rate: Rate | None) -> str:
+    if rate is None:
+        return "-"
+    low, high = (100 * edge for edge in rate.interval)
+    return f"{percent(rate.win_rate)[:-1]} ({low:.0f}-{high:.0f})"
+
+
+def _copy(copy: Copy) -> list[str]:
+    rate = copy.fresh
+    lines = [
+        printable(f"The copy, {copy.player}, against step {copy.step}:"),
+        f"  Win rate {percent(rate.win_rate)} (95% interval {span(rate.interval)})",
+    ]
+    if copy.largest_gap is not None:
+        lines.append(
+            f"  Largest gap in an action's probability, over {copy.decisions:,} decisions: "
+            f"{copy.largest_gap:.2g}"
+        )
+    if example := copy.example:
+        rows = list(zip(example["actions"], example["saved"], example["copy"], strict=True))
+        widest = sorted(rows, key=lambda row: -abs(row[1] - (row[2] or 0)))[:_SHOWN_ACTIONS]
+        cells = [[row[0], *map(percent, row[1:])] for row in rows if row in widest]
+        lines.append(textwrap.indent(as_text(("action", "saved", "copy"), cells), "    "))
+    return lines
+
+
+def _paragraph(text: str) -> str:
+    whole: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+    return textwrap.fill(
+        printable(text), _LINE, initial_indent="- ", subsequent_indent="  ", **whole
+    )

@@ -1,0 +1,186 @@
+"""An audit: do a run's saved agents score what training said, however they are played?"""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from sparring.core.errors import InputError
+from sparring.core.files import write_atomically
+from sparring.core.game import Game
+from sparring.core.player import Player
+from sparring.evaluation.agreement import Rate, difference
+from sparring.evaluation.diagnosis import Diagnosis
+from sparring.evaluation.evaluate import MAX_MATCHES, MAX_WORKERS, whole_number
+from sparring.evaluation.findings import Audit, Checkpoint, Copy
+from sparring.evaluation.history import History
+from sparring.evaluation.schedules import pair_up
+from sparring.evaluation.shadow import ask_both
+from sparring.jobs.local import Job, run_jobs
+from sparring.players.agent import Agent
+from sparring.registry import GameLike, PlayerLike, make_player
+from sparring.reporting import audit as report
+from sparring.reporting.folders import output_folder
+from sparring.storage.run import Run
+from sparring.workflows.remeasure import Trial, play, samples
+
+FALSE_ALARMS = 0.001  # The chance that a whole audit fails a run with which nothing is wrong.
+
+
+def audit(
+    run: str | os.PathLike[str],
+    player: PlayerLike | None = None,
+    *,
+    at: str | int | None = None,
+    matches: int = 200,
+    seed: int = 0,
+    workers: int = 1,
+    out: str | os.PathLike[str] | None = None,
+    game: GameLike | None = None,
+    opponent: PlayerLike | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Audit:
+    """Load a run's checkpoints in a new process, measure them, and compare with its log.
+
+    `player` is the user's own copy of an agent, to check against the saved one. `at` is all,
+    last, best or a step; by default all, or with `player` the last. With `out`, the table and
+    its plot are written to that folder. A run that was trained on objects rather than names needs
+    them again, as `game` and `opponent`. `on_progress` counts checkpoints.
+    """
+    folder, source = output_folder(out), Run(run)
+    history = History(source)
+    at = str(("all" if player is None else "last") if at is None else at).strip().lower()
+    if player is not None and at == "all":
+        raise InputError("A copy is checked against one checkpoint; give --at last, best or STEP.")
+    trial = Trial(
+        folder=source.folder.resolve(),
+        game=history.game if game is None else game,
+        opponent=history.opponent if opponent is None else opponent,
+        seat=history.seat,
+        matches=whole_number("matches", matches, 1, MAX_MATCHES),
+        seed=whole_number("seed", seed, 0),
+        level=FALSE_ALARMS,
+    )
+    workers = whole_number("workers", workers, 1, MAX_WORKERS)
+    paths = _chosen(trial, at)
+    # A checkpoint is in three comparisons, and a copy in two more.
+    trial = replace(trial, level=FALSE_ALARMS / (3 * len(paths) + 2))
+    try:
+        made, seated = trial.table()
+    except InputError as error:
+        raise InputError(
+            f"Cannot make the game or the opponent of {run} again. {error} If training was given "
+            f"objects, pass them to sparring.audit as game= and opponent=."
+        ) from error
+
+    copy = None
+    if player is not None:
+        copy = _check_copy(trial, made, seated, make_player(player, made), *paths.items())
+    checkpoints = _remeasure(trial, history, paths, workers, on_progress)
+    history.explain(checkpoints, trial.level)
+    result = Audit(
+        run=str(run),
+        game=made.name,
+        opponent=seated.name if seated else "random" if made.seats == 2 else None,
+        seed=trial.seed,
+        checkpoints=checkpoints,
+        copy=copy,
+    )
+    if folder:
+        files = {"audit.json": json.dumps(result.as_json(), indent=2) + "\n"}
+        for name, data in (files | report.files(result)).items():
+            write_atomically(folder / name, data)
+    return result
+
+
+def _chosen(trial: Trial, at: str) -> dict[int, Path]:
+    run = Run(trial.folder)
+    path = run.find_agent("last" if at == "all" else at)
+    if at == "all":
+        return run.agents()
+    return {trial.agent(path).step if path == run.best_path else int(path.stem): path}
+
+
+def _remeasure(
+    trial: Trial,
+    history: History,
+    paths: dict[int, Path],
+    workers: int,
+    on_progress: Callable[[int, int], None] | None,
+) -> list[Checkpoint]:
+    jobs = []
+    for step, path in paths.items():
+        past = {"logged": history.evaluations.get(step), "exploration": history.exploration(step)}
+        arguments = {"trial": trial, "step": step, "path": path, **past}
+        jobs.append(Job("sparring.workflows.remeasure:remeasure", arguments))
+    checkpoints = []
+    with closing(run_jobs(jobs, workers)) as answers:
+        for _, checkpoint in answers:
+            checkpoint.training = history.training(checkpoint.step)
+            checkpoints.append(checkpoint)
+            if on_progress:
+                on_progress(len(checkpoints), len(jobs))
+    return sorted(checkpoints, key=lambda checkpoint: checkpoint.step)
+
+
+def _check_copy(
+    trial: Trial, game: Game, opponent: Player | None, copy: Player, saved: tuple[int, Path]
+) -> Copy:
+    step, agent = saved[0], trial.agent(saved[1])
+    seed, faults, notes = trial.seed_for(step), [], []
+    pairing = pair_up(game, agent, opponent, trial.seat)
+    for seat in pairing.seats:
+        copy.check(game, seat)
+
+    diagnoses, others = [], _others(trial, saved[1])
+    for seat in pairing.seats:
+        alone, matches = replace(pairing, seats=(seat,)), -(-trial.matches // len(pairing.seats))
+        if answers := ask_both(alone, copy, matches, seed):
+            diagnoses.append(Diagnosis(answers, game.space(seat), agent, others, trial.level / 2))
+            if fault := diagnoses[-1].fault():
+                where = f" in seat {seat}" if pairing.paired else ""
+                faults.append(f"{copy.name}{where} {fault}")
+
+    original, copied = (
+        play(replace(pairing, sides=(side, *pairing.sides[1:])), trial.matches, seed, trial.seat)
+        for side in (pairing.sides[0], copy)
+    )
+    if copied.errors > original.errors:
+        (notes if original.errors else faults).append(
+            f"{copied.errors:,} of the copy's {copied.matches:,} matches ended in an error. "
+            f"The first: {copied.failures[0].reason}"
+        )
+    gap = difference(samples(original), samples(copied), trial.level)
+    if gap and not faults:
+        faults.append(
+            f"The saved agent and {copy.name} have {gap}, though they answer alike when asked "
+            f"side by side. Likely cause: the copy keeps its memory in one place for all matches."
+        )
+    stated = [(float(d.gaps.max()), d) for d in diagnoses if d.gaps is not None]
+    if not stated:
+        notes.append(
+            f"{copy.name} gives no action probabilities, so its actions were counted instead, "
+            f"which finds large differences only. Give it a `probabilities` method."
+        )
+    largest, worst = max(stated, key=lambda entry: entry[0], default=(None, None))
+    return Copy(
+        player=copy.name,
+        step=step,
+        fresh=Rate.of_tally(copied),
+        decisions=sum(len(diagnosis.answered) for diagnosis in diagnoses),
+        largest_gap=largest,
+        example=worst and worst.example(),
+        notes=notes,
+        faults=faults,
+    )
+
+
+def _others(trial: Trial, path: Path) -> list[Agent]:
+    """Return the run's other agents, of which the copy may be a copy."""
+    run, agents = Run(trial.folder), []
+    for other in (*run.agents().values(), run.best_path):
+        with suppress(InputError):
+            agents += [trial.agent(other)] if other != path else []
+    return agents
