@@ -36,7 +36,7 @@ FACTS = MappingProxyType(
         "distance": "Pixels between the two fighters' centres.",
         "player_shots": "How many of the player's shots are in flight.",
         "enemy_shots": "How many of the enemy's shots are in flight.",
-        "nearest_shot": "Pixels from the player's centre to the nearest enemy shot's, at most 1000.",
+        "nearest_shot": "Pixels from the player to the nearest enemy shot; 1000 if there is none.",
     }
 )
 

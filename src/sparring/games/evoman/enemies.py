@@ -18,9 +18,9 @@ from sparring.games.evoman.physics import (
     settle,
     shove,
     stepped,
-    touches,
+    touched_blocks,
 )
-from sparring.games.evoman.state import BLOCKS, DT, M1, M2, M3, M4, M5, M6, WIDTH, Fight
+from sparring.games.evoman.state import DT, M1, M2, M3, M4, M5, M6, WIDTH, Fight
 
 BULLET_OFFSETS = np.array([(0, 20, 20, 45, 36, 125, 108, 35), (10, 12, 16, 22, 30, 20, 34, 31)])
 SHIELD_OFFSETS = np.array([(-25, 50, 7, 7), (-24, 50, 1, 1), (10, 10, -20, 45)])  # Left, right; y.
@@ -210,21 +210,20 @@ def metalman(fight: Fight, moves: int) -> None:
 
 @rule
 def draw_volley(fight: Fight) -> None:
-    if fight.random_volley:
-        fight.volley = 1 + draw(fight, 3)
+    fight.volley = 1 + draw(fight, 3) if fight.random_volley else 2
 
 
 @rule
 def run_belt(fight: Fight) -> None:
     """Carry the player once for every block that it touches, walls included."""
     player = fight.player
-    x, y = player.x, player.y
-    for block in range(fight.first_block, fight.end_block):
-        if touches(x, y, BLOCKS[block, 0], BLOCKS[block, 1], BLOCKS[block, 2], BLOCKS[block, 3]):
-            carried = moved(fight, player.x, 100.0 * fight.belt)
-            player.x = 61 if carried < 60 else min(carried, 622)
-            if fight.frame % 120 == 0:
-                fight.belt = -fight.belt
+    touched = touched_blocks(fight, player.x, player.y)
+    while touched:
+        touched &= touched - 1
+        carried = moved(fight, player.x, 100.0 * fight.belt)
+        player.x = 61 if carried < 60 else min(carried, 622)
+        if fight.frame % 120 == 0:
+            fight.belt = -fight.belt
 
 
 @rule

@@ -13,12 +13,12 @@ from sparring.games.evoman.physics import (
     rule,
     settle,
     stepped,
-    touches,
 )
 from sparring.games.evoman.shots import pellets_turn, shots_turn
 from sparring.games.evoman.state import DT, HEIGHT, SENSED_SHOTS, SENSORS, SPIKES, WIDTH, Fight
 
 RANDOM_STARTS = np.array([enemy.random_starts for enemy in state.ENEMIES.values()])
+NO_MOVES = np.int64(0)  # For a scripted enemy. Numba would compile anew for a literal 0.
 
 
 @rule
@@ -85,7 +85,8 @@ def player_turn(fight: Fight, buttons: int) -> None:
             make_shot(pellet, state.PELLET, x, player.y + 29, player.facing, 0)
             fight.pellet_count += 1
     player.reload = max(player.reload - 1, 0)
-    if in_water and touches(player.x, player.y, SPIKES[0], SPIKES[1], SPIKES[2], SPIKES[3]):
+    left, top, right, bottom = SPIKES
+    if in_water and top - HEIGHT <= player.y <= bottom and left - WIDTH <= player.x <= right:
         player.life = 0.0
 
 
@@ -103,3 +104,27 @@ def read_sensors(fight: Fight, sensors: np.ndarray) -> None:
         shot = fight.shots[index]
         sensors[4 + 2 * index] = player.x - shot.x + (WIDTH - shot.width) * 0.5
         sensors[5 + 2 * index] = player.y - shot.y + (HEIGHT - shot.height) * 0.5
+
+
+@jit(_nrt=False)
+def begin(fights: np.ndarray, seed: int, sensors: np.ndarray) -> None:
+    """Read the sensors of a lone new fight, then make its draws."""
+    read_sensors(fights[0], sensors)
+    deal(fights[0], seed)
+
+
+@jit(_nrt=False)
+def play(
+    fights: np.ndarray, buttons: int, volleys: np.ndarray, sensors: np.ndarray
+) -> tuple[float, float, bool]:
+    """Play a whole frame of a lone fight, and return both lives and whether it is over.
+
+    `volleys` are the sizes of MetalMan's first volleys, in place of the edition's.
+    """
+    fight = fights[0]
+    if fight.volleys < len(volleys):
+        fight.volley = volleys[fight.volleys]
+    enemy_half(fight, NO_MOVES)
+    player_half(fight, buttons)
+    read_sensors(fight, sensors)
+    return fight.player.life, fight.enemy.life, is_over(fight)

@@ -16,7 +16,7 @@ from sparring.games.evoman.views import ENEMY, PLAYER, SPACES
 _BIT = np.array([0, 1])  # What a part of an action means in the course's view.
 # By enemy number, the combinations that use only moves which that enemy has.
 _LEGAL_MOVES = np.array(
-    [views.MOVE_COMBINATIONS < 2 ** len(enemy.moves) for enemy in ENEMIES.values()]
+    [views.MOVE_COMBINATIONS >> len(enemy.moves) == 0 for enemy in ENEMIES.values()]
 )
 
 

@@ -93,15 +93,14 @@ def enemy_numbers(enemies: Any) -> tuple[int, ...]:
 def new_fights(numbers: tuple[int, ...], options: Options) -> np.ndarray:
     """Return a fight against each of these enemies, as it stands before any random draw."""
     fights = np.zeros(len(numbers), FIGHT)
+    arenas = [name for name, blocks in ARENAS.items() for _ in blocks]  # Of each of BLOCKS.
     for fight, number in zip(fights, numbers, strict=True):
         facts, player, enemy = ENEMIES[number], fight["player"], fight["enemy"]
         player["x"], player["y"] = facts.player_start
         enemy["x"], enemy["y"] = facts.start
         player["facing"], enemy["facing"] = 1, -1
         player["life"] = enemy["life"] = 100
-        earlier = list(ARENAS)[: list(ARENAS).index(facts.arena)]
-        fight["first_block"] = sum(len(ARENAS[arena]) for arena in earlier)
-        fight["end_block"] = fight["first_block"] + len(ARENAS[facts.arena])
+        fight["blocks"] = sum(1 << i for i, arena in enumerate(arenas) if arena == facts.arena)
         fight["number"] = number
         fight["frame_limit"] = options.max_frames or facts.frame_limit
         fight["contact_damage"] = facts.contact_damage

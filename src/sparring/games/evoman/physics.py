@@ -6,6 +6,8 @@ Nothing here may be compiled with `fastmath`.
 
 import math
 
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import register_jitable
 
 from sparring.core.seeds import uniform
@@ -30,6 +32,16 @@ from sparring.games.evoman.state import (
 rule = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
 
 
+def _touched_along(axis: int, size: int) -> np.ndarray:
+    """Tabulate the blocks that a fighter spans on one axis. The ends stand for all beyond them."""
+    places = np.arange(-size - 1, BLOCKS[:, axis + 2].max() + 2)[:, None]
+    spans = (places + size >= BLOCKS[:, axis]) & (places <= BLOCKS[:, axis + 2])
+    return (spans << np.arange(len(BLOCKS))).sum(axis=1).astype(np.int32)
+
+
+_TOUCHED_AT_X, _TOUCHED_AT_Y = _touched_along(0, WIDTH), _touched_along(1, HEIGHT)
+
+
 @rule
 def stepped(fight: Fight, coordinate: int, step: float) -> int:
     """Return the coordinate after a step, made whole as this edition does it."""
@@ -51,9 +63,11 @@ def draw(fight: Fight, count: int) -> int:
 
 
 @rule
-def touches(x: int, y: int, left: int, top: int, right: int, bottom: int) -> bool:
-    """Whether a fighter at (x, y) shares at least a corner with a block."""
-    return (x <= right) & (x + WIDTH >= left) & (y <= bottom) & (y + HEIGHT >= top)
+def touched_blocks(fight: Fight, x: int, y: int) -> int:
+    """Return, as bits, the blocks with which a fighter at (x, y) shares at least a corner."""
+    column = min(np.uint64(x + WIDTH + 1), np.uint64(len(_TOUCHED_AT_X) - 1))
+    row = min(np.uint64(y + HEIGHT + 1), np.uint64(len(_TOUCHED_AT_Y) - 1))
+    return _TOUCHED_AT_X[column] & _TOUCHED_AT_Y[row] & fight.blocks
 
 
 @rule
@@ -99,13 +113,13 @@ def settle(fight: Fight, fighter: Fighter, old_x: int, old_y: int, is_player: bo
     # These three are not caught by the sides of a block that they were above.
     clears_edges = is_player or fight.number == FLASHMAN or fight.number == QUICKMAN
     climbs = not is_player and fight.number == FLASHMAN
-    new_x, new_y = fighter.x, fighter.y
+    touched = touched_blocks(fight, fighter.x, fighter.y)
     fighter.grounded = False
-    for block in range(fight.first_block, fight.end_block):
+    while touched:
+        block: int = trailing_zeros(touched)  # type: ignore[call-arg]
+        touched &= touched - 1
         left, top = BLOCKS[block, 0], BLOCKS[block, 1]
         right, bottom = BLOCKS[block, 2], BLOCKS[block, 3]
-        if not touches(new_x, new_y, left, top, right, bottom):
-            continue
         was_above = old_y + HEIGHT <= top
         if was_above and fighter.y + HEIGHT > top:
             fighter.y = top - HEIGHT

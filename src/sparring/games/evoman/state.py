@@ -151,8 +151,7 @@ FIGHT = np.dtype(
         ("contact_damage", "f8"),
         ("number", "i4"),  # Which enemy, 1 to 8.
         ("frame_limit", "i4"),
-        ("first_block", "i4"),  # The arena is BLOCKS[first_block:end_block].
-        ("end_block", "i4"),
+        ("blocks", "i4"),  # Those of BLOCKS that make up the arena, as bits.
         ("contact_shoves", "?"),
         ("contact_hurts_enemy", "?"),
         ("controlled", "?"),

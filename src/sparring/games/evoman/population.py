@@ -1,0 +1,103 @@
+"""A table at which course controllers play by themselves, a whole fight in each step.
+
+A network this small costs less than asking for its action would, so here the seat never waits.
+"""
+
+import numpy as np
+
+from sparring.core.compiled import jit
+from sparring.core.game import DEFAULT_VIEW, RUNNING, Deals, Game, Space, Table
+from sparring.games.evoman import batch, views
+from sparring.games.evoman.controller import OUTPUTS, pressed
+from sparring.games.evoman.estimate import IN_DOUBT, arrange, estimate
+from sparring.games.evoman.frame import (
+    NO_MOVES,
+    deal,
+    enemy_half,
+    is_over,
+    player_half,
+    read_sensors,
+)
+from sparring.games.evoman.options import Options, new_fights
+from sparring.games.evoman.state import SENSORS
+
+
+class Population(Game):
+    """Each individual in turn against each enemy. A deal's number is the enemy's place."""
+
+    name = "evoman population"
+    seats = 1
+    stats = batch.STATS
+
+    def __init__(self, weights: np.ndarray, enemies: tuple[int, ...], options: Options) -> None:
+        self.weights, self.enemies, self.options = weights, enemies, options
+
+    def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
+        return views.SPACES[views.PLAYER, views.COURSE_VIEW]
+
+    def open(self, slots: int) -> Table:
+        return _PopulationTable(self, slots)
+
+
+class _PopulationTable(Table):
+    def __init__(self, game: Population, slots: int) -> None:
+        super().__init__(game, slots)
+        self._controllers = (game.weights, *arrange(game.weights))
+        self._openings = new_fights(game.enemies, game.options)
+        self._individuals, self._enemies = np.zeros((2, slots), np.int64)
+        self._seeds = np.zeros(slots, np.uint64)
+        self._started = 0
+
+    def start(self, deals: Deals) -> None:
+        # Individuals share their deals, so the order of the matches says whose each is.
+        numbers = self._started + np.arange(len(deals.slots))
+        self._started += len(numbers)
+        self._individuals[deals.slots] = numbers // len(self._openings)
+        self._enemies[deals.slots], self._seeds[deals.slots] = deals.numbers, deals.seeds
+
+    def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        raise AssertionError("no seat waits at this table")
+
+    def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
+        raise AssertionError("no seat waits at this table")
+
+    def advance(self) -> None:
+        lineup = (self._individuals, self._openings, self._enemies, self._seeds)
+        _play(*self._controllers, *lineup, self.status, self.outcomes, self.stats)
+        self.returns[:, 0] = self.stats[:, batch.STATS.index("gain")]
+
+
+@jit
+def _play(
+    population: np.ndarray,
+    blocks: np.ndarray,
+    biases: np.ndarray,
+    margins: np.ndarray,
+    individuals: np.ndarray,
+    openings: np.ndarray,
+    enemies: np.ndarray,
+    seeds: np.ndarray,
+    status: np.ndarray,
+    outcomes: np.ndarray,
+    stats: np.ndarray,
+) -> None:
+    fights, sensors = np.empty(1, openings.dtype), np.empty(SENSORS, np.float32)
+    inputs, sums = np.empty(SENSORS), np.empty(OUTPUTS)
+    for slot in range(len(status)):
+        if status[slot] != RUNNING:
+            continue
+        who = individuals[slot]
+        weights, own_blocks, own_biases = population[who], blocks[who], biases[who]
+        fights[0] = openings[enemies[slot]]
+        fight = fights[0]
+        deal(fight, seeds[slot])
+        while not is_over(fight):
+            enemy_half(fight, NO_MOVES)
+            buttons = 0
+            if not fight.frozen:
+                read_sensors(fight, sensors)
+                buttons = estimate(own_blocks, own_biases, margins[who], sensors)
+                if buttons == IN_DOUBT:
+                    buttons = pressed(weights, sensors, inputs, sums)
+            player_half(fight, buttons)
+        status[slot] = batch.conclude(fight, outcomes[slot], stats[slot])
