@@ -1,8 +1,10 @@
 """From a name to a game or a player. Only what is named gets imported."""
 
+import contextlib
 import importlib
 import logging
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -135,6 +137,17 @@ def load(source: str | os.PathLike[str], seed: int | None = None) -> Agent:
     agent = open_agent(name)
     agent.seed(seed)
     return agent
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Make players without repeating the notes that were shown when they were first made."""
+    log = logging.getLogger(__name__)
+    disabled, log.disabled = log.disabled, True
+    try:
+        yield
+    finally:
+        log.disabled = disabled
 
 
 def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:

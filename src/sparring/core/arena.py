@@ -13,6 +13,7 @@ from sparring.core.game import IDLE, RUNNING, Deals, Game, Space
 from sparring.core.names import check_range
 from sparring.core.player import Choice, Player, Turn, as_actions
 from sparring.core.results import Results, Schedule
+from sparring.core.state import prefixed, section
 from sparring.core.trajectory import Recorder
 
 MAX_SLOTS = 2**16
@@ -122,11 +123,11 @@ class Arena:
         state = self.table.save()
         if state is None or self._notebooks or self._futures or self.table.errors:
             return None
-        state = {f"game.{name}": values for name, values in state.items()}
+        state = prefixed("game", state)
         state |= {f"table.{name}": getattr(self.table, name).copy() for name in _TABLE_ARRAYS}
         state |= {f"arena.{name}": getattr(self, name).copy() for name in _ARENA_ARRAYS}
         for (index, seat), recorder in self.recorders.items():
-            state |= {f"log.{index}.{seat}.{k}": v for k, v in recorder.save().items()}
+            state |= prefixed(f"log.{index}.{seat}", recorder.save())
         return state
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
@@ -288,12 +289,6 @@ class Arena:
                     future.cancel()
                     del self._futures[future]
             self._thinking[slots] = False
-
-
-def section(state: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
-    """Return the arrays named `prefix.NAME`, by NAME."""
-    start = f"{prefix}."
-    return {name.removeprefix(start): v for name, v in state.items() if name.startswith(start)}
 
 
 def _illegal(action: np.ndarray, legal: np.ndarray) -> str:

@@ -31,6 +31,8 @@ class Space:
     # Named blocks that the flat observation consists of, in order, for structured networks.
     blocks: tuple[tuple[str, tuple[int, ...]], ...] = ()
     action_names: tuple[str, ...] = field(default=(), compare=False)
+    # Where an action's first part is its type: for each type, the other parts that it uses.
+    arguments: tuple[tuple[int, ...], ...] = ()
 
     @property
     def size(self) -> int:
@@ -40,6 +42,14 @@ class Space:
     def choices(self) -> int:
         """The width of a legal mask: every part's choices, side by side."""
         return sum(self.actions)
+
+    def used(self, actions: np.ndarray) -> np.ndarray:
+        """Return which parts of [n, parts] actions had any effect. No loss counts the others."""
+        if not self.arguments:
+            return np.ones(actions.shape, np.bool_)
+        parts = range(len(self.actions))
+        table = np.array([[part in (0, *uses) for part in parts] for uses in self.arguments])
+        return table[actions[:, 0]]
 
     def __str__(self) -> str:
         actions = "x".join(map(str, self.actions))
@@ -84,7 +94,10 @@ class Game(ABC):
         raise unknown(f"{self.name} bot", name.variant, self.bots)
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
-        """Return the training settings that suit this game, as `--set` takes them, and `steps`."""
+        """Return the training settings that suit this game, as `--set` takes them, and `steps`.
+
+        Those under the key `self` apply to self-play only.
+        """
         return {}
 
 

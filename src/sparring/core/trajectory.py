@@ -58,6 +58,19 @@ class Trajectory:
         discounts[last] = 0
         return rewards, discounts
 
+    def first(self, count: int) -> "Trajectory":
+        """Return the first `count` steps, at least one."""
+        if count >= len(self):
+            return self
+        whole = int(np.searchsorted(self.last, count))
+        tails = _rows(self.tails, np.arange(whole))
+        lengths, terminal = self.lengths[:whole], self.terminal[:whole]
+        if rest := count - lengths.sum():
+            tails = _stack([tails, _rows(self.steps, np.array([count]))])
+            lengths, terminal = np.append(lengths, rest), np.append(terminal, False)
+        steps = _rows(self.steps, np.arange(count))
+        return Trajectory(self.space, steps, self.rewards[:count], tails, lengths, terminal)
+
     @staticmethod
     def join(parts: Sequence["Trajectory"]) -> "Trajectory":
         """Return trajectories of one space as one."""
@@ -106,8 +119,8 @@ class Recorder:
         self._append(turn, Choice(np.zeros((count, len(self.space.actions)), np.int64)), status)
         self.complete += count
 
-    def take(self, limit: int | None = None) -> Trajectory | None:
-        """Remove and return the complete decisions. Those beyond `limit` are dropped."""
+    def take(self) -> Trajectory | None:
+        """Remove and return the complete decisions."""
         if not self._log:
             return None
         log = _stack(self._log)
@@ -121,8 +134,6 @@ class Recorder:
 
         # The decision before an error has no known consequence; it becomes a tail.
         is_step = (status == RUNNING) & ~latest & (np.roll(status, -1) != ERROR)
-        if limit is not None:
-            is_step &= np.cumsum(is_step) <= limit
         steps = np.flatnonzero(is_step)
         if not len(steps):
             return None

@@ -1,1 +1,8 @@
-"""From trajectories to new weights. No learner names a game."""
+"""Learners: from trajectories to new weights."""
+
+from sparring.learners.base import Learner
+from sparring.learners.clone import Clone
+from sparring.learners.dqn import DQN
+from sparring.learners.ppo import A2C, PPO
+
+LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "a2c": A2C, "dqn": DQN, "clone": Clone}

@@ -13,6 +13,7 @@ from sparring.core.player import Choice, Player, Turn
 from sparring.players import sampling
 from sparring.players.networks import Network
 
+Weights = list[dict[str, np.ndarray]]  # For each of an agent's networks.
 NOT_FINITE = "its network's output is not finite; look for NaN or huge numbers in the observation"
 
 
@@ -84,6 +85,14 @@ class Agent:
         from sparring.players.agent_file import save_agent
 
         save_agent(self, path)
+
+    def tensors(self) -> Weights:
+        """Return a copy of the weights, for `load`."""
+        return [network.tensors() for network in self.networks.values()]
+
+    def load(self, weights: Weights) -> None:
+        for network, tensors in zip(self.networks.values(), weights, strict=True):
+            network.load(tensors)
 
     def restrict(self, space: Space, legal: np.ndarray) -> np.ndarray:
         return legal & self.allowed[space] if self.allowed and space in self.allowed else legal

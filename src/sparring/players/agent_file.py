@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.arena import section
 from sparring.core.errors import Failure, InputError, SparringError, describe, unknown
 from sparring.core.files import write_atomically
 from sparring.core.game import Space
 from sparring.core.names import Name
+from sparring.core.state import section
 from sparring.players import sampling
 from sparring.players.agent import Agent
 from sparring.players.networks import Architecture, Network, make_network

@@ -100,6 +100,11 @@ def parts(sizes: tuple[int, ...]) -> list[slice]:
     return [slice(stop - size, stop) for size, stop in zip(sizes, stops, strict=True)]
 
 
+def chosen(columns: np.ndarray, actions: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return from [n, choices] the [n, parts] entries of the actions."""
+    return np.take_along_axis(columns, actions + np.cumsum(sizes) - sizes, axis=1)
+
+
 def evenly(legal: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
     """Return the probabilities of a uniform choice among the legal ones."""
     probabilities = legal.astype(np.float32)

@@ -42,7 +42,7 @@ class Network(ABC):
 
     memory_size = 0
 
-    def __init__(self, space: Space, architecture: Architecture) -> None:
+    def __init__(self, space: Space, architecture: Architecture, seed: int) -> None:
         self.space, self.architecture = space, architecture
         self.sizes = np.array(space.actions)
         # Rows: how many observations were seen, their mean, and their variance.
@@ -90,6 +90,22 @@ class Network(ABC):
             self.moments = np.stack(
                 [total, mean + share * shift, (1 - share) * variance + share * spread]
             )
+
+    def copy(self) -> "Network":
+        """Return a network for use in training that shares nothing with this one."""
+        twin = type(self)(self.space, self.architecture, 0)
+        twin.load(self.tensors())
+        twin.hurry()
+        return twin
+
+    def hurry(self) -> None:  # noqa: B027
+        """Give up, for speed, the promise that a row's output does not depend on its batch."""
+
+    def approach(self, other: "Network", rate: float) -> None:
+        """Move each weight this share of the way to another network's."""
+        theirs = other.weights()
+        self.set_weights({k: v + rate * (theirs[k] - v) for k, v in self.weights().items()})
+        self.moments = other.moments.copy()
 
     def tensors(self) -> dict[str, np.ndarray]:
         """Return a copy of all that is needed to act."""

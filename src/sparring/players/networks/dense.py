@@ -23,7 +23,7 @@ class Dense(Network):
     """
 
     def __init__(self, space: Space, architecture: Architecture, seed: int) -> None:
-        super().__init__(space, architecture)
+        super().__init__(space, architecture, seed)
         self.shapes = list(pairwise([space.size, *architecture.hidden, space.choices + 1]))
         widths = [space.size, *(-(-outputs // WIDTH) * WIDTH for _, outputs in self.shapes)]
         self.widths = np.array(widths)

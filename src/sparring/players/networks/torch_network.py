@@ -22,10 +22,10 @@ class TorchNetwork(Network):
     """Acts on the CPU, and by default in float64: float32 products vary with the batch's size."""
 
     def __init__(self, space: Space, architecture: Architecture, seed: int) -> None:
-        super().__init__(space, architecture)
+        super().__init__(space, architecture, seed)
         self.module = make_module(space, architecture, seed).eval().requires_grad_(False)
         self.memory_size = int(getattr(self.module, "memory_size", 0))
-        self.use(torch.float64)
+        self.module, self._dtype = self.module.double(), torch.float64
         try:
             self.forward(self.probes, np.zeros((len(self.probes), self.memory_size), np.float32))
         except Exception as error:
@@ -34,8 +34,8 @@ class TorchNetwork(Network):
                 f"docs/training.md says what a network takes and returns."
             ) from error
 
-    def use(self, dtype: torch.dtype) -> None:
-        self.module, self._dtype = self.module.to(dtype), dtype
+    def hurry(self) -> None:
+        self.module, self._dtype = self.module.float(), torch.float32
 
     def forward(
         self, inputs: np.ndarray, memory: np.ndarray

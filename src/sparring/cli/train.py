@@ -1,0 +1,107 @@
+"""`sparring train`."""
+
+import contextlib
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sparring.cli.common import GameName, Json, Seat, Seed, Workers, print_json
+from sparring.core.errors import InputError
+
+if TYPE_CHECKING:
+    from sparring.workflows.train import Training
+
+Steps = Annotated[str | None, typer.Option(metavar="N", help="Decisions in all, such as 3e6.")]
+Minutes = Annotated[float | None, typer.Option(metavar="M", help="Minutes in all.")]
+Sets = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A setting; `sparring games GAME` lists them."),
+]
+Device = Annotated[str, typer.Option(metavar="D", help="The torch device to learn on.")]
+StartFrom = Annotated[
+    str | None, typer.Option("--from", metavar="PLAYER", help="An agent to start from.")
+]
+Teacher = Annotated[str | None, typer.Option(metavar="PLAYER", help="The player to clone.")]
+
+
+def command(
+    game: GameName,
+    algo: Annotated[str, typer.Option(metavar="NAME", help="ppo, a2c, dqn or clone.")] = "ppo",
+    against: Annotated[
+        str | None, typer.Option(metavar="PLAYER|self", help="The opponent.  [default: random]")
+    ] = None,
+    seat: Seat = None,
+    teacher: Teacher = None,
+    start_from: StartFrom = None,
+    steps: Steps = None,
+    minutes: Minutes = None,
+    sets: Sets = None,
+    seed: Seed = 0,
+    workers: Workers = 1,
+    device: Device = "cpu",
+    out: Annotated[
+        str | None, typer.Option(metavar="DIR", help="The run folder.  [default: new, in runs/]")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Train an agent, and measure it on fresh matches."""
+    from sparring.workflows.train import begin
+    from sparring.workflows.training.plan import Plan
+
+    plan = Plan(
+        game=game,
+        algo=algo,
+        against=against,
+        seat=seat,
+        teacher=teacher,
+        start_from=start_from,
+        steps=read_steps(steps),
+        minutes=minutes,
+        seed=seed,
+        workers=workers,
+        device=device,
+        settings=read_sets(sets),
+    )
+    show(lambda on_progress: begin(plan, out, on_progress), json)
+
+
+def read_steps(text: str | None) -> int | None:
+    from sparring.core.names import read_integer
+
+    return None if text is None else read_integer("steps", text)
+
+
+def read_sets(pairs: list[str] | None) -> dict[str, str]:
+    settings = {}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set {pair} is not a setting. Write KEY=VALUE, as in epochs=4.")
+        settings[key] = value
+    return settings
+
+
+def show(work: Callable[[Any], "Training"], json: bool) -> None:
+    """Do a training with its progress in view, and print the result."""
+    from sparring.reporting.evaluation import print_evaluation, print_warnings
+    from sparring.reporting.tables import printable
+    from sparring.reporting.training import training_progress
+    from sparring.workflows.training.clock import Interrupted
+
+    try:
+        with training_progress() as on_progress, contextlib.redirect_stdout(sys.stderr):
+            training = work(on_progress)
+    except Interrupted as stop:
+        print(stop, file=sys.stderr)
+        raise typer.Exit(130) from None
+    print_warnings(training.evaluation)
+    if json:
+        print_json(training.as_json())
+        return
+    print(
+        f"Trained for {training.steps:,} steps in {training.seconds:,.1f} s "
+        f"({training.steps / training.seconds:,.0f} a second). Run: {printable(training.run)}\n"
+    )
+    print_evaluation(training.evaluation)

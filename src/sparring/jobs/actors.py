@@ -1,0 +1,176 @@
+"""Actors as a team: in this process, or each in a worker process of its own.
+
+Harvests are gathered in the order of their orders, whichever worker is quicker, so that a seed
+fixes a run however busy the machine is.
+"""
+
+import logging
+import pickle
+import queue
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sparring.core import seeds
+from sparring.core.errors import Failure
+from sparring.core.state import Arrays, numbered, sections
+from sparring.jobs.actor import Actor, Brief, Harvest, Order
+from sparring.jobs.local import Job, Worker
+from sparring.jobs.worker import DONE, FAILED
+
+log = logging.getLogger(__name__)
+
+_LIVES = 3  # A worker that dies so often in a row, without a harvest, would die again.
+_resident: list[Actor] = []  # A worker process's own actors.
+
+
+class Team:
+    """Each of `workers` hosts has an actor for each brief, and takes its share of every order."""
+
+    def __init__(self, briefs: Sequence[Brief], seed: int, workers: int) -> None:
+        self.briefs = [replace(b, slots=-(-b.slots // workers)) for b in briefs]
+        self.seed, self.apart = seed, workers > 1
+        self.generations = [0] * workers  # How often each worker has been replaced.
+        self.hosts: list[_Here | _Apart] = []
+        self._orders: deque[tuple[int, Order]] = deque()  # Given, and not yet gathered.
+        self._weights: dict[int, Any] = {}  # The last that each brief's actors were given.
+
+    def __len__(self) -> int:
+        return len(self._orders)
+
+    def start(self, state: tuple[Mapping[str, Any], Arrays] | None = None) -> None:
+        if state:
+            self.generations = list(state[0]["generations"])
+        for number in range(len(self.generations)):
+            self.hosts.append(self._new_host(number))
+        for host in self.hosts:
+            host.answer()
+        if state:
+            header, count = state[0]["actors"], len(self.briefs)
+            for number, host in enumerate(self.hosts):
+                for index, arrays in enumerate(sections(state[1], str(number), count)):
+                    host.ask(index, "restore", header[number][index], arrays)
+                    host.answer()
+
+    def order(self, index: int, order: Order) -> None:
+        """Set the actors of brief `index` to work. In this process, they work when gathered."""
+        self._weights[index] = order.weights or self._weights[index]
+        order = replace(order, steps=-(-order.steps // len(self.hosts)))
+        self._orders.append((index, replace(order, weights=self._weights[index])))
+        for host in self.hosts:
+            host.ask(index, "collect", order)
+
+    def gather(self) -> list[Harvest]:
+        """Return each worker's harvest of the oldest order."""
+        harvests = [self._harvest_of(number) for number in range(len(self.hosts))]
+        self._orders.popleft()
+        return harvests
+
+    def save(self) -> tuple[dict[str, Any], Arrays]:
+        assert not self._orders
+        headers, arrays = [], {}
+        for number in range(len(self.hosts)):
+            states = [self._state_of(number, index) for index in range(len(self.briefs))]
+            headers.append([header for header, _ in states])
+            arrays |= numbered(str(number), [own for _, own in states])
+        return {"generations": self.generations, "actors": headers}, arrays
+
+    def close(self) -> None:
+        for host in self.hosts:
+            host.close()
+
+    def _new_host(self, number: int) -> "_Here | _Apart":
+        host = _Apart() if self.apart else _Here()
+        path = (seeds.TRAINING, number, self.generations[number])
+        own = [seeds.derive(self.seed, *path, index) for index in range(len(self.briefs))]
+        host.ask(0, "hire", self.briefs, own)
+        return host
+
+    def _harvest_of(self, number: int) -> Harvest:
+        for _ in range(_LIVES):
+            try:
+                harvest: Harvest = self.hosts[number].answer()
+                return harvest
+            except _Died:
+                self._replace(number)
+        raise Failure(
+            f"An actor died {_LIVES} times in a row. If memory ran out, use fewer workers or "
+            f"slots; to see a crash in a game or a player, use one worker."
+        )
+
+    def _state_of(self, number: int, index: int) -> Any:
+        try:
+            self.hosts[number].ask(index, "save")
+            return self.hosts[number].answer()
+        except _Died:
+            self._replace(number)
+            return self._state_of(number, index)
+
+    def _replace(self, number: int) -> None:
+        log.warning("An actor died. A new one takes its place; its running matches are lost.")
+        self.hosts[number].close()
+        self.generations[number] += 1
+        self.hosts[number] = host = self._new_host(number)
+        host.answer()
+        for index, order in self._orders:
+            host.ask(index, "collect", order)
+
+
+class _Died(Failure):
+    pass
+
+
+class _Here:
+    def __init__(self) -> None:
+        self.actors: list[Actor] = []
+        self.requests: deque[tuple[int, str, tuple[Any, ...]]] = deque()
+
+    def ask(self, index: int, method: str, *arguments: Any) -> None:
+        self.requests.append((index, method, arguments))
+
+    def answer(self) -> Any:
+        return serve(*self.requests.popleft(), actors=self.actors)
+
+    def close(self) -> None:
+        for actor in self.actors:
+            actor.close()
+
+
+class _Apart:
+    def __init__(self) -> None:
+        self.inbox: queue.SimpleQueue[tuple[Worker, bytes | None]] = queue.SimpleQueue()
+        self.worker, self.unanswered = Worker(self.inbox), 0
+
+    def ask(self, index: int, method: str, *arguments: Any) -> None:
+        request = {"index": index, "method": method, "arguments": arguments}
+        self.worker.start(index, Job(f"{__name__}:serve", request))
+        self.unanswered += 1
+
+    def answer(self) -> Any:
+        result = None
+        while (message := self.inbox.get()[1]) is not None:
+            kind, value = pickle.loads(message)
+            if kind == FAILED:
+                raise value
+            if kind == DONE:
+                self.unanswered -= 1
+                return result
+            result = value
+        raise _Died(str(self.worker.obituary()))
+
+    def close(self) -> None:
+        if not self.unanswered:
+            self.worker.index = None
+        self.worker.stop()
+
+
+def serve(
+    index: int, method: str, arguments: tuple[Any, ...], actors: list[Actor] = _resident
+) -> Any:
+    """The job of carrying out one request to an actor."""
+    if method != "hire":
+        return getattr(actors[index], method)(*arguments)
+    for brief, seed in zip(*arguments, strict=True):
+        actors.append(Actor(brief, seed))
+    return None

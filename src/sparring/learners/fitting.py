@@ -1,0 +1,139 @@
+"""Gradient steps. A learner gives its loss's slopes in a network's outputs; a fitter does the rest.
+
+So each loss is written once, for the compiled perceptron and for torch modules on any device.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+import numpy as np
+
+from sparring.core.compiled import jit
+from sparring.core.errors import Failure
+from sparring.players.networks import Network, dense
+from sparring.players.networks.matmul import aligned
+
+BETAS, EPSILON = (0.9, 0.999), 1e-6  # Adam's.
+
+
+class Fitter(ABC):
+    network: Network
+
+    @abstractmethod
+    def forward(
+        self,
+        inputs: np.ndarray,
+        memory: np.ndarray | None = None,
+        lengths: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Return the outputs for `prepare`d observations, and keep what `descend` needs.
+
+        For a network with memory, the rows are sequences of these `lengths`, laid end to end,
+        and `memory` has a row for the start of each.
+        """
+
+    @abstractmethod
+    def descend(self, slopes: np.ndarray, learning_rate: float, max_norm: float) -> float:
+        """Take one Adam step, with the gradient clipped, and return its norm before clipping."""
+
+    def publish(self) -> None:  # noqa: B027
+        """Make `network` act with the fitted weights."""
+
+    @abstractmethod
+    def save(self) -> dict[str, np.ndarray]:
+        """Return the optimiser's state."""
+
+    @abstractmethod
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Go on from the optimiser's state and from the weights that `network` has now."""
+
+
+def make_fitter(network: Network, device: str) -> Fitter:
+    if isinstance(network, dense.Dense) and device == "cpu":
+        return DenseFitter(network)
+    from sparring.learners.torch_fitting import TorchFitter
+
+    return TorchFitter(network, device)
+
+
+def require_finite(norm: float) -> float:
+    if not math.isfinite(norm):
+        raise Failure(
+            "The loss became NaN or infinite, so training stopped; saved agents are untouched. "
+            "Lower learning_rate, or set normalise=true if the observations are large."
+        )
+    return norm
+
+
+class DenseFitter(Fitter):
+    network: dense.Dense
+
+    def __init__(self, network: dense.Dense) -> None:
+        self.network, self.steps = network, 0
+        self.gradient = aligned(len(network.parameters))
+        self.moments = aligned(2, len(network.parameters))
+        self._rows = 0
+
+    def forward(
+        self,
+        inputs: np.ndarray,
+        memory: np.ndarray | None = None,
+        lengths: np.ndarray | None = None,
+    ) -> np.ndarray:
+        network = self.network
+        if len(inputs) > self._rows:
+            self._rows = len(inputs)
+            self._hidden, self._scratch = dense.workspace(network, self._rows)
+        self._inputs = inputs = np.ascontiguousarray(inputs, np.float32)
+        outputs = np.empty((len(inputs), network.widths[-1]), np.float32)
+        layout = (network.parameters, network.widths, network.offsets)
+        dense.forward(*layout, inputs, self._hidden, outputs, True)
+        return outputs
+
+    def descend(self, slopes: np.ndarray, learning_rate: float, max_norm: float) -> float:
+        network = self.network
+        assert slopes.shape == (len(self._inputs), network.widths[-1])
+        slopes = np.ascontiguousarray(slopes, np.float32)
+        layout = (network.parameters, network.widths, network.offsets)
+        dense.backward(*layout, self._inputs, self._hidden, slopes, self._scratch, self.gradient)
+        norm = require_finite(math.sqrt(_sum_of_squares(self.gradient)))
+        self.steps += 1
+        scale = min(1.0, max_norm / (norm + 1e-6))
+        _adam(network.parameters, self.gradient, self.moments, scale, learning_rate, self.steps)
+        return norm
+
+    def save(self) -> dict[str, np.ndarray]:
+        return {"moments": self.moments.copy(), "steps": np.array([self.steps])}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self.moments[...], self.steps = state["moments"], int(state["steps"][0])
+
+
+@jit(fastmath={"reassoc"})
+def _sum_of_squares(vector: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(vector)):
+        total += np.float64(vector[i]) ** 2
+    return total  # type: ignore[return-value]
+
+
+@jit
+def _adam(
+    parameters: np.ndarray,
+    gradient: np.ndarray,
+    moments: np.ndarray,
+    scale: float,
+    learning_rate: float,
+    steps: int,
+) -> None:
+    f = np.float32
+    rate, correction = f(learning_rate / (1 - BETAS[0] ** steps)), f(1 / (1 - BETAS[1] ** steps))
+    means, squares = moments[0], moments[1]
+    for i in range(len(parameters)):
+        slope = gradient[i] * f(scale)
+        mean = f(BETAS[0]) * means[i] + f(1 - BETAS[0]) * slope
+        # A dead unit's moments would otherwise decay into subnormal numbers, which are slow.
+        means[i] = mean if abs(mean) > f(1e-25) else f(0)
+        squares[i] = f(BETAS[1]) * squares[i] + f(1 - BETAS[1]) * slope * slope + f(1e-30)
+        parameters[i] -= rate * means[i] / (np.sqrt(squares[i] * correction) + f(EPSILON))

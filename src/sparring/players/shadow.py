@@ -1,0 +1,51 @@
+"""A player with a network beside it that only remembers.
+
+A recurrent student that learns from a teacher's matches needs its own memory of them, and so
+does a recurrent teacher that judges a student's.
+"""
+
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import InputError
+from sparring.core.player import Choice, Player, Turn
+from sparring.players.agent import Agent
+
+
+class Shadowed(Player):
+    """Plays as `lead`. Its memory is the lead's and the shadow's, with the student's first."""
+
+    def __init__(self, lead: Player, shadow: Agent, *, lead_is_student: bool) -> None:
+        self.lead, self.shadow, self.lead_is_student = lead, shadow, lead_is_student
+        self.name, self.view = lead.name, lead.view
+        self.width = max(network.memory_size for network in shadow.networks.values())
+        self.memory_size = lead.memory_size + self.width
+        cut = lead.memory_size if lead_is_student else self.width
+        halves = (slice(0, cut), slice(cut, None))
+        self._lead, self._shadow = halves if lead_is_student else halves[::-1]
+
+    def act(self, turn: Turn) -> Any:
+        own = replace(turn, memory=turn.memory[:, self._lead], seen=turn.observations)
+        answer = self.lead.act(own)
+        # A student must learn to avoid what its teacher is not allowed, so it sees the full mask.
+        if self.lead_is_student:
+            turn.legal = own.legal
+        if isinstance(answer, list) and answer and isinstance(answer[0], Future):
+            if self.width:
+                raise InputError(f"{self.name} cannot teach a network with memory; choose mlp.")
+            return answer
+        choice = answer if isinstance(answer, Choice) else Choice(np.asarray(answer))
+        memory = turn.memory.copy()
+        if choice.memory is not None:
+            memory[:, self._lead] = choice.memory
+        if self.width:
+            network = self.shadow.networks[turn.space]
+            memory[:, self._shadow] = network.infer(turn.observations, memory[:, self._shadow])[1]
+        return replace(choice, memory=memory)
+
+    def finish(self, notes: dict[str, Any], outcome: int | None) -> Mapping[str, Any]:
+        return self.lead.finish(notes, outcome)

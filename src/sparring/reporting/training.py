@@ -1,0 +1,58 @@
+"""A run's progress on standard error: a live bar on a terminal, and a line per evaluation."""
+
+import contextlib
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from sparring.reporting.tables import percent, span
+
+_LINE_SECONDS = 30  # Without a terminal, the longest silence.
+
+
+@contextlib.contextmanager
+def training_progress() -> Iterator[Callable[[Mapping[str, Any], float], None]]:
+    """Yield an `on_progress` for `train` or `resume`."""
+    console = Console(stderr=True)
+    columns = (BarColumn(20), TextColumn("{task.description}", markup=False))
+    recent: deque[Mapping[str, Any]] = deque(maxlen=10)
+    first: list[tuple[float, float]] = []
+    printed = time.monotonic()
+
+    def status(done: float) -> str:
+        now, row = time.monotonic(), recent[-1]
+        first[:] = first or [(now, done)]
+        matches = sum(row["matches"] for row in recent)
+        rate = sum(row["wins"] for row in recent) / matches if matches else None
+        text = f"step {row['step']:,}  {row['steps_per_second']:,.0f} steps/s"
+        text += f"  training wins {percent(rate)}"
+        if done > first[0][1]:
+            left = round((now - first[0][0]) / (done - first[0][1]) * (1 - done))
+            text += f"  {left // 60}:{left % 60:02} left"
+        return text
+
+    def show(row: Mapping[str, Any], done: float) -> None:
+        nonlocal printed
+        if row["kind"] == "train":
+            recent.append(row)
+            bar.update(task, completed=done, description=status(done))
+            if console.is_terminal or time.monotonic() - printed < _LINE_SECONDS:
+                return
+            line = status(done)
+        elif row["kind"] == "evaluation":
+            line = f"step {row['step']:,}" if console.is_terminal or not recent else status(done)
+            line += f"  evaluation {percent(row['win_rate'])} ({span(row['interval'])})"
+        else:
+            return
+        printed = time.monotonic()
+        print(line, file=sys.stderr, flush=True)
+
+    options = {"transient": True, "redirect_stdout": False, "refresh_per_second": 4}
+    with Progress(*columns, console=console, disable=not console.is_terminal, **options) as bar:  # type: ignore[arg-type]
+        task = bar.add_task("starting; a first run also compiles the game", total=1)
+        yield show

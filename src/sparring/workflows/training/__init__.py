@@ -1,0 +1,1 @@
+"""The one training driver, for every learner and every kind of opponent."""

@@ -1,0 +1,56 @@
+"""Timing a run, and stopping it in good order."""
+
+import contextlib
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from numba.core import event
+
+
+class Interrupted(KeyboardInterrupt):
+    """Training was asked to stop, and has saved its state."""
+
+
+class Clock(event.Listener):
+    """Counts seconds, without those in which code is compiled or loaded: they are start-up."""
+
+    def __init__(self) -> None:
+        self._skipped, self._depth, self._since = 0.0, 0, 0.0
+
+    def now(self) -> float:
+        return time.perf_counter() - self._skipped
+
+    def running(self) -> contextlib.AbstractContextManager[Any]:
+        return event.install_listener("numba:compiler_lock", self)  # type: ignore[no-any-return]
+
+    def on_start(self, _: Any) -> None:
+        self._since = self._since if self._depth else time.perf_counter()
+        self._depth += 1
+
+    def on_end(self, _: Any) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._skipped += time.perf_counter() - self._since
+
+
+@contextlib.contextmanager
+def stop_requests() -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C or SIGTERM into a request to stop. A second one stops at once."""
+    asked = threading.Event()
+
+    def handle(*_: object) -> None:
+        if asked.is_set():
+            raise KeyboardInterrupt
+        asked.set()
+
+    main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if main else ()
+    before = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield asked
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)

@@ -1,0 +1,272 @@
+"""The training loop: order a batch, learn from it, and at intervals log, evaluate and save."""
+
+import math
+import shlex
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from sparring.core import seeds
+from sparring.core.errors import Failure
+from sparring.core.state import Arrays, numbered, prefixed, section, sections
+from sparring.core.trajectory import Trajectory
+from sparring.evaluation.evaluate import evaluate
+from sparring.evaluation.summary import Evaluation
+from sparring.jobs.actor import Brief, Harvest, Order
+from sparring.jobs.actors import Team
+from sparring.players.agent_file import to_bytes
+from sparring.registry import quietly
+from sparring.storage.run import Run
+from sparring.workflows.training.clock import Clock, Interrupted, stop_requests
+from sparring.workflows.training.matchmaking import Matchmaker
+from sparring.workflows.training.tally import Tally
+
+_ROWS, _EVALUATIONS = 200, 10  # In a whole run, unless the routine says otherwise.
+# Told of each row of metrics as it is logged, with the share of the run that is done.
+OnProgress = Callable[[Mapping[str, Any], float], None]
+
+
+@dataclass
+class Position:
+    """How far a run has come."""
+
+    step: int = 0
+    orders: int = 0
+    matches: int = 0
+    errors: int = 0
+    seconds: float = 0.0  # Spent playing and learning.
+    elapsed: float = 0.0  # The same, with evaluations and saving.
+    best: list[float] = field(default_factory=list)  # Its win rate, mean return and step.
+
+
+class Driver:
+    """Trainees take turns, a batch each. The first is the run's agent."""
+
+    def __init__(
+        self, run: Run, matchmaker: Matchmaker, on_progress: OnProgress | None, name: str
+    ) -> None:
+        self.run, self.matchmaker, self.on_progress = run, matchmaker, on_progress
+        self.plan, self.trainees = plan, trainees = matchmaker.plan, matchmaker.trainees
+        self.routine, self.agent = plan.routine, trainees[0].agent
+        self.agent.name = name
+        self.at, self.clock = Position(), Clock()
+        briefs = [
+            Brief(
+                plan.game,
+                to_bytes(t.agent),
+                t.seats,
+                matchmaker.fixed,
+                self.routine.slots,
+                plan.teacher,
+            )
+            for t in trainees
+        ]
+        self.team = Team(briefs, plan.seed, plan.workers)
+        self._tally, self._logged = Tally(plan.rules.stats), (0, 0.0)
+        # For each batch on order: its trainee, its size and the update that its weights are from.
+        self._pending: deque[tuple[int, int, int]] = deque()
+        self._given: dict[int, tuple[int, int]] = {}  # By trainee: that update, and batches since.
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent: of steps or of time, whichever is more."""
+        steps, minutes = self.plan.steps or math.inf, self.plan.minutes or math.inf
+        return min(1.0, max(self.at.step / steps, self.at.elapsed / 60 / minutes))
+
+    def drive(self, state: tuple[dict[str, Any], Arrays] | None) -> Evaluation:
+        """Train until the budget is spent, and return the last evaluation."""
+        try:
+            with stop_requests() as stop, self.clock.running():
+                self._begin(state)
+                began = self.clock.now() - self.at.elapsed
+                judge = save = False
+                while self.progress < 1:
+                    before = (self.at.step, self.progress)
+                    # A checkpoint waits for the batches on order, so that it holds all there is.
+                    self._train(ahead=not (judge or save or stop.is_set()))
+                    self.at.elapsed = self.clock.now() - began
+                    judge |= self._crossed(before, self.routine.evaluate_every, _EVALUATIONS)
+                    save |= self._crossed(before, self.routine.checkpoint_every, 0)
+                    if self._crossed(before, self.routine.log_every, _ROWS):
+                        self._log_training()
+                    if not self._pending and self.progress < 1 and (judge or save or stop.is_set()):
+                        self._checkpoint(self.routine.evaluate_matches if judge else 0)
+                        judge = save = False
+                        if stop.is_set():
+                            raise Interrupted(
+                                f"Stopped and saved at step {self.at.step:,}. Go on with: "
+                                f"sparring resume {shlex.quote(self.agent.name)}"
+                            )
+                while self._pending:
+                    self._pending.popleft(), self.team.gather()
+                self._checkpoint(0)
+        finally:
+            self.team.close()
+        return self._conclude()
+
+    def _begin(self, state: tuple[dict[str, Any], Arrays] | None) -> None:
+        self._team_state: tuple[dict[str, Any], Arrays] | None = None
+        if state:
+            header, arrays = state
+            self.at = Position(**header["position"])
+            self._logged = (self.at.step, self.at.seconds)
+            own = sections(arrays, "trainee", len(self.trainees))
+            for trainee, *saved in zip(self.trainees, header["trainees"], own, strict=True):
+                trainee.restore(*saved)
+            self.matchmaker.restore(header["matchmaker"], section(arrays, "matchmaker"))
+            self._team_state = (header["team"], section(arrays, "team"))
+            self._save_agents()  # A kill may have come between the state and these.
+        if self.progress < 1:
+            self.team.start(self._team_state)
+
+    def _train(self, ahead: bool) -> None:
+        """Learn from one batch."""
+        began, routine, left = (
+            self.clock.now(),
+            self.routine,
+            (self.plan.steps or 2**62) - self.at.step,
+        )
+        while ahead and len(self._pending) <= routine.queue:
+            if (wanted := left - sum(size for _, size, _ in self._pending)) <= 0:
+                break
+            self._order(min(wanted, routine.slots * routine.rollout))
+        if not self._pending:
+            return
+        harvests = self.team.gather()
+        index, _, update = self._pending.popleft()
+        self._count(harvests)
+        trainee, trajectories = self.trainees[index], _first(harvests, left)
+        figures = {"lag": trainee.updates - update} if routine.queue or routine.refresh > 1 else {}
+        if exploration := trainee.learners[0].exploration(self.progress):
+            figures["exploration"] = exploration
+        figures |= trainee.learn(trajectories, self.progress)
+        self.matchmaker.review(trainee, harvests)
+        if index == 0:
+            self._tally.add(harvests, figures)
+        self.at.step += sum(map(len, trajectories))
+        self.at.seconds += self.clock.now() - began
+
+    def _order(self, steps: int) -> None:
+        index = self.at.orders % len(self.trainees)
+        trainee = self.trainees[index]
+        update, batches = self._given.get(index, (0, 0))
+        fresh = batches % self.routine.refresh == 0
+        self._given[index] = update, _ = trainee.updates if fresh else update, batches + 1
+        order = Order(
+            weights=trainee.agent.tensors() if fresh else None,
+            steps=steps,
+            opponents=self.matchmaker.opponents(trainee, self.at.orders),
+            exploration=trainee.learners[0].exploration(self.progress),
+            max_errors=self.routine.max_errors - self.at.errors,
+        )
+        self.team.order(index, order)
+        self._pending.append((index, steps, update))
+        self.at.orders += 1
+
+    def _count(self, harvests: Sequence[Harvest]) -> None:
+        for harvest in harvests:
+            if (results := harvest.results) is None:
+                continue
+            self.at.matches += len(results)
+            self.at.errors += int(results.failed.sum())
+            if self.at.errors > self.routine.max_errors:
+                row = int(results.failed.argmax())
+                raise Failure(
+                    f"Training stopped at step {self.at.step:,}, as match {results.numbers[row]} "
+                    f"(seed {harvest.seed}) failed: {results.errors[row]}. Saved agents are "
+                    f"untouched. Correct the fault, or put up with some by --set max_errors=N."
+                )
+
+    def _crossed(self, before: tuple[int, float], every: int, times: int) -> bool:
+        """Return whether a mark has been passed: one of `every` so many steps, or of `times`."""
+        if every:
+            return before[0] // every < self.at.step // every
+        return int(before[1] * times) < int(self.progress * times)
+
+    def _log(self, kind: str, row: Mapping[str, Any]) -> None:
+        row = {"kind": kind, "step": self.at.step, "seconds": self.at.seconds, **row}
+        self.run.log(row)
+        if self.on_progress:
+            self.on_progress(row, self.progress)
+
+    def _log_training(self) -> None:
+        steps, seconds = self.at.step - self._logged[0], self.at.seconds - self._logged[1]
+        if steps:
+            self._log("train", {"steps_per_second": steps / seconds, **self._tally.row()})
+            self._tally, self._logged = (
+                Tally(self.plan.rules.stats),
+                (self.at.step, self.at.seconds),
+            )
+
+    def _evaluate(self, matches: int, workers: int = 1) -> Evaluation:
+        """Measure the live agent on matches that neither training nor another evaluation had."""
+        plan = self.plan
+        opponent = self.routine.evaluate_against or (None if plan.self_play else plan.against)
+        seats = self.trainees[0].seats
+        with quietly():
+            return evaluate(
+                plan.rules if workers == 1 else plan.game,
+                self.agent,
+                opponent,
+                matches=matches,
+                seed=seeds.derive(plan.seed, seeds.EVALUATION, self.at.step) % 2**31,
+                seat=seats[0] if len(seats) == 1 else None,
+                workers=workers,
+                warn=False,
+            )
+
+    def _record(self, evaluation: Evaluation) -> None:
+        self._log("evaluation", evaluation.as_json())
+        score = [evaluation.win_rate, evaluation.mean_return or 0.0, self.at.step]
+        self.at.best = max(self.at.best, score)
+
+    def _checkpoint(self, matches: int) -> None:
+        self._log_training()
+        if matches:
+            self._record(self._evaluate(matches))
+        if self.team.hosts:
+            self._team_state = self.team.save()
+        self._given.clear()  # Actors that are resumed get the newest weights, so these do too.
+        self._save()
+
+    def _conclude(self) -> Evaluation:
+        """Evaluate for the last time. The agent is safe by now, should this be cut short."""
+        evaluation = self._evaluate(self.routine.final_matches, self.plan.workers)
+        if not any(row["step"] == self.at.step for row in self.run.metrics("evaluation")):
+            self._record(evaluation)
+            self._save()
+        return evaluation
+
+    def _save(self) -> None:
+        assert self._team_state
+        to_bytes(self.agent)  # It refuses weights that are not finite.
+        trainees = [trainee.save() for trainee in self.trainees]
+        matchmaker, team = self.matchmaker.save(), self._team_state
+        header = {
+            "position": asdict(self.at),
+            "trainees": [header for header, _ in trainees],
+            "matchmaker": matchmaker[0],
+            "team": team[0],
+        }
+        arrays = numbered("trainee", [arrays for _, arrays in trainees])
+        self.run.save_state(
+            header, arrays | prefixed("matchmaker", matchmaker[1]) | prefixed("team", team[1])
+        )
+        self._save_agents()
+
+    def _save_agents(self) -> None:
+        self.agent.info["step"] = self.at.step
+        self.agent.save(self.run.agent_path(self.at.step))
+        if self.at.best[2:] == [self.at.step]:
+            self.agent.save(self.run.best_path)
+
+
+def _first(harvests: Sequence[Harvest], steps: int) -> list[Trajectory]:
+    """Return the harvests' trajectories, cut so that the run ends on its budget exactly."""
+    kept = []
+    for trajectory in (t for harvest in harvests for t in harvest.trajectories):
+        if steps > 0:
+            kept.append(trajectory.first(steps))
+            steps -= len(trajectory)
+    return kept

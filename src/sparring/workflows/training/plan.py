@@ -1,0 +1,256 @@
+"""What a run is asked to do: checked, filled in with defaults, and stored as `run.json`."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from sparring.core.errors import InputError, unknown
+from sparring.core.game import DEFAULT_VIEW, Game
+from sparring.core.names import check_range
+from sparring.core.settings import Settings, convert, setting
+from sparring.evaluation.evaluate import MAX_MATCHES, MAX_WORKERS, whole_number
+from sparring.evaluation.schedules import Pairing, misfit
+from sparring.jobs.actor import LIVE
+from sparring.learners import LEARNERS
+from sparring.players.agent import Agent, AgentPlayer
+from sparring.players.networks import Architecture
+from sparring.registry import GameLike, PlayerLike, make_game, make_player, quietly
+
+STEPS = 1_000_000
+MAX_BATCH_BYTES = 2**30
+_SELF_PLAY = {"magnet": 0.5}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Routine(Settings):
+    """How matches are gathered, and when the agent is measured and saved."""
+
+    slots: int = setting(256, "Matches played at once, over all workers.", 1, 2**16)
+    rollout: int = setting(32, "Decisions per slot in each batch.", 1, 2**20)
+    queue: int = setting(0, "Batches that actors may play ahead of the learner.", 0, 64)
+    refresh: int = setting(1, "Batches between updates of the actors' weights.", 1)
+    actions: str = setting("", "Restrict the agent to these actions, as in 0+1+2.")
+    max_errors: int = setting(0, "Failed training matches to put up with.")
+    log_every: int = setting(0, "Steps between rows of metrics; 0 gives 200 rows.")
+    evaluate_every: int = setting(0, "Steps between evaluations; 0 gives 10.")
+    checkpoint_every: int = setting(0, "Steps between further checkpoints; 0 gives none.")
+    evaluate_matches: int = setting(200, "Matches in each evaluation; 0 for none.", 0, MAX_MATCHES)
+    final_matches: int = setting(500, "Matches in the last evaluation.", 1, MAX_MATCHES)
+    evaluate_against: str = setting("", "Opponent in evaluations, if not the one in training.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PoolSettings(Settings):
+    live_share: float = setting(0.8, "Share of self-play against the live agent.", 0, 1)
+    snapshots: int = setting(16, "Frozen snapshots kept for the rest.", 1, 1000)
+    snapshot_every: int = setting(20, "Updates between snapshots.", 1)
+
+
+def setting_kinds(algo: str, self_play: bool) -> list[type[Settings]]:
+    return [LEARNERS[algo].kind, Architecture, Routine, *([PoolSettings] if self_play else [])]
+
+
+def default_settings(game: Game, algo: str, self_play: bool) -> dict[str, Any]:
+    """Return every setting's default, and `steps`. Later layers win."""
+    kinds, own = setting_kinds(algo, self_play), dict(game.defaults(algo))
+    values = {key: value for kind in kinds for key, value in asdict(kind()).items()}
+    values |= {"steps": STEPS, "slots": game.slots}
+    layers = [LEARNERS[algo].defaults, own, *([_SELF_PLAY, own.get(LIVE, {})] if self_play else [])]
+    return values | {k: v for layer in layers for k, v in layer.items() if k in values}
+
+
+@dataclass(kw_only=True)
+class Plan:
+    """Games and players are as they were given: names, or from Python also objects."""
+
+    game: GameLike
+    algo: str = "ppo"
+    against: PlayerLike | None = None
+    seat: int | None = None
+    teacher: PlayerLike | None = None
+    start_from: PlayerLike | None = None
+    steps: int | None = None
+    minutes: float | None = None
+    seed: int = 0
+    workers: int = 1
+    device: str = "cpu"
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def self_play(self) -> bool:
+        return isinstance(self.against, str) and self.against.strip().lower() == LIVE
+
+    @property
+    def kinds(self) -> list[type[Settings]]:
+        return setting_kinds(self.algo, self.self_play)
+
+    @cached_property
+    def rules(self) -> Game:
+        return make_game(self.game)
+
+    @cached_property
+    def routine(self) -> Routine:
+        return Routine.pick(self.settings)
+
+    @cached_property
+    def start(self) -> Agent | None:
+        """The agent whose weights the run begins with."""
+        if self.start_from is None:
+            return None
+        player = make_player(self.start_from, self.rules)
+        if not isinstance(player, AgentPlayer):
+            raise InputError(
+                f"{player.name} has no weights to start from. Clone it first: "
+                f"--algo clone --teacher {player.name}"
+            )
+        return player.agent
+
+    def complete(self) -> None:
+        """Check what was asked for, and fill in what was not."""
+        self.algo = str(self.algo).strip().lower()
+        if self.algo not in LEARNERS:
+            raise unknown("algo", self.algo, LEARNERS)
+        self.seed = whole_number("seed", self.seed, 0)
+        self.workers = whole_number("workers", self.workers, 1, MAX_WORKERS)
+        self.device = str(self.device).strip().lower()
+        self._check_players()
+        defaults = self.defaults()
+        steps = defaults.pop("steps")
+        self.set_budget(steps if self.steps is self.minutes is None else self.steps, self.minutes)
+        given = {str(k).strip().lower().replace("-", "_"): v for k, v in self.settings.items()}
+        for key in given:
+            if key not in defaults:
+                raise self._unknown_setting(key, defaults)
+        values = defaults | self._inherited(given) | given
+        self.settings = {k: v for kind in self.kinds for k, v in asdict(kind.pick(values)).items()}
+        self._check_sizes()
+        if self.routine.evaluate_against:
+            if self.rules.seats == 1:
+                raise InputError(f"{self.rules.name} has one seat; leave evaluate_against out.")
+            judge = make_player(self.routine.evaluate_against, self.rules)
+            if all(errors := [misfit(self.rules, judge, 1 - seat) for seat in self.seats]):
+                raise next(filter(None, errors))
+
+    def defaults(self) -> dict[str, Any]:
+        return default_settings(self.rules, self.algo, self.self_play)
+
+    def set_budget(self, steps: Any, minutes: Any) -> None:
+        self.steps = None if steps is None else whole_number("steps", steps, 1)
+        self.minutes = None if minutes is None else convert("minutes", minutes, 1.0)
+        if self.minutes is not None and not self.minutes > 0:
+            raise InputError(f"minutes is {self.minutes:g}; choose a value above 0.")
+
+    @cached_property
+    def seats(self) -> tuple[int, ...]:
+        """The seats in which the agent learns."""
+        game = self.rules
+        own = [make_player(self.teacher, game)] if self.teacher is not None else []
+        own += [AgentPlayer(self.start)] if self.start else []
+        if self.self_play:
+            for player in own:
+                if all(errors := [misfit(game, player, seat) for seat in (0, 1)]):
+                    raise next(filter(None, errors))
+            return (0, 1)
+        other = [] if self.against is None else [make_player(self.against, game)]
+        sides = [[player, *other] for player in own or [make_player("random", game)]]
+        fitting = [Pairing.of(game, pair, self.seat).seats for pair in sides]
+        if not (seats := tuple(seat for seat in fitting[0] if seat in fitting[-1])):
+            raise InputError("The teacher and the agent to start from fit different seats.")
+        return seats
+
+    def document(self) -> dict[str, Any]:
+        """Return the plan as plain data, with objects by their names."""
+        plain = {column.name: getattr(self, column.name) for column in fields(self)}
+        objects = []
+        for key in ("game", "against", "teacher", "start_from"):
+            if isinstance(plain[key], os.PathLike):
+                plain[key] = os.fspath(plain[key])
+            elif not isinstance(plain[key], str | None):
+                plain[key] = getattr(plain[key], "name", type(plain[key]).__name__)
+                objects.append(key)
+        plain |= {"seats": self.seats, "game_version": self.rules.version}
+        return {**plain, "objects": objects, "working_folder": str(Path.cwd())}
+
+    @classmethod
+    def read(cls, document: Mapping[str, Any], source: Path) -> "Plan":
+        if objects := [key for key in document.get("objects", ()) if key != "start_from"]:
+            raise InputError(
+                f"{source} was given its {' and '.join(objects)} as a Python object, which is not "
+                f"stored. Train a new run with start_from={str(source)!r}; to make a run that "
+                f"resumes, name your code as py:MODULE:ATTR."
+            )
+        try:
+            plan = cls(**{column.name: document[column.name] for column in fields(cls)})
+            plan.seats = tuple(document["seats"])
+        except KeyError as error:
+            raise InputError(f"run.json in {source} lacks {error}; restore it.") from error
+        if plan.algo not in LEARNERS:
+            raise unknown(f"algo in {source}:", plan.algo, LEARNERS)
+        if plan.rules.version != document.get("game_version"):
+            raise InputError(
+                f"{source} began under version {document.get('game_version')} of {plan.game}, "
+                f"and this is {plan.rules.version}. Go on in a new run, with --from {source}."
+            )
+        return plan
+
+    def _check_players(self) -> None:
+        game = self.rules
+        if game.seats == 1 and self.against is not None:
+            raise InputError(f"{game.name} has one seat, so it takes no opponent; leave it out.")
+        if game.seats == 2 and self.against is None:
+            self.against = "random"
+        if self.self_play and self.seat is not None:
+            raise InputError("Self-play trains both seats; leave --seat out.")
+        if self.algo != "clone":
+            if self.teacher is not None:
+                raise InputError(f"{self.algo} takes no teacher. Add --algo clone.")
+        elif self.teacher is None:
+            raise InputError("Cloning needs a teacher. Name one, as in --teacher bot:heuristics.")
+        else:
+            with quietly():
+                teacher = make_player(self.teacher, game)
+            if any(member.view != DEFAULT_VIEW for _, member in teacher.members()):
+                raise InputError(
+                    f"{teacher.name} plays through other features and actions than an agent "
+                    f"does, so its choices cannot be copied. Choose another teacher."
+                )
+
+    def _inherited(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the architecture and the restriction of the agent to start from."""
+        if self.start is None:
+            return {}
+        own = asdict(next(iter(self.start.networks.values())).architecture)
+        for key, value in asdict(Architecture.pick(own | dict(given))).items():
+            if value != own[key]:
+                raise InputError(
+                    f"{key} is {value}, but {self.start.name} has {own[key]}, and its weights "
+                    f"fit nothing else. Leave {key} out, or clone it into the new network."
+                )
+        for mask in self.start.allowed.values():
+            own["actions"] = "+".join(map(str, mask.nonzero()[0]))
+        return own
+
+    def _check_sizes(self) -> None:
+        routine, game = self.routine, self.rules
+        check_range("workers", self.workers, 1, routine.slots)
+        row = max(4 * game.space(seat).size + game.space(seat).choices for seat in self.seats)
+        steps = min(routine.slots * routine.rollout, self.steps or math.inf)
+        if steps * row > MAX_BATCH_BYTES:
+            raise InputError(
+                f"A batch of {routine.slots:,} slots x {routine.rollout:,} decisions would take "
+                f"over {MAX_BATCH_BYTES >> 30} GB. Lower slots or rollout."
+            )
+
+    def _unknown_setting(self, key: str, known: Mapping[str, Any]) -> InputError:
+        if key in (column.name for column in fields(self)):
+            return InputError(f"{key} is not a setting; give it as --{key}.")
+        if key in (column.name for column in fields(PoolSettings)):
+            return InputError(f"{key} applies to self-play only. Add --against self.")
+        return InputError(
+            f"{unknown(f'{self.algo} setting', key, known)} "
+            f"`sparring games GAME --algo {self.algo}` explains them."
+        )

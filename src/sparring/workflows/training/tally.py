@@ -1,0 +1,50 @@
+"""What has happened in training since the last row of metrics."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.evaluation.summary import own
+from sparring.jobs.actor import Harvest
+
+
+class Tally:
+    def __init__(self, stats: Sequence[str]) -> None:
+        self.stats = stats
+        self.counts = Counter({"wins": 0, "draws": 0, "losses": 0, "errors": 0})
+        self._sums = np.zeros((2, len(stats) + 2))  # Totals, and how many values are in each.
+        self._figures: dict[str, list[float]] = defaultdict(list)
+
+    def add(self, harvests: Sequence[Harvest], figures: Mapping[str, float]) -> None:
+        for name, value in figures.items():
+            self._figures[name].append(value)
+        for harvest in harvests:
+            if (results := harvest.results) is None:
+                continue
+            good, seats = ~results.failed, harvest.seats
+            losses, draws, wins = np.bincount(own(results.outcomes, seats)[good] + 1, minlength=3)
+            errors = len(results) - good.sum()
+            self.counts.update(
+                wins=int(wins), draws=int(draws), losses=int(losses), errors=int(errors)
+            )
+            columns = (own(results.returns, seats), own(results.decisions, seats), results.stats)
+            values = np.column_stack(columns)
+            known = np.isfinite(values) & good[:, None]
+            self._sums += np.where(known, values, 0).sum(axis=0), known.sum(axis=0)
+
+    def row(self) -> dict[str, Any]:
+        matches = self.counts.total()
+        mean_return, decisions, *stats = (
+            total / count if count else None for total, count in self._sums.T.tolist()
+        )
+        return {
+            "matches": matches,
+            **self.counts,
+            "win_rate": self.counts["wins"] / matches if matches else None,
+            "mean_return": mean_return,
+            "mean_decisions": decisions,
+            "stats": dict(zip(self.stats, stats, strict=True)),
+            **{name: sum(values) / len(values) for name, values in self._figures.items()},
+        }

@@ -1,0 +1,83 @@
+"""An agent in training, with a learner for each of its networks."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.core import seeds
+from sparring.core.state import Arrays, numbered, sections
+from sparring.core.trajectory import Trajectory
+from sparring.learners import LEARNERS
+from sparring.learners.base import Metrics
+from sparring.players.agent import Agent
+from sparring.players.networks import Architecture, make_network
+from sparring.players.scripted import allowed_mask, read_actions
+from sparring.workflows.training.plan import Plan
+
+
+def new_agent(plan: Plan, start: Agent | None, index: int = 0) -> Agent:
+    """Return an agent with one network for each space among the plan's seats."""
+    game, seats, architecture = plan.rules, plan.seats, Architecture.pick(plan.settings)
+    spaces = list(dict.fromkeys(game.space(seat) for seat in seats))
+    networks, allowed = [], {}
+    for number, space in enumerate(spaces):
+        seed = seeds.derive(plan.seed, seeds.WEIGHTS, index, number)
+        networks.append(make_network(space, architecture, seed))
+        if start and space in start.networks:
+            networks[-1].load(start.networks[space].tensors())
+        if plan.routine.actions:
+            allowed[space] = allowed_mask(read_actions(plan.routine.actions), space)
+    info = {"game": game.name, "game_version": game.version, "algo": plan.algo, "step": 0}
+    info["seats"] = {str(seat): spaces.index(game.space(seat)) for seat in seats}
+    return Agent(networks, info=info, greedy=LEARNERS[plan.algo].greedy, allowed=allowed)
+
+
+class Trainee:
+    def __init__(self, plan: Plan, agent: Agent, index: int = 0) -> None:
+        self.plan, self.agent, self.index = plan, agent, index
+        self.steps = self.updates = 0
+        self.forget()
+
+    @property
+    def seats(self) -> tuple[int, ...]:
+        return tuple(map(int, self.agent.info["seats"]))
+
+    def forget(self) -> None:
+        """Begin again with new learners, from the weights that the agent has now."""
+        plan, kind = self.plan, LEARNERS[self.plan.algo]
+        settings, path = kind.kind.pick(plan.settings), (seeds.LEARNER, self.index, self.updates)
+        self.learners = [
+            kind(network, settings, plan.device, seeds.derive(plan.seed, *path, number))
+            for number, network in enumerate(self.agent.networks.values())
+        ]
+
+    def learn(self, trajectories: Sequence[Trajectory], progress: float) -> Metrics:
+        """Update each network from the trajectories of its space."""
+        metrics = {}
+        for number, learner in enumerate(self.learners):
+            if own := [t for t in trajectories if t.space == learner.network.space]:
+                suffix = f"_seat{self.seats[number]}" if len(self.learners) > 1 else ""
+                figures = learner.learn(Trajectory.join(own), progress)
+                metrics |= {name + suffix: value for name, value in figures.items()}
+        self.steps += sum(map(len, trajectories))
+        self.updates += 1
+        return metrics
+
+    def save(self) -> tuple[dict[str, Any], Arrays]:
+        networks = self.agent.networks.values()
+        arrays = numbered("network", [{**n.tensors(), "probes": n.probes} for n in networks])
+        arrays |= numbered("learner", [learner.save() for learner in self.learners])
+        header = {"steps": self.steps, "updates": self.updates}
+        return {**header, "seeds": [learner.seed for learner in self.learners]}, arrays
+
+    def restore(self, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        self.steps, self.updates, count = header["steps"], header["updates"], len(self.learners)
+        networks, states = sections(arrays, "network", count), sections(arrays, "learner", count)
+        for number, learner in enumerate(self.learners):
+            learner.network.load(networks[number])
+            learner.network.probes, learner.seed = (
+                networks[number]["probes"],
+                header["seeds"][number],
+            )
+            learner.restore(states[number])
