@@ -35,7 +35,11 @@ def read_text(path: str | os.PathLike[str], what: str = "file") -> str:
 
 
 def write_atomically(path: Path, data: bytes | str) -> None:
-    """Replace `path` whole or not at all."""
+    """Replace `path` whole or not at all. A link stays, and the file behind it is replaced."""
+    if os.path.exists(path) and not path.is_file():  # noqa: PTH110  pathlib raises on a long name.
+        raise InputError(f"{path} is a folder, a device or a pipe; name a plain file to write.")
+    if os.path.islink(path):  # noqa: PTH114
+        path = Path(os.path.realpath(path))
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
