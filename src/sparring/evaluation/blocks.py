@@ -1,15 +1,14 @@
 """Playing a pairing's matches, here or shared out among worker processes."""
 
-import logging
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Generator
+from contextlib import closing
 
 import numpy as np
 
 from sparring.core.arena import Arena
 from sparring.core.results import Results
 from sparring.evaluation.schedules import Pairing, pair_up
-from sparring.registry import GameLike, PlayerLike
+from sparring.registry import GameLike, PlayerLike, quietly
 
 Given = tuple[GameLike, PlayerLike, PlayerLike | None, int | None]  # The arguments of `pair_up`.
 Stream = Generator[Results, None, None]
@@ -51,15 +50,5 @@ def play_block(given: Given, block: tuple[int, int, int], seed: int, slots: int 
 
 def remake(given: Given) -> Pairing:
     """Make a pairing for a job, without repeating the notes that were shown as it was planned."""
-    with without_notes():
+    with quietly():
         return pair_up(*given)
-
-
-@contextmanager
-def without_notes() -> Iterator[None]:
-    registry = logging.getLogger("sparring.registry")
-    disabled, registry.disabled = registry.disabled, True
-    try:
-        yield
-    finally:
-        registry.disabled = disabled

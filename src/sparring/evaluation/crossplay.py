@@ -73,10 +73,9 @@ def cross_play(
             meetings[pair] = meeting
             continue
         missing.append((pair, path))
-        if workers == 1:
-            given = (made, *(field[i] for i in sides), seat)
-        else:
-            given = (game, *(players[i] for i in sides), seat)
+        # Workers are sent what was given, since a name travels where an object may not.
+        parties: Sequence[Any] = [made, *field] if workers == 1 else [game, *players]
+        given = (parties[0], *(parties[1 + i] for i in sides), seat)
         jobs.append({"given": given, "matches": matches, "seed": own_seed})
 
     answers = _play_all(jobs, workers)

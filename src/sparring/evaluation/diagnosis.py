@@ -31,7 +31,8 @@ class Diagnosis:
         self.names = list(space.action_names)
         if len(self.names) != space.choices:
             self.names = [str(choice) for choice in range(space.choices)]
-        self.answered = ((answers.actions >= 0) & (answers.actions < self.sizes)).all(axis=1)
+        valid = (answers.actions >= 0) & (answers.actions < self.sizes)
+        self.answered = np.asarray(valid.all(axis=1))
         self.chosen = np.zeros(answers.legal.shape, np.bool_)
         columns = answers.actions[self.answered] + np.cumsum(self.sizes) - self.sizes
         self.chosen[np.flatnonzero(self.answered)[:, None], columns] = True

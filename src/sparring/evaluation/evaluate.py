@@ -4,7 +4,6 @@ import logging
 import math
 from collections.abc import Callable
 from contextlib import closing
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -88,10 +87,10 @@ def describe_failures(evaluation: Evaluation, limit: int = 5) -> list[str]:
 
 def whole_number(key: str, value: Any, low: int, high: float = math.inf) -> int:
     """Return a count or a seed as an int, or say what is wrong with it."""
-    if not isinstance(value, Real) or value % 1 != 0:
+    if not isinstance(value, int | float | np.integer | np.floating) or value % 1 != 0:
         raise InputError(f"{key} is {value!r}; give a whole number.")
-    check_range(key, number := math.floor(value), low, high)
-    return int(number)
+    check_range(key, number := int(value), low, high)
+    return number
 
 
 def _gather(

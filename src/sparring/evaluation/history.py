@@ -18,8 +18,6 @@ class Logged:
     """An evaluation that training made of its live network."""
 
     seed: int
-    seat: int | None
-    opponent: str | None
     rate: Rate
     counts: tuple[int, int, int, int]  # Wins, draws, losses and errors.
     mean_return: float | None
@@ -38,10 +36,18 @@ class Stretch:
 
 class History:
     def __init__(self, run: Run) -> None:
-        self.plan, self.saved = run.plan(), list(run.agents())
+        plan, self.saved = run.plan(), list(run.agents())
         try:
-            self.game = str(self.plan["game"])
-            self.slots = int(self.plan.get("slots") or self.plan["settings"]["slots"])
+            settings, seats = plan["settings"], [int(seat) for seat in plan["seats"]]
+            self.game, self.game_version = str(plan["game"]), plan["game_version"]
+            self.against, self.teacher = plan["against"], plan["teacher"]
+            self.slots, self.restricted = int(settings["slots"]), bool(settings["actions"])
+            self.seat = seats[0] if len(seats) == 1 else None
+            self.self_play = str(self.against).strip().lower() == "self"
+            # The opponent in training's evaluations, and so in an audit's.
+            self.opponent = settings["evaluate_against"] or (
+                "random" if self.self_play else self.against
+            )
             self.evaluations = {int(row["step"]): _logged(row) for row in run.metrics("evaluation")}
             self.stretches = [_stretch(row) for row in run.metrics("train")]
         except InputError:
@@ -51,10 +57,6 @@ class History:
                 f"{run.plan_path} or {run.metrics_path.name} beside it is not as training wrote "
                 f"it ({describe(error)}); restore it."
             ) from error
-        last = list(self.evaluations.values())[-1:]
-        self.against = self.plan.get("against")
-        self.seat = last[0].seat if last else self.plan.get("seat")
-        self.opponent = last[0].opponent if last else None
 
     def training(self, step: int) -> Rate | None:
         """Return training's win rate in its last matches before the checkpoint at `step`."""
@@ -93,9 +95,9 @@ class History:
             return None, 0
         if chance_of_wins(training, fresh) >= _NOTEWORTHY:
             return None, 0
-        if teacher := self.plan.get("teacher"):
-            return f"Another player: training's matches followed the teacher, {teacher}.", 0
-        if self.opponent and self.against and not self._same_opponent():
+        if self.teacher:
+            return f"Another player: training's matches followed the teacher, {self.teacher}.", 0
+        if self.opponent != self.against:
             return (
                 f"Another opponent: training played against {self.against}, and the other "
                 f"figures are against {self.opponent}."
@@ -124,9 +126,6 @@ class History:
             "checkpoints, which were not saved."
         ), min(gaps, key=abs)
 
-    def _same_opponent(self) -> bool:
-        return str(self.against).strip().lower() == str(self.opponent).lower()
-
     def _window(self, step: int) -> list[Stretch]:
         since = max((saved for saved in self.saved if saved < step), default=-1)
         window: list[Stretch] = []
@@ -154,8 +153,6 @@ def _logged(row: dict[str, Any]) -> Logged:
     wins, draws, losses, errors = (int(row[key]) for key in ("wins", "draws", "losses", "errors"))
     return Logged(
         seed=int(row["seed"]),
-        seat=None if row["paired"] else min(by_seat),
-        opponent=str(row["players"][1]) if len(row["players"]) > 1 else None,
         rate=_rate(row),
         counts=(wins, draws, losses, errors),
         mean_return=None if row["mean_return"] is None else float(row["mean_return"]),

@@ -26,7 +26,10 @@ def bradley_terry(
     ratings = _fit(np.zeros(count), pairs, wins / (wins + losses), weights)
     draws = np.random.default_rng(0).beta(wins, losses, (_DRAWS, len(pairs)))
     refits = [_fit(ratings, pairs, draw, weights) for draw in draws.clip(1e-9, 1 - 1e-9)]
-    return ELO * ratings, ELO * np.quantile(refits, [0.025, 0.975], axis=0).T
+    low, high = np.quantile(refits, [0.025, 0.975], axis=0)
+    # Many unbeaten players skew every draw's mean one way, which can leave the fit itself outside.
+    spans = np.column_stack([np.minimum(low, ratings), np.maximum(high, ratings)])
+    return ELO * ratings, ELO * spans
 
 
 def _fit(

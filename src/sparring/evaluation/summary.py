@@ -3,7 +3,6 @@
 import math
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -115,8 +114,8 @@ def summarise(
         kinds = "1 distinct match" if distinct == 1 else f"{distinct:,} distinct matches"
         warnings.append(
             f"The {len(finished):,} matches are copies of {kinds}, so the win rate and its "
-            f"interval say nothing of any other. For a real sample, give the game a random "
-            f"start or let a player sample its actions."
+            f"interval say nothing of any other. Matches vary when the game has chance in it, "
+            f"such as a random start, or when a player samples its actions."
         )
     return Evaluation(
         **_tally(results, seats, game.stats, pairing.paired),
@@ -167,6 +166,6 @@ def _sum_reports(reports: np.ndarray) -> dict[str, float]:
     for report in reports[reports.astype(bool)]:
         for key, value in report.items():
             number = value.item() if isinstance(value, np.generic) else value
-            if isinstance(number, Real) and math.isfinite(number):
+            if isinstance(number, int | float) and math.isfinite(number):
                 sums[str(key)] = sums.get(str(key), 0) + number
     return sums

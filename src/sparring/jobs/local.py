@@ -42,11 +42,11 @@ def run_jobs(jobs: Sequence[Job], workers: int) -> Generator[tuple[int, Any], No
     does the death of this process, however it dies.
     """
     waiting = iter(enumerate(jobs))
-    inbox: queue.SimpleQueue[tuple[_Worker, bytes | None]] = queue.SimpleQueue()
-    pool: list[_Worker] = []
+    inbox: queue.SimpleQueue[tuple[Worker, bytes | None]] = queue.SimpleQueue()
+    pool: list[Worker] = []
     try:
         for _ in range(min(workers, len(jobs))):
-            pool.append(_Worker(inbox))
+            pool.append(Worker(inbox))
         for worker in pool:
             worker.start(*next(waiting))
         unfinished = len(jobs)
@@ -71,10 +71,10 @@ def run_jobs(jobs: Sequence[Job], workers: int) -> Generator[tuple[int, Any], No
             worker.stop()
 
 
-class _Worker:
+class Worker:
     """A child process, and a thread that puts its messages in the inbox, then None at its end."""
 
-    def __init__(self, inbox: "queue.SimpleQueue[tuple[_Worker, bytes | None]]") -> None:
+    def __init__(self, inbox: "queue.SimpleQueue[tuple[Worker, bytes | None]]") -> None:
         self.index: int | None = None  # The job in hand.
         settings = {f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD}
         settings["PYTHONPATH"] = os.pathsep.join(path or os.curdir for path in sys.path)
@@ -125,7 +125,7 @@ class _Worker:
             self.process.stdin.close()
         self.process.wait()
 
-    def _listen(self, inbox: "queue.SimpleQueue[tuple[_Worker, bytes | None]]") -> None:
+    def _listen(self, inbox: "queue.SimpleQueue[tuple[Worker, bytes | None]]") -> None:
         assert self.process.stdout
         with self.process.stdout as pipe:
             while (message := receive(pipe)) is not None:

@@ -16,10 +16,11 @@ from sparring.evaluation.diagnosis import Diagnosis
 from sparring.evaluation.evaluate import MAX_MATCHES, MAX_WORKERS, whole_number
 from sparring.evaluation.findings import Audit, Checkpoint, Copy
 from sparring.evaluation.history import History
+from sparring.evaluation.identity import player_identity
 from sparring.evaluation.schedules import pair_up
 from sparring.evaluation.shadow import ask_both
 from sparring.jobs.local import Job, run_jobs
-from sparring.players.agent import Agent
+from sparring.players.agent import Agent, AgentPlayer
 from sparring.registry import GameLike, PlayerLike, make_player
 from sparring.reporting import audit as report
 from sparring.reporting.folders import output_folder
@@ -49,8 +50,8 @@ def audit(
     its plot are written to that folder. A run that was trained on objects rather than names needs
     them again, as `game` and `opponent`. `on_progress` counts checkpoints.
     """
-    folder, source = output_folder(out), Run(run)
-    history = History(source)
+    source = Run(run)
+    history, folder = History(source), output_folder(out)
     at = str(("all" if player is None else "last") if at is None else at).strip().lower()
     if player is not None and at == "all":
         raise InputError("A copy is checked against one checkpoint; give --at last, best or STEP.")
@@ -59,6 +60,8 @@ def audit(
         game=history.game if game is None else game,
         opponent=history.opponent if opponent is None else opponent,
         seat=history.seat,
+        game_version=history.game_version,
+        restricted=history.restricted,
         matches=whole_number("matches", matches, 1, MAX_MATCHES),
         seed=whole_number("seed", seed, 0),
         level=FALSE_ALARMS,
@@ -79,11 +82,13 @@ def audit(
     if player is not None:
         copy = _check_copy(trial, made, seated, make_player(player, made), *paths.items())
     checkpoints = _remeasure(trial, history, paths, workers, on_progress)
+    if at == "all":
+        _check_best(trial, checkpoints)
     history.explain(checkpoints, trial.level)
     result = Audit(
         run=str(run),
         game=made.name,
-        opponent=seated.name if seated else "random" if made.seats == 2 else None,
+        opponent=seated.name if seated else None,
         seed=trial.seed,
         checkpoints=checkpoints,
         copy=copy,
@@ -125,11 +130,30 @@ def _remeasure(
     return sorted(checkpoints, key=lambda checkpoint: checkpoint.step)
 
 
+def _check_best(trial: Trial, checkpoints: list[Checkpoint]) -> None:
+    """The best agent is a second copy of one of the checkpoints, so it need only equal that."""
+    run, by_step = Run(trial.folder), {checkpoint.step: checkpoint for checkpoint in checkpoints}
+    if not run.best_path.exists():
+        return
+    try:
+        best = trial.agent(run.best_path)
+    except InputError as error:
+        checkpoints[-1].faults.append(f"The best agent cannot be played. {error}")
+        return
+    if best.step in by_step and not by_step[best.step].faults:
+        twins = (best, trial.agent(run.agent_path(best.step)))
+        if len({player_identity(agent, AgentPlayer(agent)) for agent in twins}) > 1:
+            by_step[best.step].faults.append(
+                f"{run.best_path.name} should hold this agent, but holds another. "
+                f"Likely cause: it has been replaced."
+            )
+
+
 def _check_copy(
     trial: Trial, game: Game, opponent: Player | None, copy: Player, saved: tuple[int, Path]
 ) -> Copy:
     step, agent = saved[0], trial.agent(saved[1])
-    seed, faults, notes = trial.seed_for(step), [], []
+    seed, faults, notes = trial.seed_for(step), list[str](), list[str]()
     pairing = pair_up(game, agent, opponent, trial.seat)
     for seat in pairing.seats:
         copy.check(game, seat)
@@ -171,7 +195,7 @@ def _check_copy(
         fresh=Rate.of_tally(copied),
         decisions=sum(len(diagnosis.answered) for diagnosis in diagnoses),
         largest_gap=largest,
-        example=worst and worst.example(),
+        example=worst.example() if worst else None,
         notes=notes,
         faults=faults,
     )

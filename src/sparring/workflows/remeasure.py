@@ -13,7 +13,6 @@ from sparring.core.game import Game
 from sparring.core.names import FILE, Name, parse
 from sparring.core.player import Player
 from sparring.evaluation.agreement import Rate, Sample, chance_of_wins, difference
-from sparring.evaluation.blocks import without_notes
 from sparring.evaluation.evaluate import evaluate
 from sparring.evaluation.findings import Checkpoint
 from sparring.evaluation.history import Logged
@@ -22,7 +21,7 @@ from sparring.evaluation.schedules import Pairing, pair_up
 from sparring.evaluation.summary import Evaluation
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.agent_file import open_agent
-from sparring.registry import GameLike, PlayerLike, make_game, make_player
+from sparring.registry import GameLike, PlayerLike, make_game, make_player, quietly
 from sparring.storage.run import Run
 
 _FRESH, _PREDICT = range(2)
@@ -37,6 +36,8 @@ class Trial:
     game: GameLike
     opponent: PlayerLike | None
     seat: int | None
+    game_version: str  # As in training.
+    restricted: bool  # Whether training restricted the agent's actions.
     matches: int
     seed: int
     level: float  # The chance of a false alarm that each comparison may take.
@@ -46,7 +47,7 @@ class Trial:
 
     def table(self) -> tuple[Game, Player | None]:
         """Return the game and the opponent, whose paths were written from where training began."""
-        with Run(self.folder).where_it_began(), without_notes():
+        with Run(self.folder).where_it_began(), quietly():
             game = make_game(self.game)
             return game, None if self.opponent is None else make_player(self.opponent, game)
 
@@ -58,7 +59,7 @@ class Trial:
 def remeasure(
     trial: Trial, step: int, path: Path, logged: Logged | None, exploration: float
 ) -> Checkpoint:
-    checkpoint = Checkpoint(step=step, logged=logged and logged.rate)
+    checkpoint = Checkpoint(step=step, logged=logged.rate if logged else None)
     game, opponent = trial.table()
     try:
         agent = trial.agent(path)
@@ -69,7 +70,7 @@ def remeasure(
         return checkpoint
     with Run(trial.folder).where_it_began():
         if logged:
-            _replay(checkpoint, trial, pairing, logged, _change(pairing, agent, step, path))
+            _replay(checkpoint, trial, pairing, logged, _change(trial, pairing, agent, step, path))
         fresh = play(pairing, trial.matches, trial.seed_for(step), trial.seat)
         checkpoint.fresh = Rate.of_tally(fresh)
         if fresh.errors:
@@ -147,18 +148,20 @@ def _strays(mean: float, returns: np.ndarray, level: float) -> bool:
     return bool(gap > 2 * math.sqrt(returns.var() * surprise) + 2 * reach * surprise)
 
 
-def _change(pairing: Pairing, agent: Agent, step: int, path: Path) -> str | None:
+def _change(trial: Trial, pairing: Pairing, agent: Agent, step: int, path: Path) -> str | None:
     """Return what is known to have changed since the checkpoint was evaluated."""
     game = pairing.game
     if agent.step != step:
         return f"the file holds an agent of step {agent.step}, so it has been replaced."
     if agent.info.get("game", game.name) != game.name:
         return f"the file holds an agent for {agent.info['game']}, so it has been replaced."
-    if agent.allowed:
+    if trial.restricted and not agent.allowed:
+        return "the file lacks the action mask that the agent was trained with."
+    if agent.allowed and not trial.restricted:
         kept = (np.flatnonzero(mask).tolist() for mask in agent.allowed.values())
         return f"the file has another action mask, which allows only {next(kept)}."
-    if (version := agent.info.get("game_version", game.version)) != game.version:
-        return f"the game's rules were version {version}, and are now version {game.version}."
+    if trial.game_version != game.version:
+        return f"the game's rules were version {trial.game_version}, and are now {game.version}."
     names = [game.name, *(side.name for side in pairing.sides[1:])]
     names += [member.name for members in pairing.members[1:] for _, member in members]
     for file in (file for name in names for file in _files(name)):

@@ -68,20 +68,20 @@ def default_folder(game: GameLike) -> Path:
 
 def expand(players: Sequence[PlayerLike]) -> list[PlayerLike]:
     """Return the players with runs spelt out into snapshots, and without repeats."""
-    field: list[PlayerLike] = []
+    field: dict[str | int, PlayerLike] = {}
     for player in players:
         for entry in _snapshots(player, alone=len(players) == 1) or [player]:
-            if entry not in field:
-                field.append(entry)
+            key = str(parse(entry, _KINDS)) if isinstance(entry, str | os.PathLike) else id(entry)
+            field.setdefault(key, entry)
     if len(field) > MAX_PLAYERS:
         raise InputError(
             f"{len(field):,} players make {len(field) * (len(field) - 1) // 2:,} pairs. "
             f"Name at most {MAX_PLAYERS}, choosing snapshots by at=STEP."
         )
-    return field
+    return list(field.values())
 
 
-def _snapshots(player: PlayerLike, alone: bool) -> list[str]:
+def _snapshots(player: PlayerLike, alone: bool) -> list[PlayerLike]:
     if not isinstance(player, str | os.PathLike):
         return []
     name = parse(player, _KINDS)

@@ -31,7 +31,7 @@ _PLAIN_PAGE = """<!doctype html>
 @dataclass(frozen=True)
 class Watched:
     match: Rollout
-    text: str  # The engine's own log where it keeps one, or else an account of each decision.
+    text: str  # The engine's log where it keeps one, or else an account of each decision.
     files: list[Path]
 
     def as_json(self) -> dict[str, Any]:
@@ -55,13 +55,13 @@ def watch(
     path = None if out is None else _checked(Path(out).expanduser())
     pairing, scribe = pair_up(game, player, opponent, seat), _Scribe()
     played = play_one(pairing, seed=seed, match=match, on_turn=scribe.note, on_end=scribe.close)
-    text = (
-        scribe.transcript or "\n\n".join([title(played), *scribe.entries, verdict(played)]) + "\n"
-    )
+    showdown = scribe.transcript if played.game.lower().startswith("pokemon") else None
+    account = [scribe.transcript.rstrip()] if scribe.transcript else scribe.entries
+    text = showdown or "\n\n".join([title(played), *account, verdict(played)]) + "\n"
     files: dict[Path, str] = {}
     if path and path.suffix.lower() not in _PAGE:
         files[path] = text
-    elif path and scribe.transcript and played.game.lower().startswith("pokemon"):
+    elif path and showdown:
         from sparring.reporting.showdown import replay_page
 
         files[path] = replay_page(text, title(played))
