@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from sparring.registry import load as load
     from sparring.workflows.audit import audit as audit
     from sparring.workflows.exploit import exploit as exploit
+    from sparring.workflows.league import league as league
     from sparring.workflows.population import evoman_fitness as evoman_fitness
     from sparring.workflows.tournament import tournament as tournament
     from sparring.workflows.train import resume as resume
@@ -45,6 +46,7 @@ _HOMES = {
     "registry": ("load",),
     "workflows.audit": ("audit",),
     "workflows.exploit": ("exploit",),
+    "workflows.league": ("league",),
     "workflows.population": ("evoman_fitness",),
     "workflows.tournament": ("tournament",),
     "workflows.train": ("resume", "train"),

@@ -11,7 +11,7 @@ import typer
 
 from sparring.core.errors import SparringError, describe
 
-COMMANDS = ("games", "train", "resume", "eval", "tournament", "exploit", "audit", "watch")
+COMMANDS = ("games", "train", "resume", "eval", "tournament", "exploit", "audit", "watch", "league")
 
 
 def make_app() -> typer.Typer:

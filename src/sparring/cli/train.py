@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -23,27 +24,36 @@ Device = Annotated[str, typer.Option(metavar="D", help="The torch device to lear
 StartFrom = Annotated[
     str | None, typer.Option("--from", metavar="PLAYER", help="An agent to start from.")
 ]
-Teacher = Annotated[str | None, typer.Option(metavar="PLAYER", help="The player to clone.")]
+Out = Annotated[
+    str | None, typer.Option(metavar="DIR", help="The run folder.  [default: new, in runs/]")
+]
+Teacher = Annotated[
+    str | None,
+    typer.Option(metavar="PLAYER", help="The player to clone, or for vtrace to stay near."),
+]
 
 
 def command(
     game: GameName,
-    algo: Annotated[str, typer.Option(metavar="NAME", help="ppo, a2c, dqn or clone.")] = "ppo",
+    algo: Annotated[
+        str, typer.Option(metavar="NAME", help="ppo, a2c, dqn, vtrace or clone.")
+    ] = "ppo",
     against: Annotated[
         str | None, typer.Option(metavar="PLAYER|self", help="The opponent.  [default: random]")
     ] = None,
     seat: Seat = None,
     teacher: Teacher = None,
     start_from: StartFrom = None,
+    reward: Annotated[
+        str | None, typer.Option(metavar="FILE.py", help="A shaped reward to add to the game's.")
+    ] = None,
     steps: Steps = None,
     minutes: Minutes = None,
     sets: Sets = None,
     seed: Seed = 0,
     workers: Workers = 1,
     device: Device = "cpu",
-    out: Annotated[
-        str | None, typer.Option(metavar="DIR", help="The run folder.  [default: new, in runs/]")
-    ] = None,
+    out: Out = None,
     json: Json = False,
 ) -> None:
     """Train an agent, and measure it on fresh matches."""
@@ -57,6 +67,7 @@ def command(
         seat=seat,
         teacher=teacher,
         start_from=start_from,
+        reward=reward,
         steps=read_steps(steps),
         minutes=minutes,
         seed=seed,
@@ -105,3 +116,9 @@ def show(work: Callable[[Any], "Training"], json: bool) -> None:
         f"({training.steps / training.seconds:,.0f} a second). Run: {printable(training.run)}\n"
     )
     print_evaluation(training.evaluation)
+    if training.table:
+        from sparring.reporting.crossplay import format_crossplay
+
+        print(f"\n{format_crossplay(training.table)}")
+        for path in sorted(Path(training.run).glob("nash*.toml")):
+            print(f"The Nash mixture plays as mix:{printable(str(path))}")

@@ -1,5 +1,6 @@
 """The one loop. It plays every match: for training, evaluation, a tournament or a replay."""
 
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ import numpy as np
 
 from sparring.core import rows, seeds
 from sparring.core.errors import Failure, SparringError, describe
-from sparring.core.game import IDLE, RUNNING, Deals, Game, Space
+from sparring.core.game import IDLE, RUNNING, TIME_LIMIT, Deals, Game, Space
 from sparring.core.names import check_range
 from sparring.core.player import Choice, Player, Turn, as_actions
 from sparring.core.results import Results, Schedule
@@ -34,7 +35,8 @@ class Arena:
     """Plays a schedule's matches on one table.
 
     `recorders` maps (player's index, seat) to the recorder of those decisions. `on_turn` is told
-    of each turn and its actions just before the table takes them.
+    of each turn and its actions just before the table takes them. A match in which a seat has
+    made `max_steps` decisions, or that has lasted `max_seconds`, ends as a draw at a time limit.
     """
 
     def __init__(
@@ -46,12 +48,15 @@ class Arena:
         slots: int | None = None,
         recorders: Mapping[tuple[int, int], Recorder] | None = None,
         on_turn: Callable[[Turn, np.ndarray], None] | None = None,
+        max_steps: int = 0,
+        max_seconds: float = 0,
     ) -> None:
         slots = game.slots if slots is None else slots
         check_range("slots", slots, 1, MAX_SLOTS)
         check_range("seed", seed, 0)
         self.game, self.schedule, self.seed = game, schedule, seed
         self.recorders, self.on_turn = dict(recorders or {}), on_turn
+        self.max_steps, self.max_seconds, self._began = max_steps, max_seconds, np.zeros(slots)
         self.table = game.open(slots)
         self.busy = 0  # Slots that hold a match whose result has not been given yet.
         shape = (slots, game.seats)
@@ -106,6 +111,8 @@ class Arena:
             if self._futures:
                 self._deliver(block)
             table.advance()
+            if self.max_steps or self.max_seconds:
+                self._cut_short()
             ended = (table.status > RUNNING).nonzero()[0]
             # Ending and starting matches costs as much for one as for many, so a few may wait.
             if len(ended) > (len(table.status) // 16 if len(groups) else 0):
@@ -138,7 +145,7 @@ class Arena:
             setattr(self, name, state[f"arena.{name}"].copy())
         for (index, seat), recorder in self.recorders.items():
             recorder.restore(section(state, f"log.{index}.{seat}"))
-        self.busy = int(np.count_nonzero(self.table.status))
+        self.busy, self._began[:] = int(np.count_nonzero(self.table.status)), time.monotonic()
 
     def _seating(self, player: Player, seat: int) -> _Seating:
         key = (player.view, seat)
@@ -156,7 +163,7 @@ class Arena:
         slots = (table.status == IDLE).nonzero()[0][: len(matches)]
         self.busy += len(slots)
         self.numbers[slots], self.deals[slots] = matches.numbers, matches.deals
-        self.lineups[slots] = matches.lineups
+        self.lineups[slots], self._began[slots] = matches.lineups, time.monotonic()
         for seat, seed in enumerate(self._seat_seeds):
             self.keys[slots, seat] = seeds.keys(seed, matches.numbers)
         views = np.zeros_like(matches.lineups)
@@ -244,6 +251,14 @@ class Arena:
         if choice.memory is not None and player.memory_size:
             self.memory[turn.slots, seat, : player.memory_size] = choice.memory
         table.act(seat, turn.view, turn.slots, choice.actions)
+
+    def _cut_short(self) -> None:
+        table = self.table
+        over = self.decisions.max(axis=1) >= (self.max_steps or np.inf)
+        over |= time.monotonic() - self._began >= (self.max_seconds or np.inf)
+        over &= (table.status == RUNNING) & table.waiting.any(axis=1)
+        table.status[over], table.waiting[over], table.outcomes[over] = TIME_LIMIT, False, 0
+        table.stats[over] = np.nan
 
     def _finish(self, slots: np.ndarray) -> Results:
         table = self.table

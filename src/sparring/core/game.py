@@ -128,7 +128,8 @@ class Table(ABC):
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         """Return a new float32 [n, space.size] array, and change nothing.
 
-        It is asked of waiting seats, and of every seat of a match that hit its time limit.
+        It is asked of waiting seats, and of every seat of a match that hit its time limit. A
+        critic that sees both sides also asks it of the seat opposite a waiting one.
         """
 
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:

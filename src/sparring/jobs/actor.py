@@ -12,7 +12,7 @@ import numpy as np
 from sparring.core import seeds
 from sparring.core.arena import Arena
 from sparring.core.errors import Failure
-from sparring.core.game import IDLE
+from sparring.core.game import DEFAULT_VIEW, ERROR, IDLE, OVER, Table
 from sparring.core.player import Player
 from sparring.core.results import Matches, Results
 from sparring.core.state import Arrays, numbered, prefixed, section, sections
@@ -27,6 +27,22 @@ LIVE = "self"  # The opponent that is the learning agent itself.
 _BARREN_MATCHES = 20_000  # So many without one decision of the learner's means there are none.
 
 
+def _facts(table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
+    facts, good = np.zeros((len(slots), len(table.game.facts))), table.status[slots] != ERROR
+    facts[good] = table.facts(seat, slots[good])
+    return facts
+
+
+def _opponent_view(table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
+    seen = np.zeros((len(slots), table.game.space(1 - seat).size), np.float32)
+    if (live := (table.status[slots] != OVER) & (table.status[slots] != ERROR)).any():
+        seen[live] = table.observe(1 - seat, DEFAULT_VIEW, slots[live])
+    return seen
+
+
+_EXTRAS = {"facts": _facts, "opponent": _opponent_view}
+
+
 @dataclass(frozen=True)
 class Brief:
     """What an actor is told once."""
@@ -37,6 +53,10 @@ class Brief:
     fixed: Mapping[str, PlayerLike]  # Opponents that never change, by key.
     slots: int
     teacher: PlayerLike | None = None  # Plays, and is recorded, in the agent's place.
+    shadow: bytes | None = None  # An agent whose own memory of each match is recorded too.
+    extras: tuple[str, ...] = ()  # Further columns to record, from `_EXTRAS`.
+    match_steps: int = 0
+    match_seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -75,6 +95,8 @@ class Actor:
         self.players: list[Player] = []
         self.keys: list[str] = []  # For each of `players`, the opponent that it belongs to.
         own: Sequence[tuple[float, Player]] = [(1.0, self.live)]
+        if brief.shadow:
+            own = [(1.0, Shadowed(self.live, from_bytes(brief.shadow), lead_is_student=True))]
         with quietly():
             if brief.teacher is not None:
                 own = [
@@ -92,11 +114,21 @@ class Actor:
         self._recorded = len(own)
         self._frozen: dict[int, Agent] = {}  # Players whose weights are swapped once they are idle.
         recorders = {
-            (index, seat): Recorder(game.space(seat))
+            (index, seat): Recorder(
+                game.space(seat), {name: _EXTRAS[name] for name in brief.extras}
+            )
             for index in range(self._recorded)
             for seat in brief.seats
         }
-        self.arena = Arena(game, self, seed=seed, slots=brief.slots, recorders=recorders)
+        self.arena = Arena(
+            game,
+            self,
+            seed=seed,
+            slots=brief.slots,
+            recorders=recorders,
+            max_steps=brief.match_steps,
+            max_seconds=brief.match_seconds,
+        )
         self._lineup_seed = seeds.derive(seed, seeds.LINEUP)
 
     def draw(self, count: int) -> Matches:

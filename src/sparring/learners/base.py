@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from sparring import returns
 from sparring.core import seeds
 from sparring.core.errors import Failure
+from sparring.core.game import Space
 from sparring.core.settings import Settings, setting
 from sparring.core.state import prefixed, section
 from sparring.core.trajectory import Columns, Trajectory
@@ -29,20 +30,41 @@ class LearnerSettings(Settings):
     minibatch: int = setting(1024, "Steps in one gradient step.", 1, 2**20)
 
 
+@dataclass(frozen=True)
+class Setup:
+    """What a learner is told of its circumstances."""
+
+    device: str = "cpu"
+    seed: int = 0
+    bonuses: tuple[str, ...] = ()  # The rewards that there are besides the game's own.
+    opponent: Space | None = None  # What the other seat sees, if there is one.
+    guide: Network | None = None  # A frozen policy to stay near.
+
+
 class Learner(ABC):
     kind: ClassVar[type[LearnerSettings]]  # Of its settings.
     defaults: ClassVar[Mapping[str, Any]] = {}  # For any setting, where the usual does not suit.
     greedy: ClassVar[bool] = False  # Whether its outputs are action values, not logits.
+    extras: tuple[str, ...] = ()  # The further columns that actors must record for it.
 
-    def __init__(self, network: Network, settings: Any, device: str, seed: int) -> None:
-        self.network, self.settings, self.seed = network, settings, seed
-        self.fitter = make_fitter(network, device)
+    def __init__(self, network: Network, settings: Any, setup: Setup) -> None:
+        self.network, self.settings, self.seed = network, settings, setup.seed
+        self.fitter = make_fitter(network, setup.device)
         self.updates = 0
         # Of discounted reward sums: their count, the sum of their squares, and the largest.
         self._sums = np.zeros(3)
 
-    def learn(self, trajectory: Trajectory, progress: float) -> Metrics:
-        """Update the network. `progress` goes from 0 to 1 over the run."""
+    def learn(
+        self, trajectory: Trajectory, progress: float, bonuses: Columns | None = None
+    ) -> Metrics:
+        """Update the network. `progress` goes from 0 to 1 over the run.
+
+        `bonuses` are further rewards for each step, by name. They are added to the game's.
+        """
+        self.bonuses = bonuses or {}
+        if bonuses:
+            total = trajectory.rewards + sum(bonuses.values())
+            trajectory = replace(trajectory, rewards=total.astype(np.float32))
         if not np.isfinite(trajectory.rewards).all():
             raise Failure(
                 "The game gave a reward that is NaN or infinite, so training stopped; saved "

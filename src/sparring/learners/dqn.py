@@ -11,7 +11,7 @@ from sparring.core.settings import setting
 from sparring.core.state import prefixed, section
 from sparring.core.trajectory import Columns, Trajectory
 from sparring.learners import losses
-from sparring.learners.base import Learner, LearnerSettings, Metrics, means
+from sparring.learners.base import Learner, LearnerSettings, Metrics, Setup, means
 from sparring.learners.replay import Replay
 from sparring.players.networks import Network
 
@@ -39,10 +39,10 @@ class DQN(Learner):
     defaults: ClassVar[Mapping[str, Any]] = {"slots": 64, "rollout": 16}
     greedy = True
 
-    def __init__(self, network: Network, settings: DQNSettings, device: str, seed: int) -> None:
+    def __init__(self, network: Network, settings: DQNSettings, setup: Setup) -> None:
         if network.memory_size:
             raise InputError("dqn replays single steps, so it cannot train memory. Choose ppo.")
-        super().__init__(network, settings, device, seed)
+        super().__init__(network, settings, setup)
         self.replay, self.target = Replay(network.space, settings.buffer), network.copy()
         self.seen = self.descents = 0
 

@@ -152,3 +152,42 @@ def best_actions(outputs: np.ndarray, legal: np.ndarray, sizes: np.ndarray) -> n
                     top, actions[row, part] = outputs[row, start + j], j
             start += sizes[part]
     return actions
+
+
+@jit
+def add_regularisers(
+    slopes: np.ndarray,
+    probabilities: np.ndarray,
+    logs: np.ndarray,
+    legal: np.ndarray,
+    sizes: np.ndarray,
+    used: np.ndarray,
+    entropy_weight: float,
+    teacher: np.ndarray,
+    teacher_weight: float,
+) -> tuple[float, float]:
+    """Add the slopes of teacher_weight * KL(teacher || policy) - entropy_weight * entropy.
+
+    The entropy of each used part is a share of the most that its legal choices allow. Returns
+    the mean entropy and the mean KL.
+    """
+    count, entropies, divergences = len(used), 0.0, 0.0
+    for row in range(count):
+        stop = 0
+        for part in range(len(sizes)):
+            start, stop = stop, stop + sizes[part]
+            if not used[row, part]:
+                continue
+            entropy, choices = 0.0, 0
+            for j in range(start, stop):
+                entropy -= probabilities[row, j] * logs[row, j]
+                choices += legal[row, j]
+                if teacher_weight and teacher[row, j] > 0:
+                    divergences += teacher[row, j] * (np.log(teacher[row, j]) - logs[row, j])
+            share = 1 / np.log(choices) if choices > 1 else 0.0
+            entropies += share * entropy
+            for j in range(start, stop):
+                slope = entropy_weight * share * probabilities[row, j] * (logs[row, j] + entropy)
+                slope += teacher_weight * (probabilities[row, j] - teacher[row, j])
+                slopes[row, j] += 0.0 if abs(slope) < 1e-12 else slope / count
+    return entropies / count, divergences / count

@@ -10,7 +10,7 @@ from sparring.core.settings import setting
 from sparring.core.state import prefixed, section
 from sparring.core.trajectory import Trajectory
 from sparring.learners import losses
-from sparring.learners.base import Learner, LearnerSettings, Metrics, means
+from sparring.learners.base import Learner, LearnerSettings, Metrics, Setup, means
 from sparring.players import sampling
 from sparring.players.networks import Network
 
@@ -39,8 +39,8 @@ class PPO(Learner):
     kind = PPOSettings
     settings: PPOSettings
 
-    def __init__(self, network: Network, settings: PPOSettings, device: str, seed: int) -> None:
-        super().__init__(network, settings, device, seed)
+    def __init__(self, network: Network, settings: PPOSettings, setup: Setup) -> None:
+        super().__init__(network, settings, setup)
         self.magnet = network.copy() if settings.magnet else None
 
     def update(self, trajectory: Trajectory) -> Metrics:

@@ -10,7 +10,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from sparring.reporting.tables import percent, span
+from sparring.reporting.tables import as_text, percent, span
 
 _LINE_SECONDS = 30  # Without a terminal, the longest silence.
 
@@ -47,6 +47,8 @@ def training_progress() -> Iterator[Callable[[Mapping[str, Any], float], None]]:
         elif row["kind"] == "evaluation":
             line = f"step {row['step']:,}" if console.is_terminal or not recent else status(done)
             line += f"  evaluation {percent(row['win_rate'])} ({span(row['interval'])})"
+        elif row["kind"] == "league":
+            line = _pairings(row)
         else:
             return
         printed = time.monotonic()
@@ -56,3 +58,20 @@ def training_progress() -> Iterator[Callable[[Mapping[str, Any], float], None]]:
     with Progress(*columns, console=console, disable=not console.is_terminal, **options) as bar:  # type: ignore[arg-type]
         task = bar.add_task("starting; a first run also compiles the game", total=1)
         yield show
+
+
+def _pairings(row: Mapping[str, Any], shown: int = 3) -> str:
+    """Return whom each member of a league has played most since the last time, and how it fared."""
+    lines = []
+    for member in dict.fromkeys(pair["member"] for pair in row["pairs"]):
+        pairs = [
+            (pair["wins"] + pair["draws"] + pair["losses"], pair["wins"] + pair["draws"] / 2, pair)
+            for pair in row["pairs"]
+            if pair["member"] == member
+        ]
+        total = sum(matches for matches, _, _ in pairs)
+        for matches, score, pair in sorted(pairs, key=lambda entry: -entry[0])[:shown]:
+            shares = (percent(matches / total), percent(score / matches))
+            lines.append((member, pair["opponent"], f"{matches:,}", *shares))
+    table = as_text(("member", "opponent", "matches", "share", "score"), lines, left=2)
+    return f"\nstep {row['step']:,}  {row['snapshots']:,} snapshots\n{table}"

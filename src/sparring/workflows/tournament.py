@@ -50,14 +50,17 @@ def tournament(
         on_progress=on_progress,
     )
     if folder:
-        files = {"tournament.json": json.dumps(table.as_json(), indent=2) + "\n"}
-        if all(isinstance(player, str | os.PathLike) for player in field):
-            for seat in {entrant.seat for entrant in table.entrants}:
-                name = "nash.toml" if seat is None else f"nash-seat-{seat}.toml"
-                files[name] = table.mix_file(seat or 0)
-        for name, data in (files | report.files(table)).items():
-            write_atomically(folder / name, data)
+        write_table(folder, table, all(isinstance(player, str | os.PathLike) for player in field))
     return table
+
+
+def write_table(folder: Path, table: CrossPlay, mixes: bool) -> None:
+    """Write a table as JSON, CSV and a picture, and with `mixes` its Nash mixture for each seat."""
+    files = {"tournament.json": json.dumps(table.as_json(), indent=2) + "\n"}
+    for seat in {entrant.seat for entrant in table.entrants} if mixes else ():
+        files["nash.toml" if seat is None else f"nash-seat-{seat}.toml"] = table.mix_file(seat or 0)
+    for name, data in (files | report.files(table)).items():
+        write_atomically(folder / name, data)
 
 
 def default_folder(game: GameLike) -> Path:

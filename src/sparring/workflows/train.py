@@ -1,16 +1,21 @@
 """Training an agent, and going on with a run."""
 
+import math
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import InputError
+from sparring.core.state import Arrays
+from sparring.evaluation.standings import CrossPlay
 from sparring.evaluation.summary import Evaluation
 from sparring.registry import GameLike, PlayerLike
 from sparring.storage.run import Run
 from sparring.workflows.training.driver import Driver, OnProgress
+from sparring.workflows.training.league import League
 from sparring.workflows.training.matchmaking import Matchmaker, SelfPlay
-from sparring.workflows.training.plan import Plan
+from sparring.workflows.training.plan import LeagueSettings, Plan
 from sparring.workflows.training.trainee import Trainee, new_agent
 
 
@@ -22,13 +27,15 @@ class Training(os.PathLike[str]):
     steps: int
     seconds: float  # In the training loop, without start-up or evaluation.
     evaluation: Evaluation
+    table: CrossPlay | None = None  # A league's closing cross-play.
 
     def __fspath__(self) -> str:
         return self.run
 
     def as_json(self) -> dict[str, Any]:
         figures = {"run": self.run, "steps": self.steps, "seconds": self.seconds}
-        return {**figures, "evaluation": self.evaluation.as_json()}
+        table = {"table": self.table.as_json()} if self.table else {}
+        return {**figures, "evaluation": self.evaluation.as_json(), **table}
 
 
 def train(
@@ -39,6 +46,7 @@ def train(
     seat: int | None = None,
     teacher: PlayerLike | None = None,
     start_from: PlayerLike | None = None,
+    reward: str | os.PathLike[str] | None = None,
     steps: int | None = None,
     minutes: float | None = None,
     seed: int = 0,
@@ -50,7 +58,8 @@ def train(
 ) -> Training:
     """Train an agent in the folder `out`, by default a new one under runs/.
 
-    `against` is a player, or "self"; by default `random`. Training ends after `steps` decisions
+    `against` is a player, or "self"; by default `random`. `reward` is a file whose shaped reward
+    is added to the game's. Training ends after `steps` decisions
     or `minutes`, whichever comes first; with neither, after the game's own number of steps.
     `settings` are those of `--set`. `on_progress` is given each row of metrics as it is logged,
     and the share of the run that is done.
@@ -62,6 +71,7 @@ def train(
         seat=seat,
         teacher=teacher,
         start_from=start_from,
+        reward=reward,
         steps=steps,
         minutes=minutes,
         seed=seed,
@@ -72,21 +82,6 @@ def train(
     return begin(plan, out, on_progress)
 
 
-def begin(
-    plan: Plan, out: str | os.PathLike[str] | None, on_progress: OnProgress | None
-) -> Training:
-    """Carry out a new plan. Nothing is written until all of it has been checked."""
-    if out is not None:
-        Run(out).require_empty()
-    plan.complete()
-    matchmaker = _matchmaker(plan, fresh=True)
-    run = Run.fresh(f"{plan.rules.name} {plan.algo}") if out is None else Run(out)
-    with run.locked():
-        run.require_empty()
-        run.write_plan(plan.document())
-        return _drive(Driver(run, matchmaker, on_progress, str(run.folder)), None)
-
-
 def resume(
     folder: str | os.PathLike[str],
     *,
@@ -94,13 +89,47 @@ def resume(
     minutes: float | None = None,
     on_progress: OnProgress | None = None,
 ) -> Training:
-    """Go on with a run from its last checkpoint. `steps` or `minutes` sets a new total."""
+    """Go on with a run or a league from its last checkpoint.
+
+    `steps` or `minutes` is a new total, which takes the place of the run's earlier limits.
+    """
+    return carry_on(folder, on_progress, steps=steps, minutes=minutes)
+
+
+def begin(
+    plan: Plan,
+    out: str | os.PathLike[str] | None,
+    on_progress: OnProgress | None = None,
+    *,
+    pause: float = math.inf,
+) -> Training:
+    """Carry out a new plan, or its first `pause` matches. It is checked before any writing."""
+    if out is not None:
+        Run(out).require_empty()
+    plan.complete()
+    trainees = _trainees(plan)
+    run = Run.fresh(f"{plan.rules.name} {plan.algo}") if out is None else Run(out)
+    with run.locked():
+        run.require_empty()
+        plan.store(run)
+        return _drive(run, str(run.folder), trainees, None, on_progress, pause)
+
+
+def carry_on(
+    folder: str | os.PathLike[str],
+    on_progress: OnProgress | None = None,
+    *,
+    steps: int | None = None,
+    minutes: float | None = None,
+    reward: str | os.PathLike[str] | None = None,
+    pause: float = math.inf,
+) -> Training:
+    """Resume a run, perhaps with another `reward`, until it has played `pause` matches in all."""
     shown = Run(folder)
-    run = Run(shown.folder.absolute())
     shown.plan()
+    run, reward = Run(shown.folder.absolute()), reward and Path(reward).absolute()
     with run.locked(), run.where_it_began():
-        document, state = run.plan(), run.rewind()
-        plan = Plan.read(document, shown.folder)
+        plan, state, changes = Plan.read(run, shown.folder), run.rewind(), dict[str, Any]()
         if steps is not None or minutes is not None:
             plan.set_budget(steps, minutes)
             done = state[0]["position"]["step"] if state else 0
@@ -109,16 +138,37 @@ def resume(
                     f"{shown.folder} has made {done:,} steps already, and --steps is its new "
                     f"total. To add {plan.steps:,}, give {done + plan.steps}."
                 )
-            run.write_plan({**document, "steps": plan.steps, "minutes": plan.minutes})
-        matchmaker = _matchmaker(plan, fresh=state is None)
-        return _drive(Driver(run, matchmaker, on_progress, str(shown.folder)), state)
+            plan.settings["max_matches"] = 0
+            changes |= {"steps": plan.steps, "minutes": plan.minutes, "settings": plan.settings}
+        if reward:
+            plan.set_reward(reward)
+            plan.shaper  # noqa: B018  Making it checks it.
+            changes |= {"reward": plan.reward, "reward_source": plan.reward_source}
+        trainees = _trainees(plan)
+        if changes:
+            run.write_plan(run.plan() | changes)
+        return _drive(run, str(shown.folder), trainees, state, on_progress, pause)
 
 
-def _matchmaker(plan: Plan, fresh: bool) -> Matchmaker:
-    trainees = [Trainee(plan, new_agent(plan, plan.start if fresh else None))]
-    return (SelfPlay if plan.self_play else Matchmaker)(plan, trainees)
+def _trainees(plan: Plan) -> list[Trainee]:
+    count = 1 if plan.bots is None else LeagueSettings.pick(plan.settings).members
+    return [Trainee(plan, new_agent(plan, index), index) for index in range(count)]
 
 
-def _drive(driver: Driver, state: Any) -> Training:
-    evaluation = driver.drive(state)
-    return Training(driver.agent.name, driver.at.step, driver.at.seconds, evaluation)
+def _drive(
+    run: Run,
+    name: str,
+    trainees: list[Trainee],
+    state: tuple[dict[str, Any], Arrays] | None,
+    on_progress: OnProgress | None,
+    pause: float,
+) -> Training:
+    plan = trainees[0].plan
+    if plan.bots is None:
+        matchmaker = (SelfPlay if plan.self_play else Matchmaker)(plan, trainees)
+    else:
+        matchmaker = League(plan, trainees, run)
+    driver = Driver(run, matchmaker, on_progress, name)
+    evaluation = driver.drive(state, pause)
+    table = matchmaker.conclude() if isinstance(matchmaker, League) else None
+    return Training(name, driver.at.step, driver.at.seconds, evaluation, table)

@@ -17,6 +17,7 @@ MODULES = {
     "conv": "sparring.players.networks.modules:Conv",
     "scorer": "sparring.players.networks.scorer:Scorer",
 }
+FIRST_BIAS = 0.2  # The standard deviation of the first layer's biases at the start.
 _CLIP = 10.0  # Normalised features are held within this many standard deviations.
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from sparring.core.compiled import jit
 from sparring.core.game import Space
-from sparring.players.networks.base import Architecture, Network
+from sparring.players.networks.base import FIRST_BIAS, Architecture, Network
 from sparring.players.networks.matmul import GATED, PLAIN, RELU, WIDTH, address, aligned, matmul
 
 _BLOCK = 64  # Rows taken through all layers at once, so that they stay in the first-level cache.
@@ -34,6 +34,8 @@ class Dense(Network):
         layers = list(self._layers(self.parameters))
         for matrix, _ in layers:
             matrix[...] = np.sqrt(2) * _orthogonal(random, *matrix.shape)
+        if architecture.hidden:  # Without a bias, an observation of zeros would reach no unit.
+            layers[0][1][...] = FIRST_BIAS * random.standard_normal(architecture.hidden[0])
         head = layers[-1][0]
         head[:, :-1] *= 0.01  # The first policy is close to uniform.
         head[:, -1] *= 0.1

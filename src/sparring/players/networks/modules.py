@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from sparring.core.errors import InputError
 from sparring.core.game import Space
-from sparring.players.networks.base import Architecture
+from sparring.players.networks.base import FIRST_BIAS, Architecture
 
 
 class Layers(nn.Module):
@@ -20,6 +20,8 @@ class Layers(nn.Module):
         with torch.no_grad():
             layers[-1].weight[:-1] *= 0.01  # The first policy is close to uniform.
             layers[-1].weight[-1] *= 0.1
+            if hidden:
+                layers[0].bias.normal_(0, FIRST_BIAS)
         self.layers = nn.ModuleList(layers)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -68,6 +70,7 @@ class Lstm(nn.Module):
         first, *others = architecture.hidden or (architecture.memory,)
         self.memory_size = 2 * architecture.memory
         self.encoder = _linear(space.size, first)
+        nn.init.normal_(self.encoder.bias, 0, FIRST_BIAS)
         self.core = nn.LSTM(first, architecture.memory)
         self.head = Layers(first + architecture.memory, tuple(others), space.choices)
 

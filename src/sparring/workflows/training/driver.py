@@ -13,7 +13,7 @@ from sparring.core.state import Arrays, numbered, prefixed, section, sections
 from sparring.core.trajectory import Trajectory
 from sparring.evaluation.evaluate import evaluate
 from sparring.evaluation.summary import Evaluation
-from sparring.jobs.actor import Brief, Harvest, Order
+from sparring.jobs.actor import Harvest, Order
 from sparring.jobs.actors import Team
 from sparring.players.agent_file import to_bytes
 from sparring.registry import quietly
@@ -51,37 +51,30 @@ class Driver:
         self.routine, self.agent = plan.routine, trainees[0].agent
         self.agent.name = name
         self.at, self.clock = Position(), Clock()
-        briefs = [
-            Brief(
-                plan.game,
-                to_bytes(t.agent),
-                t.seats,
-                matchmaker.fixed,
-                self.routine.slots,
-                plan.teacher,
-            )
-            for t in trainees
-        ]
+        briefs = [trainee.brief(matchmaker.fixed) for trainee in trainees]
         self.team = Team(briefs, plan.seed, plan.workers)
-        self._tally, self._logged = Tally(plan.rules.stats), (0, 0.0)
+        self._tallies, self._logged = dict[int, Tally](), (0, 0.0)
         # For each batch on order: its trainee, its size and the update that its weights are from.
         self._pending: deque[tuple[int, int, int]] = deque()
         self._given: dict[int, tuple[int, int]] = {}  # By trainee: that update, and batches since.
 
     @property
     def progress(self) -> float:
-        """The share of the budget that is spent: of steps or of time, whichever is more."""
-        steps, minutes = self.plan.steps or math.inf, self.plan.minutes or math.inf
-        return min(1.0, max(self.at.step / steps, self.at.elapsed / 60 / minutes))
+        """The share of the budget that is spent: of steps, time or matches, whichever is most."""
+        spent = (self.at.step, self.at.elapsed / 60, self.at.matches)
+        limits = (self.plan.steps, self.plan.minutes, self.routine.max_matches)
+        return min(1.0, max(x / limit for x, limit in zip(spent, limits, strict=True) if limit))
 
-    def drive(self, state: tuple[dict[str, Any], Arrays] | None) -> Evaluation:
-        """Train until the budget is spent, and return the last evaluation."""
+    def drive(
+        self, state: tuple[dict[str, Any], Arrays] | None, pause: float = math.inf
+    ) -> Evaluation:
+        """Train until the budget is spent or `pause` matches are over, and evaluate."""
         try:
             with stop_requests() as stop, self.clock.running():
                 self._begin(state)
                 began = self.clock.now() - self.at.elapsed
                 judge = save = False
-                while self.progress < 1:
+                while self.progress < 1 and self.at.matches < pause:
                     before = (self.at.step, self.progress)
                     # A checkpoint waits for the batches on order, so that it holds all there is.
                     self._train(ahead=not (judge or save or stop.is_set()))
@@ -103,6 +96,8 @@ class Driver:
                 self._checkpoint(0)
         finally:
             self.team.close()
+            if self.plan.shaper:
+                self.plan.shaper.close()
         return self._conclude()
 
     def _begin(self, state: tuple[dict[str, Any], Arrays] | None) -> None:
@@ -122,11 +117,8 @@ class Driver:
 
     def _train(self, ahead: bool) -> None:
         """Learn from one batch."""
-        began, routine, left = (
-            self.clock.now(),
-            self.routine,
-            (self.plan.steps or 2**62) - self.at.step,
-        )
+        began, routine = self.clock.now(), self.routine
+        left = (self.plan.steps or 2**62) - self.at.step
         while ahead and len(self._pending) <= routine.queue:
             if (wanted := left - sum(size for _, size, _ in self._pending)) <= 0:
                 break
@@ -142,8 +134,9 @@ class Driver:
             figures["exploration"] = exploration
         figures |= trainee.learn(trajectories, self.progress)
         self.matchmaker.review(trainee, harvests)
-        if index == 0:
-            self._tally.add(harvests, figures)
+        if index not in self._tallies:
+            self._tallies[index] = Tally(self.plan.rules.stats)
+        self._tallies[index].add(harvests, figures)
         self.at.step += sum(map(len, trajectories))
         self.at.seconds += self.clock.now() - began
 
@@ -192,12 +185,12 @@ class Driver:
 
     def _log_training(self) -> None:
         steps, seconds = self.at.step - self._logged[0], self.at.seconds - self._logged[1]
-        if steps:
-            self._log("train", {"steps_per_second": steps / seconds, **self._tally.row()})
-            self._tally, self._logged = (
-                Tally(self.plan.rules.stats),
-                (self.at.step, self.at.seconds),
-            )
+        for index, tally in sorted(self._tallies.items()):
+            if index:
+                self._log("member", {"member": self.trainees[index].agent.name, **tally.row()})
+            else:
+                self._log("train", {"steps_per_second": steps / seconds, **tally.row()})
+        self._tallies, self._logged = {}, (self.at.step, self.at.seconds)
 
     def _evaluate(self, matches: int, workers: int = 1) -> Evaluation:
         """Measure the live agent on matches that neither training nor another evaluation had."""
@@ -223,6 +216,8 @@ class Driver:
 
     def _checkpoint(self, matches: int) -> None:
         self._log_training()
+        if report := self.matchmaker.report():
+            self._log("league", report)
         if matches:
             self._record(self._evaluate(matches))
         if self.team.hosts:

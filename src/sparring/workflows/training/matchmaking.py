@@ -33,6 +33,10 @@ class Matchmaker:
     def review(self, trainee: Trainee, harvests: Sequence[Harvest]) -> None:
         """Take note of the matches from which a trainee has just learnt."""
 
+    def report(self) -> dict[str, Any] | None:
+        """Return who has played whom since the last report, if that is worth logging."""
+        return None
+
     def save(self) -> tuple[dict[str, Any], Arrays]:
         return {}, {}
 

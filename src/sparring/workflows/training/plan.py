@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import InputError, unknown
+from sparring.core.files import read_text
 from sparring.core.game import DEFAULT_VIEW, Game
 from sparring.core.names import check_range
 from sparring.core.settings import Settings, convert, setting
@@ -18,10 +19,12 @@ from sparring.jobs.actor import LIVE
 from sparring.learners import LEARNERS
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.networks import Architecture
-from sparring.registry import GameLike, PlayerLike, make_game, make_player, quietly
+from sparring.registry import GameLike, PlayerLike, load, make_game, make_player, quietly
+from sparring.storage.run import Run
 
 STEPS = 1_000_000
 MAX_BATCH_BYTES = 2**30
+_KEPT = ("start", "guide")
 _SELF_PLAY = {"magnet": 0.5}
 
 
@@ -35,6 +38,9 @@ class Routine(Settings):
     refresh: int = setting(1, "Batches between updates of the actors' weights.", 1)
     actions: str = setting("", "Restrict the agent to these actions, as in 0+1+2.")
     max_errors: int = setting(0, "Failed training matches to put up with.")
+    max_matches: int = setting(0, "Stop after so many training matches; 0 for no limit.")
+    match_steps: int = setting(0, "Cut a training match after so many decisions; 0 for never.")
+    match_seconds: float = setting(0.0, "Cut a training match after so long; 0 for never.")
     log_every: int = setting(0, "Steps between rows of metrics; 0 gives 200 rows.")
     evaluate_every: int = setting(0, "Steps between evaluations; 0 gives 10.")
     checkpoint_every: int = setting(0, "Steps between further checkpoints; 0 gives none.")
@@ -50,17 +56,20 @@ class PoolSettings(Settings):
     snapshot_every: int = setting(20, "Updates between snapshots.", 1)
 
 
-def setting_kinds(algo: str, self_play: bool) -> list[type[Settings]]:
-    return [LEARNERS[algo].kind, Architecture, Routine, *([PoolSettings] if self_play else [])]
+@dataclass(frozen=True, kw_only=True)
+class LeagueSettings(Settings):
+    mains: int = setting(1, "Main agents.", 1, 16)
+    main_exploiters: int = setting(1, "Agents that look for the main agents' weaknesses.", 0, 16)
+    league_exploiters: int = setting(2, "Agents that look for the whole league's.", 0, 16)
+    snapshot_steps: int = setting(0, "A member's least steps between snapshots; 0 for 1/32 of all.")
+    payoff_decay: float = setting(0.99, "What a pair's counts keep at each match.", 0.5, 1)
+    lineup: int = setting(4, "Opponents drawn for each batch.", 1, 256)
+    table_players: int = setting(32, "Most snapshots in the closing cross-play table.", 2, 256)
+    table_matches: int = setting(200, "Matches for each of its pairs.", 1, MAX_MATCHES)
 
-
-def default_settings(game: Game, algo: str, self_play: bool) -> dict[str, Any]:
-    """Return every setting's default, and `steps`. Later layers win."""
-    kinds, own = setting_kinds(algo, self_play), dict(game.defaults(algo))
-    values = {key: value for kind in kinds for key, value in asdict(kind()).items()}
-    values |= {"steps": STEPS, "slots": game.slots}
-    layers = [LEARNERS[algo].defaults, own, *([_SELF_PLAY, own.get(LIVE, {})] if self_play else [])]
-    return values | {k: v for layer in layers for k, v in layer.items() if k in values}
+    @property
+    def members(self) -> int:
+        return self.mains + self.main_exploiters + self.league_exploiters
 
 
 @dataclass(kw_only=True)
@@ -73,6 +82,11 @@ class Plan:
     seat: int | None = None
     teacher: PlayerLike | None = None
     start_from: PlayerLike | None = None
+    reward: str | os.PathLike[str] | None = None
+    reward_source: str | None = None  # That file's text, so that the run does not depend on it.
+    bots: list[str | os.PathLike[str]] | None = (
+        None  # A league's fixed members; None for any other run.
+    )
     steps: int | None = None
     minutes: float | None = None
     seed: int = 0
@@ -86,7 +100,10 @@ class Plan:
 
     @property
     def kinds(self) -> list[type[Settings]]:
-        return setting_kinds(self.algo, self.self_play)
+        kinds = [LEARNERS[self.algo].kind, Architecture, Routine]
+        if self.bots is not None:
+            return [*kinds, LeagueSettings]
+        return [*kinds, PoolSettings] if self.self_play else kinds
 
     @cached_property
     def rules(self) -> Game:
@@ -109,6 +126,33 @@ class Plan:
             )
         return player.agent
 
+    @cached_property
+    def guide(self) -> Agent | None:
+        """The frozen agent that vtrace stays near."""
+        if self.algo != "vtrace" or self.teacher is None:
+            return self.start if self.algo == "vtrace" else None
+        with quietly():
+            player = make_player(self.teacher, self.rules)
+        if not isinstance(player, AgentPlayer) or player.agent.greedy:
+            raise InputError(
+                f"vtrace needs a teacher with a network's probabilities, which {player.name} "
+                f"lacks. Clone it first: --algo clone --teacher {player.name}"
+            )
+        return player.agent
+
+    @cached_property
+    def shaper(self) -> Any:
+        if self.reward_source is None:
+            return None
+        if not self.rules.facts:
+            raise InputError(f"{self.rules.name} has no named facts for a reward to read.")
+        from sparring.learners.shaping import Shaper
+
+        return Shaper(self.reward_source, self.rules.facts, str(self.reward))
+
+    def set_reward(self, path: str | os.PathLike[str]) -> None:
+        self.reward, self.reward_source = os.fspath(path), read_text(path, "reward")
+
     def complete(self) -> None:
         """Check what was asked for, and fill in what was not."""
         self.algo = str(self.algo).strip().lower()
@@ -118,16 +162,25 @@ class Plan:
         self.workers = whole_number("workers", self.workers, 1, MAX_WORKERS)
         self.device = str(self.device).strip().lower()
         self._check_players()
+        if self.reward is not None:
+            self.set_reward(self.reward)
+        self.shaper, self.guide  # noqa: B018  Making them checks them.
         defaults = self.defaults()
         steps = defaults.pop("steps")
-        self.set_budget(steps if self.steps is self.minutes is None else self.steps, self.minutes)
         given = {str(k).strip().lower().replace("-", "_"): v for k, v in self.settings.items()}
+        unlimited = self.steps is self.minutes is None
+        if unlimited and convert("max_matches", given.get("max_matches", 0), 0) <= 0:
+            self.steps = steps
+        self.set_budget(self.steps, self.minutes)
         for key in given:
             if key not in defaults:
                 raise self._unknown_setting(key, defaults)
         values = defaults | self._inherited(given) | given
         self.settings = {k: v for kind in self.kinds for k, v in asdict(kind.pick(values)).items()}
         self._check_sizes()
+        if self.bots is not None and not self.settings["snapshot_steps"]:
+            members = LeagueSettings.pick(self.settings).members
+            self.settings["snapshot_steps"] = max(1, (self.steps or steps) // members // 32)
         if self.routine.evaluate_against:
             if self.rules.seats == 1:
                 raise InputError(f"{self.rules.name} has one seat; leave evaluate_against out.")
@@ -136,7 +189,16 @@ class Plan:
                 raise next(filter(None, errors))
 
     def defaults(self) -> dict[str, Any]:
-        return default_settings(self.rules, self.algo, self.self_play)
+        """Return every setting's default, and `steps`. Later layers win."""
+        own = self.rules.defaults(self.algo)
+        values = {key: value for kind in self.kinds for key, value in asdict(kind()).items()}
+        values |= {"steps": STEPS, "slots": self.rules.slots}
+        layers = [LEARNERS[self.algo].defaults, own]
+        if self.self_play:
+            # A league's opponents keep it from circling, and exploiters must move freely.
+            pull = {} if self.bots is None else {"magnet": 0.0}
+            layers += [_SELF_PLAY, own.get(LIVE, {}), pull]
+        return values | {k: v for layer in layers for k, v in layer.items() if k in values}
 
     def set_budget(self, steps: Any, minutes: Any) -> None:
         self.steps = None if steps is None else whole_number("steps", steps, 1)
@@ -166,6 +228,8 @@ class Plan:
         """Return the plan as plain data, with objects by their names."""
         plain = {column.name: getattr(self, column.name) for column in fields(self)}
         objects = []
+        if self.bots is not None:
+            plain["bots"] = list(map(os.fspath, self.bots))
         for key in ("game", "against", "teacher", "start_from"):
             if isinstance(plain[key], os.PathLike):
                 plain[key] = os.fspath(plain[key])
@@ -175,8 +239,16 @@ class Plan:
         plain |= {"seats": self.seats, "game_version": self.rules.version}
         return {**plain, "objects": objects, "working_folder": str(Path.cwd())}
 
+    def store(self, run: Run) -> None:
+        """Write the plan, with copies of the agents that it rests on, which may move or change."""
+        run.write_plan(self.document())
+        for name in _KEPT:
+            if agent := getattr(self, name):
+                agent.save(run.folder / f"{name}.safetensors")
+
     @classmethod
-    def read(cls, document: Mapping[str, Any], source: Path) -> "Plan":
+    def read(cls, run: Run, source: Path) -> "Plan":
+        document = run.plan()
         if objects := [key for key in document.get("objects", ()) if key != "start_from"]:
             raise InputError(
                 f"{source} was given its {' and '.join(objects)} as a Python object, which is not "
@@ -195,6 +267,9 @@ class Plan:
                 f"{source} began under version {document.get('game_version')} of {plan.game}, "
                 f"and this is {plan.rules.version}. Go on in a new run, with --from {source}."
             )
+        for name in _KEPT:
+            if (path := run.folder / f"{name}.safetensors").exists():
+                setattr(plan, name, load(path))
         return plan
 
     def _check_players(self) -> None:
@@ -206,8 +281,8 @@ class Plan:
         if self.self_play and self.seat is not None:
             raise InputError("Self-play trains both seats; leave --seat out.")
         if self.algo != "clone":
-            if self.teacher is not None:
-                raise InputError(f"{self.algo} takes no teacher. Add --algo clone.")
+            if self.teacher is not None and self.algo != "vtrace":
+                raise InputError(f"{self.algo} takes no teacher. Add --algo clone or vtrace.")
         elif self.teacher is None:
             raise InputError("Cloning needs a teacher. Name one, as in --teacher bot:heuristics.")
         else:
@@ -249,7 +324,7 @@ class Plan:
         if key in (column.name for column in fields(self)):
             return InputError(f"{key} is not a setting; give it as --{key}.")
         if key in (column.name for column in fields(PoolSettings)):
-            return InputError(f"{key} applies to self-play only. Add --against self.")
+            return InputError(f"{key} applies only to `sparring train --against self`.")
         return InputError(
             f"{unknown(f'{self.algo} setting', key, known)} "
             f"`sparring games GAME --algo {self.algo}` explains them."

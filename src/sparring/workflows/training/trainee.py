@@ -8,15 +8,20 @@ import numpy as np
 from sparring.core import seeds
 from sparring.core.state import Arrays, numbered, sections
 from sparring.core.trajectory import Trajectory
+from sparring.jobs.actor import Brief
 from sparring.learners import LEARNERS
-from sparring.learners.base import Metrics
+from sparring.learners.base import Learner, Metrics, Setup
 from sparring.players.agent import Agent
+from sparring.players.agent_file import to_bytes
 from sparring.players.networks import Architecture, make_network
 from sparring.players.scripted import allowed_mask, read_actions
+from sparring.registry import PlayerLike
 from sparring.workflows.training.plan import Plan
 
+_SHAPING = "shaping"
 
-def new_agent(plan: Plan, start: Agent | None, index: int = 0) -> Agent:
+
+def new_agent(plan: Plan, index: int = 0) -> Agent:
     """Return an agent with one network for each space among the plan's seats."""
     game, seats, architecture = plan.rules, plan.seats, Architecture.pick(plan.settings)
     spaces = list(dict.fromkeys(game.space(seat) for seat in seats))
@@ -24,8 +29,8 @@ def new_agent(plan: Plan, start: Agent | None, index: int = 0) -> Agent:
     for number, space in enumerate(spaces):
         seed = seeds.derive(plan.seed, seeds.WEIGHTS, index, number)
         networks.append(make_network(space, architecture, seed))
-        if start and space in start.networks:
-            networks[-1].load(start.networks[space].tensors())
+        if plan.start and space in plan.start.networks:
+            networks[-1].load(plan.start.networks[space].tensors())
         if plan.routine.actions:
             allowed[space] = allowed_mask(read_actions(plan.routine.actions), space)
     info = {"game": game.name, "game_version": game.version, "algo": plan.algo, "step": 0}
@@ -47,10 +52,33 @@ class Trainee:
         """Begin again with new learners, from the weights that the agent has now."""
         plan, kind = self.plan, LEARNERS[self.plan.algo]
         settings, path = kind.kind.pick(plan.settings), (seeds.LEARNER, self.index, self.updates)
-        self.learners = [
-            kind(network, settings, plan.device, seeds.derive(plan.seed, *path, number))
-            for number, network in enumerate(self.agent.networks.values())
-        ]
+        game, self.learners = plan.rules, list[Learner]()
+        for number, (space, network) in enumerate(self.agent.networks.items()):
+            setup = Setup(
+                device=plan.device,
+                seed=seeds.derive(plan.seed, *path, number),
+                bonuses=() if plan.reward_source is None else (_SHAPING,),
+                opponent=game.space(1 - self.seats[number]) if game.seats == 2 else None,
+                guide=plan.guide.networks.get(space) if plan.guide else None,
+            )
+            self.learners.append(kind(network, settings, setup))
+
+    def brief(self, fixed: Mapping[str, PlayerLike]) -> Brief:
+        """Return what this trainee's actors must know."""
+        plan, routine, guide = self.plan, self.plan.routine, self.plan.guide
+        recurrent = guide and any(network.memory_size for network in guide.networks.values())
+        return Brief(
+            game=plan.game,
+            agent=to_bytes(self.agent),
+            seats=self.seats,
+            fixed=fixed,
+            slots=routine.slots,
+            teacher=plan.teacher if plan.algo == "clone" else None,
+            shadow=to_bytes(guide) if guide and recurrent else None,
+            extras=(*self.learners[0].extras, *(["facts"] if plan.shaper else [])),
+            match_steps=routine.match_steps,
+            match_seconds=routine.match_seconds,
+        )
 
     def learn(self, trajectories: Sequence[Trajectory], progress: float) -> Metrics:
         """Update each network from the trajectories of its space."""
@@ -58,7 +86,12 @@ class Trainee:
         for number, learner in enumerate(self.learners):
             if own := [t for t in trajectories if t.space == learner.network.space]:
                 suffix = f"_seat{self.seats[number]}" if len(self.learners) > 1 else ""
-                figures = learner.learn(Trajectory.join(own), progress)
+                trajectory, bonuses, figures = Trajectory.join(own), {}, {}
+                if shaper := self.plan.shaper:
+                    facts = (trajectory.steps["facts"], trajectory.following("facts"))
+                    bonuses[_SHAPING], components = shaper.shape(*facts)
+                    figures = {f"reward.{name}": mean for name, mean in components.items()}
+                figures |= learner.learn(trajectory, progress, bonuses)
                 metrics |= {name + suffix: value for name, value in figures.items()}
         self.steps += sum(map(len, trajectories))
         self.updates += 1

@@ -1,0 +1,69 @@
+"""Training a league."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from sparring.core.errors import InputError
+from sparring.evaluation.schedules import misfit
+from sparring.jobs.actor import LIVE
+from sparring.registry import GameLike, PlayerLike, make_player
+from sparring.workflows.train import Training, begin
+from sparring.workflows.training.driver import OnProgress
+from sparring.workflows.training.plan import Plan
+
+_ALGOS = ("ppo", "vtrace")
+
+
+def league(
+    game: GameLike,
+    *,
+    algo: str = "ppo",
+    bots: Sequence[str | os.PathLike[str]] = (),
+    teacher: PlayerLike | None = None,
+    start_from: PlayerLike | None = None,
+    steps: int | None = None,
+    minutes: float | None = None,
+    seed: int = 0,
+    workers: int = 1,
+    device: str = "cpu",
+    out: str | os.PathLike[str] | None = None,
+    on_progress: OnProgress | None = None,
+    **settings: Any,
+) -> Training:
+    """Train main agents and their exploiters, and end with a cross-play table and its Nash mix.
+
+    `bots` names fixed players that take part. `steps` counts all members' together. The run's own
+    agent is the first main one. The rest is as for `train`.
+    """
+    plan = Plan(
+        game=game,
+        algo=algo,
+        bots=[bots] if isinstance(bots, str | os.PathLike) else list(bots),
+        teacher=teacher,
+        start_from=start_from,
+        steps=steps,
+        minutes=minutes,
+        seed=seed,
+        workers=workers,
+        device=device,
+        settings=settings,
+    )
+    return found(plan, out, on_progress)
+
+
+def found(
+    plan: Plan, out: str | os.PathLike[str] | None, on_progress: OnProgress | None
+) -> Training:
+    game, plan.against = plan.rules, LIVE
+    if str(plan.algo).strip().lower() not in _ALGOS:
+        raise InputError(f"A league learns with {' or '.join(_ALGOS)}, not {plan.algo}.")
+    if game.seats == 1:
+        raise InputError(f"{game.name} has one seat, so a league has nobody to play. Use train.")
+    for bot in plan.bots or ():
+        if not isinstance(bot, str | os.PathLike):
+            raise InputError("Give a league's bots by name; your own are py:MODULE:ATTR.")
+        player = make_player(bot, game)
+        if all(errors := [misfit(game, player, seat) for seat in (0, 1)]):
+            raise next(filter(None, errors))
+    return begin(plan, out, on_progress)

@@ -1,0 +1,101 @@
+"""A league's payoff table, and the odds that it gives each member of meeting each player."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+MAIN, MAIN_EXPLOITER, LEAGUE_EXPLOITER = "main", "main-exploiter", "league-exploiter"
+BOT = -1  # The parent of a fixed player.
+WEIGHTINGS = {
+    "hard": lambda x: (1 - x) ** 2,
+    "variance": lambda x: x * (1 - x),
+    "capped": lambda x: np.minimum(0.5, 1 - x),
+}
+
+
+def pfsp(rates: np.ndarray, among: np.ndarray, weighting: str) -> np.ndarray:
+    """Return the probabilities of prioritised fictitious self-play over the players in a mask."""
+    weights = np.where(among, WEIGHTINGS[weighting](rates), 0)
+    return weights / weights.sum() if weights.sum() > 1e-10 else among / among.sum()
+
+
+@dataclass
+class Payoffs:
+    """A row for each live member, and a column for each member, then each frozen player."""
+
+    roles: list[str]  # Of the members.
+    parents: np.ndarray  # int64 [columns]: the member that a column is, or was taken from.
+    counts: np.ndarray  # float64 [members, columns, 2]: decayed sums of scores, and of matches.
+    decay: float
+
+    @classmethod
+    def new(cls, roles: list[str], decay: float) -> "Payoffs":
+        return cls(roles, np.arange(len(roles)), np.zeros((len(roles), len(roles), 2)), decay)
+
+    @property
+    def frozen(self) -> np.ndarray:
+        return np.arange(len(self.parents)) >= len(self.roles)
+
+    def add(self, parent: int) -> None:
+        """Add a column for a snapshot of a member, or for a bot."""
+        self.parents = np.append(self.parents, parent)
+        self.counts = np.pad(self.counts, ((0, 0), (0, 1), (0, 0)))
+
+    def record(self, member: int, column: int, outcomes: np.ndarray) -> None:
+        """Count a member's matches against a player, oldest first: +1, 0 or -1 each."""
+        weights = self.decay ** np.arange(len(outcomes) - 1, -1, -1)
+        score, matches = (weights * (outcomes + 1) / 2).sum(), weights.sum()
+        kept = self.decay ** len(outcomes)
+        self.counts[member, column] = kept * self.counts[member, column] + (score, matches)
+        if column < len(self.roles):
+            mirrored = (matches - score, matches)
+            self.counts[column, member] = kept * self.counts[column, member] + mirrored
+
+    def forget(self, member: int) -> None:
+        """Drop what is known of a member that has been reset."""
+        self.counts[member] = self.counts[:, member] = 0
+
+    def rates(self, member: int) -> np.ndarray:
+        """Return a member's (wins + draws / 2) / matches against each player; 0.5 if unplayed."""
+        scores, matches = self.counts[member].T
+        return np.divide(scores, matches, out=np.full(len(scores), 0.5), where=matches > 0).clip(
+            0, 1
+        )
+
+    def odds(self, member: int) -> np.ndarray:
+        """Return the probability that each player is a member's next opponent."""
+        rates, role = self.rates(member), self.roles[member]
+        if role == LEAGUE_EXPLOITER:
+            return pfsp(rates, self.frozen, "capped")
+        mains = self._with_role(MAIN)
+        if role == MAIN_EXPLOITER:
+            return sum(self._face(rates, main, 0.1) for main in mains) / len(mains)
+        rest = sum(0.15 * self._verify(rates, m) + 0.35 * self._face(rates, m, 0.3) for m in mains)
+        return 0.5 * pfsp(rates, self.frozen, "hard") + rest / len(mains)
+
+    def masters(self, member: int) -> bool:
+        """Return whether a member beats all that it is meant to."""
+        exploiter = self.roles[member] == MAIN_EXPLOITER
+        return bool(
+            self.rates(member)[self._with_role(MAIN) if exploiter else self.frozen].min() > 0.7
+        )
+
+    def _with_role(self, role: str) -> list[int]:
+        return [member for member, own in enumerate(self.roles) if own == role]
+
+    def _snapshots(self, members: list[int]) -> np.ndarray:
+        return self.frozen & np.isin(self.parents, members)
+
+    def _face(self, rates: np.ndarray, main: int, least: float) -> np.ndarray:
+        """Meet a live main agent, or its snapshots while it is too strong to learn from."""
+        if rates[main] > least:
+            return np.eye(1, len(rates), main)[0]
+        return pfsp(rates, self._snapshots([main]), "variance")
+
+    def _verify(self, rates: np.ndarray, main: int) -> np.ndarray:
+        """Meet exploiters that have found a weakness, or else what has been forgotten."""
+        for members, least in ((self._with_role(MAIN_EXPLOITER), 0.3), ([main], 0.7)):
+            among = self._snapshots(members)
+            if (rates[among] < least).any():
+                return pfsp(rates, among, "hard")
+        return self._face(rates, main, 0.3)
