@@ -78,6 +78,7 @@ class Game(ABC):
     stats: tuple[str, ...] = ()  # The columns of `Table.stats`.
     facts: Mapping[str, str] = MappingProxyType({})  # The columns of `Table.facts`, explained.
     bots: Mapping[str, str] = MappingProxyType({})  # What `bot` can make, explained.
+    bonuses: tuple[str, ...] = ()  # The columns of `Table.bonuses`.
     rules: str = ""  # In words, for people and language models.
     slots: int = 256  # How many matches are best played at once.
 
@@ -172,6 +173,14 @@ class Table(ABC):
     def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
         """Return float64 [n, len(game.facts)], for waiting seats and for finished matches."""
         raise self._lacks("named facts")
+
+    def bonuses(self, seat: int, slots: np.ndarray) -> np.ndarray:
+        """Return the running totals of rewards that only learners see, as `facts` does its own."""
+        raise self._lacks("further rewards")
+
+    def picture(self, slot: int) -> np.ndarray:
+        """Return a match as a spectator sees it, uint8 [height, width, 3]."""
+        raise self._lacks("picture")
 
     def transcript(self, slot: int) -> str | None:
         """Return the engine's own log of a finished match, where it keeps one."""

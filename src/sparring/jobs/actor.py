@@ -5,6 +5,7 @@ Orders and harvests are plain data, so an actor works the same in this process o
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from sparring.core.game import DEFAULT_VIEW, ERROR, IDLE, OVER, Table
 from sparring.core.player import Player
 from sparring.core.results import Matches, Results
 from sparring.core.state import Arrays, numbered, prefixed, section, sections
-from sparring.core.trajectory import Recorder, Trajectory
+from sparring.core.trajectory import Extra, Recorder, Trajectory
 from sparring.evaluation.schedules import misfit
 from sparring.players.agent import Agent, AgentPlayer, Weights
 from sparring.players.agent_file import from_bytes
@@ -27,10 +28,12 @@ LIVE = "self"  # The opponent that is the learning agent itself.
 _BARREN_MATCHES = 20_000  # So many without one decision of the learner's means there are none.
 
 
-def _facts(table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
-    facts, good = np.zeros((len(slots), len(table.game.facts))), table.status[slots] != ERROR
-    facts[good] = table.facts(seat, slots[good])
-    return facts
+def _figures(kind: str, table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
+    """Return the table's facts or bonuses. A failed match has none, and reaches no learner."""
+    figures = np.zeros((len(slots), len(getattr(table.game, kind))))
+    if (good := table.status[slots] != ERROR).any():
+        figures[good] = getattr(table, kind)(seat, slots[good])
+    return figures
 
 
 def _opponent_view(table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
@@ -40,7 +43,11 @@ def _opponent_view(table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
     return seen
 
 
-_EXTRAS = {"facts": _facts, "opponent": _opponent_view}
+_EXTRAS: dict[str, Extra] = {
+    "facts": partial(_figures, "facts"),
+    "bonuses": partial(_figures, "bonuses"),
+    "opponent": _opponent_view,
+}
 
 
 @dataclass(frozen=True)

@@ -154,8 +154,11 @@ class Learner(ABC):
                 if recurrent:
                     rows = spans(starts[picked], lengths[picked])
                     context = (memory[starts[picked]], lengths[picked])
-                outputs = self.fitter.forward(inputs.take(rows, axis=0), *context)
-                yield outputs, {name: v.take(rows, axis=0) for name, v in columns.items()}
+                batch = {name: values.take(rows, axis=0) for name, values in columns.items()}
+                yield (
+                    self.fitter.forward(inputs.take(rows, axis=0), batch["actions"], *context),
+                    batch,
+                )
 
     def _measure(self, trajectory: Trajectory) -> None:
         nothing = np.zeros(len(trajectory))

@@ -29,7 +29,7 @@ class Clone(Learner):
         settings, steps, space = self.settings, trajectory.steps, trajectory.space
         sizes, used = self.network.sizes, space.used(steps["actions"])
         # Agreement is measured before the network has seen these steps.
-        outputs, _ = self.network.infer(steps["observations"], self.own_memory(steps))
+        outputs = self.network.review(steps, self.own_memory(steps))
         agreed = (losses.best_actions(outputs, steps["legal"], sizes) == steps["actions"]) | ~used
         values = outputs[:, space.choices].copy()
         columns = {"legal": steps["legal"], "actions": steps["actions"], "used": used}

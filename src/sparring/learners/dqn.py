@@ -40,8 +40,11 @@ class DQN(Learner):
     greedy = True
 
     def __init__(self, network: Network, settings: DQNSettings, setup: Setup) -> None:
-        if network.memory_size:
-            raise InputError("dqn replays single steps, so it cannot train memory. Choose ppo.")
+        if network.memory_size or network.autoregressive:
+            raise InputError(
+                f"dqn values single steps and independent parts, so it cannot train the network "
+                f"{network.architecture.network}. Choose network=mlp, or ppo."
+            )
         super().__init__(network, settings, setup)
         self.replay, self.target = Replay(network.space, settings.buffer), network.copy()
         self.seen = self.descents = 0

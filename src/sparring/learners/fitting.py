@@ -24,13 +24,14 @@ class Fitter(ABC):
     def forward(
         self,
         inputs: np.ndarray,
+        actions: np.ndarray | None = None,
         memory: np.ndarray | None = None,
         lengths: np.ndarray | None = None,
     ) -> np.ndarray:
         """Return the outputs for `prepare`d observations, and keep what `descend` needs.
 
         For a network with memory, the rows are sequences of these `lengths`, laid end to end,
-        and `memory` has a row for the start of each.
+        and `memory` has a row for the start of each. An autoregressive one needs the `actions`.
         """
 
     @abstractmethod
@@ -78,6 +79,7 @@ class DenseFitter(Fitter):
     def forward(
         self,
         inputs: np.ndarray,
+        actions: np.ndarray | None = None,
         memory: np.ndarray | None = None,
         lengths: np.ndarray | None = None,
     ) -> np.ndarray:

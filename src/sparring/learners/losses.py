@@ -1,7 +1,7 @@
 """Losses, as their slopes in a network's outputs. The tests hold each one to autograd.
 
-Every loss is a mean over rows. `probabilities` and `logs` come from `sampling.softmax`, so both
-are 0 at illegal choices, which therefore get no gradient.
+Every loss is a mean over rows. `probabilities` and `logs` come from `sampling.softmax`; a choice
+of probability 0, as every illegal one is, gets no gradient unless it is the one taken.
 """
 
 import numpy as np
@@ -159,7 +159,6 @@ def add_regularisers(
     slopes: np.ndarray,
     probabilities: np.ndarray,
     logs: np.ndarray,
-    legal: np.ndarray,
     sizes: np.ndarray,
     used: np.ndarray,
     entropy_weight: float,
@@ -168,7 +167,7 @@ def add_regularisers(
 ) -> tuple[float, float]:
     """Add the slopes of teacher_weight * KL(teacher || policy) - entropy_weight * entropy.
 
-    The entropy of each used part is a share of the most that its legal choices allow. Returns
+    The entropy of each used part is a share of the most that its possible choices allow. Returns
     the mean entropy and the mean KL.
     """
     count, entropies, divergences = len(used), 0.0, 0.0
@@ -181,7 +180,7 @@ def add_regularisers(
             entropy, choices = 0.0, 0
             for j in range(start, stop):
                 entropy -= probabilities[row, j] * logs[row, j]
-                choices += legal[row, j]
+                choices += probabilities[row, j] > 0
                 if teacher_weight and teacher[row, j] > 0:
                     divergences += teacher[row, j] * (np.log(teacher[row, j]) - logs[row, j])
             share = 1 / np.log(choices) if choices > 1 else 0.0

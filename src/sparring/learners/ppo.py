@@ -52,7 +52,7 @@ class PPO(Learner):
         columns["targets"] = advantages + steps["values"]
         columns["advantages"] = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         if self.magnet:
-            outputs, _ = self.magnet.infer(steps["observations"], self.own_memory(steps))
+            outputs = self.magnet.review(steps, self.own_memory(steps))
             columns["magnet"] = sampling.softmax(outputs, steps["legal"], sizes)[1]
 
         figures = []

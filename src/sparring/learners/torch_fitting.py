@@ -42,20 +42,25 @@ class TorchFitter(Fitter):
     def forward(
         self,
         inputs: np.ndarray,
+        actions: np.ndarray | None = None,
         memory: np.ndarray | None = None,
         lengths: np.ndarray | None = None,
     ) -> np.ndarray:
         x, space = self._tensor(inputs), self.network.space
+        taken = self._tensor(np.zeros((len(x), 0), np.int64) if actions is None else actions)
         if not self.network.memory_size:
-            self._outputs = run(self.module, space, x)[0]
+            self._outputs = run(self.module, space, x, None, lambda part, _: taken[:, part])[0]
         else:
             assert memory is not None and lengths is not None
             sequence = np.repeat(np.arange(len(lengths)), lengths)
             time = np.arange(len(inputs)) - (np.cumsum(lengths) - lengths)[sequence]
             places = (self._tensor(time), self._tensor(sequence))
             padded = x.new_zeros(int(lengths.max()), len(lengths), space.size)
-            padded[places] = x
-            self._outputs = run(self.module, space, padded, self._tensor(memory))[0][places]
+            choices = taken.new_zeros(*padded.shape[:2], taken.shape[1])
+            padded[places], choices[places] = x, taken
+            start = self._tensor(memory)
+            outputs, _ = run(self.module, space, padded, start, lambda part, _: choices[..., part])
+            self._outputs = outputs[places]
         return self._outputs.detach().cpu().numpy()
 
     def descend(self, slopes: np.ndarray, learning_rate: float, max_norm: float) -> float:

@@ -78,7 +78,7 @@ class VTrace(Learner):
             critic.network.notice(columns["critic"])
         if self.guide:
             memory = steps["memory"][:, self.network.memory_size :]
-            outputs, _ = self.guide.infer(steps["observations"], memory)
+            outputs = self.guide.review(steps, memory)
             columns["teacher"] = sampling.softmax(outputs, steps["legal"], self.network.sizes)[0]
 
         # Each piece bootstraps from the state after it: the next piece's first, or a tail.
@@ -101,7 +101,9 @@ class VTrace(Learner):
 
     def _step(self, batch: Columns, pieces: "Pieces") -> Metrics:
         settings, sizes, used = self.settings, self.network.sizes, batch["used"]
-        outputs = self.fitter.forward(batch["inputs"], pieces.memory, pieces.lengths)
+        outputs = self.fitter.forward(
+            batch["inputs"], batch["actions"], pieces.memory, pieces.lengths
+        )
         probabilities, logs = sampling.softmax(outputs, batch["legal"], sizes)
         taken = sampling.chosen(logs, batch["actions"], sizes)
         log_rhos = np.where(used, taken - batch["log_probs"], 0) * settings.correction
@@ -143,7 +145,6 @@ class VTrace(Learner):
             slopes,
             probabilities,
             logs,
-            batch["legal"],
             sizes,
             used,
             settings.entropy,

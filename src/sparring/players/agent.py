@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sparring.core import seeds
 from sparring.core.errors import InputError
 from sparring.core.game import Game, Space
 from sparring.core.player import Choice, Player, Turn
@@ -57,8 +58,9 @@ class Agent:
         Takes one observation or a batch. Pass `memory=None` as a match begins. `seat` is needed
         only where the agent has a network for each seat and their observations look alike.
         """
-        network, probabilities, after, single = self._consult(observation, legal, memory, seat)
-        keys = self._random.integers(2**64, size=len(probabilities), dtype=np.uint64)
+        key = int(self._random.integers(2**63))
+        network, probabilities, after, single = self._consult(observation, legal, memory, seat, key)
+        keys = seeds.keys(key, np.arange(len(probabilities)))
         actions = sampling.sample(probabilities, network.sizes, keys)[0]
         actions = actions[:, 0] if len(network.sizes) == 1 else actions
         if not single:
@@ -98,10 +100,22 @@ class Agent:
         return legal & self.allowed[space] if self.allowed and space in self.allowed else legal
 
     def policy(
-        self, network: Network, observations: np.ndarray, legal: np.ndarray, memory: np.ndarray
+        self,
+        network: Network,
+        observations: np.ndarray,
+        legal: np.ndarray,
+        memory: np.ndarray,
+        keys: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        """Return float32 action probabilities, the network's outputs and the next memory."""
-        outputs, after = network.infer(observations, memory)
+        """Return float32 action probabilities, the network's outputs and the next memory.
+
+        An autoregressive network's are conditional on the earlier parts' choices: those that
+        `sampling.sample` draws with `keys`, or without them the likeliest.
+        """
+        choose = None
+        if network.autoregressive:
+            choose = sampling.chooser(legal, network.space.actions, None if self.greedy else keys)
+        outputs, after = network.infer(observations, memory, choose)
         if self.greedy:
             return sampling.likeliest(outputs, legal, network.space.actions), outputs, after
         return sampling.softmax(outputs, legal, network.sizes)[0], outputs, after
@@ -112,6 +126,7 @@ class Agent:
         legal: ArrayLike | None,
         memory: ArrayLike | None,
         seat: int | None,
+        key: int | None = None,
     ) -> tuple[Network, np.ndarray, np.ndarray | None, bool]:
         seen = _numbers("observation", observation)
         if isinstance(legal, tuple) and legal and np.ndim(legal[0]):  # A mask for each part.
@@ -129,7 +144,8 @@ class Agent:
         before = np.zeros((len(seen), network.memory_size), np.float32)
         if memory is not None and network.memory_size:
             before = _rows("memory", _numbers("memory", memory), before.shape)
-        probabilities, outputs, after = self.policy(network, seen, mask, before)
+        keys = None if key is None else seeds.keys(key, np.arange(len(seen)))
+        probabilities, outputs, after = self.policy(network, seen, mask, before, keys)
         if not np.isfinite(outputs).all():
             raise InputError(f"{self.name} cannot act: {NOT_FINITE}.")
         return network, probabilities, after, single
@@ -178,7 +194,7 @@ class AgentPlayer(Player):
         network = self.agent.networks[turn.space]
         turn.legal = self.agent.restrict(turn.space, turn.legal)
         probabilities, outputs, memory = self.agent.policy(
-            network, turn.observations, turn.legal, turn.memory
+            network, turn.observations, turn.legal, turn.memory, turn.keys
         )
         if self.exploration:
             probabilities *= 1 - self.exploration

@@ -9,8 +9,9 @@ from numba.extending import intrinsic
 
 from sparring.core.compiled import jit
 from sparring.core.seeds import uniform
+from sparring.players.networks.base import Choose
 
-_FLOOR = np.float32(-60.0)  # Log-probabilities stop here, well short of slow subnormal numbers.
+_FLOOR = np.float32(-60.0)  # A choice this far below the likeliest has probability 0.
 
 
 @intrinsic
@@ -64,13 +65,12 @@ def softmax(logits: np.ndarray, legal: np.ndarray, sizes: np.ndarray) -> tuple[n
                 total += probabilities[row, j] if legal[row, j] else np.float32(0)
             scale, shift = np.float32(1) / total, np.log(total)
             for j in range(start, stop):
-                allowed = legal[row, j]
+                allowed = legal[row, j] & (logs[row, j] != _FLOOR)
                 probabilities[row, j] = probabilities[row, j] * scale if allowed else np.float32(0)
-                logs[row, j] = logs[row, j] - shift if allowed else np.float32(0)
+                logs[row, j] = logs[row, j] - shift if legal[row, j] else np.float32(0)
     return probabilities, logs
 
 
-@jit
 def sample(
     weights: np.ndarray, sizes: np.ndarray, keys: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -78,12 +78,19 @@ def sample(
 
     A choice of probability 0 is never drawn. A part with nothing to draw gives -1.
     """
+    return _sample(weights, sizes, keys, 0)  # type: ignore[no-any-return]
+
+
+@jit
+def _sample(
+    weights: np.ndarray, sizes: np.ndarray, keys: np.ndarray, first_part: int
+) -> tuple[np.ndarray, np.ndarray]:
     actions = np.empty((len(keys), len(sizes)), np.int64)
     log_probs = np.empty((len(keys), len(sizes)), np.float32)
     for row in range(len(keys)):
         start = 0
         for part in range(len(sizes)):
-            left, action = uniform(keys[row], part), -1
+            left, action = uniform(keys[row], first_part + part), -1
             for j in range(sizes[part]):
                 weight = weights[row, np.uint64(start + j)]
                 action = j if (weight > 0) & (left >= 0) else action
@@ -98,6 +105,21 @@ def parts(sizes: tuple[int, ...]) -> list[slice]:
     """Return the columns of each part of an action."""
     stops = np.cumsum(sizes).tolist()
     return [slice(stop - size, stop) for size, stop in zip(sizes, stops, strict=True)]
+
+
+def chooser(legal: np.ndarray, sizes: tuple[int, ...], keys: np.ndarray | None) -> Choose:
+    """Return what settles an action part by part, on the choices that `sample` would draw."""
+    columns = parts(sizes)
+
+    def choose(part: int, logits: np.ndarray) -> np.ndarray:
+        mask = np.ascontiguousarray(legal[:, columns[part]])
+        if keys is None:
+            return np.where(mask, logits, -np.inf).argmax(axis=1)
+        size = np.array([sizes[part]])
+        weights = softmax(np.ascontiguousarray(logits), mask, size)[0]
+        return np.maximum(_sample(weights, size, keys, part)[0][:, 0], 0)
+
+    return choose
 
 
 def chosen(columns: np.ndarray, actions: np.ndarray, sizes: np.ndarray) -> np.ndarray:

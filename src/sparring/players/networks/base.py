@@ -1,7 +1,7 @@
 """What every network has: an architecture, weights as arrays, and an optional normaliser."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,9 @@ MODULES = {
     "scorer": "sparring.players.networks.scorer:Scorer",
 }
 FIRST_BIAS = 0.2  # The standard deviation of the first layer's biases at the start.
+FORBIDDEN = -1e9  # The logit of a choice that an action's earlier parts rule out.
+# Tells an autoregressive network what was chosen for a part: (part, [n, size] logits) -> [n].
+Choose = Callable[[int, np.ndarray], np.ndarray]
 _CLIP = 10.0  # Normalised features are held within this many standard deviations.
 
 
@@ -42,6 +45,7 @@ class Network(ABC):
     """A policy and its value estimate, for one space."""
 
     memory_size = 0
+    autoregressive = False  # Whether a part's logits depend on what the earlier parts chose.
 
     def __init__(self, space: Space, architecture: Architecture, seed: int) -> None:
         self.space, self.architecture = space, architecture
@@ -53,12 +57,12 @@ class Network(ABC):
 
     @abstractmethod
     def forward(
-        self, inputs: np.ndarray, memory: np.ndarray
+        self, inputs: np.ndarray, memory: np.ndarray, choose: Choose | None = None
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """Return float32 outputs and the next memory, from `prepare`d observations.
 
         An output row holds the logits, then the value, then perhaps padding. It does not depend
-        on the other rows of the batch.
+        on the other rows of the batch. Without `choose`, each part takes its likeliest choice.
         """
 
     @abstractmethod
@@ -70,9 +74,14 @@ class Network(ABC):
         """Copy weights in."""
 
     def infer(
-        self, observations: np.ndarray, memory: np.ndarray
+        self, observations: np.ndarray, memory: np.ndarray, choose: Choose | None = None
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        return self.forward(self.prepare(observations), memory)
+        return self.forward(self.prepare(observations), memory, choose)
+
+    def review(self, steps: Mapping[str, np.ndarray], memory: np.ndarray) -> np.ndarray:
+        """Return the outputs for recorded steps, given the actions that were taken."""
+        actions = steps["actions"]
+        return self.infer(steps["observations"], memory, lambda part, _: actions[:, part])[0]
 
     def prepare(self, observations: np.ndarray) -> np.ndarray:
         if self.architecture.normalise:

@@ -10,7 +10,7 @@ import numpy as np
 
 from sparring.core.compiled import jit
 from sparring.core.game import Space
-from sparring.players.networks.base import FIRST_BIAS, Architecture, Network
+from sparring.players.networks.base import FIRST_BIAS, Architecture, Choose, Network
 from sparring.players.networks.matmul import GATED, PLAIN, RELU, WIDTH, address, aligned, matmul
 
 _BLOCK = 64  # Rows taken through all layers at once, so that they stay in the first-level cache.
@@ -40,7 +40,9 @@ class Dense(Network):
         head[:, :-1] *= 0.01  # The first policy is close to uniform.
         head[:, -1] *= 0.1
 
-    def forward(self, inputs: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, None]:
+    def forward(
+        self, inputs: np.ndarray, memory: np.ndarray, choose: Choose | None = None
+    ) -> tuple[np.ndarray, None]:
         if inputs.shape[1:] != (self.widths[0],):
             raise ValueError(f"observations of shape {inputs.shape} do not fit {self.space}")
         return _infer(self.parameters, self.widths, self.offsets, inputs, self._scratch), None

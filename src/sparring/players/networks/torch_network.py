@@ -4,9 +4,13 @@ A module is made as `Module(space, architecture)`. Without memory it maps observ
 [N, *space.shape] to logits [N, space.choices] and values [N]. With an attribute `memory_size`
 it maps observations [T, B, *space.shape] and memory [B, memory_size] to logits [T, B, choices],
 values [T, B] and the memory after the last step. A sequence never crosses the end of a match.
+
+A module with `autoregressive = True` gets a last argument, `choose(part, logits)`, which returns
+the choice for that part of the action: drawn when acting, and as recorded when learning. It calls
+it once for each part, in order, and gives the logit `FORBIDDEN` to what earlier choices rule out.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
@@ -15,7 +19,7 @@ from torch import Tensor, nn
 from sparring.core.errors import InputError, SparringError, describe
 from sparring.core.game import Space
 from sparring.core.loading import load_object
-from sparring.players.networks.base import MODULES, Architecture, Network
+from sparring.players.networks.base import MODULES, Architecture, Choose, Network
 
 
 class TorchNetwork(Network):
@@ -25,6 +29,7 @@ class TorchNetwork(Network):
         super().__init__(space, architecture, seed)
         self.module = make_module(space, architecture, seed).eval().requires_grad_(False)
         self.memory_size = int(getattr(self.module, "memory_size", 0))
+        self.autoregressive = bool(getattr(self.module, "autoregressive", False))
         self.module, self._dtype = self.module.double(), torch.float64
         try:
             self.forward(self.probes, np.zeros((len(self.probes), self.memory_size), np.float32))
@@ -38,14 +43,20 @@ class TorchNetwork(Network):
         self.module, self._dtype = self.module.float(), torch.float32
 
     def forward(
-        self, inputs: np.ndarray, memory: np.ndarray
+        self, inputs: np.ndarray, memory: np.ndarray, choose: Choose | None = None
     ) -> tuple[np.ndarray, np.ndarray | None]:
+        def pick(part: int, logits: Tensor) -> Tensor:
+            if choose is None:
+                return logits.argmax(dim=-1)
+            chosen = choose(part, logits.flatten(0, -2).float().numpy())
+            return torch.tensor(chosen).reshape(logits.shape[:-1])
+
         with torch.inference_mode():
             x = torch.tensor(inputs, dtype=self._dtype)
             if not self.memory_size:
-                return run(self.module, self.space, x)[0].float().numpy(), None
+                return run(self.module, self.space, x, None, pick)[0].float().numpy(), None
             outputs, after = run(
-                self.module, self.space, x[None], torch.tensor(memory, dtype=self._dtype)
+                self.module, self.space, x[None], torch.tensor(memory, dtype=self._dtype), pick
             )
             assert after is not None
             return outputs[0].float().numpy(), after.float().numpy()
@@ -76,11 +87,19 @@ def make_module(space: Space, architecture: Architecture, seed: int) -> nn.Modul
 
 
 def run(
-    module: nn.Module, space: Space, inputs: Tensor, memory: Tensor | None = None
+    module: nn.Module,
+    space: Space,
+    inputs: Tensor,
+    memory: Tensor | None,
+    choose: Callable[[int, Tensor], Tensor],
 ) -> tuple[Tensor, Tensor | None]:
     """Return the logits with the value as a last column, and the next memory."""
     batch, inputs = inputs.shape[:-1], inputs.unflatten(-1, space.shape or (1,))
-    logits, values, after = (*module(inputs), None) if memory is None else module(inputs, memory)
+    last = [choose] if getattr(module, "autoregressive", False) else []
+    if memory is None:
+        logits, values, after = *module(inputs, *last), None
+    else:
+        logits, values, after = module(inputs, memory, *last)
     if logits.shape != (*batch, space.choices):
         raise ValueError(f"its logits have shape {[*logits.shape]}, not {[*batch, space.choices]}")
     return torch.cat([logits, values.reshape(*batch, 1)], dim=-1), after

@@ -57,7 +57,7 @@ class Trainee:
             setup = Setup(
                 device=plan.device,
                 seed=seeds.derive(plan.seed, *path, number),
-                bonuses=() if plan.reward_source is None else (_SHAPING,),
+                bonuses=(*game.bonuses, *([] if plan.reward_source is None else [_SHAPING])),
                 opponent=game.space(1 - self.seats[number]) if game.seats == 2 else None,
                 guide=plan.guide.networks.get(space) if plan.guide else None,
             )
@@ -75,7 +75,11 @@ class Trainee:
             slots=routine.slots,
             teacher=plan.teacher if plan.algo == "clone" else None,
             shadow=to_bytes(guide) if guide and recurrent else None,
-            extras=(*self.learners[0].extras, *(["facts"] if plan.shaper else [])),
+            extras=(
+                *self.learners[0].extras,
+                *(["facts"] if plan.shaper else []),
+                *(["bonuses"] if plan.rules.bonuses else []),
+            ),
             match_steps=routine.match_steps,
             match_seconds=routine.match_seconds,
         )
@@ -86,16 +90,26 @@ class Trainee:
         for number, learner in enumerate(self.learners):
             if own := [t for t in trajectories if t.space == learner.network.space]:
                 suffix = f"_seat{self.seats[number]}" if len(self.learners) > 1 else ""
-                trajectory, bonuses, figures = Trajectory.join(own), {}, {}
-                if shaper := self.plan.shaper:
-                    facts = (trajectory.steps["facts"], trajectory.following("facts"))
-                    bonuses[_SHAPING], components = shaper.shape(*facts)
-                    figures = {f"reward.{name}": mean for name, mean in components.items()}
+                trajectory = Trajectory.join(own)
+                bonuses, figures = self._bonuses(trajectory)
                 figures |= learner.learn(trajectory, progress, bonuses)
                 metrics |= {name + suffix: value for name, value in figures.items()}
         self.steps += sum(map(len, trajectories))
         self.updates += 1
         return metrics
+
+    def _bonuses(self, trajectory: Trajectory) -> tuple[Arrays, Metrics]:
+        """Return each step's further rewards, and the means of their components."""
+        bonuses, means = {}, {}
+        if names := self.plan.rules.bonuses:
+            gains = trajectory.following("bonuses") - trajectory.steps["bonuses"]
+            bonuses = dict(zip(names, gains.T, strict=True))
+            means = {f"bonus.{name}": float(gain.mean()) for name, gain in bonuses.items()}
+        if shaper := self.plan.shaper:
+            facts = (trajectory.steps["facts"], trajectory.following("facts"))
+            bonuses[_SHAPING], components = shaper.shape(*facts)
+            means |= {f"reward.{name}": mean for name, mean in components.items()}
+        return bonuses, means
 
     def save(self) -> tuple[dict[str, Any], Arrays]:
         networks = self.agent.networks.values()
