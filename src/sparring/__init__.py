@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sparring.evaluation.sequential import SPRT as SPRT
     from sparring.interop.gymnasium import to_gymnasium as to_gymnasium
     from sparring.interop.pettingzoo import to_pettingzoo as to_pettingzoo
+    from sparring.interop.poke_env import to_poke_env as to_poke_env
     from sparring.registry import load as load
     from sparring.workflows.audit import audit as audit
     from sparring.workflows.exploit import exploit as exploit
@@ -43,6 +44,7 @@ _HOMES = {
     "evaluation.sequential": ("SPRT",),
     "interop.gymnasium": ("to_gymnasium",),
     "interop.pettingzoo": ("to_pettingzoo",),
+    "interop.poke_env": ("to_poke_env",),
     "registry": ("load",),
     "workflows.audit": ("audit",),
     "workflows.exploit": ("exploit",),

@@ -115,7 +115,7 @@ class _Child:
             stdout=subprocess.PIPE,
             stderr=self._errors,
             start_new_session=True,
-            pipesize=2**18,
+            pipesize=2**20,
         )
         self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         arguments = (self.process.stdout, self._replies)

@@ -30,6 +30,17 @@ SPACE = Space(
     ),
 )
 _BOTS = {"max-damage": "MaxBasePowerPlayer", "heuristics": "SimpleHeuristicsPlayer"}
+# A step costs far more to play than to learn from, and only a battle's end is rewarded.
+_DEFAULTS: dict[str, Any] = {
+    **{"network": "scorer", "hidden": (64, 128), "steps": 500_000},
+    **{"slots": 128, "rollout": 32, "minibatch": 256, "discount": 0.99, "evaluate_matches": 100},
+}
+_DEFAULTS_BY_ALGO: dict[str, dict[str, Any]] = {
+    "clone": {"steps": 50_000, "rollout": 16, "epochs": 3},
+    "ppo": {"learning_rate": 1e-3, "epochs": 3, "lam": 0.8},
+    "a2c": {"rollout": 8, "minibatch": 2**20},
+    "dqn": {"steps": 100_000, "slots": 64, "rollout": 16, "buffer": 50_000, "n_step": 5},
+}
 
 
 class PokemonGame(Game):
@@ -89,7 +100,7 @@ class PokemonGame(Game):
         return hosting.HostedPlayer(f"bot:{word}", kind, self.format.id)
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
-        return {"network": "scorer", "hidden": (64, 128)}
+        return _DEFAULTS | _DEFAULTS_BY_ALGO.get(algo, {})
 
 
 def make(name: Name) -> PokemonGame:

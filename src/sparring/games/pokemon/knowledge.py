@@ -105,7 +105,7 @@ class Knowledge:
                 continue
             if (handler := _HANDLERS.get(parts[1])) is not None:
                 handler(self, parts)
-            if "[from] " in line and parts[1][0] == "-":
+            if "[from] " in line and parts[1][:1] == "-":
                 self._credit(parts)
 
     def _side(self, who: str) -> Side:

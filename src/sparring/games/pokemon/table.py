@@ -46,7 +46,7 @@ class PokemonTable(Table):
         for slot, seed in zip(deals.slots.tolist(), deals.seeds.tolist(), strict=True):
             # One seed for the battle and one for each side's random team.
             digests = (hashlib.sha256(f"{seed} {part}".encode()).hexdigest() for part in range(3))
-            seeds = [f"sodium,{digest}" for digest in digests]
+            seeds = [f"gen5,{digest[:16]}" for digest in digests]
             start = {"format": self.game.format.id, "seeds": seeds, "teams": self.game.teams}
             self._battles[slot] = _Battle((Viewpoint(self.dex), Viewpoint(self.dex)), start)
 

@@ -4,8 +4,12 @@ The simulator's bridge and a real server tell a side the same things, so an agen
 through a viewpoint plays alike on both.
 """
 
-import json
 from typing import Any
+
+try:
+    from orjson import loads  # It comes with poke-env, and reads a request in a third of the time.
+except ImportError:
+    from json import loads  # type: ignore[assignment]
 
 from sparring.games.pokemon.dex import Dex
 from sparring.games.pokemon.knowledge import Knowledge
@@ -46,11 +50,15 @@ class Viewpoint:
         self._request_text, self._request, self._legal, self.picks = request, None, None, []
         return not request.startswith('{"wait":true')
 
+    def ask(self, request: dict[str, Any]) -> None:
+        """Take a request that has been parsed already."""
+        self._request, self._legal, self.picks = request, None, []
+
     @property
     def request(self) -> dict[str, Any]:
         """The simulator's latest description of this side's team and options."""
         if self._request is None:
-            self._request = json.loads(self._request_text)
+            self._request = loads(self._request_text)
         return self._request
 
     @property

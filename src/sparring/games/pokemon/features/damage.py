@@ -352,7 +352,7 @@ def best_attack(
 
 @jit
 def duel(hp: float, deals: float, foe_hp: float, takes: float, first: float) -> float:
-    """Return how trading best attacks ends, in [-1, 1]: the winner's sign, more with HP to spare."""
+    """Return how trading best attacks ends, in [-1, 1]: larger where the winner has HP left."""
     if hp <= 0 or foe_hp <= 0:
         return (0.3 + 0.7 * hp if hp > 0 else 0.0) - (0.3 + 0.7 * foe_hp if foe_hp > 0 else 0.0)
     needs = math.ceil(foe_hp / max(deals, 0.001))

@@ -7,6 +7,7 @@
 // entry: what the first side is told, what the second is told, and how the battle ended.
 'use strict';
 
+const fs = require('fs');
 const path = require('path');
 const readline = require('readline');
 
@@ -76,14 +77,17 @@ function play([slot, start, choices]) {
 }
 
 function reply(line) {
-  const body = Buffer.from(JSON.parse(line).map(play).join('\0'));
-  const length = Buffer.alloc(4);
-  length.writeUInt32BE(body.length);
-  process.stdout.write(Buffer.concat([length, body]));
+  const body = JSON.parse(line).map(play).join('\0');
+  const message = Buffer.allocUnsafe(4 + 3 * body.length); // UTF-8 takes at most three bytes each.
+  const end = 4 + message.write(body, 4);
+  message.writeUInt32BE(end - 4);
+  // `process.stdout` would hold back the end of a long reply until the next batch was played.
+  for (let sent = 0; sent < end;) sent += fs.writeSync(1, message, sent, end - sent);
 }
 
+// Ctrl-C is for the parent, which saves its work first and then ends this process.
+process.on('SIGINT', () => {});
 // The parent's death closes the pipe, unless a fork of the parent still holds it open.
 const parent = process.ppid;
 setInterval(() => process.ppid === parent || process.exit(), 1000).unref();
-process.stdout.on('error', () => process.exit());
 readline.createInterface({input: process.stdin}).on('line', reply).on('close', () => process.exit());

@@ -136,35 +136,129 @@ function skipUnheardEvents(Battle, Pokemon) {
   };
 }
 
-// The simulator deep-copies a move some twenty times a turn. A constructor written for that
-// move makes the same copy without walking its keys.
-function copyMovesQuickly(Dex) {
-  const constructors = new WeakMap();
+// Fields that the simulator adds to a move or a Pokémon in the course of a battle. One that is
+// missing here costs speed and nothing else.
+const LATE_MOVE_FIELDS = `allies auraBooster baseMove hasAuraBreak hasBounced hasSheerForce hitTargets
+  infiltrates isExternal isZOrMaxPowered lastHit moveHitData multihitType pranksterBoosted ruinedAtk
+  ruinedDef ruinedSpA ruinedSpD selfDropped sourceEffect stellarBoosted totalDamage
+  typeChangerBoosted`.split(/\s+/);
+const LATE_POKEMON_FIELDS = `bondTriggered heroMessageDisplayed lastMoveEncore lastMoveTargetLoc
+  moveLastTurnResult moveThisTurnResult pendingStaleness shieldBoost showCure staleness swordBoost
+  syrupTriggered terastallized volatileStaleness`.split(/\s+/);
+const READ_ONLY_PARTS = ['condition', 'maxMove', 'zMove'];
 
-  function constructorFor(move) {
-    const lines = Object.entries(move).map(([key, value]) => {
-      const name = JSON.stringify(key);
-      const nested = value !== null && typeof value === 'object';
-      return `this[${name}] = ${nested ? `copy(move[${name}])` : `move[${name}]`};`;
-    });
-    const Copy = new Function('move', 'copy', `${lines.join('')} this.hit = 0;`);
-    Copy.prototype = Object.getPrototypeOf(move);
-    return Copy;
+// The simulator deep-copies a move some twenty times a turn, each time into a hash table.
+// Here every copy has every field, so that all share one layout, which V8 compiles well.
+function copyMovesQuickly(Dex) {
+  const {getActiveMove} = Object.getPrototypeOf(Dex);
+  const copiers = new Map();
+
+  function copierFor(dex) {
+    const moves = dex.moves.all();
+    const fields = new Set([...moves.flatMap(Object.keys), ...LATE_MOVE_FIELDS]);
+    const lines = [...fields].map(key => `this.${key} = move.${key};`);
+    const Copy = new Function('move', `${lines.join('')} this.hit = 0;`);
+    Copy.prototype = Object.getPrototypeOf(moves[0]);
+    const models = new Map();
+    for (const move of moves.filter(Object.isFrozen)) {
+      const isNested = key => typeof move[key] === 'object' && move[key] && key !== 'flags';
+      const nested = Object.keys(move).filter(key => isNested(key) && !READ_ONLY_PARTS.includes(key));
+      models.set(move, {model: new Copy(move), flags: {...move.flags}, nested});
+    }
+    return move => {
+      const found = models.get(move);
+      if (found === undefined) return getActiveMove.call(dex, move);
+      const copy = new Copy(found.model);
+      copy.flags = {...found.flags};
+      for (const key of found.nested) copy[key] = dex.deepClone(move[key]);
+      return copy;
+    };
   }
 
   Object.getPrototypeOf(Dex).getActiveMove = function (move) {
     if (move && typeof move.hit === 'number') return move;
-    move = this.moves.get(move);
-    if (!Object.isFrozen(move)) return Object.assign(this.deepClone(move), {hit: 0});
-    let Copy = constructors.get(move);
-    if (Copy === undefined) constructors.set(move, (Copy = constructorFor(move)));
-    return new Copy(move, this.deepClone);
+    let copier = copiers.get(this);
+    if (copier === undefined) copiers.set(this, (copier = copierFor(this)));
+    return copier(this.moves.get(move));
+  };
+}
+
+// Likewise, Pokémon keep one layout if they have their later fields from the start.
+function shapePokemonAlike(Side) {
+  const {addPokemon} = Side.prototype;
+  const lines = LATE_POKEMON_FIELDS.map(key => `pokemon.${key} = pokemon.${key};`);
+  const complete = new Function('pokemon', lines.join(''));
+  Side.prototype.addPokemon = function (set) {
+    const pokemon = addPokemon.call(this, set);
+    if (pokemon) complete(pokemon);
+    return pokemon;
+  };
+}
+
+// Each look-up by name runs a regular expression before it reaches the simulator's own cache.
+function rememberNames(Dex) {
+  for (const table of [Dex.types, Dex.species, Dex.moves, Dex.abilities, Dex.items, Dex.conditions]) {
+    const prototype = Object.getPrototypeOf(table);
+    const {get} = prototype;
+    prototype.get = function (name) {
+      if (typeof name !== 'string') return get.call(this, name);
+      let found = (this.byName ??= new Map()).get(name);
+      if (found === undefined && (found = get.call(this, name)).exists) this.byName.set(name, found);
+      return found;
+    };
+  }
+}
+
+// Dealing a team begins with sorting every species into the same pool as the last time.
+function rememberPools(RandomTeams) {
+  const {getPokemonPool} = RandomTeams.prototype;
+  const pools = new Map();
+  RandomTeams.prototype.getPokemonPool = function (type, excluded, monotype, list) {
+    if (monotype || excluded?.length) return getPokemonPool.call(this, type, excluded, monotype, list);
+    const key = `${this.format.id} ${list.length}`;
+    if (!pools.has(key)) pools.set(key, getPokemonPool.call(this, type, excluded, monotype, list));
+    const [formes, species] = pools.get(key);
+    return [formes, [...species]];
+  };
+}
+
+function alike(first, second) {
+  if (first === second) return true;
+  if (typeof first !== 'object' || typeof second !== 'object' || !first || !second) return false;
+  if (Array.isArray(first)) return first.length === second.length && first.every((x, i) => x === second[i]);
+  for (const key in first) if (!alike(first[key], second[key])) return false;
+  return true;
+}
+
+// A request describes the whole team, most of which is as it was in the last one.
+function reuseDescriptions(Side) {
+  const {emitRequest} = Side.prototype;
+  Side.prototype.emitRequest = function (request = this.activeRequest, updated = false) {
+    if (updated || !request.side) return emitRequest.call(this, request, updated);
+    const known = (this.descriptions ??= new Map());
+    const members = request.side.pokemon.map(member => {
+      let last = known.get(member.ident);
+      if (!last || !alike(member, last.member)) {
+        known.set(member.ident, (last = {member, text: JSON.stringify(member)}));
+      }
+      return last.text;
+    });
+    const frame = JSON.stringify({...request, side: {...request.side, pokemon: []}});
+    const gap = frame.indexOf('"pokemon":[') + '"pokemon":['.length;
+    const text = frame.slice(0, gap) + members.join() + frame.slice(gap);
+    this.battle.send('sideupdate', `${this.id}\n|request|${text}`);
+    this.activeRequest = request;
   };
 }
 
 function install(load) {
+  const {Dex} = load('dex');
   skipUnheardEvents(load('battle').Battle, load('pokemon').Pokemon);
-  copyMovesQuickly(load('dex').Dex);
+  copyMovesQuickly(Dex);
+  shapePokemonAlike(load('side').Side);
+  reuseDescriptions(load('side').Side);
+  rememberNames(Dex);
+  rememberPools(load('../data/random-battles/gen9/teams').RandomTeams);
 }
 
 module.exports = {install};
