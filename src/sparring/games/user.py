@@ -1,0 +1,48 @@
+"""The user's own game, by `py:MODULE:ATTR` or as an object."""
+
+import copy
+import functools
+import sys
+from typing import Any
+
+import gymnasium
+
+from sparring.core.errors import InputError
+from sparring.core.game import Game
+from sparring.core.loading import load_object
+from sparring.core.names import Name
+from sparring.games.environments import OWN_OPTIONS, build, keywords, timeout
+from sparring.games.guarded import GuardedGame
+from sparring.games.gym import GymGame
+from sparring.games.pettingzoo import PettingZooGame
+
+
+def make(name: Name) -> Game:
+    """Return a `Game` or a Gymnasium or PettingZoo environment, or what makes one, as a game."""
+    found = build(name, lambda: load_object(name.variant))
+    if isinstance(found, Game) or not callable(found):
+        name.allow(*OWN_OPTIONS)
+        # Each slot needs an environment of its own.
+        factory: Any = functools.partial(copy.deepcopy, found)
+        sample = found if isinstance(found, Game) else build(name, factory)
+    else:
+        factory = functools.partial(found, **keywords(name))
+        sample = build(name, factory)
+
+    if isinstance(sample, Game):
+        if "max_steps" in name.options:
+            raise InputError("max_steps= is for environments; a Game sets its own time limit.")
+        return GuardedGame(sample, str(name), timeout(name))
+    if isinstance(sample, gymnasium.Env):
+        return build(name, lambda: GymGame(name, factory, sample)).guarded()
+    pettingzoo = sys.modules.get("pettingzoo")
+    if pettingzoo and isinstance(sample, pettingzoo.AECEnv | pettingzoo.ParallelEnv):
+        return build(name, lambda: PettingZooGame(name, factory, sample)).guarded()
+    raise InputError(
+        f"{name} gives {repr(sample)[:80]}, which is not a game. Name a sparring.Game or a "
+        f"Gymnasium or PettingZoo environment, or a class or function that makes one."
+    )
+
+
+def guard(game: Game) -> Game:
+    return GuardedGame(game)
