@@ -43,7 +43,7 @@ GAMES = {
         "evoman:2, evoman:airman, evoman:1+2+4+7, evoman:all",
         "A platform shooter with eight enemies.",
         "edition=modern|classic, start=fixed|random, rounding=, volley=, level=2, "
-        "contact_hurts=player|enemy, player_weight=1, enemy_weight=1, "
+        "contact_hurts=player|enemy, player_weight=1, enemy_weight=1, win_reward=0, "
         "enemy_mode=scripted|controlled",
         "evoman:2",
     ),
@@ -86,6 +86,8 @@ GAMES = {
 _FACTORIES = {
     "random": "scripted:make_random",
     "course": "course:make",
+    "llm": "llm:make",
+    "hf": "llm:make",
     "poke-env": "poke_env:make",
     "py": "user:make",
 }
@@ -96,6 +98,8 @@ PLAYERS = {
     "bot:NAME": "One of the game's own bots.",
     "mix:FILE.toml": "A weighted mix, drawn once a match.",
     "course:FILE": "An EvoMan weight file.",
+    "llm:MODEL,url=URL": "A language model behind an OpenAI-compatible endpoint.",
+    "hf:MODEL": "A language model from Hugging Face, run in this process.",
     "poke-env:MODULE:CLASS": "A poke-env Player.",
     "py:MODULE:ATTR": "Your own player.",
 }
@@ -165,7 +169,7 @@ def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
     if name.kind == "mix":
         player: Player = _mix(plain, game, mixes)
     elif name.kind == "bot":
-        player = game.bot(plain)
+        player = _guarded(game.bot(plain), "sparring.players.user")
     elif name.kind in _FACTORIES:
         module, function = _FACTORIES[name.kind].split(":")
         factory = getattr(importlib.import_module(f"sparring.players.{module}"), function)

@@ -10,9 +10,9 @@ import numpy as np
 
 from sparring.core import rows, seeds
 from sparring.core.errors import Failure, SparringError, describe
-from sparring.core.game import IDLE, RUNNING, TIME_LIMIT, Deals, Game, Space
+from sparring.core.game import IDLE, OVER, RUNNING, TIME_LIMIT, Deals, Game, Space
 from sparring.core.names import check_range
-from sparring.core.player import Choice, Player, Turn, as_actions
+from sparring.core.player import Choice, Forfeit, Player, Turn, as_actions
 from sparring.core.results import Results, Schedule
 from sparring.core.state import prefixed, section
 from sparring.core.trajectory import Recorder
@@ -222,6 +222,10 @@ class Arena:
             choice.actions = as_actions(choice.actions, len(turn), turn.space)
         except SparringError:
             raise
+        except Forfeit:
+            table.status[turn.slots], table.waiting[turn.slots] = OVER, False
+            table.outcomes[turn.slots] = np.where(np.arange(self.game.seats) == seat, -1, 1)
+            return
         except Exception as error:
             for slot in turn.slots.tolist():
                 table.fail(slot, f"{player.name} in seat {seat} failed: {describe(error)}")

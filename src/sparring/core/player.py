@@ -52,6 +52,10 @@ class Turn:
         self.failures.setdefault(int(row), reason)
 
 
+class Forfeit(Exception):
+    """Raised by a slow player's future to give its match up: a loss, where an error is none."""
+
+
 @dataclass(slots=True)
 class Choice:
     """Actions, with whatever else a network knows about them."""

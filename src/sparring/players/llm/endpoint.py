@@ -1,0 +1,244 @@
+"""A model behind an OpenAI-compatible endpoint, through the official client."""
+
+import json
+import logging
+import math
+import os
+import random
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from sparring.core.errors import InputError, require
+from sparring.core.names import Name
+from sparring.players.llm.model import Model, NoReply, Reply, Request, guess_tokens
+
+_OPENAI = "https://api.openai.com/v1"
+_LONGEST_WAIT = 60.0
+# Once so many requests in a row have used up their retries, the server counts as down, and is
+# tried only so often. Otherwise a thousand matches would each wait out their own back-off.
+_DOWN_AFTER, _PROBE_SECONDS = 10, 2.0
+_SHORTEST_KEY = 8  # Anything shorter is a placeholder, and may well occur in a reply.
+
+log = logging.getLogger(__name__)
+
+
+class _Refusal(Exception):
+    """One attempt that failed."""
+
+    def __init__(self, reason: str, status: int = 0, wait: float = 0.0) -> None:
+        super().__init__(reason)
+        self.status, self.wait = status, wait
+
+    @property
+    def passing(self) -> bool:
+        return self.status in (0, 408, 409, 429) or self.status >= 500
+
+
+class Endpoint(Model):
+    options = (
+        *Model.options,
+        *("url", "key_env", "timeout", "retries", "backoff", "schema", "logprobs"),
+    )
+
+    def __init__(self, name: Name) -> None:
+        self.url = _checked(name.options.get("url") or os.environ.get("OPENAI_BASE_URL") or _OPENAI)
+        super().__init__(name, max_tokens=1024, concurrency=32)
+        if not name.variant:
+            raise InputError("Name the endpoint's model, as in llm:MODEL,url=http://HOST:PORT/v1.")
+        self.model = name.variant
+        self.timeout = name.number("timeout", 120.0, 0.001, 86_400)
+        self.retries = name.integer("retries", 4, 0, 100)
+        self.backoff = name.number("backoff", 0.5, 0, _LONGEST_WAIT)
+        self.schema, self.logprobs = name.flag("schema", True), name.flag("logprobs", False)
+        self._key = _read_key(name.options.get("key_env"), needed=self.url == _OPENAI)
+        self._openai = require("openai", "llm")
+        self._client = self._openai.OpenAI(
+            base_url=self.url, api_key=self._key or "none", timeout=self.timeout, max_retries=0
+        )
+        self._refused: frozenset[str] = frozenset()  # Fields that this server does not take.
+        self._lock = threading.Lock()
+        self._answered = False
+        self._losses, self._last_loss, self._probe_at = 0, "", 0.0
+
+    def prepare(self) -> None:
+        # The client imports this on first use, which is not safe in many threads at once.
+        self._client.chat.completions.with_raw_response  # noqa: B018
+
+    def generate(self, request: Request) -> Reply:
+        allowed = self._retries_allowed()
+        for retries in range(allowed + 1):
+            try:
+                reply = self._read(self._negotiate(request), request, retries)
+            except _Refusal as refusal:
+                reason = self._redact(f"{self.url} {refusal}")
+                if refusal.status in (401, 403, 404, 405) and not self._answered:
+                    raise InputError(
+                        f"{reason}. Check the model's name, the url (it usually ends in /v1) "
+                        f"and OPENAI_API_KEY."
+                    ) from None
+                if not refusal.passing:
+                    raise NoReply(reason, retries) from None
+                if retries < allowed:
+                    # Jitter keeps the requests that failed together from returning together.
+                    wait = self.backoff * 2**retries * random.uniform(0.75, 1.25)
+                    time.sleep(min(max(wait, refusal.wait), _LONGEST_WAIT))
+            else:
+                self._answered, self._losses = True, 0
+                return reply
+        with self._lock:
+            self._losses, self._last_loss = self._losses + 1, reason
+            self._probe_at = time.monotonic() + _PROBE_SECONDS
+        raise NoReply(f"{reason} (tried {allowed + 1} time{'s' * (allowed > 0)})", allowed)
+
+    def _retries_allowed(self) -> int:
+        with self._lock:
+            if self._losses < _DOWN_AFTER:
+                return self.retries
+            if time.monotonic() < self._probe_at:
+                raise NoReply(f"the server is down: {self._last_loss}")
+            self._probe_at = time.monotonic() + _PROBE_SECONDS
+            return 0
+
+    def _negotiate(self, request: Request) -> Any:
+        """Send the request, without the optional fields that the server turns out to refuse."""
+        refused = self._refused
+        while True:
+            fields = self._fields(request, refused)
+            try:
+                document = self._post(request, fields)
+            except _Refusal as refusal:
+                if refusal.status not in (400, 422):
+                    raise
+                named = {field for field in fields if field in str(refusal)}
+                if "max_completion_tokens" not in str(refusal):
+                    named.discard("max_tokens")
+                extras = fields.keys() - {"max_tokens", "temperature"}
+                if not (dropped := (named or extras) - {"max_completion_tokens"}):
+                    raise
+                refused |= dropped
+            else:
+                # Only now is it known that the fields were at fault, and not this one prompt.
+                with self._lock:
+                    news, self._refused = refused - self._refused, refused | self._refused
+                if news := news - {"max_tokens", "return_token_ids"}:
+                    log.info(f"{self.url} refuses {', '.join(sorted(news))}; going on without.")
+                return document
+
+    def _fields(self, request: Request, refused: frozenset[str]) -> dict[str, Any]:
+        fields: dict[str, Any] = {"temperature": self.temperature, "seed": request.seed}
+        fields["max_completion_tokens" if "max_tokens" in refused else "max_tokens"] = (
+            self.max_tokens
+        )
+        if self.schema and request.choices:
+            fields["response_format"] = _schema(request.choices)
+        if self.logprobs:
+            fields |= {"logprobs": True, "return_token_ids": True}
+        return {field: value for field, value in fields.items() if field not in refused}
+
+    def _post(self, request: Request, fields: Mapping[str, Any]) -> Any:
+        openai = self._openai
+        try:
+            response = self._client.chat.completions.with_raw_response.create(
+                model=self.model, messages=list(request.messages), extra_body=fields
+            )
+            return json.loads(response.content)
+        except openai.APITimeoutError:
+            raise _Refusal(f"gave no answer in {self.timeout:g} s") from None
+        except openai.APIConnectionError as error:
+            raise _Refusal(f"cannot be reached: {error.__cause__ or error}") from None
+        except openai.APIStatusError as error:
+            said = " ".join(self._redact(error.response.text).split())[:400]
+            wait = _seconds(error.response.headers.get("retry-after", ""))
+            status = error.status_code
+            raise _Refusal(f"answered {status}: {said}", status, wait) from None
+        except (ValueError, RecursionError):
+            raise _Refusal("answered with something that is not JSON") from None
+
+    def _read(self, document: Any, request: Request, retries: int) -> Reply:
+        try:
+            choice, usage = document["choices"][0], document.get("usage") or {}
+            content = choice["message"].get("content") or ""
+            if isinstance(content, list):
+                content = "".join(part.get("text") or "" for part in content)
+            # JSON can spell half a surrogate pair, which no file or tokenizer takes.
+            text = self._redact(content.encode(errors="replace").decode())
+            tokens = (choice.get("logprobs") or {}).get("content") or []
+            asked = guess_tokens(*(message["content"] for message in request.messages))
+            return Reply(
+                text=text,
+                cut_off=choice.get("finish_reason") == "length",
+                prompt_tokens=int(usage.get("prompt_tokens") or asked),
+                completion_tokens=int(usage.get("completion_tokens") or guess_tokens(text)),
+                counted=bool(usage.get("prompt_tokens")),
+                retries=retries,
+                prompt_ids=_all(
+                    int, document.get("prompt_token_ids") or choice.get("prompt_token_ids")
+                ),
+                ids=_all(int, choice.get("token_ids") or [token.get("id") for token in tokens]),
+                pieces=_all(str, [token.get("token") for token in tokens]),
+                logprobs=_all(int | float, [token.get("logprob") for token in tokens]),
+            )
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+            said = self._redact(json.dumps(document))[:200]
+            raise _Refusal(f"answered without a chat completion: {said}") from None
+
+    def _redact(self, text: str) -> str:
+        """Some servers repeat the key in their complaints."""
+        return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_KEY else text
+
+
+def _checked(url: str) -> str:
+    """Return the address. It is never echoed here, since a refused one may hold a secret."""
+    try:
+        parts = urlsplit(url := url.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not url.isprintable():
+        raise InputError("The endpoint's url is not valid. Write it as http://127.0.0.1:8000/v1.")
+    if "@" in parts.netloc or parts.query:
+        raise InputError(
+            "The endpoint's url holds a login or a query, and names are stored in results. "
+            "Take that part out, and put the key in OPENAI_API_KEY."
+        )
+    return url.rstrip("/").removesuffix("/chat/completions")
+
+
+def _read_key(variable: str | None, needed: bool) -> str:
+    key = os.environ.get(variable or "OPENAI_API_KEY", "").strip()
+    if not key and variable:
+        raise InputError("key_env takes the name of an environment variable that is set.")
+    if not key and needed:
+        raise InputError("Set OPENAI_API_KEY, or name another endpoint: llm:MODEL,url=URL.")
+    if not (key.isascii() and key.isprintable()):
+        raise InputError("The API key holds characters that no key has; copy it again.")
+    return key
+
+
+def _schema(choices: Sequence[str]) -> dict[str, Any]:
+    schema = {
+        "type": "object",
+        "properties": {"move": {"type": "string", "enum": list(choices)}},
+        "required": ["move"],
+        "additionalProperties": False,
+    }
+    return {
+        "type": "json_schema",
+        "json_schema": {"name": "move", "strict": True, "schema": schema},
+    }
+
+
+def _seconds(text: str) -> float:
+    try:
+        return seconds if math.isfinite(seconds := float(text)) else 0.0
+    except ValueError:
+        return 0.0
+
+
+def _all(kind: Any, values: Any) -> Any:
+    """Return a list that is all of one kind, or None for anything else."""
+    whole = isinstance(values, list) and values and all(isinstance(x, kind) for x in values)
+    return values if whole else None

@@ -1,0 +1,101 @@
+"""Finding the move in a reply, whatever its form. An ambiguous reply names none."""
+
+import json
+import re
+from collections.abc import Mapping
+
+_LONGEST = 20_000  # Characters at the end of a reply that are read.
+_KEY = r"(?:move|action|choice|answer)"
+# Forms in which a model says outright what its answer is, the surest first.
+_ANSWERS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"""["']{_KEY}["']\s*:\s*("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|\d+)""",
+        rf"<{_KEY}>([^<]*)</",
+        r"\\boxed\{(?:\\text\{)?([^{}]*)\}",
+        rf"\b{_KEY}\**(?::|\s+is\b:?)\**\s*(.+)",
+        r"\bI(?:'ll| will|'d| would)? (?:choose|pick|play|use|select|go with)\b([^.\n]+)",
+    )
+]
+_NEGATIONS = {"not", "never", "avoid", "cannot", "t", "than", "instead"}  # The t of don't.
+
+
+def read_move(reply: str, moves: Mapping[int, str], cut_off: bool = False) -> int | None:
+    """Return the number of the move among `moves` that `reply` chooses, or None."""
+    text = reply.rpartition("</think>")[2].partition("<think>")[0].strip()[-_LONGEST:]
+    if (move := _named(text, moves)) is not None and not (cut_off and _may_go_on(move, moves)):
+        return move
+    for pattern in _ANSWERS:
+        if answers := pattern.findall(text):
+            answer = _unquoted(answers[-1].strip())
+            if (move := _named(answer, moves)) is None:
+                move = _mentioned(answer, moves, first=True)
+            # A marked answer that is not legal is not mended from the words around it.
+            if move is not None or pattern in _ANSWERS[:3]:
+                return move
+    lines = [line for line in text.splitlines() if line.strip("` ")] or [""]
+    for line in lines[:-1][:1] if cut_off else (lines[-1], lines[0]):
+        if (move := _named(line, moves)) is not None:
+            return move
+    # The moves that unfinished reasoning mentions are not yet a choice.
+    return None if cut_off else _mentioned(text, moves)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())
+
+
+def _unquoted(text: str) -> str:
+    try:
+        return str(json.loads(text)) if text.startswith('"') else text
+    except ValueError:
+        return text
+
+
+def _may_go_on(move: int, moves: Mapping[int, str]) -> bool:
+    return any(name.startswith(moves[move]) for other, name in moves.items() if other != move)
+
+
+def _named(text: str, moves: Mapping[int, str]) -> int | None:
+    """Return the move that `text` is, and no more: by name, by number or by its last words."""
+    text, words = text.strip(" \t*`\"'.!"), _words(text)
+    if not text:
+        return None
+    tests = (
+        lambda number, name: text == name,
+        lambda number, name: words == _words(name) != [],
+        lambda number, name: words == [str(number), *_words(name)],
+        lambda number, name: text == str(number) and not numeric(moves),
+        lambda number, name: sorted(words) == sorted(_words(name)) and not re.search(r"\d", name),
+        lambda number, name: words == _words(name)[-len(words) :] and not re.search(r"\d", name),
+    )
+    for test in tests:
+        if found := [number for number, name in moves.items() if test(number, name)]:
+            return found[0] if len(found) == 1 else None
+    return None
+
+
+def _mentioned(text: str, moves: Mapping[int, str], first: bool = False) -> int | None:
+    """Return the only move that `text` speaks of. Where names overlap, the longest counts.
+
+    With `first`, a move that the text begins with wins, unless an "or" follows it.
+    """
+    words, found, at = _words(text), [], 0
+    names: dict[tuple[str, ...], int | None] = {}
+    for number, name in moves.items():
+        key = tuple(_words(name))
+        names[key] = None if key in names else number
+    lengths = sorted({len(key) for key in names if key}, reverse=True)
+    while at < len(words):
+        key = next((key for n in lengths if (key := tuple(words[at : at + n])) in names), ())
+        if key and first and not at and words[len(key) : len(key) + 1] not in (["or"], ["and"]):
+            return names[key]
+        if key and not _NEGATIONS.intersection(words[max(at - 2, 0) : at]):
+            found.append(names[key])
+        at += len(key) or 1
+    return found[0] if len(set(found)) == 1 else None
+
+
+def numeric(moves: Mapping[int, str]) -> bool:
+    """Return whether some move's name is a number, so that numbering them would mislead."""
+    return any(name.lstrip("+-").isdecimal() for name in moves.values())

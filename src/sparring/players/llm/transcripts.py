@@ -1,0 +1,42 @@
+"""Keeping what was said: a line of JSON for each match."""
+
+import json
+import logging
+import os
+import re
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sparring.core.files import cannot_write
+
+
+class Transcripts:
+    """`where` is a .jsonl file, a folder, "none", or None for a new file in runs/transcripts/."""
+
+    def __init__(self, where: str | None, model: str) -> None:
+        self.path: Path | None = None
+        if (where or "").lower() not in ("none", "off", "false", "no"):
+            self.path = Path(where or "runs/transcripts").expanduser().absolute()
+            if self.path.suffix.lower() not in (".jsonl", ".json") or self.path.is_dir():
+                label = "-".join(re.findall(r"[A-Za-z0-9]+", model))[-48:] or "model"
+                self.path /= f"{label}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.jsonl"
+
+    def open(self) -> None:
+        """Make sure that the file can be written, before a token is spent."""
+        if self.path:
+            self._append(b"")
+            logging.getLogger(__name__).info(f"Transcripts: {self.path}")
+
+    def add(self, match: Mapping[str, Any]) -> None:
+        self._append(json.dumps(match).encode() + b"\n")
+
+    def _append(self, line: bytes) -> None:
+        if self.path:
+            try:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                with self.path.open("ab") as file:  # In one write, so that workers can share it.
+                    file.write(line)
+            except OSError as error:
+                raise cannot_write(self.path, error) from error
