@@ -89,6 +89,7 @@ def advance(
     matches: np.ndarray,
     player_weight: float,
     enemy_weight: float,
+    win_reward: float,
     status: np.ndarray,
     waiting: np.ndarray,
     returns: np.ndarray,
@@ -111,6 +112,9 @@ def advance(
         match.paid = earned
         if next_seat == NOBODY:
             status[slot] = conclude(fight, outcomes[slot], stats[slot])
+            if outcomes[slot, PLAYER] > 0:
+                for seat in range(seats):
+                    returns[slot, seat] += win_reward if seat == PLAYER else -win_reward
         else:
             waiting[slot, next_seat] = True
 

@@ -61,7 +61,8 @@ class EvoManTable(Table):
         self.fights = self.matches["fight"]
         self._openings = np.zeros(len(game.enemies), batch.MATCH)
         self._openings["fight"] = new_fights(game.enemies, game.options)
-        self._weights = (game.options.player_weight, game.options.enemy_weight)
+        options = game.options
+        self._weights = (options.player_weight, options.enemy_weight, options.win_reward)
 
     def start(self, deals: Deals) -> None:
         batch.start(

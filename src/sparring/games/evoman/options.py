@@ -30,6 +30,7 @@ class Options:
     contact_hurts: str = "player"
     player_weight: float = 1.0
     enemy_weight: float = 1.0
+    win_reward: float = 0.0
     enemy_mode: str = "scripted"
     max_frames: int = 0  # 0 is each enemy's own limit.
 
@@ -54,6 +55,7 @@ class Options:
             contact_hurts=name.choice("contact_hurts", ("player", "enemy"), "player"),
             player_weight=name.number("player_weight", 1.0, -1e6, 1e6),
             enemy_weight=name.number("enemy_weight", 1.0, -1e6, 1e6),
+            win_reward=name.number("win_reward", 0.0, -1e6, 1e6),
             enemy_mode=name.choice("enemy_mode", ("scripted", "controlled"), "scripted"),
             max_frames=name.integer("max_frames", 0, 1, MAX_FRAMES) if limited else 0,
         )
