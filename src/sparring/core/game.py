@@ -33,6 +33,8 @@ class Space:
     action_names: tuple[str, ...] = field(default=(), compare=False)
     # Where an action's first part is its type: for each type, the other parts that it uses.
     arguments: tuple[tuple[int, ...], ...] = ()
+    # For each part, the block whose rows or cells it chooses among, or "" for a plain choice.
+    pointers: tuple[str, ...] = ()
 
     @property
     def size(self) -> int:

@@ -16,6 +16,7 @@ MODULES = {
     "lstm": "sparring.players.networks.modules:Lstm",
     "conv": "sparring.players.networks.modules:Conv",
     "scorer": "sparring.players.networks.scorer:Scorer",
+    "rts": "sparring.players.networks.rts:Rts",
 }
 FIRST_BIAS = 0.2  # The standard deviation of the first layer's biases at the start.
 FORBIDDEN = -1e9  # The logit of a choice that an action's earlier parts rule out.
@@ -30,6 +31,9 @@ class Architecture(Settings):
     hidden: tuple[int, ...] = setting((64, 64), "Widths of the hidden layers.", 1, 4096)
     memory: int = setting(64, "Width of the LSTM.", 1, 4096)
     channels: tuple[int, ...] = setting((32, 32), "Channels of the convolutions.", 1, 1024)
+    entity_width: int = setting(32, "For rts: width of each unit's encoding.", 1, 1024)
+    attention_layers: int = setting(1, "For rts: layers of attention among units.", 0, 16)
+    attention_heads: int = setting(2, "For rts: heads of each attention.", 1, 64)
     normalise: bool = setting(False, "Scale features by their running mean and deviation.")
 
     def __post_init__(self) -> None:
