@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from sparring.core.errors import Failure as Failure
     from sparring.core.errors import InputError as InputError
     from sparring.core.errors import SparringError as SparringError
+    from sparring.core.game import OVER as OVER
+    from sparring.core.game import RUNNING as RUNNING
+    from sparring.core.game import TIME_LIMIT as TIME_LIMIT
     from sparring.core.game import Deals as Deals
     from sparring.core.game import Game as Game
     from sparring.core.game import Space as Space
@@ -37,7 +40,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "core.errors": ("Failure", "InputError", "SparringError"),
-    "core.game": ("Deals", "Game", "Space", "Table"),
+    "core.game": ("OVER", "RUNNING", "TIME_LIMIT", "Deals", "Game", "Space", "Table"),
     "core.player": ("Player", "RowPlayer", "Turn"),
     "evaluation.evaluate": ("evaluate",),
     "evaluation.rollout": ("rollout",),

@@ -12,7 +12,10 @@ import numpy as np
 from sparring.core.game import Game
 from sparring.core.player import Player
 from sparring.evaluation.policies import NotExact, pure_members
+from sparring.evaluation.repeated import matrix_values
+from sparring.evaluation.schedules import misfit
 from sparring.evaluation.sequence_form import tree_values
+from sparring.games.matrix import MatrixGame
 from sparring.games.openspiel import OpenSpielGame
 
 __all__ = ["BestResponses", "NotExact", "best_responses", "exact_exploitability"]
@@ -20,27 +23,55 @@ __all__ = ["BestResponses", "NotExact", "best_responses", "exact_exploitability"
 
 @dataclass(frozen=True)
 class BestResponses:
-    """Expected returns by seat, each against the player in the other seat."""
+    """Expected returns against the player, by the seat that earns them."""
 
-    best: tuple[float, ...]  # Of a best response.
-    own: tuple[float, ...]  # Of the player itself.
+    best: dict[int, float]  # Of a best response.
+    # Of the player itself; or, if it has just one seat, the game's value where that is known.
+    baseline: dict[int, float]
 
     @property
-    def exploitability(self) -> float:
+    def exploitability(self) -> float | None:
         """The mean gain of a seat: NashConv / 2 in a two-sided game."""
-        return max(0.0, float(np.mean(np.subtract(self.best, self.own))))
+        if not self.baseline:
+            return None
+        return max(0.0, float(np.mean([self.best[s] - self.baseline[s] for s in self.best])))
 
 
 def exact_exploitability(game: Game, player: Player) -> float:
     """Return NashConv / 2, or raise `NotExact` with the reason why it cannot be computed."""
-    return best_responses(game, player).exploitability
+    if (exploitability := best_responses(game, player).exploitability) is None:
+        raise NotExact(f"{player.name} plays one seat only, and the game's value is not known")
+    return exploitability
 
 
 def best_responses(game: Game, player: Player) -> BestResponses:
-    for seat in range(game.seats):
-        player.check(game, seat)
-    if isinstance(game, OpenSpielGame):
-        best, own = tree_values(game, pure_members(player))
-    else:
+    seats = seats_of(game, player)
+    if isinstance(game, MatrixGame):
+        best, own = matrix_values(game, pure_members(player), seats)
+        return BestResponses(best, own or known_value(game))
+    if not isinstance(game, OpenSpielGame):
         raise NotExact(f"{game.name} is neither a matrix game nor one of OpenSpiel's")
-    return BestResponses(tuple(best), tuple(own))
+    if len(seats) < game.seats:
+        raise NotExact(f"{player.name} plays one seat only")
+    return BestResponses(*(dict(enumerate(v)) for v in tree_values(game, pure_members(player))))
+
+
+def seats_of(game: Game, player: Player) -> list[int]:
+    """Return the seats that the player can take, or raise if there are none."""
+    errors = [misfit(game, player, seat) for seat in range(game.seats)]
+    if all(errors):
+        raise next(filter(None, errors))
+    return [seat for seat, error in enumerate(errors) if error is None]
+
+
+def known_value(game: Game) -> dict[int, float]:
+    """Return what each seat can secure in a constant-sum matrix game; for any other, nothing."""
+    if not isinstance(game, MatrixGame):
+        return {}
+    from sparring.evaluation.nash import nash_equilibrium
+
+    sums = game.payoffs.sum(axis=2)
+    if np.ptp(sums) > game.residue:
+        return {}
+    value = nash_equilibrium(game.payoffs[..., 0]).value
+    return {0: game.rounds * value, 1: game.rounds * (float(sums.mean()) - value)}

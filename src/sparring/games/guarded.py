@@ -13,12 +13,13 @@ import numpy as np
 
 from sparring.core.deadline import DEFAULT_SECONDS, Deadline
 from sparring.core.errors import Failure, InputError, SparringError, describe
-from sparring.core.game import DEFAULT_VIEW, ERROR, RUNNING, Deals, Game, Space, Table
+from sparring.core.game import DEFAULT_VIEW, ERROR, IDLE, RUNNING, Deals, Game, Space, Table
 from sparring.core.names import Name
 from sparring.core.player import Player
 
 MAX_DECISIONS = 100_000  # Of one match, unless the game has a `max_decisions` of its own.
-_COPIED = ("version", "seats", "views", "stats", "facts", "bots", "rules", "slots")
+_COPIED = ("version", "seats", "views", "stats", "facts", "bonuses", "bots", "rules", "slots")
+_ODD_STATUS = "set a status other than OVER or TIME_LIMIT to end the match"
 _FEW_CALLS = 20  # A table that was advanced fewer times than this was waiting for a slow player.
 
 
@@ -83,6 +84,7 @@ class GuardedGame(Game):
         return GuardedTable(self, table)
 
     def bot(self, name: Name) -> Player:
+        """Return the game's own bot as it is. The registry puts players behind their checks."""
         return self.call(self.inner.bot, name)
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
@@ -109,6 +111,7 @@ class GuardedTable(Table):
         return getattr(self.inner, name)
 
     def start(self, deals: Deals) -> None:
+        self._live &= self.status != IDLE  # The arena may end a match itself, and clear its slot.
         self._live[deals.slots] = True
         self._decisions[deals.slots] = self._silent_calls[deals.slots] = 0
         self.game.call(self.inner.start, deals)
@@ -141,12 +144,14 @@ class GuardedTable(Table):
             slots, actions = slots[running], actions[running]
         self._decisions[slots] += 1
         self._silent_calls[slots] = 0
-        self.game.call(self.inner.act, seat, view, slots, actions.copy())
+        self.game.call(self.inner.act, seat, view, slots.copy(), actions.copy())
+        self._fail(slots[self.status[slots] == IDLE], _ODD_STATUS)
 
     def advance(self) -> None:
+        self._live &= self.status != IDLE
         self.game.call(self.inner.advance)
         self._inspect()
-        if self._decisions.max() > self.game.max_decisions:
+        if self._decisions.max(where=self._live, initial=0) > self.game.max_decisions:
             raise Failure(
                 f"A match of {self.game.name} has not ended after {self.game.max_decisions:,} "
                 f"decisions. End it with the status TIME_LIMIT, or raise its `max_decisions`."
@@ -170,6 +175,13 @@ class GuardedTable(Table):
     def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
         given = self.game.call(self.inner.facts, seat, slots)
         return self._rows("facts", given, np.float64, len(slots), (len(self.game.facts),))
+
+    def bonuses(self, seat: int, slots: np.ndarray) -> np.ndarray:
+        given = self.game.call(self.inner.bonuses, seat, slots)
+        return self._rows("bonuses", given, np.float64, len(slots), (len(self.game.bonuses),))
+
+    def picture(self, slot: int) -> np.ndarray:
+        return self.game.call(self.inner.picture, slot)
 
     def transcript(self, slot: int) -> str | None:
         return self.game.call(self.inner.transcript, slot)
@@ -223,15 +235,13 @@ class GuardedTable(Table):
         ended = (live & (status != RUNNING)).nonzero()[0]
         if not len(ended):
             return
-        live[ended], self._decisions[ended] = False, 0
+        live[ended] = False
         odd = (status[ended] < RUNNING) | (status[ended] > ERROR)
-        self._fail(ended[odd], "set a status other than OVER or TIME_LIMIT to end the match")
+        self._fail(ended[odd], _ODD_STATUS)
         self._fail(ended[status[ended] == ERROR], "ended the match as an error")
         outcomes = self.outcomes[ended]
         odd = ((outcomes < -1) | (outcomes > 1)).any(axis=1)
         self._fail(ended[odd], "gave an outcome other than +1, 0 or -1")
-        odd = ~np.isfinite(self.stats[ended]).all(axis=1)
-        self._fail(ended[odd], "gave a figure in `stats` that is NaN or infinite")
 
     def _mind(self, silent: np.ndarray) -> None:
         """Stop a table with a match that neither asks nor ends."""

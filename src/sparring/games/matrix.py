@@ -10,10 +10,12 @@ from sparring.core.compiled import jit
 from sparring.core.errors import InputError
 from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, Deals, Game, Space, Table
 from sparring.core.names import Name
+from sparring.core.player import Player, Turn
 from sparring.games.payoffs import Payoffs, read_payoffs
 
 _HANDS = ("rock", "paper", "scissors")
 _RPS = np.array([[0.0, -1, 1], [1, 0, -1], [-1, 1, 0]])
+_ROSHAMBO = "One of the 43 RoShamBo bots, all of which play here; needs the openspiel extra."
 _MAX_JOINT_STATS = 400  # A larger table reports each seat's own frequencies instead.
 
 
@@ -55,6 +57,8 @@ class MatrixGame(Game):
         self.payoffs, self.actions = payoffs.values, payoffs.actions
         rows, columns = self.actions
         self.symmetric = np.array_equal(self.payoffs[..., 0], self.payoffs[..., 1].T)
+        if np.array_equal(self.payoffs, np.stack([_RPS, -_RPS], axis=2)):
+            self.bots = dict.fromkeys(("greenberg", "iocainebot", "rotatebot"), _ROSHAMBO)
         # Totals such as 0.1 + 0.2 and 0.3 are a draw, whatever binary rounding makes of them.
         self.residue = 1e-11 * rounds * float(np.abs(self.payoffs).max())
         self.joint_stats = len(rows) * len(columns) <= _MAX_JOINT_STATS
@@ -83,6 +87,13 @@ class MatrixGame(Game):
 
     def open(self, slots: int) -> "MatrixTable":
         return MatrixTable(self, slots)
+
+    def bot(self, name: Name) -> Player:
+        if not self.bots:
+            return super().bot(name)
+        from sparring.games.openspiel.bots import RoShamBo
+
+        return RoShamBo(name, self.rounds, _last_throws)
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
         return {"steps": 500_000, "discount": 0.9, "hidden": (32, 32)}
@@ -139,6 +150,11 @@ class MatrixTable(Table):
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         for name, values in state.items():
             getattr(self, name)[...] = values
+
+
+def _last_throws(turn: Turn, row: int) -> list[int]:
+    assert isinstance(turn.table, MatrixTable)
+    return turn.table.last[turn.slots[row]].tolist()
 
 
 @jit

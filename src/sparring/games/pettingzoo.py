@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from sparring.core.errors import InputError, require, unknown
 from sparring.core.game import Game, Table
 from sparring.core.names import Name
@@ -85,6 +87,14 @@ class TurnTable(_AgentTable):
         self.environments[slot].step(*moves.values())
         self._next(slot)
 
+    def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        agent = self.game.agents[seat]
+        for slot in slots[~self.waiting[slots, seat]].tolist():  # It has not been shown this move.
+            environment = self.environments[slot]
+            if environment is not None and agent in environment.agents:
+                self.show(slot, seat, environment.observe(agent), {})
+        return super().observe(seat, view, slots)
+
     def _next(self, slot: int) -> None:
         """Go round to the next agent that must act, collecting from those that have finished.
 
@@ -114,7 +124,6 @@ class TurnTable(_AgentTable):
         for agent in environment.agents:
             if (seat := self.seat_of[agent]) != collected:
                 self.returns[slot, seat] += float(environment._cumulative_rewards[agent])
-                self.show(slot, seat, environment.observe(agent), {})
 
 
 class ParallelTable(_AgentTable):

@@ -36,7 +36,7 @@ def make(name: Name, game: "OpenSpielGame") -> Player:
     if throws := _throws(engine):
         return RoShamBo(name, throws, _last_throws)
     if name.variant.lower() in map(str.lower, engine.pyspiel.roshambo_bot_names()):
-        raise InputError(f'{name} plays only "openspiel:{_REPEATED_RPS.format(1000)}".')
+        raise InputError(f"{name} plays rock, paper, scissors only. Try the game rps,rounds=1000.")
     raise unknown(f"{game.name} bot", name.variant, game.bots)
 
 
@@ -92,7 +92,9 @@ class RoShamBo(RowPlayer):
             )
         self._entrant, self._last_throws = entrants[name.variant.lower()], last_throws
         self._game = pyspiel.load_game(_REPEATED_RPS.format(throws))
-        self._throws, self.name = throws, f"bot:{self._entrant}"
+        self.name = f"bot:{self._entrant}"
+        # A short match is the start of a full one: told of few throws, greenberg corrupts memory.
+        self._throws = pyspiel.ROSHAMBO_NUM_THROWS
 
     def choose(self, turn: Turn, row: int) -> int:
         notes = turn.notes(row)

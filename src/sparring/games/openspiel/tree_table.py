@@ -26,6 +26,7 @@ class TreeTable(OpenSpielTable):
         self.tree = tree
         self.nodes = np.zeros(slots, np.int64)
         self._ranks = tree.legal.cumsum(axis=1)  # An action's place among the legal ones, from 1.
+        self._idle_views: dict[tuple[int, int], np.ndarray] = {}
 
     def state(self, slot: int) -> State:
         return self.tree.state(self.engine, int(self.nodes[slot]))
@@ -36,7 +37,14 @@ class TreeTable(OpenSpielTable):
         self.advance()
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
-        return _rows(self.tree.observations, self.tree.sights, self.nodes, slots, seat)
+        seen = _rows(self.tree.observations, self.tree.sights, self.nodes, slots, seat)
+        # The tree holds only what a seat sees when it is to move. A critic may ask at other times.
+        for row in (self.tree.sights[self.nodes[slots], seat] < 0).nonzero()[0].tolist():
+            key = (int(self.nodes[slots[row]]), seat)
+            if key not in self._idle_views:
+                self._idle_views[key] = self.engine.observe([self.state(slots[row])], seat)[0]
+            seen[row] = self._idle_views[key]
+        return seen
 
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         return _rows(self.tree.legal, self.tree.sights, self.nodes, slots, seat)
