@@ -31,6 +31,12 @@ class MyCopy(sparring.Player):
         return (turn.uniform()[:, None] < edges).argmax(axis=1)
 
 
+def by_luck(rounds: int) -> float:
+    """Return the chance of leading a random opponent: each round is -1, 0 or +1 alike."""
+    totals = np.polynomial.polynomial.polypow([1 / 3] * 3, rounds)
+    return totals[rounds + 1 :].sum()
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         run = Path(folder, "rps-w")
@@ -39,7 +45,8 @@ def main() -> None:
 
         copy = MyCopy(run)
         by_hand = sparring.evaluate("rps-w", copy, "random", seat=1, matches=100_000)
-        print(f"Its owner's copy wins {by_hand.win_rate:.3f}, as any player of three actions does.")
+        print(f"Its owner's copy wins {by_hand.win_rate:.3f} of {by_hand.matches:,} matches.")
+        print(f"Any player of rock, paper and scissors expects {by_luck(rounds=20):.3f}.")
 
         print(f"\n{format_audit(sparring.audit(run, copy))}")
 

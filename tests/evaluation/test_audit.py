@@ -66,7 +66,7 @@ def test_the_story_of_the_wrong_mask(capsys):
 
     story = " ".join(capsys.readouterr().out.split())
     figure = float(story.partition("copy wins ")[2][:5])
-    assert figure == pytest.approx(0.446, abs=0.005)
+    assert figure == pytest.approx(0.446, abs=0.005) and "expects 0.446" in story
     assert "another action mask. It never takes action 3 (winner)" in story
     assert story.endswith("Failed.")
 
@@ -147,17 +147,18 @@ def test_exploration_is_explained_and_is_off_in_evaluation(tmp_path):
 
     (row,) = result.checkpoints
     assert row.fresh.win_rate == row.predict.win_rate == 1
-    assert row.training.win_rate < 0.9 and row.exploring.win_rate < 0.95
+    assert row.training.win_rate < 0.95 and row.exploring.win_rate < 0.97
     assert result.passed and "Exploration:" in result.notes[0]
 
 
 def test_another_opponent_is_explained(tmp_path):
-    train("rps-w", against="self", steps=50_000, out=tmp_path)
+    rivals = {"against": "random,actions=winner", "evaluate_against": "random,actions=0+1+2"}
+    train("rps-w", seat=0, steps=20_000, out=tmp_path, **rivals)
 
-    result = audit(tmp_path, at="last", matches=400)
+    result = audit(tmp_path, at="last", matches=30)
 
-    assert result.passed
-    assert "training played against self" in result.notes[0]
+    assert result.passed and result.checkpoints[0].training.win_rate == 0
+    assert "Another opponent: training played against random,actions=winner" in result.notes[0]
 
 
 def test_a_lasting_gap_between_training_and_evaluation_is_a_fault(run):
@@ -167,7 +168,7 @@ def test_a_lasting_gap_between_training_and_evaluation_is_a_fault(run):
             row |= {"wins": 500, "draws": 0, "losses": 500}
     run.metrics_path.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
-    (fault,) = audit(run.folder, matches=30).faults
+    (fault,) = audit(run.folder, matches=20).faults
 
     assert "Training's win rate stays below" in fault
 

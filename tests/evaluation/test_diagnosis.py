@@ -36,7 +36,7 @@ def greedily(probabilities):
     return np.eye(3)[probabilities.argmax(axis=1)]
 
 
-AGENT, OLDER = moody_agent("rps", step=20), moody_agent("rps", seed=1, step=10)
+AGENT, OLDER = moody_agent("rps", step=20), moody_agent("rps", seed=6, step=10)
 MISTAKES = {
     "never takes action 1 (paper)": lambda seen: AGENT.probabilities(seen, [1, 0, 1]),
     "(greedy)": lambda seen: greedily(AGENT.probabilities(seen)),

@@ -93,5 +93,7 @@ def moody_agent(game, seed=0, step=0, **architecture):
     game = make_game(game)
     network = make_network(game.space(0), Architecture(hidden=(16,), **architecture), seed)
     random = np.random.default_rng(seed)
-    network.set_weights({k: random.normal(0, 0.6, v.shape) for k, v in network.weights().items()})
+    spread = 1.5 if network.memory_size else 0.6
+    weights = {k: random.normal(0, spread, v.shape) for k, v in network.weights().items()}
+    network.set_weights(weights)
     return Agent([network], info={"game": game.name, "seats": {"0": 0, "1": 0}, "step": step})

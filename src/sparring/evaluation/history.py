@@ -110,10 +110,7 @@ class History:
             ), 0
         earlier = self._evaluations_during(checkpoint.step)
         if earlier is None:
-            return (
-                "Older weights: training's matches go back to the untrained network, and its "
-                "short matches finished first."
-            ), 0
+            return "Older weights: some of training's matches date from the start of learning.", 0
         rates = [fresh, *earlier]
         gaps = [training.win_rate - rate.win_rate for rate in rates]
         if min(gaps) * max(gaps) <= 0 or any(chance_of_wins(training, r) >= level for r in rates):

@@ -5,6 +5,8 @@ A worker is a fresh interpreter that imports only what its job names. Unlike wit
 """
 
 import contextlib
+import functools
+import io
 import os
 import pickle
 import queue
@@ -14,6 +16,7 @@ import sys
 import threading
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import FunctionType
 from typing import Any
 
 import cloudpickle
@@ -89,7 +92,7 @@ class Worker:
 
     def start(self, index: int, job: Job) -> None:
         try:
-            message = cloudpickle.dumps((job.function, dict(job.arguments)))
+            _Pickler(message := io.BytesIO()).dump((job.function, dict(job.arguments)))
         except Exception as error:
             raise InputError(
                 f"A game or player cannot be copied to a worker ({describe(error)}). "
@@ -98,7 +101,7 @@ class Worker:
         self.index = index
         assert self.process.stdin
         with contextlib.suppress(OSError):  # A dead worker is reported by its listener.
-            send(self.process.stdin, message)
+            send(self.process.stdin, message.getvalue())
 
     def obituary(self) -> Failure:
         status = self.process.wait()
@@ -131,3 +134,20 @@ class Worker:
             while (message := receive(pipe)) is not None:
                 inbox.put((self, message))
         inbox.put((self, None))
+
+
+class _Pickler(cloudpickle.Pickler):
+    """Sends code whole where a worker could not import it: a file loaded by path, or a test."""
+
+    def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, type | FunctionType):
+            module = sys.modules.get(thing.__module__)
+            if module and hasattr(module, "__file__") and not _importable(module.__name__):
+                cloudpickle.register_pickle_by_value(module)
+        return super().reducer_override(thing)
+
+
+@functools.cache
+def _importable(module: str) -> bool:
+    package = module.partition(".")[0]
+    return any(finder.find_spec(package, None) for finder in sys.meta_path)

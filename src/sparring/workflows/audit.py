@@ -183,7 +183,9 @@ def _check_copy(
             f"side by side. Likely cause: the copy keeps its memory in one place for all matches."
         )
     stated = [(float(d.gaps.max()), d) for d in diagnoses if d.gaps is not None]
-    if not stated:
+    if not diagnoses:
+        faults.append(f"The saved agent made no decision, so {copy.name} could not be compared.")
+    elif not stated:
         notes.append(
             f"{copy.name} gives no action probabilities, so its actions were counted instead, "
             f"which finds large differences only. Give it a `probabilities` method."
