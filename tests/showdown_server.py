@@ -35,7 +35,7 @@ setInterval(() => process.ppid === parent || process.exit(), 1000).unref();
 
 @contextlib.contextmanager
 def showdown_server():
-    """Yield poke-env's configuration for a fresh server, and the server's process id."""
+    """Yield poke-env's configuration for a fresh server."""
     with tempfile.TemporaryDirectory() as temporary, socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -56,7 +56,7 @@ def showdown_server():
             _await_listening(process, Path(output.name), port)
             address = f"127.0.0.1:{port}"
             urls = (f"ws://{address}/showdown/websocket", f"http://{address}/")
-            yield ServerConfiguration(*urls), process.pid
+            yield ServerConfiguration(*urls)
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

@@ -1,9 +1,11 @@
 """The game: a format, its teams and its turn limit."""
 
 import importlib
+import logging
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from importlib import metadata
 from types import MappingProxyType
 from typing import Any
 
@@ -43,8 +45,16 @@ _DEFAULTS_BY_ALGO: dict[str, dict[str, Any]] = {
 }
 
 
+def _version() -> str:
+    """The bots change between poke-env's releases, so its version is part of every result."""
+    try:
+        return f"1, Showdown {engine.VERSION}, poke-env {metadata.version('poke-env')}"
+    except metadata.PackageNotFoundError:
+        return f"1, Showdown {engine.VERSION}"
+
+
 class PokemonGame(Game):
-    version = f"1, Showdown {engine.VERSION}"
+    version = _version()
     stats = ("turns",)
     facts = MappingProxyType(FACTS)
     bots = MappingProxyType(
@@ -97,7 +107,9 @@ class PokemonGame(Game):
             raise unknown("Pokémon bot", name.variant, _BOTS)
         kind = getattr(require("poke_env.player", "pokemon"), _BOTS[word])
         hosting = importlib.import_module("sparring.games.pokemon.hosting")
-        return hosting.HostedPlayer(f"bot:{word}", kind, self.format.id)
+        # poke-env warns of each line that it does not know, which no user can act on.
+        options = {"log_level": logging.ERROR}
+        return hosting.HostedPlayer(f"bot:{word}", kind, self.format.id, options)
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
         return _DEFAULTS | _DEFAULTS_BY_ALGO.get(algo, {})

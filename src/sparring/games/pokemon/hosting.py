@@ -8,12 +8,10 @@ import inspect
 import logging
 import random
 from collections.abc import Mapping
-from importlib.metadata import version
 from typing import Any
 from unittest import mock
 
 import numpy as np
-from poke_env.battle import Battle, Move, Pokemon
 from poke_env.concurrency import POKE_LOOP
 from poke_env.data import GenData
 from poke_env.ps_client import PSClient
@@ -21,6 +19,7 @@ from poke_env.ps_client import PSClient
 from sparring.core.errors import InputError, describe
 from sparring.core.game import Game
 from sparring.core.player import RowPlayer, Turn
+from sparring.games.pokemon.hosted_battle import HostedBattle
 from sparring.games.pokemon.knowledge import read_details, to_id
 from sparring.games.pokemon.table import PokemonTable
 from sparring.games.pokemon.viewpoint import FIRST_GIMMICK, FIRST_SWITCH, MOVES, Viewpoint
@@ -29,45 +28,6 @@ TRIES = 10  # A server asks again after an illegal order; in the end the default
 _NOT_EVENTS = frozenset({"error", "bigerror", "t:"})
 
 log = logging.getLogger(__name__)
-
-
-class _Pause(Move):
-    """Recharge, with the data that poke-env's own lacks."""
-
-    @property
-    def entry(self) -> dict[str, Any]:
-        rest = {"priority": 0, "basePower": 0, "flags": {}, "target": "self", "name": "Recharge"}
-        return rest | super().entry
-
-
-class HostedBattle(Battle):
-    """poke-env's battle, without the faults that would cost its player a match."""
-
-    def get_pokemon(
-        self,
-        identifier: str,
-        force_self_team: bool = False,
-        details: str = "",
-        request: dict[str, Any] | None = None,
-    ) -> Pokemon:
-        # poke-env takes a new name for a known Pokémon's, if the two are of one species.
-        if details:
-            key = identifier[:2] + identifier[identifier.index(":") :]
-            team = (
-                self._team
-                if force_self_team or key[:2] == self.player_role
-                else self._opponent_team
-            )
-            if key not in team:
-                team[key] = Pokemon(
-                    self.gen, name=key[4:], details=details, request_pokemon=request
-                )
-        return super().get_pokemon(identifier, force_self_team, details, request)
-
-    def parse_request(self, request: dict[str, Any], strict_battle_tracking: bool = False) -> None:
-        super().parse_request(request, strict_battle_tracking)
-        if self._available_moves and self._available_moves[0].id in ("recharge", "fight"):
-            self._available_moves = [_Pause(self._available_moves[0].id, self.gen)]
 
 
 class _SilentClient(PSClient):
@@ -86,7 +46,7 @@ class HostedPlayer(RowPlayer):
     def __init__(
         self, name: str, kind: type, format_id: str, options: Mapping[str, Any] | None = None
     ) -> None:
-        self.name, self.version = name, f"poke-env {version('poke-env')}"
+        self.name = name
         self._recipe = (name, kind, format_id, options)
         options, parameters = dict(options or {}), inspect.signature(kind).parameters
         if "battle_format" in parameters or any(

@@ -1,5 +1,6 @@
 """A batch of battles in one Node child."""
 
+import gc
 import hashlib
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -38,6 +39,11 @@ class PokemonTable(Table):
         self.bridge = Bridge(game.shortcuts)
         self._battles: dict[int, _Battle] = {}
         self._away = np.zeros(slots, np.bool_)  # Sent to the simulator and not yet back.
+        # Battles make Python collect garbage often, and each full pass would walk all of torch
+        # and both dexes: a tenth of the time. So what exists now is set aside until `close`.
+        self._froze = not gc.get_freeze_count()
+        if self._froze:
+            gc.freeze()
 
     def viewpoint(self, seat: int, slot: int) -> Viewpoint:
         return self._battles[int(slot)].viewpoints[seat]
@@ -80,6 +86,9 @@ class PokemonTable(Table):
 
     def close(self) -> None:
         self.bridge.close()
+        if self._froze:
+            self._froze = False
+            gc.unfreeze()
 
     def text(self, seat: int, slot: int) -> str:
         return text.describe(self.viewpoint(seat, slot))

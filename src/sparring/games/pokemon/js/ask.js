@@ -84,6 +84,8 @@ function team({format, text}) {
   const problems = TeamValidator.get(format).validateTeam(sets);
   if (problems) return {problems};
   if (sets.length > 6) return {problems: [`The team has ${sets.length} Pokémon; at most 6 are supported.`]};
+  const learned = sets.find(set => set.moves.length > 4);
+  if (learned) return {problems: [`${learned.name || learned.species} has over 4 moves; at most 4 are supported.`]};
   // The protocol knows a Pokémon by its name alone, so two of a kind need different names.
   const names = new Set();
   for (const set of sets) {

@@ -1,5 +1,5 @@
 // Shortcuts inside the simulator. None may change the protocol stream:
-// `benchmarks/pokemon.py shortcuts` compares it with the stock simulator's, battle by battle.
+// `benchmarks/pokemon_checks.py shortcuts` compares it with the stock simulator's, battle by battle.
 'use strict';
 
 const MAX_EVENTS = 2048;
