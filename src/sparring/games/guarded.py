@@ -203,7 +203,7 @@ class GuardedTable(Table):
         flat = (rows, int(np.prod(shape)))
         try:
             with np.errstate(over="ignore"):
-                values = np.array(given, dtype, order="C")
+                values: np.ndarray = np.array(given, dtype, order="C")
         except (TypeError, ValueError):
             values = np.zeros((), dtype)
         if values.shape not in (flat, (rows, *shape)):

@@ -24,7 +24,7 @@ class Codec:
             observations = spaces.Dict(rest) if self._key is None else rest[self._key]
         self._observations, self._actions = observations, actions
         self._array = isinstance(observations, spaces.Box | spaces.MultiBinary)
-        own = observations.shape if self._array else ()
+        own: tuple[int, ...] = observations.shape if self._array else ()
         self._channels_last = len(own) == 3 and own[0] >= min(own[1:])
         if len(own) == 3:
             shape = (own[2], own[0], own[1]) if self._channels_last else own

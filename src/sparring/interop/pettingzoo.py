@@ -97,7 +97,7 @@ class TurnExport(_Export, pettingzoo.AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {agent: {} for agent in self.agents}
+        self.infos: dict[str, Any] = {agent: {} for agent in self.agents}
         self.agent_selection = self.agents[min(self._matches.asked, default=0)]
         if self._matches.ending:  # Otherwise rewards so far come with the first step's.
             self._tell()

@@ -114,17 +114,19 @@ class _Caller:
 
     def __init__(self, name: str, function: Callable[..., Any], options: Mapping[str, Any]) -> None:
         self.function, self.options, self.wanted = function, options, {}
-        with contextlib.suppress(ValueError):  # Some compiled functions have no signature.
+        try:
             signature = inspect.signature(function)
-            others = [key for key in list(signature.parameters)[1:] if key not in options]
-            self.wanted = {key: _OFFERED[key] for key in others if key in _OFFERED}
-            try:
-                signature.bind(None, **self.wanted, **options)
-            except TypeError as error:
-                raise InputError(
-                    f"{name} cannot be called ({error}). Its first parameter takes the "
-                    f"observation; it may also have legal, memory, rng, seat and its options."
-                ) from None
+        except ValueError:  # Some compiled functions have none.
+            return
+        others = [key for key in list(signature.parameters)[1:] if key not in options]
+        self.wanted = {key: _OFFERED[key] for key in others if key in _OFFERED}
+        try:
+            signature.bind(None, **self.wanted, **options)
+        except TypeError as error:
+            raise InputError(
+                f"{name} cannot be called ({error}). Its first parameter takes the "
+                f"observation; it may also have legal, memory, rng, seat and its options."
+            ) from None
 
     def __call__(self, turn: Turn, row: int, memory: Any) -> Any:
         offered = {"legal": turn.legal[row], "memory": memory, "seat": turn.seat}

@@ -96,7 +96,9 @@ class StateTable(OpenSpielTable):
             self._play(slots, self.moves[slots].tolist())
 
     def save(self) -> dict[str, np.ndarray]:
-        histories = [[] if state is None else state.history() for state in self._states]
+        histories: list[list[int]] = [
+            [] if state is None else state.history() for state in self._states
+        ]
         return super().save() | {
             "lengths": np.array(list(map(len, histories)), np.int64),
             "histories": np.fromiter(chain.from_iterable(histories), np.int64),
@@ -104,8 +106,8 @@ class StateTable(OpenSpielTable):
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         super().restore(state)
-        histories = np.split(state["histories"], np.cumsum(state["lengths"])[:-1])
-        for slot, history in enumerate(histories):
+        ends = np.cumsum(state["lengths"])[:-1]
+        for slot, history in enumerate(np.split(state["histories"], ends)):
             *_, (self._states[slot], _) = self.engine.replay(
                 history.tolist(), int(self.seeds[slot])
             )
