@@ -1,0 +1,61 @@
+"""A moment of a match as plain data, and in words."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sparring.games.microrts.layout import KINDS, TYPES, WAIT
+
+
+class Unit(NamedTuple):
+    type: int  # An index into `TYPES`.
+    seat: int  # -1 for a resource.
+    x: int
+    y: int
+    life: int
+    most_life: int
+    load: int  # The resources that it carries or consists of.
+    sight: int
+    order: int  # An index into `KINDS`.
+    to_x: int
+    to_y: int
+    elapsed: int  # Of the order's `duration`, in ticks.
+    duration: int
+
+    def sees(self, x: int, y: int) -> bool:
+        return (x - self.x) ** 2 + (y - self.y) ** 2 <= self.sight**2
+
+
+@dataclass(frozen=True)
+class Board:
+    side: int
+    fog: bool
+    tick: int
+    stores: tuple[int, int]
+    units: list[Unit]
+
+    def visible(self, seat: int, x: int, y: int) -> bool:
+        return not self.fog or any(u.seat == seat and u.sees(x, y) for u in self.units)
+
+    def text(self, seat: int, asked: int) -> str:
+        """Return what a seat knows, in its own frame: seat 1's is turned by half a circle."""
+
+        def place(x: int, y: int) -> tuple[int, int]:
+            return (self.side - 1 - x, self.side - 1 - y) if seat else (x, y)
+
+        lines = [
+            f"Tick {self.tick}. You have {self.stores[seat]} resources. Cells are (x, y), "
+            f"from (0, 0) at the top left to {self.side - 1} each."
+        ]
+        for unit in self.units:
+            if not self.visible(seat, unit.x, unit.y):
+                continue
+            owner = "A" if unit.seat < 0 else "Your" if unit.seat == seat else "Their"
+            words = [f"{owner} {TYPES[unit.type]} at {place(unit.x, unit.y)}"]
+            words += [f"life {unit.life}/{unit.most_life}"] * (unit.seat >= 0)
+            words += [f"holds {unit.load}"] * (unit.load > 0)
+            if unit.order != WAIT:
+                aim, left = place(unit.to_x, unit.to_y), unit.duration - unit.elapsed
+                words.append(f"{KINDS[unit.order]} {aim} in {left} ticks")
+            words += ["waits for your order"] * (unit.x + unit.y * self.side == asked)
+            lines.append(", ".join(words) + ".")
+        return "\n".join(lines)

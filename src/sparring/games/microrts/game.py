@@ -1,0 +1,115 @@
+"""The game: a map, its fog and time limit, and where strategies and replays come from."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from sparring.core.errors import InputError, require, unknown
+from sparring.core.game import DEFAULT_VIEW, Game, Space
+from sparring.core.names import Name
+from sparring.core.player import Player
+from sparring.games import strategy
+from sparring.games.microrts import bots, engine
+from sparring.games.microrts.layout import SPACE, VOCABULARY
+from sparring.games.microrts.replays import Replay, read_replays
+from sparring.games.microrts.table import FACTS, STATS, MicroRTSTable
+
+TICKS = {"8x8": 3000, "16x16": 4000}  # The competition's time limits.
+_OPTIONS = ("fog", "ticks", "noise", "record", "replays", "build_order", "blank", "follow", "score")
+
+_NETWORK = {"network": "rts", "hidden": (128, 128), "memory": 32}
+# The map is a small window round the asked unit, and the rows of units are relative to it. So
+# convolutions and attention among the units add more time than they add skill.
+_NETWORK |= {"channels": (), "attention_layers": 0}
+_COMMON = {**_NETWORK, "discount": 0.997, "reward_scale": 1.0, "sequence": 8, "max_gradient": 1.0}
+_COMMON |= {"rollout": 32, "evaluate_matches": 100, "final_matches": 200, "table_matches": 50}
+_BY_ALGO: dict[str, dict[str, Any]] = {
+    "clone": {"epochs": 1, "minibatch": 512, "learning_rate": 2e-3, "value_weight": 0.05},
+    "ppo": {"learning_rate": 5e-4, "entropy": 0.005},
+    "vtrace": {"learning_rate": 3e-4, "minibatch": 512, "entropy": 0.002},
+}
+
+
+class MicroRTSGame(Game):
+    version = f"1, gym-microrts {engine.VERSION}"
+    views = (DEFAULT_VIEW, *bots.ENGINE_BOTS, bots.LOSER)
+    stats = STATS
+    facts = MappingProxyType(FACTS)
+    bots = MappingProxyType(bots.BOTS)
+    rules = (
+        "A real-time strategy game on a grid. Workers harvest resources, return them to a base, "
+        "and build bases (cost 10) and barracks (5). A base builds workers (1), and barracks "
+        "build light, heavy and ranged soldiers (2). Every order takes some ticks and cannot be "
+        "called off. You are asked about one idle unit at a time. You win when the opponent has "
+        "no units or buildings left."
+    )
+
+    def __init__(self, name: Name) -> None:
+        name.allow(*_OPTIONS)
+        self.map = name.variant.lower().replace("\N{MULTIPLICATION SIGN}", "x") or "8x8"
+        if self.map not in TICKS:
+            raise unknown("microRTS map", name.variant, TICKS)
+        self.name = str(replace(name, variant=self.map))
+        self.fog, self.ticks = name.flag("fog"), name.integer("ticks", TICKS[self.map], 1, 10**6)
+        self.noise, self.score = name.number("noise", 0, 0, 1), name.number("score", 0, 0, 1000)
+        self.record = _folder(name.options["record"]) if "record" in name.options else None
+        self.wins = self._wins(name.options.get("replays"))
+        # What a seat is given to follow: the build order named, or else what a winner built.
+        self.strategies = [r.strategies[seat] for seat in (0, 1) for r in self.wins[seat]]
+        self.blank = name.number(
+            "blank", strategy.BLANK * ("build_order" not in name.options), 0, 1
+        )
+        if "build_order" in name.options:
+            self.strategies = [_strategy(name.options["build_order"])]
+        self.follow = name.number("follow", 1, 0, 1000)
+        self.bonuses = (*VOCABULARY.bonuses * bool(self.strategies), *("score",) * bool(self.score))
+        require("jpype", "microrts")
+        engine.javac()
+
+    def _wins(self, source: str | None) -> list[list[Replay]]:
+        """Return the replays that each seat won."""
+        replays = () if source is None else read_replays(source)
+        wins = [[r for r in replays if (r.map, r.winner) == (self.map, seat)] for seat in (0, 1)]
+        if replays and not any(wins):
+            raise InputError(f"No replay in {source} has a winner on {self.map}; record some.")
+        return wins
+
+    def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
+        return SPACE
+
+    def open(self, slots: int) -> MicroRTSTable:
+        return MicroRTSTable(self, slots)
+
+    def bot(self, name: Name) -> Player:
+        name.allow()
+        plain = {word.replace("-", ""): word for word in bots.BOTS}
+        word = plain.get(name.variant.lower().replace("-", "").replace("_", ""))
+        if word is None:
+            raise unknown("microRTS bot", name.variant, bots.BOTS)
+        if word == bots.WINNER:
+            return bots.Winner()
+        return bots.Loser(word) if word == bots.LOSER else bots.EngineBot(word)
+
+    def defaults(self, algo: str) -> Mapping[str, Any]:
+        return {**_COMMON, **_BY_ALGO.get(algo, {}), "self": {"magnet": 0.0, "lineup": 2}}
+
+
+def _strategy(text: str) -> strategy.Strategy:
+    names = [word.strip().lower() for word in text.split("+")]
+    for word in names:
+        if word not in VOCABULARY.units:
+            raise unknown("unit in build_order", word, VOCABULARY.units)
+    return strategy.Strategy.of(names)
+
+
+def _folder(text: str) -> Path:
+    path = Path(text).expanduser().absolute()
+    if not text or any(part.is_file() for part in (path, *path.parents)):
+        raise InputError(f"record is {text!r}, which cannot be a folder; name one that can.")
+    return path
+
+
+def make(name: Name) -> MicroRTSGame:
+    return MicroRTSGame(name)

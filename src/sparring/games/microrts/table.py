@@ -1,0 +1,175 @@
+"""A batch of matches in the engine. Java plays them, and writes into this table's arrays."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sparring.core import seeds
+from sparring.core.errors import InputError, require
+from sparring.core.game import DEFAULT_VIEW, ERROR, RUNNING, Deals, Table
+from sparring.games import strategy
+from sparring.games.microrts import engine
+from sparring.games.microrts.board import Board, Unit
+from sparring.games.microrts.bots import ENGINE_BOTS, LOSER
+from sparring.games.microrts.layout import SPACE, TYPES, VOCABULARY
+from sparring.games.microrts.replays import ORDER, Replay
+
+if TYPE_CHECKING:
+    from sparring.games.microrts.game import MicroRTSGame
+
+FACTS = {
+    "ticks": "Ticks played so far.",
+    "resources": "Resources in store.",
+    "harvested": "Resources brought to a base so far.",
+    "workers": "Workers alive.",
+    "soldiers": "Light, heavy and ranged units alive.",
+    "buildings": "Bases and barracks standing.",
+    "losses": "Units and buildings lost so far.",
+    "score": "Resources, plus the cost of each unit and building times its share of life.",
+    "kills": "Units and buildings that the opponent has lost so far.",
+    "opponent_score": "The opponent's score.",
+}
+_BY_SEAT = ("harvested", "built", "kills", "score")
+STATS = ("ticks", *(f"seat{seat}_{name}" for seat in (0, 1) for name in _BY_SEAT))
+_STATUS, _WAITING, _OUTCOME, _TICKS, _RESOURCES, _HARVESTED, _LOSSES, _SCORE = (
+    0,
+    1,
+    2,
+    3,
+    4,
+    5,
+    9,
+    10,
+)
+_PLAYERS = {DEFAULT_VIEW: "agent", LOSER: "script"} | {k: v[0] for k, v in ENGINE_BOTS.items()}
+_NO_ORDERS = np.zeros(0, np.int32)
+_MINUTES = 24  # The time limit, on the clock by which a strategy's rewards fade.
+
+
+class MicroRTSTable(Table):
+    game: "MicroRTSGame"
+
+    def __init__(self, game: "MicroRTSGame", slots: int) -> None:
+        super().__init__(game, slots)
+        kind, jpype = engine.batch_class(), require("jpype", "microrts")
+        self._seen = np.zeros((slots, 2, kind.SIZE), np.float32)
+        self._legal = np.zeros((slots, 2, kind.CHOICES), np.bool_)
+        self._figures = np.zeros((slots, 2, kind.FIGURES), np.int32)
+        self._requests = np.zeros(slots * (1 + len(SPACE.actions)), np.int32)
+        shared = (self._seen, self._legal, self._figures, self._requests)
+        buffers = [jpype.nio.convertToDirectBuffer(a.reshape(-1).view(np.uint8)) for a in shared]
+        path = engine.folder() / "maps" / game.map / f"basesWorkers{game.map}.xml"
+        self._batch: Any = kind(str(path), slots, game.fog, game.ticks, game.noise, *buffers)
+        self._followers = [strategy.Follower(VOCABULARY, slots, game.follow) for _ in range(2)]
+        self._views: list[list[str]] = [[] for _ in range(slots)]
+        self._replays: list[Replay | None] = [None] * slots  # Those being played back.
+
+    def start(self, deals: Deals) -> None:
+        game = self.game
+        self._figures[deals.slots] = 0
+        for slot, key, row in zip(deals.slots.tolist(), deals.seeds, deals.views, strict=True):
+            views = self._views[slot] = [game.views[view] for view in row]
+            replay, strategies = None, game.strategies
+            if LOSER in views:
+                winner = 1 - views.index(LOSER)
+                replay = game.wins[winner][int(key) % len(game.wins[winner])]
+                strategies = [replay.strategies[winner]]
+            self._replays[slot] = replay
+            for seat, follower in enumerate(self._followers):
+                own = seeds.mix(key, seat)
+                target = strategy.draw(strategies, own, game.blank)
+                follower.start(slot, target if views[seat] == DEFAULT_VIEW else None, own)
+            script = _NO_ORDERS if replay is None else replay.orders.ravel()
+            self._batch.start(slot, int(key) >> 1, *(_PLAYERS[view] for view in views), script)
+
+    def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        if len(unasked := slots[~self.waiting[slots, seat]]):
+            self._batch.look(seat, self._request(unasked))
+        return np.hstack([self._seen[slots, seat], self._followers[seat].features[slots]])
+
+    def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        return self._legal[slots, seat]
+
+    def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
+        self._batch.act(seat, self._request(np.column_stack([slots, actions])))
+
+    def recorded(self, seat: int, slots: np.ndarray) -> np.ndarray:
+        """Return the actions with which a waiting seat repeats its replay."""
+        if any(self._replays[slot] is None for slot in slots.tolist()):
+            raise InputError("bot:winner repeats a replay, so its opponent must be bot:loser.")
+        return np.array(self._batch.recorded(seat, self._request(slots))).reshape(len(slots), -1)
+
+    def advance(self) -> None:
+        slots = np.flatnonzero((self.status == RUNNING) & ~self.waiting.any(axis=1))
+        if not len(slots):
+            return
+        begun = np.array(self._batch.advance(self._request(slots)), np.int32).reshape(-1, 4)
+        for slot, seat, kind, tick in begun.tolist():
+            self._followers[seat].note(slot, TYPES[kind], minutes=_MINUTES * tick / self.game.ticks)
+        figures = self._figures[slots]
+        self.status[slots], self.waiting[slots] = figures[:, 0, _STATUS], figures[..., _WAITING]
+        self.outcomes[slots] = self.returns[slots] = figures[..., _OUTCOME]
+        for slot in slots[figures[:, 0, _STATUS] != RUNNING].tolist():
+            self._conclude(slot)
+
+    def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
+        own, other = self._figures[slots, seat], self._figures[slots, 1 - seat]
+        scores = own[:, _SCORE] / 100, other[:, _LOSSES], other[:, _SCORE] / 100
+        return np.column_stack([own[:, _TICKS:_SCORE], *scores])
+
+    def bonuses(self, seat: int, slots: np.ndarray) -> np.ndarray:
+        lead = self._figures[slots, seat, _SCORE] - self._figures[slots, 1 - seat, _SCORE]
+        totals = np.column_stack(
+            [self._followers[seat].totals[slots], self.game.score * lead / 100]
+        )
+        names = (*VOCABULARY.bonuses, "score")
+        return totals[:, [names.index(name) for name in self.game.bonuses]]
+
+    def board(self, slot: int) -> Board:
+        rows = np.array(self._batch.units(slot), np.int32).reshape(-1, len(Unit._fields)).tolist()
+        figures, side = self._figures[slot].tolist(), int(self.game.map.partition("x")[0])
+        stores = (figures[0][_RESOURCES], figures[1][_RESOURCES])
+        return Board(side, self.game.fog, figures[0][_TICKS], stores, [Unit(*row) for row in rows])
+
+    def text(self, seat: int, slot: int) -> str:
+        return self.board(slot).text(seat, int(self._batch.asked(slot, seat)))
+
+    def picture(self, slot: int) -> np.ndarray:
+        from sparring.games.microrts.picture import draw
+
+        return draw(self.board(slot))
+
+    def transcript(self, slot: int) -> str:
+        return self.replay(slot).account()
+
+    def replay(self, slot: int) -> Replay:
+        """Return the match so far."""
+        winners = np.flatnonzero(self.outcomes[slot] > 0).tolist()
+        return Replay(
+            self.game.map,
+            tuple("agent" if view == DEFAULT_VIEW else view for view in self._views[slot]),
+            winners[0] if winners else None,
+            int(self._figures[slot, 0, _TICKS]),
+            tuple(follower.played(slot) for follower in self._followers),
+            np.array(self._batch.orders(slot), np.int32).reshape(-1, ORDER),
+        )
+
+    def close(self) -> None:
+        self._batch = None
+
+    def _request(self, rows: np.ndarray) -> int:
+        self._requests[: rows.size] = rows.ravel()
+        return len(rows)
+
+    def _conclude(self, slot: int) -> None:
+        if self.status[slot] == ERROR:
+            self.fail(slot, str(self._batch.error(slot)))
+            return
+        figures = self._figures[slot].tolist()
+        stats = [figures[0][_TICKS]]
+        for own, other, follower in zip(figures, figures[::-1], self._followers, strict=True):
+            built = sum(follower.played(slot).units.values())
+            stats += [own[_HARVESTED], built, other[_LOSSES], own[_SCORE] / 100]
+        self.stats[slot] = stats
+        if self.game.record:
+            self.replay(slot).save(self.game.record)
