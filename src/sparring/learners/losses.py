@@ -33,7 +33,8 @@ def clipped_weights(
             start += sizes[part]
         ratio, advantage = np.exp(min(change, np.float32(10))), advantages[row]
         held = min(max(ratio, 1 - clip), 1 + clip)
-        stopped = held * advantage < ratio * advantage
+        # Not by comparing the two products: they differ in precision, and so by rounding alone.
+        stopped = (held - ratio) * advantage < 0
         for part in range(len(sizes)):
             weights[row, part] = 0 if stopped else ratio * advantage
         loss -= min(held * advantage, ratio * advantage)
