@@ -22,11 +22,13 @@ VARIANTS = (
     "openspiel:pig(winscore=15)",
     "openspiel:catch",
     "pettingzoo:classic/rps-v2",
+    "pettingzoo:classic/go,board_size=5",
     "gym:Taxi,max_steps=30",
     "gym:sparring/EvoMan-v0,max_frames=50",
     "py:{examples}/own_game.py:Nim",
 )
-NAMES = [*(kind.example for kind in GAMES.values() if kind.example), *VARIANTS]
+# StarCraft II cannot be installed, so tests/starcraft runs these tests on a stand-in for it.
+NAMES = [*(kind.example for kind in GAMES.values() if kind.example and not kind.probed), *VARIANTS]
 MATCHES = np.arange(6)
 COLUMNS = ("status", "outcomes", "returns", "decisions", "stats", "fingerprints")
 

@@ -12,6 +12,8 @@ from sparring.core.names import Name
 from sparring.games.environments import EnvironmentGame, EnvironmentTable, build, keywords
 from sparring.games.spaces import MASK, Codec
 
+_PPO = {"minibatch": 256, "epochs": 8, "learning_rate": 2e-3, "lam": 0.9, "entropy": 0.003}
+
 
 def make(name: Name) -> Game:
     module, _, identifier = name.variant.rpartition(":")
@@ -48,6 +50,13 @@ class GymGame(EnvironmentGame):
         self.threshold = sample.spec.reward_threshold if sample.spec else None
         self.masks_by_method = hasattr(sample.unwrapped, "action_masks")
         sample.close()
+
+    def defaults(self, algo: str) -> Mapping[str, Any]:
+        """A step of Python costs more than learning from it, so each batch is used harder."""
+        own: dict[str, Any] = {"steps": 100_000, "evaluate_matches": 20, "final_matches": 100}
+        if algo == "ppo":
+            own |= _PPO
+        return {**super().defaults(algo), **own}
 
     def open(self, slots: int) -> Table:
         return GymTable(self, slots)

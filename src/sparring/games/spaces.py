@@ -32,7 +32,11 @@ class Codec:
             shape = (_size(name, observations),)
         self.space = Space(features, tuple(map(int, shape)), _parts(name, actions))
         flat = spaces.flatten_space(observations)
-        self.bounded = isinstance(flat, spaces.Box) and flat.low.min() >= -1 <= -flat.high.max()
+        # Declared bounds as small as a board's or a pendulum's leave a normaliser nothing to do.
+        self.bounded = (
+            isinstance(flat, spaces.Box)
+            and (abs(np.array([flat.low, flat.high], float)) <= 32).all()
+        )
 
     def observation(self, given: Any) -> np.ndarray:
         if self._masked:

@@ -1,5 +1,6 @@
 """Every history of a small game, as arrays: for playing it fast and for exact best responses."""
 
+import contextlib
 import itertools
 import random
 from collections.abc import Sequence
@@ -53,8 +54,10 @@ class Tree:
 def enumerate_tree(engine: Engine, limit: int) -> Tree | None:
     """Return the game's tree, or None if it has more than `limit` nodes."""
     tree = _trees.get(engine.text)
-    if tree is None and not engine.rolls_own_dice and not _looks_larger(engine, 3 * limit):
-        tree = _walk(engine, limit)
+    if tree is None and not engine.rolls_own_dice:
+        # A game that breaks OpenSpiel's contract is played state by state, where that is reported.
+        with contextlib.suppress(RuntimeError, IndexError):
+            tree = None if _looks_larger(engine, 3 * limit) else _walk(engine, limit)
         if tree is not None:
             if len(_trees) >= 4:
                 del _trees[next(iter(_trees))]
