@@ -10,6 +10,7 @@ from evaluation.toys import Lottery, fixed_agent
 from support import ROOT, cli, cli_json
 
 from sparring import InputError, audit, evaluate, load, rollout, train
+from sparring.reporting.audit import format_audit
 from sparring.storage.run import Run
 
 
@@ -185,3 +186,11 @@ def test_what_cannot_be_audited_is_refused(run, tmp_path):
     run.log({"kind": "evaluation", "step": 1})
     with pytest.raises(InputError, match="not as training wrote it"):
         audit(run.folder)
+
+
+def test_a_game_that_nobody_wins_is_shown_by_its_returns(tmp_path):
+    train(game := Lottery(seats=1, luck=0), steps=2_000, out=tmp_path)
+
+    lines = format_audit(audit(tmp_path, at="last", game=game, out=tmp_path / "out")).splitlines()
+
+    assert lines[1].startswith("Mean returns") and lines[4].split() == ["2000", *["-1"] * 5, "ok"]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from evaluation.toys import Lottery, fixed_agent, moody_agent
 
-from sparring import Player
+from sparring import InputError, Player
 from sparring.core.player import Choice
 from sparring.evaluation.diagnosis import Diagnosis
 from sparring.evaluation.schedules import pair_up
@@ -77,6 +77,12 @@ def test_actions_in_another_order():
     copy = Copy(lambda turn: AGENT.probabilities(turn.observations)[:, ::-1])
 
     assert "another order" in fault(AGENT, copy)
+
+
+@pytest.mark.parametrize("row", [[np.nan] * 3, [0.5, 0.5]])
+def test_probabilities_that_are_nonsense_do_not_pass(row):
+    with pytest.raises(InputError, match="3 finite numbers"):
+        fault(AGENT, Copy(lambda turn: np.tile(row, (len(turn), 1))))
 
 
 def test_no_cause_is_invented():

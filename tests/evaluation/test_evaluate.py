@@ -6,6 +6,7 @@ from evaluation.toys import Always, Flaky, Lottery, fixed_agent, moody_agent
 from support import cli, cli_json
 
 from sparring import SPRT, InputError, evaluate, rollout
+from sparring.reporting.evaluation import format_evaluation
 
 ROCK, PAPER = "random,actions=rock", "random,actions=paper"
 TOYS = f"py:{__file__.replace('test_evaluate', 'toys')}"
@@ -133,6 +134,15 @@ def test_bad_arguments_are_named(options, message):
 def test_a_game_with_one_seat_takes_no_opponent():
     with pytest.raises(InputError, match="one seat"):
         evaluate(Lottery(seats=1), "random", Always(0))
+
+
+def test_the_text_has_the_version_and_only_so_many_figures():
+    game = Lottery(long=1)
+    game.version, game.stats = "2, engine 0.3", tuple(f"figure{k}" for k in range(30))
+
+    text = " ".join(format_evaluation(evaluate(game, "random", matches=2)).split())
+
+    assert text.endswith("figure23 0, and 6 more in --json Game version: 2, engine 0.3")
 
 
 def test_the_command_prints_the_python_result_whatever_a_player_prints():

@@ -25,7 +25,10 @@ def command(
             help="Which checkpoints.  [default: all; with --player, last]",
         ),
     ] = None,
-    matches: Annotated[int, typer.Option(metavar="N", help="Matches behind each figure.")] = 200,
+    matches: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Matches behind each figure.  [default: up to 200]"),
+    ] = None,
     seed: Seed = 0,
     workers: Workers = 1,
     out: Annotated[

@@ -17,14 +17,15 @@ class Rate:
     matches: int
     win_rate: float
     interval: list[float]
+    mean_return: float | None
 
     @staticmethod
-    def of(wins: int, matches: int) -> "Rate":
-        return Rate(wins, matches, wins / matches, list(wilson(wins, matches)))
+    def of(wins: int, matches: int, mean_return: float | None = None) -> "Rate":
+        return Rate(wins, matches, wins / matches, list(wilson(wins, matches)), mean_return)
 
     @staticmethod
     def of_tally(tally: Tally) -> "Rate":
-        return Rate(tally.wins, tally.matches, tally.win_rate, tally.interval)
+        return Rate(tally.wins, tally.matches, tally.win_rate, tally.interval, tally.mean_return)
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ def cross_play(
                 write_atomically(path, json.dumps(asdict(meeting)))
             if on_progress:
                 on_progress(done, len(jobs))
-    return CrossPlay(made.name, entrants, dict(sorted(meetings.items())), len(jobs))
+    return CrossPlay(made.name, entrants, dict(sorted(meetings.items())), len(jobs), made.version)
 
 
 def meet(given: blocks.Given, matches: int, seed: int) -> Meeting:

@@ -65,7 +65,7 @@ class Diagnosis:
             "actions": self.names,
             "legal": answers.legal[row].tolist(),
             "saved": answers.saved[row].tolist(),
-            "copy": [p if math.isfinite(p) else None for p in answers.given[row].tolist()],
+            "copy": np.nan_to_num(answers.given[row]).tolist(),
         }
 
     def _cause(self, stated: bool) -> str:

@@ -67,8 +67,9 @@ class Audit:
         for checkpoint in self.checkpoints:
             for remark in getattr(checkpoint, kind):
                 steps.setdefault(remark, []).append(str(checkpoint.step))
-        lines = [
-            f"Step{'s' * (len(where) > 1)} {', '.join(where)}: {remark}"
-            for remark, where in steps.items()
-        ]
+        lines = []
+        for remark, where in steps.items():
+            label = f"Step{'s' * (len(where) > 1)} {', '.join(where)}"
+            everywhere = len(where) == len(self.checkpoints) > 1
+            lines.append(f"{'All steps' if everywhere else label}: {remark}")
         return lines + (getattr(self.copy, kind) if self.copy else [])

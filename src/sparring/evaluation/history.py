@@ -20,7 +20,6 @@ class Logged:
     seed: int
     rate: Rate
     counts: tuple[int, int, int, int]  # Wins, draws, losses and errors.
-    mean_return: float | None
     by_seat: dict[int, Rate]
 
 
@@ -31,6 +30,7 @@ class Stretch:
     step: int
     wins: int
     matches: int
+    mean_return: float
     exploration: float
 
 
@@ -61,8 +61,10 @@ class History:
     def training(self, step: int) -> Rate | None:
         """Return training's win rate in its last matches before the checkpoint at `step`."""
         window = self._window(step)
-        matches = sum(stretch.matches for stretch in window)
-        return Rate.of(sum(stretch.wins for stretch in window), matches) if matches else None
+        if not (matches := sum(stretch.matches for stretch in window)):
+            return None
+        total = sum(stretch.mean_return * stretch.matches for stretch in window)
+        return Rate.of(sum(stretch.wins for stretch in window), matches, total / matches)
 
     def exploration(self, step: int) -> float:
         """Return the share of random actions in those matches."""
@@ -93,8 +95,6 @@ class History:
         training, fresh = checkpoint.training, checkpoint.fresh
         if checkpoint.faults or not training or not fresh:
             return None, 0
-        if chance_of_wins(training, fresh) >= _NOTEWORTHY:
-            return None, 0
         if self.teacher:
             return f"Another player: training's matches followed the teacher, {self.teacher}.", 0
         if self.opponent != self.against:
@@ -102,6 +102,8 @@ class History:
                 f"Another opponent: training played against {self.against}, and the other "
                 f"figures are against {self.opponent}."
             ), 0
+        if chance_of_wins(training, fresh) >= _NOTEWORTHY:
+            return None, 0
         if exploring := checkpoint.exploring:
             whole = chance_of_wins(training, exploring) >= _NOTEWORTHY
             return (
@@ -152,7 +154,6 @@ def _logged(row: dict[str, Any]) -> Logged:
         seed=int(row["seed"]),
         rate=_rate(row),
         counts=(wins, draws, losses, errors),
-        mean_return=None if row["mean_return"] is None else float(row["mean_return"]),
         by_seat=by_seat,
     )
 
@@ -161,11 +162,13 @@ def _rate(row: dict[str, Any]) -> Rate:
     wins, matches, (low, high) = int(row["wins"]), int(row["matches"]), row["interval"]
     if not 0 <= wins <= matches:
         raise ValueError(f"{wins} wins in {matches} matches")
-    return Rate(wins, matches, wins / matches, [float(low), float(high)])
+    mean = None if row["mean_return"] is None else float(row["mean_return"])
+    return Rate(wins, matches, wins / matches, [float(low), float(high)], mean)
 
 
 def _stretch(row: dict[str, Any]) -> Stretch:
     counts = [int(row[key]) for key in ("wins", "draws", "losses")] + [int(row.get("errors", 0))]
     if min(counts) < 0:
         raise ValueError(f"the counts {counts}")
-    return Stretch(int(row["step"]), counts[0], sum(counts), float(row.get("exploration") or 0))
+    figures = (float(row.get(key) or 0) for key in ("mean_return", "exploration"))
+    return Stretch(int(row["step"]), counts[0], sum(counts), *figures)

@@ -72,7 +72,14 @@ class Shadow(Player):
         given = np.full(turn.legal.shape, np.nan, np.float32)
         try:
             if (probabilities := self.copy.probabilities(turn)) is not None:
-                given[...] = np.reshape(probabilities, given.shape)
+                stated = np.asarray(probabilities, np.float32)
+                if stated.size != given.size or not np.isfinite(stated).all():
+                    raise ValueError(
+                        f"its probabilities must be {turn.space.choices} finite numbers for each "
+                        f"observation, but begin {stated.ravel()[:6].tolist()} and have the shape "
+                        f"{stated.shape}"
+                    )
+                given[...] = stated.reshape(given.shape)
             answer: Any = self.copy.act(turn)
             if isinstance(answer, list) and hasattr(answer[0], "result"):
                 answer = [future.result() for future in answer]

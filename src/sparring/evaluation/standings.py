@@ -48,6 +48,7 @@ class CrossPlay:
     entrants: list[Entrant]
     meetings: dict[tuple[int, int], Meeting]  # By the entrants' indices; each pair once.
     played: int  # How many of the meetings were played now, rather than found kept.
+    game_version: str = "1"
 
     @cached_property
     def scores(self) -> np.ndarray:
@@ -128,6 +129,7 @@ class CrossPlay:
         keys = ("ratings", "rating_intervals", "nash_weights", "nash_averages")
         return {
             "game": self.game,
+            "game_version": self.game_version,
             "players": [entrant.name for entrant in self.entrants],
             "seats": [entrant.seat for entrant in self.entrants],
             "scores": _with_nulls(self.scores),

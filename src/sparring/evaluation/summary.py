@@ -51,6 +51,7 @@ class Evaluation(Tally):
     """How a player fared."""
 
     game: str
+    game_version: str  # Of the rules, and of anything else that results depend on.
     players: list[str]  # The player, then its opponent.
     seed: int
     paired: bool  # Whether matches 2k and 2k+1 swapped seats on deal k.
@@ -120,6 +121,7 @@ def summarise(
     return Evaluation(
         **_tally(results, seats, game.stats, pairing.paired),
         game=game.name,
+        game_version=game.version,
         players=[side.name for side in pairing.sides],
         seed=seed,
         paired=pairing.paired,

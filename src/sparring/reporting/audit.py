@@ -3,10 +3,12 @@
 import textwrap
 from typing import Any
 
+import numpy as np
+
 from sparring.evaluation.agreement import Rate
 from sparring.evaluation.findings import Audit, Copy
 from sparring.reporting.figures import as_png, label, new_figure
-from sparring.reporting.tables import as_csv, as_text, percent, printable, span
+from sparring.reporting.tables import as_csv, as_text, number, percent, printable, span
 
 _FIGURES = {
     "training": "training's last matches before the checkpoint",
@@ -20,12 +22,14 @@ _LINE, _SHOWN_ACTIONS = 100, 6
 
 
 def format_audit(audit: Audit) -> str:
-    columns = _columns(audit)
+    columns, wins = _columns(audit), _has_wins(audit)
+    cell = _cell if wins else _return_cell
+    heading = "Win rates in percent (95% interval)" if wins else "Mean returns; no match was won"
     rows = [
-        [row.step, *(_cell(getattr(row, key)) for key in columns), "FAIL" if row.faults else "ok"]
+        [row.step, *(cell(getattr(row, key)) for key in columns), "FAIL" if row.faults else "ok"]
         for row in audit.checkpoints
     ]
-    lines = [printable(_title(audit)), "Win rates in percent (95% interval)", ""]
+    lines = [printable(_title(audit)), heading, ""]
     lines += [as_text(["step", *columns, ""], rows, left=0), ""]
     lines += [f"  {key:<9}  {_FIGURES[key]}" for key in columns]
     if audit.copy:
@@ -39,11 +43,11 @@ def format_audit(audit: Audit) -> str:
 def files(audit: Audit) -> dict[str, str | bytes]:
     """Return the audit's CSV file and its plot, by file name."""
     rows = (
-        [step, key, rate.wins, rate.matches, rate.win_rate, *rate.interval]
+        [step, key, rate.wins, rate.matches, rate.win_rate, *rate.interval, rate.mean_return]
         for key, points in _series(audit).items()
         for step, rate in points
     )
-    header = ("step", "figure", "wins", "matches", "win_rate", "low", "high")
+    header = ("step", "figure", "wins", "matches", "win_rate", "low", "high", "mean_return")
     return {"audit.csv": as_csv(header, rows), "audit.png": plot(audit)}
 
 
@@ -51,22 +55,23 @@ def plot(audit: Audit) -> bytes:
     """Draw each checkpoint's figures side by side, with their intervals."""
     steps, series = [row.step for row in audit.checkpoints], _series(audit)
     figure = new_figure(min(6 + 0.4 * len(steps), 20), 4.8)
-    axes = figure.subplots()
-    for number, (key, points) in enumerate(series.items()):
-        shift = 0.6 * ((number + 0.5) / len(series) - 0.5)
+    axes, wins = figure.subplots(), _has_wins(audit)
+    for index, (key, points) in enumerate(series.items()):
+        shift = 0.6 * ((index + 0.5) / len(series) - 0.5)
         places = [steps.index(step) + shift for step, _ in points]
-        rates = [100 * rate.win_rate for _, rate in points]
-        lows, highs = zip(*(rate.interval for _, rate in points), strict=True)
-        style: dict[str, Any] = {"color": f"C{number}", "linewidth": 1.2}
-        axes.vlines(places, [100 * low for low in lows], [100 * high for high in highs], **style)
-        axes.plot(places, rates, "oDs^vPX"[number], markersize=5, label=key, **style)
+        style: dict[str, Any] = {"color": f"C{index}", "linewidth": 1.2}
+        values = np.array([100 * r.win_rate if wins else r.mean_return for _, r in points], float)
+        axes.plot(places, values, "oDs^vPX"[index], markersize=5, label=key, **style)
+        if wins:
+            axes.vlines(places, *(100 * np.transpose([r.interval for _, r in points])), **style)
     for place, row in enumerate(audit.checkpoints):
         if row.faults or (audit.copy and audit.copy.faults):
             axes.axvspan(place - 0.45, place + 0.45, color="tab:red", alpha=0.1, linewidth=0)
     ticks = range(0, len(steps), 1 + len(steps) // 30)
     axes.set_xticks(ticks, [f"{steps[tick]:,}" for tick in ticks], rotation=30, ha="right")
-    axes.set(xlim=(-0.5, len(steps) - 0.5), ylim=(-3, 103))
-    axes.set(xlabel="Checkpoint (steps)", ylabel="Win rate (%), with its 95% interval")
+    axes.set(xlim=(-0.5, len(steps) - 0.5), xlabel="Checkpoint (steps)", ylabel="Mean return")
+    if wins:
+        axes.set(ylim=(-3, 103), ylabel="Win rate (%), with its 95% interval")
     axes.set_title(f"{label(_title(audit), 60)}: {'passed' if audit.passed else 'failed'}")
     axes.grid(axis="y", alpha=0.3)
     if series:
@@ -90,6 +95,14 @@ def _series(audit: Audit) -> dict[str, list[tuple[int, Rate]]]:
     return series | ({"copy": [(audit.copy.step, audit.copy.fresh)]} if audit.copy else {})
 
 
+def _has_wins(audit: Audit) -> bool:
+    return any(rate.wins for points in _series(audit).values() for _, rate in points)
+
+
+def _return_cell(rate: Rate | None) -> str:
+    return number(rate.mean_return if rate else None)
+
+
 def _cell(rate: Rate | None) -> str:
     if rate is None:
         return "-"
@@ -101,7 +114,8 @@ def _copy(copy: Copy) -> list[str]:
     rate = copy.fresh
     lines = [
         printable(f"The copy, {copy.player}, against step {copy.step}:"),
-        f"  Win rate {percent(rate.win_rate)} (95% interval {span(rate.interval)})",
+        f"  Win rate {percent(rate.win_rate)} (95% interval {span(rate.interval)}), "
+        f"mean return {number(rate.mean_return)}",
     ]
     if copy.largest_gap is not None:
         lines.append(
@@ -110,7 +124,7 @@ def _copy(copy: Copy) -> list[str]:
         )
     if example := copy.example:
         rows = list(zip(example["actions"], example["saved"], example["copy"], strict=True))
-        widest = sorted(rows, key=lambda row: -abs(row[1] - (row[2] or 0)))[:_SHOWN_ACTIONS]
+        widest = sorted(rows, key=lambda row: -abs(row[1] - row[2]))[:_SHOWN_ACTIONS]
         cells = [[row[0], *map(percent, row[1:])] for row in rows if row in widest]
         lines.append(textwrap.indent(as_text(("action", "saved", "copy"), cells), "    "))
     return lines

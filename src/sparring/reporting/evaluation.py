@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from sparring.evaluation.evaluate import describe_failures
 from sparring.evaluation.sequential import BETTER, NOT_BETTER, UNDECIDED
 from sparring.evaluation.summary import Evaluation, Tally
-from sparring.reporting.tables import as_text, percent, printable, span
+from sparring.reporting.tables import as_text, number, percent, printable, span
 
-_LINE = 100
+_LINE, _SHOWN_FIGURES = 100, 24
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
@@ -41,6 +41,8 @@ def format_evaluation(evaluation: Evaluation) -> str:
     notes = _figures("Means", evaluation.stats)
     for name, sums in zip(evaluation.players, evaluation.reports, strict=True):
         notes += _figures(f"Totals of {name}", sums)
+    if evaluation.game_version != "1":
+        notes.append(f"Game version: {evaluation.game_version}")
     if evaluation.sprt:
         notes.append(_verdict(evaluation))
         if evaluation.sprt["verdict"] != UNDECIDED:
@@ -50,21 +52,17 @@ def format_evaluation(evaluation: Evaluation) -> str:
 
 def _row(label: str, tally: Tally) -> list[str]:
     counts = (tally.matches, tally.wins, tally.draws, tally.losses, tally.errors)
-    rate = [percent(tally.win_rate), span(tally.interval), _number(tally.mean_return)]
+    rate = [percent(tally.win_rate), span(tally.interval), number(tally.mean_return)]
     return [label, *(f"{count:,}" for count in counts), *rate]
-
-
-def _number(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def _figures(title: str, figures: Mapping[str, float | None]) -> list[str]:
     """Return lines of "name value" that break between figures only."""
     lines = [f"{title}:"]
-    for name, value in figures.items():
-        entry = f" {name} {_number(value)},"
+    entries = [f" {name} {number(value)}," for name, value in figures.items()]
+    if (more := len(entries) - _SHOWN_FIGURES) > 0:
+        entries[_SHOWN_FIGURES:] = [f" and {more:,} more in --json"]
+    for entry in entries:
         if len(lines[-1]) + len(entry) > _LINE:
             lines.append(" ")
         lines[-1] += entry

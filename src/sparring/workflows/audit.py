@@ -1,6 +1,7 @@
 """An audit: do a run's saved agents score what training said, however they are played?"""
 
 import json
+import math
 import os
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -27,6 +28,7 @@ from sparring.reporting.folders import output_folder
 from sparring.storage.run import Run
 from sparring.workflows.remeasure import Trial, play, samples
 
+MATCHES, _LOOPED_DECISIONS = 200, 5_000
 FALSE_ALARMS = 0.001  # The chance that a whole audit fails a run with which nothing is wrong.
 
 
@@ -35,7 +37,7 @@ def audit(
     player: PlayerLike | None = None,
     *,
     at: str | int | None = None,
-    matches: int = 200,
+    matches: int | None = None,
     seed: int = 0,
     workers: int = 1,
     out: str | os.PathLike[str] | None = None,
@@ -46,9 +48,10 @@ def audit(
     """Load a run's checkpoints in a new process, measure them, and compare with its log.
 
     `player` is the user's own copy of an agent, to check against the saved one. `at` is all,
-    last, best or a step; by default all, or with `player` the last. With `out`, the table and
-    its plot are written to that folder. A run that was trained on objects rather than names needs
-    them again, as `game` and `opponent`. `on_progress` counts checkpoints.
+    last, best or a step; by default all, or with `player` the last. Each new figure rests on
+    `matches` matches; by default 200, and fewer in the `predict` loop where they are long. With
+    `out`, the table and its plot are written to that folder. A run that was trained on objects
+    needs them again, as `game` and `opponent`. `on_progress` counts checkpoints.
     """
     source = Run(run)
     history, folder = History(source), output_folder(out)
@@ -62,7 +65,8 @@ def audit(
         seat=history.seat,
         game_version=history.game_version,
         restricted=history.restricted,
-        matches=whole_number("matches", matches, 1, MAX_MATCHES),
+        matches=MATCHES if matches is None else whole_number("matches", matches, 1, MAX_MATCHES),
+        patience=_LOOPED_DECISIONS if matches is None else math.inf,
         seed=whole_number("seed", seed, 0),
         level=FALSE_ALARMS,
     )

@@ -18,13 +18,14 @@ from sparring.evaluation.findings import Checkpoint
 from sparring.evaluation.history import Logged
 from sparring.evaluation.identity import mentioned
 from sparring.evaluation.schedules import Pairing, pair_up
-from sparring.evaluation.summary import Evaluation
+from sparring.evaluation.summary import Evaluation, own
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.agent_file import open_agent
 from sparring.registry import GameLike, PlayerLike, make_game, make_player, quietly
 from sparring.storage.run import Run
 
 _FRESH, _PREDICT = range(2)
+_FEWEST_LOOPED = 40
 _AUDIT = 100  # Keeps an audit's seeds apart from every seed that training derives.
 
 
@@ -39,6 +40,7 @@ class Trial:
     game_version: str  # As in training.
     restricted: bool  # Whether training restricted the agent's actions.
     matches: int
+    patience: float  # The most decisions that the `predict` loop, which is slow, should make.
     seed: int
     level: float  # The chance of a false alarm that each comparison may take.
 
@@ -105,7 +107,7 @@ def _replay(
     """Play training's evaluation again, from the file. The same seed gives the same matches."""
     again = play(pairing, logged.rate.matches, logged.seed, trial.seat)
     checkpoint.reloaded = Rate.of_tally(again)
-    before, now = logged.mean_return or 0, again.mean_return or 0
+    before, now = logged.rate.mean_return or 0, again.mean_return or 0
     counts = (again.wins, again.draws, again.losses, again.errors)
     if counts == logged.counts and math.isclose(before, now, rel_tol=1e-6, abs_tol=1e-9):
         return
@@ -183,16 +185,26 @@ def _predict(
     checkpoint: Checkpoint, trial: Trial, pairing: Pairing, agent: Agent, fresh: Evaluation
 ) -> None:
     expected, seed = samples(fresh), trial.seed_for(checkpoint.step, _PREDICT)
+    # Its length is set beforehand: stopping after so many decisions would favour long matches.
+    share = trial.patience / max(int(own(fresh.results.decisions, fresh.seats).sum()), 1)
+    share = min(1, max(share, _FEWEST_LOOPED / fresh.matches))
     try:
         found = {
-            seat: predict_loop(pairing, agent, seat, sample.matches, seeds.derive(seed, seat))
+            seat: predict_loop(
+                pairing, agent, seat, math.ceil(share * sample.matches), seeds.derive(seed, seat)
+            )
             for seat, sample in expected.items()
         }
     except SparringError as error:
         remarks = checkpoint.notes if fresh.errors else checkpoint.faults
         remarks.append(f"The `predict` loop stopped: {error}")
         return
-    checkpoint.predict = Rate.of(sum(sample.wins for sample in found.values()), fresh.matches)
+    returns = np.concatenate([sample.returns for sample in found.values()])
+    checkpoint.predict = Rate.of(
+        sum(sample.wins for sample in found.values()),
+        sum(sample.matches for sample in found.values()),
+        float(returns.mean()) if len(returns) else None,
+    )
     if gap := difference(expected, found, trial.level):
         checkpoint.faults.append(
             f"The evaluation and the `predict` loop have {gap}. Likely cause: the game, the "
