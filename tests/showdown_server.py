@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 from poke_env.ps_client import ServerConfiguration
+from websockets.sync.client import connect
 
 from sparring.games.pokemon import engine
 
@@ -56,6 +57,8 @@ def showdown_server():
             _await_listening(process, Path(output.name), port)
             address = f"127.0.0.1:{port}"
             urls = (f"ws://{address}/showdown/websocket", f"http://{address}/")
+            with connect(urls[0], proxy=None, open_timeout=120) as client:
+                client.recv(120)  # It listens before it has loaded all that it needs to answer.
             yield ServerConfiguration(*urls)
         finally:
             with contextlib.suppress(ProcessLookupError):

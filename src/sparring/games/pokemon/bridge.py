@@ -5,6 +5,7 @@ import json
 import logging
 import queue
 import subprocess
+import sys
 import tempfile
 import threading
 import weakref
@@ -115,8 +116,9 @@ class _Child:
             stdout=subprocess.PIPE,
             stderr=self._errors,
             start_new_session=True,
-            pipesize=2**20,
         )
+        assert self.process.stdout
+        _widen(self.process.stdout)
         self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         arguments = (self.process.stdout, self._replies)
         threading.Thread(target=_drain, args=arguments, daemon=True).start()
@@ -138,6 +140,15 @@ class _Child:
     def last_words(self) -> str:
         self._errors.seek(0)
         return self._errors.read()[-1000:].decode(errors="replace").strip()
+
+
+def _widen(pipe: IO[bytes]) -> None:
+    """Make room for a whole reply, where the system allows, so that Node need not wait for us."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2**20)
 
 
 def _drain(pipe: IO[bytes], replies: queue.SimpleQueue[bytes | None]) -> None:

@@ -118,6 +118,8 @@ class PokemonTable(Table):
     def _take(self, report: Report) -> None:
         slot, told, ending = report
         self._away[slot] = False
+        if self.status[slot] != RUNNING or self._battles[slot].start:
+            return  # The arena cut that battle short while it was away.
         # A choice that a hidden trap or Imprison rules out comes back with a new request.
         viewpoints = self._battles[slot].viewpoints
         asked = viewpoints[0].hear(told[0]), viewpoints[1].hear(told[1])

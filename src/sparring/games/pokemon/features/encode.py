@@ -18,6 +18,10 @@ from sparring.games.pokemon.viewpoint import MOVES, TEAM, Viewpoint
 
 MISFIT = 0.01  # How much less likely a set becomes for each sighting that contradicts it.
 _CACHED_BUILDS = 2048
+_SIZES = (
+    *(r.width(r.FIELD), 2 * r.width(r.SIDE)),
+    *(2 * MOVES * r.width(r.MOVE_FEATURES), 2 * TEAM * r.width(r.POKEMON_FEATURES)),
+)
 _BENCHED, _UNSEEN = Stint(since=-9), Seen("", "", 100)
 _ABSENT = bytes(r.POKEMON.itemsize)
 _STATUSES = {status: number for number, status in enumerate(r.STATUSES)}
@@ -57,8 +61,8 @@ class Encoder:
         moves = np.zeros((count, 2 * MOVES), r.MOVE_FEATURES)
         members = np.zeros((count, 2, TEAM), r.POKEMON_FEATURES)
         describe_all(self.chart, self.moves, situations, sides, pokemon, moves, members)
-        blocks = (fields, sides, moves, members)
-        return np.concatenate([x.reshape(count, -1).view(np.float32) for x in blocks], axis=1)
+        blocks = zip((fields, sides, moves, members), _SIZES, strict=True)
+        return np.hstack([block.view(np.float32).reshape(count, size) for block, size in blocks])
 
     def records(self, viewpoints: Sequence[Viewpoint]) -> tuple[np.ndarray, ...]:
         """Return `POKEMON` [n, 2, 6], `SITUATION` [n], `SIDE` [n, 2] and `FIELD` [n], own first."""
