@@ -34,6 +34,7 @@ class Kind:
     extra: str = ""
     imports: str = ""  # The module that the extra brings.
     program: str = ""
+    probed: bool = False  # Whether the module's `missing()` lists what else it lacks.
 
 
 _ROUNDS = "rounds=20"
@@ -61,6 +62,29 @@ GAMES = {
         extra="pokemon",
         imports="poke_env",
         program="node",
+    ),
+    "microrts": Kind(
+        "microrts",
+        "microrts:8x8, microrts:16x16",
+        "A small real-time strategy game, with its competition's bots.",
+        "fog=false, ticks=, noise=0, record=FOLDER, replays=FOLDER, "
+        "build_order=barracks+light, blank=0.1, follow=1, score=0",
+        "microrts:8x8",
+        extra="microrts",
+        imports="jpype",
+        program="javac",
+    ),
+    "starcraft": Kind(
+        "starcraft",
+        "starcraft:Simple64, starcraft:AbyssalReef,difficulty=easy",
+        "StarCraft II, for those who own it. Live play is untested.",
+        "race=terran, opponent_race=, difficulty=, build=random, delay=agent, fog=true, loops=, "
+        "units=256, picks=16, record=FOLDER, replays=FOLDER, build_order=Pylon+Gateway, "
+        "blank=0.1, follow=1, score=0, playback=FOLDER",
+        "starcraft:Simple64",
+        extra="starcraft",
+        imports="pysc2_evolved",
+        probed=True,
     ),
     "openspiel": Kind(
         "openspiel",

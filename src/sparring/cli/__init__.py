@@ -11,7 +11,20 @@ import typer
 
 from sparring.core.errors import SparringError, describe
 
-COMMANDS = ("games", "train", "resume", "eval", "tournament", "exploit", "audit", "watch", "league")
+COMMANDS = (
+    "games",
+    "train",
+    "resume",
+    "eval",
+    "tournament",
+    "exploit",
+    "audit",
+    "watch",
+    "league",
+    "rewards",
+    "atropos",
+    "strategy",
+)
 
 
 def make_app() -> typer.Typer:
@@ -30,8 +43,9 @@ def make_app() -> typer.Typer:
 
 
 def main() -> None:
-    handler = _Notes()
-    logging.getLogger("sparring").addHandler(handler)
+    # The networks are small; idle threads of the numerical libraries would only take up cores.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    logging.getLogger("sparring").addHandler(_Notes())
     logging.getLogger("sparring").setLevel(logging.INFO)
     logging.getLogger("sparring").propagate = False
     try:

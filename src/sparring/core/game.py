@@ -92,6 +92,9 @@ class Game(ABC):
     def open(self, slots: int) -> "Table":
         """Return a table of idle slots."""
 
+    def check(self) -> None:  # noqa: B027
+        """Raise an `InputError` if `open` would lack something, before a run writes anything."""
+
     def bot(self, name: Name) -> "Player":
         """Return the player `bot:VARIANT`."""
         raise unknown(f"{self.name} bot", name.variant, self.bots)

@@ -72,6 +72,7 @@ class Player(ABC):
     name: str = "player"
     view: str = DEFAULT_VIEW
     memory_size: int = 0
+    copyable: bool = False  # Whether its own view has the default one's features and actions.
 
     @abstractmethod
     def act(self, turn: Turn) -> Choice | np.ndarray | Sequence[int] | list[Future[Any]]:

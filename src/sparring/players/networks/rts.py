@@ -6,11 +6,12 @@ The space alone says what it reads and which heads it has. Of `Space.blocks`,
 - `(rows, features)` is a set of entities, whose first feature is 0 for padding;
 - `NAME.kind`, `(rows,)`, gives each row of the set NAME a whole number, which is embedded;
 - `(channels, height, width)` is the map, of which there may be one;
-- `mask.K`, `(actions[0], actions[K])`, says what each type of action allows for part K.
+- `mask.K`, `(actions[0], actions[K])`, says what each type of action allows for part K. A
+  narrower one holds bits, in fractions of 2**24: choice j is bit j % 24 of column j // 24.
 
 `Space.pointers` names the set or map that a part chooses from. A part with one choice more than
 its set has rows is one pick of a selection: that last choice means "no more", and a run of such
-parts never picks a row twice.
+parts never picks a row twice, nor one that the mask of an earlier pick forbade.
 """
 
 import math
@@ -27,6 +28,7 @@ from sparring.players.networks.base import FORBIDDEN, Architecture
 from sparring.players.networks.rts_encoders import Entities, Spatial, linear
 
 _START = 0.01  # The gain of the layers that give logits: the first policy is close to uniform.
+_BITS = 24  # A float32 holds so many exactly.
 _STEEP = -100.0  # Logits that fall by this much from choice to choice leave only the first.
 
 
@@ -112,11 +114,15 @@ class Rts(nn.Module):
         kind, taken, outputs = torch.zeros_like(every), None, []
         for part, (head, block) in enumerate(zip(self.heads, self.pointers, strict=True)):
             logits, used = head(intent.relu(), *options[block]), self.uses[kind, part, None]
-            if (mask := blocks.get(f"mask.{part}")) is not None:
-                logits = logits.masked_fill(mask[every, kind] <= 0, FORBIDDEN)
             selects = isinstance(head, _Pointer) and head.stop is not None
             if not selects or taken is None or block != self.pointers[part - 1]:
                 taken = torch.zeros_like(logits, dtype=torch.bool) if selects else None
+            if (mask := blocks.get(f"mask.{part}")) is not None:
+                barred = _barred(mask[every, kind], logits.shape[1])
+                if taken is None:
+                    logits = logits.masked_fill(barred, FORBIDDEN)
+                else:
+                    taken = taken | barred
             if taken is not None:
                 logits = logits.masked_fill(taken, FORBIDDEN)
             if part:
@@ -162,6 +168,14 @@ class Rts(nn.Module):
             raise InputError("Choose an entity_width that is a multiple of attention_heads.")
         if architecture.normalise:
             raise InputError("network=rts reads flags and ids as they are; leave normalise out.")
+
+
+def _barred(mask: Tensor, size: int) -> Tensor:
+    """Return bool [n, size] from rows of a mask, which may be packed into bits."""
+    if mask.shape[1] == size:
+        return mask <= 0
+    choices = torch.arange(size, device=mask.device)
+    return ((mask * 2**_BITS).long()[:, choices // _BITS] >> (choices % _BITS)) & 1 == 0
 
 
 class _Plain(nn.Module):

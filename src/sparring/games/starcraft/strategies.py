@@ -1,0 +1,69 @@
+"""The strategies that an agent is given: those of replays' winners, by race."""
+
+import functools
+import json
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from sparring.core.errors import InputError, unknown
+from sparring.core.files import read_text
+from sparring.games.starcraft.builds import WORKERS
+from sparring.games.starcraft.catalogue import VOCABULARY, known
+from sparring.games.starcraft.replays import find_replays, read_replay
+from sparring.games.strategy import Strategy
+
+
+def from_words(text: str) -> Strategy:
+    """Return the strategy of building `Pylon+Gateway+Zealot` and nothing else."""
+    names = {name.lower(): name for name in VOCABULARY.units if name not in WORKERS}
+    words = [word.strip().lower() for word in text.split("+")]
+    for word in words:
+        if word not in names:
+            raise unknown("unit in build_order", word, names)
+    return Strategy.of([names[word] for word in words])
+
+
+def winners(source: Path) -> Mapping[str, list[Strategy]]:
+    """Read a replay, a folder of them, or what `sparring strategy --json` printed."""
+    return _winners(source, source.stat().st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=4)  # A run makes its game many times, and a replay is slow to read.
+def _winners(source: Path, modified: int) -> Mapping[str, list[Strategy]]:
+    found: dict[str, list[Strategy]] = {}
+    try:
+        for side in _sides(source):
+            if side["result"].lower() == "win":
+                strategy = known(Strategy.from_json(side))
+                if strategy.order:  # The other player may have left at once.
+                    found.setdefault(side["race"].lower(), []).append(strategy)
+    except InputError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{source} does not hold strategies. Make it with: "
+            f"sparring strategy REPLAY... --json > FILE.json"
+        ) from error
+    return found
+
+
+def _sides(source: Path) -> Iterator[Mapping[str, Any]]:
+    if source.suffix.lower() == ".json":
+        for replay in json.loads(read_text(source, "file of strategies"))["replays"]:
+            yield from replay["players"]
+        return
+    paths, errors = find_replays(source), []
+    for path in paths:
+        try:
+            yield from map(asdict, read_replay(path).players)
+        except InputError as error:
+            errors.append(error)
+    if len(errors) == len(paths):
+        raise errors[0]
+    if errors:
+        logging.getLogger(__name__).warning(
+            f"Left out {len(errors)} of the {len(paths)} replays in {source}, such as: {errors[0]}"
+        )

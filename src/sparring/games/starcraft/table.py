@@ -1,0 +1,145 @@
+"""A table of matches. Each slot has its own game processes, and a thread that waits for them."""
+
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sparring.core import seeds
+from sparring.core.errors import SparringError, describe
+from sparring.core.game import RUNNING, Deals, Table
+from sparring.games import strategy
+from sparring.games.starcraft import features, figures, playback
+from sparring.games.starcraft.catalogue import LOOPS_PER_MINUTE, VOCABULARY
+from sparring.games.starcraft.engine import Engine
+from sparring.games.starcraft.match import Live, Match, Seat
+from sparring.games.starcraft.options import DIFFICULTIES
+
+if TYPE_CHECKING:
+    from sparring.games.starcraft.game import StarCraftGame
+
+_SCORE = list(figures.FIGURES).index("score")
+
+
+class StarCraftTable(Table):
+    game: "StarCraftGame"
+
+    def __init__(self, game: "StarCraftGame", slots: int) -> None:
+        super().__init__(game, slots)
+        self.options, self.matches = game.options, dict[int, Match]()
+        self._engines = [Engine() for _ in range(slots)]
+        self._threads = ThreadPoolExecutor(slots, "starcraft")
+        self._jobs: dict[int, Future[None]] = {}
+        self._keys = np.zeros(slots, np.uint64)
+        self._followers = [
+            strategy.Follower(VOCABULARY, slots, self.options.follow) for _ in range(game.seats)
+        ]
+        self._noted = np.zeros((slots, game.seats), np.int64)  # How much each has been told.
+        self._first_scores = np.zeros((slots, game.seats))
+        self._new = np.zeros(slots, np.bool_)
+
+    def start(self, deals: Deals) -> None:
+        options = self.options
+        for row, slot in enumerate(deals.slots.tolist()):
+            key, engine = deals.seeds[row], self._engines[slot]
+            views = [self.game.views[view] for view in deals.views[row]]
+            match: Match
+            if views[0] == playback.VIEW:
+                found = playback.playable(options)
+                match = playback.Playback(options, engine, found[int(key) % len(found)])
+            else:
+                level = views[-1] if views[-1] in DIFFICULTIES else options.difficulty
+                players = options.players(level)
+                match = Live(options, engine, players, int(deals.numbers[row]), int(key))
+            self.matches[slot], self._keys[slot], self._new[slot] = match, key, True
+            self._jobs[slot] = self._threads.submit(match.begin)
+
+    def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        seen = np.zeros((len(slots), self.game.space(seat).size), np.float32)
+        for row, slot, own in self._seats(seat, slots):
+            target = self._followers[seat].features[slot]
+            seen[row] = features.encode(own.frame, own.controls, target, own.races, own.last)
+        return seen
+
+    def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        return np.stack([own.controls.legal(own.frame) for *_, own in self._seats(seat, slots)])
+
+    def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
+        for slot, action in zip(slots.tolist(), actions.tolist(), strict=True):
+            self.matches[slot].act(seat, action)
+
+    def advance(self) -> None:
+        for slot in np.flatnonzero((self.status == RUNNING) & ~self.waiting.any(axis=1)).tolist():
+            if slot not in self._jobs:
+                self._jobs[slot] = self._threads.submit(self.matches[slot].carry_on)
+        wait(self._jobs.values(), return_when=FIRST_COMPLETED)
+        for slot in [slot for slot, job in self._jobs.items() if job.done()]:
+            self._collect(slot, self._jobs.pop(slot).result)
+
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
+        for engine in self._engines:
+            engine.close()
+
+    def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
+        facts = np.zeros((len(slots), len(self.game.facts)))
+        for row, _, own in self._seats(seat, slots):
+            facts[row] = own.frame.observation.game_loop, *figures.figures(own)
+        return facts
+
+    def bonuses(self, seat: int, slots: np.ndarray) -> np.ndarray:
+        totals = dict(zip(VOCABULARY.bonuses, self._followers[seat].totals[slots].T, strict=True))
+        gained = self.facts(seat, slots)[:, 1 + _SCORE] - self._first_scores[slots, seat]
+        totals["score"] = self.options.score * gained
+        return np.array([totals[name] for name in self.game.bonuses]).T.reshape(len(slots), -1)
+
+    def text(self, seat: int, slot: int) -> str:
+        seats = self.matches[slot].seats
+        return figures.describe(seats[seat].frame) if seat < len(seats) else ""
+
+    def picture(self, slot: int) -> np.ndarray:
+        if job := self._jobs.get(slot):
+            wait([job])
+        return figures.draw(self.matches[slot].seats[0].frame)
+
+    def _seats(self, seat: int, slots: np.ndarray) -> list[tuple[int, int, Seat]]:
+        """Return (row, slot, seat) where `seat` is not the game's own bot, which shows nothing."""
+        rows = [(row, slot, self.matches[slot].seats) for row, slot in enumerate(slots.tolist())]
+        return [(row, slot, seats[seat]) for row, slot, seats in rows if seat < len(seats)]
+
+    def _collect(self, slot: int, result: Callable[[], None]) -> None:
+        """Copy a match's news into the table's arrays."""
+        match = self.matches[slot]
+        try:
+            result()
+        except SparringError:
+            raise
+        except Exception as error:
+            self._engines[slot].close()  # The next match gets a new one.
+            source = f" on {match.recording.path}" if isinstance(match, playback.Playback) else ""
+            self.fail(slot, f"StarCraft II failed{source} at loop {match.loop}: {describe(error)}")
+            return
+        for index, seat in enumerate(match.seats):
+            if self._new[slot]:
+                self._assign_strategy(slot, index, match)
+            for loop, name, kind, ordered in seat.builds.made[self._noted[slot, index] :]:
+                if name in VOCABULARY.columns:
+                    self._followers[index].note(slot, name, kind, loop / LOOPS_PER_MINUTE, ordered)
+            self._noted[slot, index] = len(seat.builds.made)
+            self.waiting[slot, index] = match.status == RUNNING and seat.due <= match.loop
+        self._new[slot] = False
+        seen = match.seats[0].frame.observation
+        outcomes = np.array([match.outcome, -match.outcome][: self.game.seats])
+        self.returns[slot] = seen.score.score if self.game.scored else outcomes
+        if match.status != RUNNING:
+            stats = [seen.game_loop, *(x for seat in match.seats for x in figures.figures(seat))]
+            self.stats[slot] = stats + [np.nan] * (len(self.game.stats) - len(stats))
+            self.status[slot], self.outcomes[slot] = match.status, outcomes
+
+    def _assign_strategy(self, slot: int, index: int, match: Match) -> None:
+        seat, key = match.seats[index], int(seeds.mix(self._keys[slot], index))
+        pool = [match.strategy] if match.strategy else self.game.strategies.get(seat.race.lower())
+        self._followers[index].start(slot, strategy.draw(pool or [], key, self.options.blank), key)
+        self._noted[slot, index] = 0
+        self._first_scores[slot, index] = seat.frame.observation.score.score
