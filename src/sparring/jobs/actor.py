@@ -43,7 +43,7 @@ def _opponent_view(table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
     return seen
 
 
-_EXTRAS: dict[str, Extra] = {
+EXTRAS: dict[str, Extra] = {
     "facts": partial(_figures, "facts"),
     "bonuses": partial(_figures, "bonuses"),
     "opponent": _opponent_view,
@@ -61,7 +61,7 @@ class Brief:
     slots: int
     teacher: PlayerLike | None = None  # Plays, and is recorded, in the agent's place.
     shadow: bytes | None = None  # An agent whose own memory of each match is recorded too.
-    extras: tuple[str, ...] = ()  # Further columns to record, from `_EXTRAS`.
+    extras: tuple[str, ...] = ()  # Further columns to record, from `EXTRAS`.
     match_steps: int = 0
     match_seconds: float = 0
 
@@ -121,9 +121,7 @@ class Actor:
         self._recorded = len(own)
         self._frozen: dict[int, Agent] = {}  # Players whose weights are swapped once they are idle.
         recorders = {
-            (index, seat): Recorder(
-                game.space(seat), {name: _EXTRAS[name] for name in brief.extras}
-            )
+            (index, seat): Recorder(game.space(seat), {name: EXTRAS[name] for name in brief.extras})
             for index in range(self._recorded)
             for seat in brief.seats
         }

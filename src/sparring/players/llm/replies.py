@@ -23,7 +23,15 @@ _NEGATIONS = {"not", "never", "avoid", "cannot", "t", "than", "instead"}  # The 
 def read_move(reply: str, moves: Mapping[int, str], cut_off: bool = False) -> int | None:
     """Return the number of the move among `moves` that `reply` chooses, or None."""
     text = reply.rpartition("</think>")[2].partition("<think>")[0].strip()[-_LONGEST:]
-    if (move := _named(text, moves)) is not None and not (cut_off and _may_go_on(move, moves)):
+    move = _find(text, moves, cut_off)
+    if move is not None and cut_off and text.casefold().endswith(moves[move].casefold()):
+        # Thunder, at the very end, may be the start of Thunder Wave.
+        return move if sum(name.startswith(moves[move]) for name in moves.values()) == 1 else None
+    return move
+
+
+def _find(text: str, moves: Mapping[int, str], cut_off: bool) -> int | None:
+    if (move := _named(text, moves)) is not None:
         return move
     for pattern in _ANSWERS:
         if answers := pattern.findall(text):
@@ -52,10 +60,6 @@ def _unquoted(text: str) -> str:
         return text
 
 
-def _may_go_on(move: int, moves: Mapping[int, str]) -> bool:
-    return any(name.startswith(moves[move]) for other, name in moves.items() if other != move)
-
-
 def _named(text: str, moves: Mapping[int, str]) -> int | None:
     """Return the move that `text` is, and no more: by name, by number or by its last words."""
     text, words = text.strip(" \t*`\"'.!"), _words(text)
@@ -80,7 +84,7 @@ def _mentioned(text: str, moves: Mapping[int, str], first: bool = False) -> int 
 
     With `first`, a move that the text begins with wins, unless an "or" follows it.
     """
-    words, found, at = _words(text), [], 0
+    words, found, at, clause = _words(text), [], 0, 0
     names: dict[tuple[str, ...], int | None] = {}
     for number, name in moves.items():
         key = tuple(_words(name))
@@ -90,9 +94,10 @@ def _mentioned(text: str, moves: Mapping[int, str], first: bool = False) -> int 
         key = next((key for n in lengths if (key := tuple(words[at : at + n])) in names), ())
         if key and first and not at and words[len(key) : len(key) + 1] not in (["or"], ["and"]):
             return names[key]
-        if key and not _NEGATIONS.intersection(words[max(at - 2, 0) : at]):
+        if key and not _NEGATIONS.intersection(words[max(at - 2, clause) : at]):
             found.append(names[key])
         at += len(key) or 1
+        clause = at if key else clause
     return found[0] if len(set(found)) == 1 else None
 
 

@@ -1,0 +1,96 @@
+"""`sparring atropos`."""
+
+import contextlib
+import sys
+from typing import Annotated
+
+import typer
+
+from sparring.cli.common import Json, Seat, Seed, print_json
+from sparring.cli.train import read_sets
+from sparring.core.errors import Failure, InputError
+
+
+def _option(metavar: str, about: str, *names: str) -> object:
+    return typer.Option(*names, metavar=metavar, help=about)
+
+
+def command(
+    mode: Annotated[
+        str,
+        typer.Argument(
+            metavar="serve|process|evaluate",
+            help="Feed a trainer, write the groups to a file, or only measure.",
+        ),
+    ],
+    names: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[GAME] PLAYER [OPPONENT]",
+            help="PLAYER is llm:MODEL,url=URL or hf:MODEL.  "
+            "[default: pokemon:gen9randombattle against bot:max-damage]",
+        ),
+    ],
+    url: Annotated[
+        str | None, _option("URL", "The Atropos server.  [default: http://127.0.0.1:8000]", "--url")
+    ] = None,
+    tokenizer: Annotated[
+        str | None, _option("NAME", "The model's tokenizer, if the endpoint gives no token ids.")
+    ] = None,
+    score: Annotated[
+        str | None, _option("win|margin|return|FACT-FACT", "What a match is worth.  [default: win]")
+    ] = None,
+    group_size: Annotated[int | None, _option("N", "Matches on one deal.  [default: 8]")] = None,
+    groups: Annotated[
+        int | None,
+        _option("N", "Useful groups to make.  [default: 10; serve: all the trainer takes]"),
+    ] = None,
+    token_limit: Annotated[
+        int | None, _option("N", "Most tokens in a sequence.  [default: 4096]")
+    ] = None,
+    matches: Annotated[
+        int | None, _option("N", "Matches in an evaluation.  [default: 100]")
+    ] = None,
+    wandb: Annotated[str | None, _option("PROJECT", "Also log to Weights & Biases.")] = None,
+    sets: Annotated[
+        list[str] | None, _option("KEY=VALUE", "A further setting; see docs/atropos.md.", "--set")
+    ] = None,
+    seat: Seat = None,
+    seed: Seed = 0,
+    out: Annotated[str | None, _option("DIR", "The run folder.  [default: new, in runs/]")] = None,
+    as_json: Json = False,
+) -> None:
+    """Play a language model's matches for an Atropos trainer."""
+    from sparring.interop.atropos.environment import DEFAULT_GAME, Environment
+    from sparring.players.llm import MODELS
+    from sparring.reporting.evaluation import print_evaluation, print_warnings
+    from sparring.reporting.tables import printable
+
+    if names[0].replace(",", ":").partition(":")[0].strip().lower() in MODELS:
+        names = [DEFAULT_GAME, *names]
+    if len(names) not in (2, 3):
+        raise InputError("Name a game, a model and perhaps an opponent: rps-w hf:MODEL random.")
+    flags = {"url": url, "tokenizer": tokenizer, "score": score, "group_size": group_size}
+    flags |= {"groups": groups, "token_limit": token_limit, "matches": matches, "wandb": wandb}
+    settings = read_sets(sets) | {key: value for key, value in flags.items() if value is not None}
+    with contextlib.redirect_stdout(sys.stderr):
+        environment = Environment(mode, *names, seat=seat, seed=seed, settings=settings)
+        summary = environment.run(out)
+
+    if as_json:
+        print_json(summary)
+    elif environment.mode != "evaluate":
+        print(f"Ended because {summary['ended']}. Run: {printable(summary['run'])}")
+        print(
+            "{groups:,} useful groups gave {scored_groups:,} scored groups; {flat_groups:,} had "
+            "equal scores and {lost_groups:,} were lost.\nThe model won {wins:,} of {matches:,} "
+            "matches, with {replayed:,} played again, for {tokens:,} tokens.\nDecisions left out: "
+            "{too_long:,} too long, {unusable:,} unusable. Without log-probabilities: "
+            "{without_logprobs:,}.".format(**summary)
+        )
+    for evaluation in environment.evaluations[-1:]:
+        if not as_json:
+            print_evaluation(evaluation)
+        print_warnings(evaluation)
+        if environment.mode == "evaluate" and evaluation.errors == evaluation.matches:
+            raise Failure("No match was finished, so nothing was measured. Mend the fault above.")

@@ -1,0 +1,273 @@
+"""The three modes: `serve` feeds a trainer, `process` writes a file, `evaluate` measures."""
+
+import logging
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from sparring.core import seeds
+from sparring.core.errors import Failure, InputError, require, unknown
+from sparring.core.names import parse
+from sparring.evaluation.evaluate import evaluate, whole_number
+from sparring.evaluation.schedules import Pairing, pair_up
+from sparring.evaluation.summary import Evaluation, own
+from sparring.interop.atropos.client import Client, Unreachable
+from sparring.interop.atropos.groups import Scored, check, scored_groups
+from sparring.interop.atropos.journal import Journal
+from sparring.interop.atropos.matches import Dealer, Group, Played, Score, Witness
+from sparring.interop.atropos.sequences import Encoder
+from sparring.interop.atropos.settings import AtroposSettings
+from sparring.players.llm import MODELS
+from sparring.players.llm.player import RECORD, LanguagePlayer
+from sparring.players.llm.transcripts import Transcripts
+from sparring.registry import make_game
+from sparring.storage.run import Run
+
+MODES = ("serve", "process", "evaluate")
+DEFAULT_GAME, _DEFAULT_BOT = "pokemon:gen9randombattle", "max-damage"
+_PROCESS_GROUPS = 10
+_MOST_LOST = 3  # Groups in a row that could not be played or exported.
+_REFRESH_SECONDS, _NOTE_SECONDS = 0.2, 10.0
+_COUNTS = ("groups", "flat_groups", "lost_groups", "scored_groups", "matches", "wins", "replayed")
+
+log = logging.getLogger(__name__)
+
+
+class Environment:
+    """Making one checks everything that can be checked, and writes nothing."""
+
+    def __init__(
+        self,
+        mode: str,
+        game: str,
+        player: str,
+        opponent: str | None = None,
+        *,
+        seat: int | None = None,
+        seed: int = 0,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.mode, self.seed = mode.lower(), whole_number("seed", seed, 0)
+        if self.mode not in MODES:
+            raise unknown("mode", mode, MODES)
+        self.settings = AtroposSettings.read(settings or {})
+        rules, name = make_game(game), parse(player, MODELS)
+        if name.kind not in MODELS:
+            raise InputError(
+                f"Atropos trains language models; name one as llm:… or hf:…, not {name}."
+            )
+        if opponent is None and _DEFAULT_BOT in rules.bots:
+            opponent = f"bot:{_DEFAULT_BOT}"
+        # A trainer must see the model's own words: under a schema, servers misreport them.
+        wishes = {"schema": "false"}
+        if name.kind == "llm" and self.mode != "evaluate":
+            wishes["logprobs"] = "true"
+        self._own_transcripts = "transcripts" in name.options
+        pairing = pair_up(rules, str(replace(name, options=wishes | name.options)), opponent, seat)
+        speaker, *others = pairing.sides
+        self.player: LanguagePlayer = getattr(speaker, "player", speaker)  # type: ignore[assignment]
+        self.score, self.encoder = (
+            Score(self.settings.score, rules),
+            Encoder(self.settings.tokenizer),
+        )
+        exportable = (lambda reply: None) if self.mode == "evaluate" else self.encoder.check
+        witness = Witness(speaker, self.score.needs_facts, exportable)
+        self.pairing = Pairing(rules, (witness, *others), pairing.seats)
+        self.client = Client(self.settings, f"sparring-{rules.name}")
+        if self.settings.wandb:
+            require("wandb", "wandb")
+        self.counts = Counter(dict.fromkeys(_COUNTS, 0))
+        self.evaluations: list[Evaluation] = []
+        self._flat = self._lost = 0
+        self._noted, self._evaluated = time.monotonic(), -1
+
+    def run(self, out: str | os.PathLike[str] | None = None) -> dict[str, Any]:
+        """Do the mode's work in the folder `out`, and return what is also in its summary.json."""
+        game, sides = self.pairing.game, self.pairing.sides
+        run = Run.fresh(f"atropos {self.mode} {game.name}") if out is None else Run(out)
+        run.require_empty()
+        plan = {"mode": self.mode, "game": game.name, "players": [side.name for side in sides]}
+        plan |= {"seats": self.pairing.seats, "seed": self.seed}  # type: ignore[dict-item]
+        with run.locked():
+            self.journal = Journal(run, plan | asdict(self.settings), self.settings.wandb)
+            if not self._own_transcripts:
+                self.player.transcripts = Transcripts(str(run.folder / "transcripts.jsonl"), "")
+            ended = "it was interrupted"
+            try:
+                ended = getattr(self, f"_{self.mode}")()
+            except Exception as error:
+                ended = str(error)
+                raise
+            finally:
+                self.client.leave()
+                summary = {"run": str(run.folder), **plan, **self._summary(), "ended": ended}
+                self.journal.write("summary.json", summary)
+                self.journal.close()
+        return summary
+
+    def _summary(self) -> dict[str, Any]:
+        last = self.evaluations[-1].as_json() if self.evaluations else None
+        if self.mode == "evaluate":
+            return last or {}
+        matches = self.counts["matches"]
+        rate = {"win_rate": self.counts["wins"] / matches if matches else None}
+        spent = {"tokens": self.player.model.spent, "evaluation": last}
+        return {**self.counts, **rate, **self.encoder.counts, **spent}
+
+    def _evaluate(self) -> str:
+        self._measure(self.seed)
+        return "the matches were played"
+
+    def _process(self) -> str:
+        def write(groups: Sequence[Scored]) -> None:
+            for group in groups:
+                check(group, self.settings.group_size, self.settings.token_limit)
+            self.journal.keep("groups.jsonl", groups)
+
+        groups = self.settings.groups or _PROCESS_GROUPS
+        return self._play(self.seed, groups, lambda: groups, write)
+
+    def _serve(self) -> str:
+        client, every, refreshed = self.client, self.settings.evaluate_every, 0.0
+        client.join()
+        # An environment that is started again, or beside another, must not repeat the deals.
+        seed = seeds.derive(self.seed, seeds.TRAINING, client.env_id or 0, max(client.step, 0))
+
+        def measure() -> None:
+            self._evaluated = client.step
+            self._measure(seeds.derive(seed, seeds.EVALUATION, len(self.evaluations)) % 2**31)
+
+        def room() -> int | None:
+            nonlocal refreshed
+            if time.monotonic() - refreshed > _REFRESH_SECONDS:
+                client.refresh()
+                refreshed = time.monotonic()
+            if client.finished:
+                return None
+            if every and client.step // every != self._evaluated // every:
+                measure()
+            return client.room
+
+        ended = self._play(seed, self.settings.groups or 2**62, room, self._send)
+        if every and client.step != self._evaluated and not self.player.model.exhausted:
+            measure()
+        return ended
+
+    def _send(self, groups: Sequence[Scored]) -> None:
+        for index, group in enumerate(groups):
+            try:
+                try:
+                    self.client.send(group)
+                except Unreachable:  # It may have gone between the look and the sending.
+                    self.client.send(group)
+            except Failure as error:
+                self.journal.keep("unsent.jsonl", groups[index:])
+                raise Failure(f"{error} What was not sent is in unsent.jsonl.") from error
+
+    def _play(
+        self,
+        seed: int,
+        groups: int,
+        room: Callable[[], int | None],
+        deliver: Callable[[Sequence[Scored]], None],
+    ) -> str:
+        """Deliver `groups` useful groups, or play until `room` is None. Return why play ended."""
+        settings, model = self.settings, self.player.model
+        slots = max(settings.group_size, model.concurrency)
+        dealer = Dealer(
+            self.pairing,
+            self.score,
+            size=settings.group_size,
+            replays=settings.replays,
+            slots=slots,
+            seed=seed,
+        )
+        with dealer.arena:
+            while (left := groups - self.counts["groups"]) > 0:
+                if (wanted := room()) is None:
+                    return "the trainer has all its batches"
+                if model.exhausted and not dealer.arena.busy:
+                    return f"the budget of {model.budget:,} tokens was spent"
+                for group in dealer.step(0 if model.exhausted else min(wanted, left)):
+                    self._take(group, deliver)
+        return f"it has {groups:,} useful group{'s' * (groups > 1)}"
+
+    def _take(self, group: Group, deliver: Callable[[Sequence[Scored]], None]) -> None:
+        settings, scores, scored = self.settings, group.scores(self.score.graded), []
+        loss = group.error and f"a match failed {settings.replays + 1} time(s): {group.error}"
+        flat = not loss and len(set(scores)) == 1
+        if not loss and not flat:
+            limit = self.client.limit or settings.token_limit
+            encoded = [
+                [s for e in match.record.exchanges if (s := self.encoder.encode(e, limit))]
+                for match in group.matches
+            ]
+            if all(encoded):
+                sampling = {"generation_params": {"temperature": self.player.model.temperature}}
+                scored = [g | sampling for g in scored_groups(encoded, scores, settings.decisions)]
+                deliver(scored)
+            else:
+                loss = f"a match has no decision that can be exported within {limit:,} tokens"
+        self._record(group, scores, len(scored), "lost" if loss else "flat" if flat else "useful")
+        self._flat = self._flat + 1 if flat else self._flat * bool(loss)
+        self._lost = self._lost + 1 if loss else 0
+        kept = f"Finished work is in {self.journal.run.folder}."
+        if self._lost >= _MOST_LOST and not self.player.model.exhausted:
+            raise Failure(f"{_MOST_LOST} groups in a row were lost; in the last, {loss}. {kept}")
+        if self._flat >= settings.max_flat:
+            advice = "another opponent" if self.score.graded else "--score margin, another opponent"
+            raise Failure(
+                f"In {self._flat} groups in a row the scores were all equal (last {scores[0]:g}), "
+                f"which teaches nothing. Try {advice}, a higher temperature or a larger "
+                f"--group-size; --set max_flat=N waits longer. {kept}"
+            )
+        if loss:
+            log.warning(f"The group on deal {group.deal} was lost: {loss}.")
+
+    def _record(self, group: Group, scores: list[float], scored: int, fate: str) -> None:
+        counts, played = self.counts, len(group.matches)
+        wins = sum(match.outcome > 0 for match in group.matches)
+        counts.update(scored_groups=scored, matches=played, wins=wins, replayed=group.replayed)
+        counts["groups" if fate == "useful" else f"{fate}_groups"] += 1
+        row = {"step": self.client.step, "deal": group.deal, "seat": group.seat, "fate": fate}
+        if played:
+            row |= {"win_rate": wins / played, "mean_score": sum(scores) / played, "scores": scores}
+        said = Counter[str]()
+        for match in group.matches:
+            said.update(match.record.totals)
+        totals = {f"total_{key}": n for key, n in (dict(counts) | self.encoder.counts).items()}
+        self.journal.log("group", row | said | totals)
+        if group.deal % self.settings.sample_every == 0:
+            self.journal.sample(f"deal {group.deal}", group.matches)
+        if time.monotonic() - self._noted > _NOTE_SECONDS:
+            self._noted = time.monotonic()
+            log.info(
+                f"{counts['groups']:,} useful groups and {counts['flat_groups']:,} flat; "
+                f"{counts['wins']:,} of {counts['matches']:,} matches won."
+            )
+
+    def _measure(self, seed: int) -> None:
+        pairing = self.pairing
+        seat = None if pairing.paired else pairing.seats[0]
+        found = evaluate(
+            pairing.game,
+            *pairing.sides,
+            matches=self.settings.matches,
+            seed=seed,
+            seat=seat,
+            warn=False,
+        )
+        self.evaluations.append(found)
+        self.journal.log("evaluation", {"step": self.client.step, **found.as_json()})
+        reports = own(found.results.reports, found.seats)
+        played = [
+            Played(report[RECORD], outcome, outcome > 0)
+            for report, outcome in zip(reports, found.outcomes, strict=True)
+            if report and outcome is not None
+        ]
+        self.journal.sample(f"evaluation at step {self.client.step}", played)
+        if self.mode == "serve":
+            log.info(f"Step {self.client.step}: {found.wins} of {found.matches} fresh matches won.")

@@ -1,0 +1,71 @@
+"""What an environment leaves behind: in its folder and, if asked, in Weights & Biases."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sparring.core.errors import Failure, describe, require
+from sparring.core.files import cannot_write, write_atomically
+from sparring.interop.atropos.matches import Played
+from sparring.storage.run import Run
+
+_FIGURES = {"group": "train", "evaluation": "eval"}  # Each kind of row, by its section there.
+
+
+class Journal:
+    def __init__(self, run: Run, plan: Mapping[str, Any], project: str) -> None:
+        self.run = run
+        self.write("atropos.json", plan)
+        self._wandb = require("wandb", "wandb") if project else None
+        if self._wandb:
+            try:
+                self._board = self._wandb.init(
+                    project=project, name=run.folder.name, dir=os.fspath(run.folder), config=plan
+                )
+            except Exception as error:
+                raise Failure(
+                    f"Weights & Biases did not start: {describe(error)} "
+                    f"Run `wandb login`, set WANDB_MODE=offline, or leave --wandb out."
+                ) from error
+
+    def log(self, kind: str, row: Mapping[str, Any]) -> None:
+        self.run.log({"kind": kind, **row})
+        if self._wandb:
+            numbers = {key: x for key, x in row.items() if isinstance(x, int | float)}
+            self._board.log({f"{_FIGURES[kind]}/{key}": x for key, x in numbers.items()})
+
+    def sample(self, title: str, matches: Sequence[Played]) -> None:
+        """Keep the best and the worst of these matches, in a form for reading."""
+        ranked = sorted(matches, key=lambda match: -match.score)
+        rows = [(title, m.score, _in_words(m)) for m in ranked[:1] + ranked[1:][-1:]]
+        for _, score, words in rows:
+            self._append("samples.txt", f"===== {title}, score {score:g} =====\n{words}\n\n")
+        if self._wandb and rows:
+            columns = ["from", "score", "rollout"]
+            self._board.log({"samples": self._wandb.Table(columns, data=list(map(list, rows)))})
+
+    def keep(self, name: str, groups: Sequence[Mapping[str, Any]]) -> None:
+        self._append(name, "".join(json.dumps(group, allow_nan=False) + "\n" for group in groups))
+
+    def write(self, name: str, document: Mapping[str, Any]) -> None:
+        write_atomically(self.run.folder / name, json.dumps(document, indent=2) + "\n")
+
+    def close(self) -> None:
+        if self._wandb:
+            self._board.finish()
+
+    def _append(self, name: str, text: str) -> None:
+        path = self.run.folder / name
+        try:
+            with path.open("a", encoding="utf-8") as file:
+                file.write(text)
+        except OSError as error:
+            raise cannot_write(path, error) from error
+
+
+def _in_words(match: Played) -> str:
+    return "\n".join(
+        f"--- prompt\n{exchange.messages[-1]['content']}\n--- reply\n{exchange.reply.text}"
+        for exchange in match.record.exchanges
+    )

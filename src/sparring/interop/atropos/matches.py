@@ -1,0 +1,173 @@
+"""Playing groups: several matches on one deal, each played again until it has a result."""
+
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sparring.core.arena import Arena
+from sparring.core.errors import InputError, unknown
+from sparring.core.game import Game
+from sparring.core.player import Player, Turn
+from sparring.core.results import Matches, Results
+from sparring.evaluation.schedules import Pairing
+from sparring.players.llm.model import Reply
+from sparring.players.llm.player import RECORD, Record
+
+# What `margin` means, by the facts that a game has, and whether seat 1 sees them reversed.
+_MARGINS = {
+    ("team_hp", "opponent_team_hp"): False,
+    ("own_total", "opponent_total"): False,
+    ("player_life", "enemy_life"): True,
+}
+_FIRST_DELAY, _LONGEST_DELAY = 0.5, 30.0  # Seconds before a failed match is played again.
+
+
+class Score:
+    """What a match is worth: `win`, `return`, `margin`, a fact, or one fact minus another."""
+
+    def __init__(self, text: str, game: Game) -> None:
+        self.kind, self._flips, facts = text.strip().lower(), False, list(game.facts)
+        terms = [term.strip() for term in self.kind.split("-", 1)]
+        if self.kind == "margin":
+            pair = next((pair for pair in _MARGINS if set(pair) <= set(facts)), None)
+            if pair is None:
+                raise InputError(f"{game.name} has no margin. Score by return, or by FACT-FACT.")
+            terms, self._flips = list(pair), _MARGINS[pair]
+        self.graded, self.needs_facts = self.kind != "win", self.kind not in ("win", "return")
+        lower = [fact.lower() for fact in facts]
+        for term in terms if self.needs_facts else ():
+            if term not in lower:
+                raise unknown("score", term, ["win", "margin", "return", *facts])
+        self._columns = [lower.index(term) for term in terms if self.needs_facts]
+
+    def of(self, outcome: int, earned: float, facts: np.ndarray, seat: int) -> float:
+        if not self.needs_facts:
+            return earned if self.graded else float(outcome > 0)
+        own, *other = facts[self._columns].tolist()
+        return (own - sum(other)) * (-1 if self._flips and seat else 1)
+
+
+class Witness(Player):
+    """A language model whose record of a match, and the last facts, come out with the result."""
+
+    def __init__(self, player: Player, facts: bool, check: Callable[[Reply], None]) -> None:
+        self.player, self.name, self._facts, self._check = player, player.name, facts, check
+
+    def check(self, game: Game, seat: int) -> None:
+        self.player.check(game, seat)
+
+    def act(self, turn: Turn) -> Any:
+        for row in range(len(turn)):
+            notes = turn.notes(row)
+            notes["place"] = (turn.table, turn.seat, turn.slots[row : row + 1])
+            # A model that cannot be exported is found at its first reply, not a group later.
+            for exchange in notes[RECORD].exchanges[:1] if RECORD in notes else ():
+                self._check(exchange.reply)
+        return self.player.act(turn)
+
+    def finish(self, notes: dict[str, Any], outcome: int | None) -> Mapping[str, Any]:
+        table, seat, slots = notes["place"]
+        facts = table.facts(seat, slots)[0] if self._facts and outcome is not None else None
+        return {**self.player.finish(notes, outcome), RECORD: notes.get(RECORD), "facts": facts}
+
+
+@dataclass(frozen=True)
+class Played:
+    record: Record
+    outcome: int
+    score: float
+
+
+@dataclass
+class Group:
+    deal: int
+    seat: int
+    lineup: np.ndarray
+    unfinished: int
+    matches: list[Played] = field(default_factory=list)
+    replayed: int = 0
+    error: str | None = None  # Why a match was given up.
+
+    def scores(self, graded: bool) -> list[float]:
+        """A graded forfeit is the worst of its group, or giving up early would save a margin."""
+        kept = [match.score for match in self.matches if not match.record.totals["forfeits"]]
+        floor = min(kept, default=0) - 1.0 if graded else 0.0
+        return [floor if m.record.totals["forfeits"] else m.score for m in self.matches]
+
+
+@dataclass
+class _Place:
+    """One of a group's matches, however often it has to be played."""
+
+    group: Group
+    failures: int = 0
+    not_before: float = 0.0
+
+
+class Dealer:
+    """An arena's schedule. A group's matches share the deal, the seat and the opponent."""
+
+    def __init__(
+        self, pairing: Pairing, score: Score, *, size: int, replays: int, slots: int, seed: int
+    ) -> None:
+        self.pairing, self.score, self.size, self.replays = pairing, score, size, replays
+        self.seed, self.open, self._wanted, self._deals, self._numbers = seed, 0, 0, 0, 0
+        self._most = 2 * math.ceil(slots / size)  # A long match must not idle the other slots.
+        self._waiting: list[_Place] = []
+        self._playing: dict[int, _Place] = {}
+        self.players: Sequence[Player] = pairing.fixtures(np.zeros(1, np.int64), seed).players
+        self.arena = Arena(pairing.game, self, seed=seed, slots=slots)
+
+    def step(self, wanted: int) -> list[Group]:
+        """Play on, with up to `wanted` groups under way, and return those that are complete."""
+        self._wanted = min(wanted, self._most)
+        results = self.arena.step()
+        if results is None:
+            time.sleep(0 if self.arena.busy else 0.05)
+            return []
+        groups = [self._settle(results, row) for row in range(len(results))]
+        return [group for group in groups if group]
+
+    def draw(self, count: int) -> Matches:
+        now = time.monotonic()
+        due = [place for place in self._waiting if place.not_before <= now]
+        self._waiting = [place for place in self._waiting if place.not_before > now]
+        while len(due) < count and self.open < self._wanted:
+            deal = np.array([self._deals])
+            lineup = self.pairing.fixtures(deal, self.seed).matches.lineups[0]
+            group = Group(self._deals, int(self.pairing.seat_in(deal)[0]), lineup, self.size)
+            due += [_Place(group) for _ in range(self.size)]
+            self._deals, self.open = self._deals + 1, self.open + 1
+        due, self._waiting = due[:count], due[count:] + self._waiting
+        numbers = np.arange(self._numbers, self._numbers + len(due))
+        self._numbers += len(due)
+        self._playing.update(zip(numbers.tolist(), due, strict=True))
+        lineups = np.array([place.group.lineup for place in due], np.int64)
+        return Matches(numbers, np.array([place.group.deal for place in due], np.int64), lineups)
+
+    def _settle(self, results: Results, row: int) -> Group | None:
+        place = self._playing.pop(int(results.numbers[row]))
+        group, error = place.group, results.errors[row]
+        report = results.reports[row, group.seat] or {}
+        if not error and not (report.get(RECORD) and report[RECORD].exchanges):
+            error = "the match ended before the model had a choice to make"
+        if not error:
+            outcome, earned = results.outcomes[row, group.seat], results.returns[row, group.seat]
+            score = self.score.of(int(outcome), float(earned), report["facts"], group.seat)
+            error = None if math.isfinite(score) else f"its {self.score.kind} is not a number"
+        if not error:
+            group.matches.append(Played(report[RECORD], int(outcome), score))
+        elif place.failures < self.replays and not group.error:
+            delay = min(_FIRST_DELAY * 2**place.failures, _LONGEST_DELAY)
+            self._waiting.append(_Place(group, place.failures + 1, time.monotonic() + delay))
+            group.replayed += 1
+            return None
+        else:
+            group.error = error
+        group.unfinished -= 1
+        self.open -= not group.unfinished
+        return None if group.unfinished else group

@@ -1,0 +1,64 @@
+"""A reward search in words."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from sparring.reporting.tables import as_text, percent, printable, span
+
+_VERDICTS = {
+    "better": "The reward helps.",
+    "worse": "The reward does harm.",
+    "unclear": "No gain is shown: the difference may be luck.",
+}
+_NOTE = 90  # Characters of an error; the whole of it is in the folder.
+
+
+def format_search(result: Mapping[str, Any]) -> str:
+    live = result["method"] == "live"
+    header = ["reward", *["live agent"] * live, "win rate", "interval"]
+    rows = [{"name": "baseline", **result["baseline"]}, *result["candidates"]]
+    cells = [
+        [
+            row["name"],
+            *[percent(row.get("live_win_rate"))] * live,
+            percent(row["win_rate"]),
+            span(row["interval"]) if row["interval"] else "-",
+        ]
+        for row in rows
+    ]
+    notes = ["", *map(_note, rows)]
+    table = as_text(header, cells).split("\n")
+    lines = [
+        f"{result['method']} search on {result['game']}: {result['algo']}, {result['steps']:,} "
+        f"steps an agent, {result['tokens']:,} tokens. Run: {result['run']}",
+        "",
+        *(f"{line}  {note}".rstrip() for line, note in zip(table, notes, strict=True)),
+        "",
+    ]
+    if live:
+        lines.append(f"The live agent ended at {percent(result['live']['win_rate'])}.")
+    return "\n".join(map(printable, [*lines, *_conclusion(result)]))
+
+
+def _note(row: Mapping[str, Any]) -> str:
+    if error := row.get("error"):
+        return error if len(error) <= _NOTE else f"{error[:_NOTE]}..."
+    return f"the same code as {row['same_as']}" if row.get("same_as") else ""
+
+
+def _conclusion(result: Mapping[str, Any]) -> list[str]:
+    best, check = result["best"], result["confirmation"]
+    if not best:
+        return ["The model wrote no reward that could be trained on. Try a larger model."]
+    lines = [f"Best: {best['name']}. Train on it with --reward {shlex.quote(best['file'])}"]
+    if not check:
+        return [*lines, "It was not trained again on new seeds, so its lead may be luck."]
+    if check["error"]:
+        return [*lines, f"On a new seed it failed: {check['error']}."]
+    shaped, plain = (", ".join(map(percent, check[side])) for side in ("best", "baseline"))
+    gain = f"Gain: {check['gain'] * 100:+.1f} points"
+    if check["interval"]:
+        gain += " (95% interval {:+.1f} to {:+.1f})".format(*(x * 100 for x in check["interval"]))
+    lines.append(f"On new seeds it won {shaped}, and the baseline {plain}.")
+    return [*lines, f"{gain}. {_VERDICTS[check['verdict']]}"]

@@ -1,0 +1,1 @@
+"""Reward searches: a language model writes shaped rewards, and the true win rate judges them."""

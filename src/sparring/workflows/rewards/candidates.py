@@ -1,0 +1,166 @@
+"""Asking the model for a reward, and screening what it writes. Each step is kept in a folder."""
+
+import ast
+import re
+import textwrap
+from collections.abc import Sequence
+from concurrent.futures import wait
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sparring.core import seeds
+from sparring.core.errors import Failure
+from sparring.core.files import write_atomically
+from sparring.learners.sandbox import CodeError, parse
+from sparring.learners.shaping import RewardError, screen
+from sparring.players.llm.model import Message, NoReply, Request
+from sparring.workflows.rewards.plan import SearchPlan
+from sparring.workflows.rewards.recording import Recording
+from sparring.workflows.rewards.trials import Score, read_json, write_json
+
+_FENCED = re.compile(r"```[^\n`]*\n(.*?)(```|\Z)", re.DOTALL)
+_CODE_BEGINS = re.compile(r"^(?:def |import |from \S+ import |[A-Za-z_]\w* = )", re.MULTILINE)
+_MOST_PROSE = 50  # Lines after unfenced code.
+
+
+@dataclass
+class Candidate:
+    name: str
+    round: int
+    parent: str | None
+    folder: Path
+    reply: str
+    tokens: int
+    source: str = ""
+    refusal: str | None = None  # Why it was not let through to training.
+    same_as: str | None = None  # An earlier candidate with the same code, whose score it shares.
+    score: Score | None = None  # Of a fresh agent that was trained on it.
+    stretch: Score | None = None  # Of the live agent, after its matches under this reward.
+    gain: float | None = None  # In the live agent's win rate, over those matches.
+
+    @property
+    def file(self) -> Path:
+        return self.folder / "reward.py"
+
+    @property
+    def error(self) -> str | None:
+        scores = (score.error for score in (self.stretch, self.score) if score)
+        return self.refusal or next(filter(None, scores), None)
+
+    @property
+    def code(self) -> str:
+        """The source without its comments and layout."""
+        return ast.dump(parse(self.source))
+
+    def as_json(self) -> dict[str, Any]:
+        score, stretch = (None if self.error else x for x in (self.score, self.stretch))
+        return {
+            **{key: getattr(self, key) for key in ("name", "round", "parent", "same_as", "error")},
+            "win_rate": score and score.win_rate,
+            "interval": score and score.interval,
+            "live_win_rate": stretch and stretch.win_rate,
+        }
+
+
+class Author:
+    """The model. A reply that is in the folder already is not asked for again."""
+
+    def __init__(self, plan: SearchPlan, folder: Path, recording: Recording) -> None:
+        self.plan, self.folder, self.recording = plan, folder, recording
+
+    def propose(
+        self, number: int, count: int, prompt: str, parent: Candidate | None
+    ) -> list[Candidate]:
+        """Return round `number`: `count` candidates, and the corrections of those refused."""
+        chats = {place: [{"role": "user", "content": prompt}] for place in range(1, count + 1)}
+        proposed = []
+        for repair in range(self.plan.counts.repairs + 1):
+            ending = f"-fix{repair}" * (repair > 0)
+            folders = {place: self.folder / f"{number}-{place}{ending}" for place in chats}
+            self._ask([(folders[p], chat, (number, p, repair)) for p, chat in chats.items()])
+            for place, folder in folders.items():
+                proposed.append(candidate := self._screened(folder, number, parent))
+                chat = chats.pop(place)
+                if candidate.refusal:
+                    again = (
+                        f"That cannot be used: {candidate.refusal}. Write the whole of it again."
+                    )
+                    chats[place] = [
+                        chat[0],
+                        {"role": "assistant", "content": candidate.reply or "..."},
+                        {"role": "user", "content": again},
+                    ]
+        return proposed
+
+    def _ask(self, asked: Sequence[tuple[Path, list[Message], tuple[int, ...]]]) -> None:
+        model = self.plan.model
+        if not (wanted := [one for one in asked if not (one[0] / "reply.json").exists()]):
+            return
+        model.prepare()
+        futures = [model.submit(partial(self._converse, *one)) for one in wanted]
+        wait(futures)  # One failure must not lose the replies that are on their way.
+        for future in futures:
+            try:
+                future.result()
+            except NoReply as error:
+                raise Failure(f"The model gave no reply: {error}.") from error
+
+    def _converse(self, folder: Path, chat: list[Message], path: tuple[int, ...]) -> None:
+        write_json(folder / "prompt.json", chat)
+        reply = self.plan.model.ask(Request(chat, seeds.derive(self._seed, *path) % 2**30))
+        tokens = reply.prompt_tokens + reply.completion_tokens
+        said = {"model": self.plan.llm, "text": reply.text, "cut_off": reply.cut_off}
+        write_json(folder / "reply.json", said | {"tokens": tokens})
+
+    @property
+    def _seed(self) -> int:
+        return seeds.derive(self.plan.training["seed"], seeds.PLAYER)
+
+    def _screened(self, folder: Path, number: int, parent: Candidate | None) -> Candidate:
+        reply = read_json(folder / "reply.json")
+        origin = parent.name if parent else None
+        found = Candidate(folder.name, number, origin, folder, reply["text"], reply["tokens"])
+        try:
+            found.source = extract(reply["text"], reply["cut_off"])
+        except CodeError as error:
+            found.refusal = str(error)
+        if not (path := folder / "screening.json").exists():
+            if not found.refusal:
+                write_atomically(found.file, found.source)
+                facts = (self.recording.previous, self.recording.current)
+                try:
+                    screen(found.source, self.plan.game.facts, found.name, *facts)
+                except RewardError as error:
+                    found.refusal = error.reason
+            write_json(path, {"refusal": found.refusal})
+        found.refusal = read_json(path)["refusal"]
+        return found
+
+
+def extract(reply: str, cut_off: bool = False) -> str:
+    """Return the code in a reply: its last block that defines `reward`, with or without a fence."""
+    text = reply.rpartition("</think>")[2].replace("\r\n", "\n")
+    blocks = [(code, bool(end)) for code, end in _FENCED.findall(text) if "def reward" in code]
+    if whole := [code for code, closed in blocks if closed or not cut_off]:
+        return textwrap.dedent(whole[-1]).strip() + "\n"
+    if cut_off:  # Half a function may well run, and mean something else.
+        raise CodeError("the reply was cut off at the limit on tokens; be briefer")
+    if not text.strip():
+        raise CodeError("the reply was empty")
+    if "def reward" not in text or not (
+        start := _CODE_BEGINS.search(text := textwrap.dedent(text))
+    ):
+        raise CodeError("the reply does not define the function reward(previous, current)")
+    lines = text[start.start() :].rstrip().split("\n")
+    for end in range(len(lines), max(len(lines) - _MOST_PROSE, 0), -1):
+        if end < len(lines) and lines[end].startswith((" ", "\t")):
+            continue  # Only what follows the function may go.
+        try:
+            parse(source := "\n".join(lines[:end]).rstrip() + "\n")
+        except CodeError:
+            continue
+        if "def reward" in source:
+            return source
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,49 @@
+"""Whether the winner's lead is real. The best of many candidates is also the luckiest."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.workflows.rewards.trials import Score
+
+BETTER, WORSE, UNCLEAR, FAILED = "better", "worse", "unclear", "failed"
+
+
+def compare(baseline: Sequence[Score], winner: Sequence[Score]) -> dict[str, Any]:
+    """Return the gain in win rate between agents trained on new seeds, with its 95% interval."""
+    error = next((score.error for score in winner if score.error), None)
+    gain = interval = None
+    if not error:
+        gain = float(
+            np.mean([s.win_rate for s in winner]) - np.mean([s.win_rate for s in baseline])
+        )
+        if len(winner) > 1:
+            half = _half_width(baseline, winner)
+            interval = [max(gain - half, -1.0), min(gain + half, 1.0)]
+    verdict = FAILED if error else UNCLEAR
+    if interval and not interval[0] <= 0 <= interval[1]:
+        verdict = BETTER if interval[0] > 0 else WORSE
+    return {
+        "baseline": [score.win_rate for score in baseline],
+        "best": [None if score.error else score.win_rate for score in winner],
+        "gain": gain,
+        "interval": interval,
+        "verdict": verdict,
+        "error": error,
+    }
+
+
+def _half_width(*sides: Sequence[Score]) -> float:
+    """Welch's interval, with agents as its units: their training is luck too, not only matches."""
+    from scipy import stats
+
+    variances = []
+    for side in sides:
+        rates, matches = [score.win_rate for score in side], side[0].matches
+        # A few agents can agree by chance, but no rate is surer than its matches make it.
+        rate = (np.mean(rates) * matches + 2) / (matches + 4)
+        variances.append(max(np.var(rates, ddof=1), rate * (1 - rate) / matches) / len(side))
+    freedom = sum(variances) ** 2 / sum(v**2 for v in variances) * (len(sides[0]) - 1)
+    return float(stats.t.ppf(0.975, freedom) * math.sqrt(sum(variances)))

@@ -1,0 +1,141 @@
+"""What a search is asked to do: checked, filled in with defaults, and stored as `search.json`."""
+
+import difflib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from sparring.core.errors import InputError, require, unknown
+from sparring.core.files import read_text, write_atomically
+from sparring.core.game import Game
+from sparring.core.names import parse
+from sparring.core.settings import Settings, setting
+from sparring.evaluation.evaluate import MAX_MATCHES, MAX_WORKERS, whole_number
+from sparring.players.llm import MODELS, make_model
+from sparring.players.llm.model import Model
+from sparring.registry import make_game
+from sparring.storage import tensors
+from sparring.workflows.training.plan import Plan
+
+FILE = "search.json"
+METHODS = ("sequential", "tree", "live")
+_CODE_TOKENS = {"llm": "8192", "hf": "512"}  # A reply here is longer than a move.
+_FREE = ("llm", "workers", "working_folder")  # These may change when a search is resumed.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counts(Settings):
+    rounds: int = setting(5, "Rounds; in live, the most rewards, with 0 for no limit.", 0, 10_000)
+    candidates: int = setting(5, "Candidates in each round of a tree.", 1, 256)
+    every: int = setting(500, "Training matches between the rewards of a live search.", 1)
+    finalists: int = setting(5, "A live search's rewards that get a fresh agent each.", 1, 256)
+    matches: int = setting(500, "Fresh matches that judge an agent.", 1, MAX_MATCHES)
+    repairs: int = setting(2, "How often the model may correct a refused candidate.", 0, 100)
+    confirmations: int = setting(3, "New seeds on which winner and baseline are retrained.", 0, 100)
+    recorded: int = setting(200, "Random matches on which candidates are screened.", 1, 100_000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchPlan:
+    llm: str
+    method: str
+    counts: Counts
+    training: dict[str, Any]  # The arguments of a training `Plan`, but for its reward.
+    workers: int
+    working_folder: str
+
+    @classmethod
+    def of(
+        cls,
+        game: str,
+        llm: str,
+        method: str,
+        *,
+        algo: str | None,
+        workers: int | None,
+        settings: Mapping[str, Any],
+        **training: Any,
+    ) -> Self:
+        if (method := method.strip().lower()) not in METHODS:
+            raise unknown("method", method, METHODS)
+        rules = make_game(game)
+        if not rules.facts:
+            raise InputError(f"{rules.name} has no named facts for a reward to read.")
+        given = {str(key).strip().lower().replace("-", "_"): x for key, x in settings.items()}
+        own = [column.name for column in fields(Counts)]
+        for key in given.keys() - own:
+            if difflib.get_close_matches(key, own, cutoff=0.85):
+                raise unknown("search setting", key, own)
+        counts = Counts.pick({"rounds": 0} | given if method == "live" else given)
+        if method != "live" and not counts.rounds:
+            raise InputError("rounds is 0; choose a value of at least 1.")
+        if "final_matches" in given:
+            raise InputError("In a search, --matches says how many matches judge an agent.")
+        passed = {"evaluate_matches": 0, "final_matches": counts.matches}
+        passed |= {key: value for key, value in given.items() if key not in own}
+        algo = algo or ("dqn" if rules.name.startswith("pokemon") else "ppo")
+        if algo.strip().lower() == "clone":
+            raise InputError("clone learns from no reward; choose another --algo.")
+        plan = Plan(game=game, algo=algo, settings=passed, **training)
+        plan.complete()
+        keys = ("game", "algo", "against", "seat", "steps", "seed", "device", "settings")
+        if workers is None:
+            workers = min(os.cpu_count() or 1, counts.candidates) if method == "tree" else 1
+        require("pydantic_monty", "llm")
+        return cls(
+            llm=llm,
+            method=method,
+            counts=counts,
+            training=json.loads(json.dumps({key: plan.document()[key] for key in keys})),
+            workers=whole_number("workers", workers, 1, MAX_WORKERS),
+            working_folder=str(Path.cwd()),
+        )
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / FILE
+        try:
+            document = json.loads(read_text(path, "search description"))
+            tensors.check_format(document, str(path))
+            values = {column.name: document[column.name] for column in fields(cls)}
+            return cls(**values | {"counts": Counts.pick(values["counts"])})
+        except InputError:
+            raise
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise InputError(f"{path} is damaged ({error}); restore it.") from error
+
+    def store(self, folder: Path) -> None:
+        """Write the plan, unless the folder holds a different search."""
+        if (folder / FILE).exists():
+            before, now = _flat(self.read(folder)), _flat(self)
+            if changed := [key for key in now if key not in _FREE and now[key] != before.get(key)]:
+                raise InputError(
+                    f"{folder} holds a search whose {changed[0]} is {before.get(changed[0])}, not "
+                    f"{now[changed[0]]}. Choose another --out, or go on with: "
+                    f"sparring resume {folder}"
+                )
+        document = {"format": tensors.FORMAT, **asdict(self)}
+        write_atomically(folder / FILE, json.dumps(document, indent=2) + "\n")
+
+    @cached_property
+    def game(self) -> Game:
+        return make_game(self.training["game"])
+
+    @cached_property
+    def model(self) -> Model:
+        name = parse(self.llm, MODELS)
+        if name.kind not in MODELS:
+            raise InputError(f"--llm is {name}; name a model, as llm:MODEL,url=URL or hf:MODEL.")
+        options = {"max_tokens": _CODE_TOKENS[name.kind]} | name.options
+        return make_model(replace(name, options=options))
+
+
+def _flat(plan: SearchPlan) -> dict[str, Any]:
+    training = dict(plan.training)
+    return {"method": plan.method, **training, **asdict(plan.counts)} | (
+        {"settings": None} | training["settings"]
+    )

@@ -1,0 +1,113 @@
+"""What the model is told: the task, and how its earlier rewards fared."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sparring.workflows.rewards.candidates import Candidate
+from sparring.workflows.rewards.plan import SearchPlan
+from sparring.workflows.rewards.recording import Recording
+from sparring.workflows.rewards.trials import Score
+
+_TASK = """\
+An agent learns this game by reinforcement learning ({algo}{against}). {rules}
+
+Write a shaped reward that makes it win more often. It is added to the game's own reward, which \
+under random play was {own} a step, with {decisions:.0f} steps in a match. Only the agent's \
+true win rate counts, so a reward that can be collected without winning does harm.
+
+`previous` and `current` are read-only snapshots from before and after one step. Their facts, \
+with the range seen in random play:
+{facts}
+
+Return a dictionary of named components, which are summed. Use plain Python and `math`, with no \
+other imports and no state between calls. The form, not the content, is this:
+```python
+def reward(previous, current):
+    return {{"{first}_change": 0.1 * (current.{first} - previous.{first})}}
+```"""
+_CURVES = {
+    "win_rate": "win rate",
+    "mean_return": "the game's own reward in a match",
+    "mean_decisions": "steps in a match",
+}
+_LISTED, _ERRORS, _STATS = 25, 5, 8
+
+
+def write_prompt(
+    plan: SearchPlan,
+    recording: Recording,
+    baseline: Score | None,
+    earlier: Sequence[Candidate],
+    shown: Sequence[tuple[str, Candidate]],
+) -> str:
+    """Return a round's prompt. `shown` are the candidates to give in full, each with a title."""
+    parts = [_task(plan, recording)]
+    if baseline:
+        parts.append(f"With no shaped reward, the agent won {_rate(baseline)} of fresh matches.")
+    if scored := [(c, score) for c in earlier if not c.error and (score := _score(c))]:
+        rates = ", ".join(f"{c.name}: {_rate(score)}" for c, score in scored[-_LISTED:])
+        live = " One agent goes on learning, under each in turn." * (plan.method == "live")
+        parts.append(f"Win rates after your rewards so far: {rates}.{live}")
+    for title, candidate in {c.name: (title, c) for title, c in reversed(shown)}.values():
+        parts.append(_in_full(title, candidate))
+    failed = [c for c in earlier if c.error and c.round == earlier[-1].round]
+    if errors := list(dict.fromkeys(str(c.error) for c in failed))[-_ERRORS:]:
+        parts.append("\n- ".join(["Errors of your last round:", *errors]))
+    wanted = "a better reward" if shown else "the reward"
+    return "\n\n".join([*parts, f"Write {wanted}, in one Python code block."])
+
+
+def _task(plan: SearchPlan, recording: Recording) -> str:
+    game, training = plan.game, plan.training
+    seen = np.concatenate([recording.previous, recording.current]).T
+    facts = [
+        f"- {name} ({_range(values)}): {about}"
+        for (name, about), values in zip(game.facts.items(), seen, strict=True)
+    ]
+    seat = f", in seat {training['seat']}" * (training["seat"] is not None)
+    return _TASK.format(
+        algo=training["algo"].upper(),
+        against=f"{seat}, against {training['against']}" if training["against"] else "",
+        rules=game.rules,
+        own=_range(recording.rewards),
+        decisions=recording.decisions,
+        facts="\n".join(facts),
+        first=next(iter(game.facts)),
+    )
+
+
+def _in_full(title: str, candidate: Candidate) -> str:
+    score = _score(candidate)
+    assert score
+    lines = [f"{title}, {candidate.name}:", f"```python\n{candidate.source}```"]
+    change = "" if candidate.gain is None else f", a change of {candidate.gain * 100:+.0f} points"
+    lines.append(f"The agent then won {_rate(score)} of fresh matches{change}.")
+    if 0 < len(score.stats) <= _STATS:
+        means = ", ".join(f"{name} {_number(mean)}" for name, mean in score.stats.items())
+        lines.append(f"Their means: {means}.")
+    lines.append("From the start of its training on this reward to the end:")
+    curves = [(_CURVES[key], curve) for key, curve in score.curves.items()]
+    curves += [(f"component {name}, per step", curve) for name, curve in score.components.items()]
+    lines += [f"- {label}: {', '.join(map(_number, curve))}" for label, curve in curves]
+    return "\n".join(lines)
+
+
+def _score(candidate: Candidate) -> Score | None:
+    return candidate.score or candidate.stretch
+
+
+def _rate(score: Score) -> str:
+    return f"{score.win_rate:.0%}"
+
+
+def _range(values: np.ndarray) -> str:
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (None, None)
+    return f"always {_number(low)}" if low == high else f"{_number(low)} to {_number(high)}"
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}"

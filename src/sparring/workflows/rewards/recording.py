@@ -1,0 +1,55 @@
+"""Transitions of random play, on which a candidate is tried before any training is spent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparring.core import seeds
+from sparring.core.arena import Arena
+from sparring.core.errors import Failure
+from sparring.core.trajectory import Recorder
+from sparring.evaluation.schedules import pair_up
+from sparring.evaluation.summary import summarise
+from sparring.jobs.actor import EXTRAS, LIVE
+from sparring.registry import quietly
+from sparring.workflows.rewards.plan import SearchPlan
+
+
+@dataclass(frozen=True)
+class Recording:
+    previous: np.ndarray  # float64 [N, facts]
+    current: np.ndarray
+    rewards: np.ndarray  # float32 [N]: the game's own.
+    win_rate: float
+    decisions: float  # In a match, on average.
+
+
+def record(plan: SearchPlan) -> Recording:
+    game, training, count = plan.game, plan.training, plan.counts.recorded
+    against = None if str(training["against"]).lower() == LIVE else training["against"]
+    with quietly():
+        pairing = pair_up(game, "random", against, training["seat"])
+    extras = {"facts": EXTRAS["facts"]}
+    recorders = {(0, seat): Recorder(game.space(seat), extras) for seat in pairing.seats}
+    seed = seeds.derive(training["seed"], seeds.TRAINING, 0, 0)
+    limits = training["settings"]
+    with Arena(
+        game,
+        pairing.fixtures(np.arange(count), seed),
+        seed=seed,
+        slots=min(game.slots, count),
+        recorders=recorders,
+        max_steps=limits["match_steps"],
+    ) as arena:
+        found = summarise(pairing, arena.play(), seed)
+    taken = [trajectory for recorder in recorders.values() if (trajectory := recorder.take())]
+    if not taken:
+        reason = found.failures[0].reason if found.errors else "it had no decision to make"
+        raise Failure(f"A random player left no transitions in {game.name}: {reason}.")
+    return Recording(
+        previous=np.concatenate([trajectory.steps["facts"] for trajectory in taken]),
+        current=np.concatenate([trajectory.following("facts") for trajectory in taken]),
+        rewards=np.concatenate([trajectory.rewards for trajectory in taken]),
+        win_rate=found.win_rate,
+        decisions=sum(map(len, taken)) / count,
+    )

@@ -1,0 +1,250 @@
+"""The three methods. A search is resumed by running it again: what is in its folder is skipped."""
+
+import contextlib
+import itertools
+import logging
+import math
+import os
+import shlex
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from sparring.core import seeds
+from sparring.core.errors import Failure
+from sparring.core.files import write_atomically
+from sparring.reporting.tables import percent, printable
+from sparring.storage.run import Run
+from sparring.workflows.rewards.candidates import Author, Candidate
+from sparring.workflows.rewards.confirmation import compare
+from sparring.workflows.rewards.plan import FILE, SearchPlan
+from sparring.workflows.rewards.prompts import write_prompt
+from sparring.workflows.rewards.recording import record
+from sparring.workflows.rewards.trials import Score, Trial, run_trials, write_json
+
+_NO_SHAPING = "def reward(previous, current):\n    return 0.0\n"
+log = logging.getLogger(__name__)
+
+
+def search_rewards(
+    game: str,
+    llm: str,
+    method: str = "sequential",
+    *,
+    out: str | os.PathLike[str] | None = None,
+    algo: str | None = None,
+    against: str | None = None,
+    seat: int | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    device: str = "cpu",
+    settings: dict[str, Any] | None = None,
+) -> dict[str, Any]:
+    """Have the model `llm` search for a reward, and return what is also in `out`/result.json.
+
+    `settings` are the search's counts and those of `train`. If `out` holds this search already,
+    it goes on from where it stopped.
+    """
+    training = {"against": against, "seat": seat, "steps": steps, "seed": seed, "device": device}
+    plan = SearchPlan.of(
+        game, llm, method, algo=algo, workers=workers, settings=settings or {}, **training
+    )
+    plan.model  # noqa: B018  Making it checks it.
+    folder = (
+        Run.fresh(f"rewards {plan.game.name} {plan.method}").folder if out is None else Path(out)
+    )
+    return _conduct(plan, folder.expanduser(), folder.expanduser().absolute())
+
+
+def holds_search(folder: str | os.PathLike[str]) -> bool:
+    return os.path.isfile(Path(folder).expanduser() / FILE)  # noqa: PTH113  It never raises.
+
+
+def resume_search(folder: str | os.PathLike[str]) -> dict[str, Any]:
+    shown = Path(folder).expanduser()
+    plan, absolute = SearchPlan.read(shown), shown.absolute()
+    with contextlib.chdir(plan.working_folder if Path(plan.working_folder).is_dir() else "."):
+        return _conduct(plan, shown, absolute)
+
+
+def _conduct(plan: SearchPlan, shown: Path, folder: Path) -> dict[str, Any]:
+    run = Run(folder)
+    if not holds_search(folder):
+        run.require_empty()
+    with run.locked():
+        plan.store(folder)
+        try:
+            return Search(plan, folder, shown).run()
+        except Failure as error:
+            again = f"sparring resume {shlex.quote(str(shown))}"
+            raise Failure(f"{error} Finished work is kept. Go on with: {again}") from error
+
+
+class Search:
+    def __init__(self, plan: SearchPlan, folder: Path, shown: Path) -> None:
+        self.plan, self.counts, self.folder, self.shown = plan, plan.counts, folder, shown
+        self.recording = record(plan)
+        self.author = Author(plan, folder / "candidates", self.recording)
+        self.candidates: list[Candidate] = []
+        self.baseline: Score | None = None
+        self.live: Score | None = None
+
+    @property
+    def best(self) -> Candidate | None:
+        """By the true win rate and nothing else. Among equals, the earliest."""
+        scored = [(c.score.win_rate, c) for c in self.candidates if c.score and not c.error]
+        return max(scored, key=lambda pair: pair[0])[1] if scored else None
+
+    def run(self) -> dict[str, Any]:
+        if self.plan.method == "live":
+            self._rewrite_live()
+        else:
+            width = self.counts.candidates if self.plan.method == "tree" else 1
+            for number in range(1, self.counts.rounds + 1):
+                self._judge(self._propose(number, width, self._lineage()))
+        return self._report(self._confirm(), finished=True)
+
+    def _lineage(self) -> list[tuple[str, Candidate]]:
+        """Return what the model is shown in full, the parent first."""
+        shown = [("Your best reward so far", best)] if (best := self.best) else []
+        trained = [c for c in self.candidates if c.score and not c.error]
+        if trained and self.plan.method == "sequential":
+            shown.insert(0, ("Your last reward", trained[-1]))
+        return shown
+
+    def _propose(
+        self, number: int, width: int, shown: Sequence[tuple[str, Candidate]]
+    ) -> list[Candidate]:
+        """Return the candidates of a round that passed the screening."""
+        prompt = write_prompt(self.plan, self.recording, self.baseline, self.candidates, shown)
+        proposed = self.author.propose(number, width, prompt, shown[0][1] if shown else None)
+        self.candidates += proposed
+        for candidate in proposed:
+            if candidate.refusal:
+                log.info(printable(f"{candidate.name}: refused: {candidate.refusal}"))
+        return [candidate for candidate in proposed if not candidate.refusal]
+
+    def _judge(self, candidates: Sequence[Candidate]) -> None:
+        """Train a fresh agent on each, on the baseline's seed. The same code is trained once.
+
+        The baseline comes only now, so that a wrong key or address costs no training.
+        """
+        first = {c.code: c for c in self.candidates if c.score and not c.same_as}
+        new = [c for c in candidates if first.setdefault(c.code, c) is c]
+        trials = [Trial(c.folder, self.plan.training, c.file) for c in new]
+        if self.baseline is None:
+            trials.insert(0, Trial(self.folder / "baseline", self.plan.training))
+        for index, score in run_trials(trials, self.plan.workers):
+            _tell(trials[index].folder.name, score)
+            if trials[index].reward is None:
+                self.baseline = score
+            else:
+                new[index - len(trials)].score = score
+        for candidate in candidates:
+            if (original := first[candidate.code]) is not candidate:
+                candidate.score, candidate.same_as = original.score, original.name
+        self._report(None, finished=False)
+
+    def _rewrite_live(self) -> None:
+        """Train one agent under each reward in turn, then give the likeliest a fresh agent each.
+
+        A reward inherits what the agent learnt before it, so its stretch cannot name the winner.
+        """
+        counts, rate, used = self.counts, self.recording.win_rate, list[Candidate]()
+        for number in itertools.count(1):
+            if self.live and self.live.steps >= self.plan.training["steps"]:
+                break
+            leaders = self._leaders()[:1]
+            if 0 < counts.rounds < number:
+                self._play_on("rest", leaders, math.inf)
+                break
+            shown = [("The reward in use", c) for c in used[-1:]]
+            shown += [("The reward that gained most", c) for c in leaders]
+            offered = self._propose(number, 1, shown)
+            self._judge([])
+            pause = counts.every + (self.live.trained_matches if self.live else 0)
+            for candidate in offered:
+                candidate.stretch = self._stretch(candidate.folder / "live", candidate.file, pause)
+                _tell(f"{candidate.name}, live", candidate.stretch)
+            if offered and self.live and not offered[0].error:
+                offered[0].gain = self.live.win_rate - rate
+                used += offered
+            else:
+                self._play_on(str(number), used[-1:], pause)
+            rate = self.live.win_rate if self.live else rate
+        self._judge(self._leaders()[: counts.finalists])
+
+    def _leaders(self) -> list[Candidate]:
+        """Return the distinct rewards of a live search, by all that the agent gained under them."""
+        gains, first = defaultdict[str, float](float), dict[str, Candidate]()
+        for candidate in self.candidates:
+            if candidate.gain is not None:
+                gains[candidate.code] += candidate.gain
+                first.setdefault(candidate.code, candidate)
+        return [first[code] for code in sorted(gains, key=lambda code: -gains[code])]
+
+    def _play_on(self, name: str, earlier: Sequence[Candidate], pause: float) -> None:
+        """Play a stretch without a reward of its own: under an earlier one, or under none."""
+        folder = self.folder / "stretches" / name
+        if not earlier or self._stretch(folder, earlier[0].file, pause).error:
+            write_atomically(nothing := folder / "unshaped" / "reward.py", _NO_SHAPING)
+            if error := self._stretch(nothing.parent, nothing, pause).error:
+                (nothing.parent / "score.json").unlink()
+                raise Failure(f"The live agent could not go on: {error}.")
+
+    def _stretch(self, folder: Path, reward: Path, pause: float) -> Score:
+        since = self.live.steps if self.live else 0
+        trial = Trial(folder, self.plan.training, reward, self.folder / "live", since, pause)
+        [(_, score)] = run_trials([trial], 1)
+        self.live = self.live if score.error else score
+        return score
+
+    def _confirm(self) -> dict[str, Any] | None:
+        if not (best := self.best) or not self.counts.confirmations:
+            return None
+        trials, training = [], self.plan.training
+        for number in range(1, self.counts.confirmations + 1):
+            seed = seeds.derive(training["seed"], seeds.EVALUATION, 0, number) % 2**31
+            trials += [
+                Trial(
+                    self.folder / "confirmation" / f"{side}-{number}", training | {"seed": seed}, r
+                )
+                for side, r in (("baseline", None), (best.name, best.file))
+            ]
+        scores = {}
+        for index, scores[index] in run_trials(trials, self.plan.workers):
+            name = best.name if index % 2 else "baseline"
+            _tell(f"{name}, new seed {index // 2 + 1}", scores[index])
+        ordered = [scores[index] for index in range(len(trials))]
+        new_seeds = [trial.training["seed"] for trial in trials[::2]]
+        return {"seeds": new_seeds, **compare(ordered[::2], ordered[1::2])}
+
+    def _report(self, confirmation: dict[str, Any] | None, finished: bool) -> dict[str, Any]:
+        if best := self.best:
+            write_atomically(self.folder / "best.py", best.source)
+        training = self.plan.training
+        result = {
+            "run": str(self.shown),
+            "finished": finished,
+            "game": self.plan.game.name,
+            "method": self.plan.method,
+            **{key: training[key] for key in ("algo", "against", "seat", "steps", "seed")},
+            "baseline": _figures(self.baseline),
+            "candidates": [candidate.as_json() for candidate in self.candidates],
+            "live": _figures(self.live),
+            "best": best and {**best.as_json(), "file": str(self.shown / "best.py")},
+            "confirmation": confirmation,
+            "tokens": sum(candidate.tokens for candidate in self.candidates),
+        }
+        write_json(self.folder / "result.json", result)
+        return result
+
+
+def _figures(score: Score | None) -> dict[str, Any] | None:
+    return score and {"win_rate": score.win_rate, "interval": score.interval}
+
+
+def _tell(name: str, score: Score) -> None:
+    log.info(printable(f"{name}: {score.error or percent(score.win_rate)}"))

@@ -1,0 +1,126 @@
+"""Trainings as jobs. Each leaves its score in its folder, and is not done a second time."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import Failure, InputError
+from sparring.core.files import read_text, write_atomically
+from sparring.jobs.local import Job, run_jobs
+from sparring.learners.shaping import RewardError
+from sparring.registry import quietly
+from sparring.storage.run import Run
+from sparring.workflows.train import begin, carry_on
+from sparring.workflows.training.plan import Plan
+
+POINTS = 10  # At which a curve is shown.
+_COMPONENT = "reward."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    """How an agent fared on fresh matches, and how its training went."""
+
+    error: str | None = None  # Why the reward could not be trained on; the rest is then empty.
+    win_rate: float = 0.0
+    interval: list[float] = field(default_factory=list)
+    matches: int = 0
+    stats: dict[str, float | None] = field(default_factory=dict)
+    steps: int = 0  # These two count from the start of the run.
+    trained_matches: int = 0
+    curves: dict[str, list[float | None]] = field(default_factory=dict)
+    components: dict[str, list[float | None]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Trial:
+    folder: Path  # For its score and, unless it goes on with another `run`, for its run.
+    training: Mapping[str, Any]
+    reward: Path | None = None
+    run: Path | None = None
+    since: int = 0  # The step from which its curves are drawn.
+    pause: float = math.inf
+
+
+def run_trials(trials: Sequence[Trial], workers: int) -> Iterator[tuple[int, Score]]:
+    """Yield each trial's index and score: first those that are known, then as they finish."""
+    open_ones = []
+    for index, trial in enumerate(trials):
+        if (trial.folder / "score.json").exists():
+            yield index, Score(**read_json(trial.folder / "score.json"))
+        else:
+            open_ones.append(index)
+    if min(workers, len(open_ones)) <= 1:
+        yield from ((index, carry_out(trials[index])) for index in open_ones)
+        return
+    jobs = [Job(f"{__name__}:carry_out", {"trial": trials[index]}) for index in open_ones]
+    with closing(run_jobs(jobs, workers)) as answers:
+        yield from ((open_ones[number], score) for number, score in answers)
+
+
+def carry_out(trial: Trial) -> Score:
+    run = Run(trial.run or trial.folder / "run")
+    try:
+        with quietly():
+            if run.plan_path.exists():
+                training = carry_on(run.folder, reward=trial.reward, pause=trial.pause)
+            else:
+                plan = Plan(**trial.training, reward=trial.reward)
+                training = begin(plan, run.folder, pause=trial.pause)
+    except RewardError as error:
+        score = Score(error=f"in training, {error.reason}")
+    except Failure as error:
+        # A full disk is not the reward's fault, and neither is anything that stops the baseline.
+        if trial.reward is None or isinstance(error.__cause__, OSError):
+            raise
+        score = Score(error=f"training failed: {error}")
+    else:
+        found, rows = training.evaluation, run.metrics("train")
+        recent = [row for row in rows if row["step"] > trial.since]
+        names = dict.fromkeys(key for row in recent for key in row if key.startswith(_COMPONENT))
+        score = Score(
+            win_rate=found.win_rate,
+            interval=found.interval,
+            matches=found.matches,
+            stats=found.stats,
+            steps=training.steps,
+            trained_matches=sum(row["matches"] for row in rows),
+            curves={
+                key: _curve(recent, key, "matches")
+                for key in ("win_rate", "mean_return", "mean_decisions")
+            },
+            components={key.removeprefix(_COMPONENT): _curve(recent, key) for key in names},
+        )
+    write_json(trial.folder / "score.json", asdict(score))
+    if trial.run is None:  # The agents stay. A replay buffer for each candidate would fill a disk.
+        run.state_path.unlink(missing_ok=True)
+    return score
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path} is damaged ({error}). Remove it to have it made again."
+        ) from error
+
+
+def write_json(path: Path, document: Any) -> None:
+    write_atomically(path, json.dumps(document, indent=2) + "\n")
+
+
+def _curve(rows: Sequence[Mapping[str, Any]], key: str, by: str = "") -> list[float | None]:
+    """Return the means of `key` in up to ten stretches of `rows`, weighted by the column `by`."""
+    curve: list[float | None] = []
+    for stretch in np.array_split(np.arange(len(rows)), max(1, min(POINTS, len(rows)))):
+        known = [rows[index] for index in stretch if not by or rows[index].get(key) is not None]
+        values, weights = [row.get(key) or 0 for row in known], [row.get(by, 1) for row in known]
+        curve.append(float(np.average(values, weights=weights)) if known else None)
+    return curve
