@@ -69,12 +69,9 @@ def test_cartpole_is_gymnasiums_own():
 
 
 def test_a_truncation_is_a_time_limit_and_the_threshold_decides_the_result():
-    def balance(observation):
-        return int(observation @ [0.1, 0.5, 10, 2] > 0)
-
     class Balancer(sparring.RowPlayer):
         def choose(self, turn, row):
-            return balance(turn.observations[row])
+            return int(turn.observations[row] @ [0.1, 0.5, 10, 2] > 0)
 
     kept, dropped = (sparring.rollout("gym:CartPole-v1", p) for p in (Balancer(), "random"))
     assert (kept.outcomes, kept.returns, kept.time_limit) == ([1], [500], True)
@@ -85,6 +82,10 @@ def test_a_mask_in_the_info_is_obeyed():
     own = sparring.rollout("gym:Taxi", "random").decisions[0]
     assert not own.legal.all()
     assert -10 not in own.rewards  # The price of an impossible pick-up or drop-off.
+
+
+def test_a_mask_from_a_method_is_obeyed():
+    assert sparring.rollout(name("Masked"), "random").decisions[0].actions.tolist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize("winner", [0, 1])

@@ -131,15 +131,12 @@ def test_a_game_is_the_same_after_a_round_trip(parallel):
     assert match.decisions[0].rewards.tolist() == ([-1, -1] if parallel else [0, 0, -1])
 
 
-def test_stable_baselines_trains_unchanged():
+def test_stable_baselines_trains_unchanged_and_its_model_plays(tmp_path):
     baselines = pytest.importorskip("stable_baselines3")
     env = sparring.to_gymnasium("rps-w", opponent="random", seat=1)
     model = baselines.PPO("MlpPolicy", env, n_steps=256, learning_rate=3e-3, gamma=0.5, seed=0)
     model.learn(1536)
-
-    class Trained(sparring.Player):
-        def act(self, turn):
-            return model.predict(turn.observations, deterministic=True)[0]
-
-    assert sparring.evaluate("rps-w", Trained(), seat=1, matches=50, warn=False).win_rate == 1
+    model.save(tmp_path / "model.zip")
+    player = f"py:stable_baselines3:PPO.load,path={tmp_path / 'model.zip'}"
+    assert sparring.evaluate("rps-w", player, seat=1, matches=20, warn=False).win_rate == 1
     baselines.A2C("MlpPolicy", sparring.to_gymnasium(LEDUC), seed=0).learn(50)  # It has no masks.

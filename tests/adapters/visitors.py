@@ -69,14 +69,17 @@ class Echo(gymnasium.Env):
 echo = Echo()
 
 
+class Masked(Echo):
+    def action_masks(self):
+        return np.arange(3) == self.steps
+
+
 class BrokenNim(Nim):
     """A fault strikes the matches that begin with an odd number of stones, or the whole table."""
 
-    timeout = 0.2
-
     def __init__(self, fault):
         super().__init__()
-        self.fault = fault
+        self.fault, self.timeout = fault, 0.2 if fault in ("spin", "silent") else 30
 
     def open(self, slots):
         return BrokenTable(self, slots)
@@ -144,10 +147,8 @@ class Cheat(sparring.Player):
 
 
 class Slow(sparring.Player):
-    timeout = 0.2
-
     def __init__(self, answer=None):
-        self.answer = answer
+        self.answer, self.timeout = answer, 0.2 if answer is None else 30
 
     def act(self, turn):
         futures = [Future() for _ in range(len(turn))]

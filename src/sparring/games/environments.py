@@ -15,6 +15,7 @@ from sparring.games.guarded import GuardedGame, call, located
 from sparring.games.spaces import Codec
 
 MAX_STEPS = 30_000  # So that a match with no limit of its own ends; above Atari's 27,000.
+START_SECONDS = 300
 OWN_OPTIONS = ("timeout", "max_steps")
 
 
@@ -36,9 +37,10 @@ def keywords(name: Name) -> dict[str, Any]:
 
 def build(name: Name, factory: Callable[[], Any]) -> Any:
     """Make a first game, player or environment, whose failure is that of a bad name."""
-    seconds = timeout(name)
+    # A short limit is meant for moves, and not for importing a library or loading a model.
+    seconds = 0 if (given := timeout(name)) == 0 else max(given or 0, START_SECONDS)
     try:
-        return call(str(name), deadline.DEFAULT_SECONDS if seconds is None else seconds, factory)
+        return call(str(name), seconds, factory)
     except InputError:
         raise
     except SparringError as error:
