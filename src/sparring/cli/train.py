@@ -99,7 +99,7 @@ def show(work: Callable[[Any], "Training"], json: bool) -> None:
     from sparring.reporting.evaluation import print_evaluation, print_warnings
     from sparring.reporting.tables import printable
     from sparring.reporting.training import training_progress
-    from sparring.workflows.training.clock import Interrupted
+    from sparring.workflows.training.process import Interrupted
 
     try:
         with training_progress() as on_progress, contextlib.redirect_stdout(sys.stderr):

@@ -102,7 +102,7 @@ class Game(ABC):
     def defaults(self, algo: str) -> Mapping[str, Any]:
         """Return the training settings that suit this game, as `--set` takes them, and `steps`.
 
-        Those under the key `self` apply to self-play only.
+        Those under the key `self` apply to self-play only, and those under `league` to a league.
         """
         return {}
 

@@ -16,6 +16,7 @@ from sparring.games.payoffs import Payoffs, read_payoffs
 _HANDS = ("rock", "paper", "scissors")
 _RPS = np.array([[0.0, -1, 1], [1, 0, -1], [-1, 1, 0]])
 _ROSHAMBO = "One of the 43 RoShamBo bots, all of which play here; needs the openspiel extra."
+
 _MAX_JOINT_STATS = 400  # A larger table reports each seat's own frequencies instead.
 
 
@@ -96,7 +97,15 @@ class MatrixGame(Game):
         return RoShamBo(name, self.rounds, _last_throws)
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
-        return {"steps": 500_000, "discount": 0.9, "hidden": (32, 32)}
+        own = {"steps": 500_000, "discount": 0.9, "hidden": (32, 32), "learning_rate": 0.003}
+        if algo in ("ppo", "vtrace"):
+            own |= {
+                "lam": 0.5,
+                "rollout": 16,
+                "self": {"steps": 2_000_000},
+                "league": {"steps": 4_000_000},
+            }
+        return own
 
 
 class MatrixTable(Table):

@@ -61,7 +61,7 @@ class Learner(ABC):
 
         `bonuses` are further rewards for each step, by name. They are added to the game's.
         """
-        self.bonuses = bonuses or {}
+        self.progress, self.bonuses = progress, bonuses or {}
         if bonuses:
             total = trajectory.rewards + sum(bonuses.values())
             trajectory = replace(trajectory, rewards=total.astype(np.float32))
@@ -73,14 +73,15 @@ class Learner(ABC):
         settings = self.settings
         if not settings.reward_scale:
             self._measure(trajectory)
-        if not self.updates:  # The first update should not see unscaled features.
+        if self.network.architecture.normalise and not self.network.moments[0].any():
+            # These choices and values came from unscaled features; they only set the scale.
             self.network.notice(trajectory.steps["observations"])
+            return {}
         self.rate = settings.learning_rate * (1 - progress if settings.decay else 1)
         self.random = np.random.default_rng(seeds.derive(self.seed, self.updates))
         metrics = self.update(trajectory)
         self.fitter.publish()
-        if self.updates:
-            self.network.notice(trajectory.steps["observations"])
+        self.network.notice(trajectory.steps["observations"])
         self.updates += 1
         return {**metrics, "learning_rate": self.rate}
 

@@ -22,7 +22,8 @@ class PPOSettings(LearnerSettings):
     lam: float = setting(0.95, "The lambda of generalised advantage estimation.", 0, 1)
     epochs: int = setting(2, "Passes over each batch.", 1, 1000)
     clip: float = setting(0.2, "Probability ratios are clipped to 1 +/- this.", 1e-6, 1e6)
-    entropy: float = setting(0.01, "Weight of the entropy bonus.")
+    entropy: float = setting(0.01, "Weight of the entropy bonus at the start.")
+    entropy_left: float = setting(1.0, "Share of it left at the end; it falls geometrically.", 0, 1)
     value_weight: float = setting(0.5, "Weight of the value loss.")
     magnet: float = setting(0.0, "Weight of the pull towards a slow copy of the policy.")
     magnet_rate: float = setting(0.01, "How far that copy follows per update; 0 stays.", 0, 1)
@@ -32,8 +33,9 @@ class PPOSettings(LearnerSettings):
 class PPO(Learner):
     """With a magnet, this is magnetic mirror descent (Sokota et al., 2023).
 
-    Self-play by plain gradients circles an equilibrium. The pull damps the circling, and because
-    the magnet follows, it leaves no bias behind as an entropy bonus does.
+    Self-play by plain gradients circles an equilibrium. A high entropy bonus damps the circling
+    but moves the point of rest, so it is lowered slowly. The magnet damps it too, and because it
+    follows the policy, it leaves no bias behind.
     """
 
     kind = PPOSettings
@@ -55,14 +57,14 @@ class PPO(Learner):
             outputs = self.magnet.review(steps, self.own_memory(steps))
             columns["magnet"] = sampling.softmax(outputs, steps["legal"], sizes)[1]
 
-        figures = []
+        figures, temperature = [], settings.entropy * settings.entropy_left**self.progress
         for outputs, batch in self.passes(trajectory, columns, settings.epochs, settings.sequence):
             probabilities, logs = sampling.softmax(outputs, batch["legal"], sizes)
             taken = (sizes, batch["actions"], batch["used"])
             weights, loss, kl, clipped = losses.clipped_weights(
                 logs, *taken, batch["log_probs"], batch["advantages"], settings.clip
             )
-            terms = (weights, settings.entropy, batch.get("magnet", logs), settings.magnet)
+            terms = (weights, temperature, batch.get("magnet", logs), settings.magnet)
             slopes, entropy, magnet_kl = losses.policy_slopes(
                 probabilities, logs, *taken, *terms, outputs.shape[1]
             )

@@ -1,5 +1,8 @@
 """An OpenSpiel game as a sparring `Game`."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from sparring.core.errors import InputError
 from sparring.core.game import DEFAULT_VIEW, Game, Space, Table
 from sparring.core.names import Name
@@ -33,6 +36,18 @@ class OpenSpielGame(Game):
 
     def bot(self, name: Name) -> Player:
         return bots.make(name, self)
+
+    def defaults(self, algo: str) -> Mapping[str, Any]:
+        if algo not in ("ppo", "vtrace"):
+            return {"discount": 1.0}
+        if (tree := self.tree(SMALL_TREE)) is None:
+            board = {"discount": 1.0, "lam": 0.8, "hidden": (128, 128), "steps": 3_000_000}
+            return {**board, "self": {"steps": 6_000_000}}
+        # Short games of chance: the critic's estimates are far steadier than one hand's result,
+        # and the more situations there are, the more slowly the entropy bonus must fall.
+        cards = {"discount": 1.0, "lam": 0.2, "slots": 1024, "rollout": 8, "epochs": 1}
+        steps = min(max(50_000 * len(tree.observations), 10_000_000), 100_000_000)
+        return {**cards, "learning_rate": 0.003, "self": {"steps": steps, "magnet_rate": 0.002}}
 
     def tree(self, limit: int) -> Tree | None:
         """Return every history of the game, or None if there are more than `limit`."""

@@ -18,8 +18,8 @@ from sparring.jobs.actors import Team
 from sparring.players.agent_file import to_bytes
 from sparring.registry import quietly
 from sparring.storage.run import Run
-from sparring.workflows.training.clock import Clock, Interrupted, stop_requests
 from sparring.workflows.training.matchmaking import Matchmaker
+from sparring.workflows.training.process import Clock, Interrupted, stop_requests, torch_threads
 from sparring.workflows.training.tally import Tally
 
 _ROWS, _EVALUATIONS = 200, 10  # In a whole run, unless the routine says otherwise.
@@ -70,7 +70,7 @@ class Driver:
     ) -> Evaluation:
         """Train until the budget is spent or `pause` matches are over, and evaluate."""
         try:
-            with stop_requests() as stop, self.clock.running():
+            with stop_requests() as stop, self.clock.running(), torch_threads(self.routine.threads):
                 self._begin(state)
                 began = self.clock.now() - self.at.elapsed
                 judge = save = False

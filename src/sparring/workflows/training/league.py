@@ -48,6 +48,7 @@ class League(Matchmaker):
         self.names = [f"{role}-{number}" for role, number in members]  # Of the table's columns.
         for trainee, name in zip(trainees, self.names, strict=True):
             trainee.agent.name = trainee.agent.info["member"] = name
+            trainee.frozen = self.settings.frozen_mains and trainee.index < self.settings.mains
         self._initial = [trainee.agent.tensors() for trainee in trainees]
         self._last_snapshot = [0] * len(trainees)  # In each member's own steps.
         # Since the last report, by member and opponent: how often each outcome came.

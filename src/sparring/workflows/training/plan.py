@@ -25,7 +25,7 @@ from sparring.storage.run import Run
 STEPS = 1_000_000
 MAX_BATCH_BYTES = 2**30
 _KEPT = ("start", "guide")
-_SELF_PLAY = {"magnet": 0.5}
+_SELF_PLAY = {"magnet": 0.2, "magnet_rate": 0.02, "entropy": 0.15, "entropy_left": 0.13}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +36,7 @@ class Routine(Settings):
     rollout: int = setting(32, "Decisions per slot in each batch.", 1, 2**20)
     queue: int = setting(0, "Batches that actors may play ahead of the learner.", 0, 64)
     refresh: int = setting(1, "Batches between updates of the actors' weights.", 1)
+    threads: int = setting(1, "Threads that torch may use; more help large networks only.", 1, 1024)
     actions: str = setting("", "Restrict the agent to these actions, as in 0+1+2.")
     max_errors: int = setting(0, "Failed training matches to put up with.")
     max_matches: int = setting(0, "Stop after so many training matches; 0 for no limit.")
@@ -51,9 +52,9 @@ class Routine(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class PoolSettings(Settings):
-    live_share: float = setting(0.8, "Share of self-play against the live agent.", 0, 1)
+    live_share: float = setting(0.9, "Share of self-play against the live agent.", 0, 1)
     snapshots: int = setting(16, "Frozen snapshots kept for the rest.", 1, 1000)
-    snapshot_every: int = setting(20, "Updates between snapshots.", 1)
+    snapshot_every: int = setting(10, "Updates between snapshots.", 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +62,7 @@ class LeagueSettings(Settings):
     mains: int = setting(1, "Main agents.", 1, 16)
     main_exploiters: int = setting(1, "Agents that look for the main agents' weaknesses.", 0, 16)
     league_exploiters: int = setting(2, "Agents that look for the whole league's.", 0, 16)
+    frozen_mains: bool = setting(False, "Main agents play but do not learn: a test of --from.")
     snapshot_steps: int = setting(0, "A member's least steps between snapshots; 0 for 1/32 of all.")
     payoff_decay: float = setting(0.99, "What a pair's counts keep at each match.", 0.5, 1)
     lineup: int = setting(4, "Opponents drawn for each batch.", 1, 256)
@@ -70,6 +72,12 @@ class LeagueSettings(Settings):
     @property
     def members(self) -> int:
         return self.mains + self.main_exploiters + self.league_exploiters
+
+
+def read_algo(text: str) -> str:
+    if (algo := str(text).strip().lower()) not in LEARNERS:
+        raise unknown("algo", algo, LEARNERS)
+    return algo
 
 
 @dataclass(kw_only=True)
@@ -155,12 +163,11 @@ class Plan:
 
     def complete(self) -> None:
         """Check what was asked for, and fill in what was not."""
-        self.algo = str(self.algo).strip().lower()
-        if self.algo not in LEARNERS:
-            raise unknown("algo", self.algo, LEARNERS)
+        self.algo = read_algo(self.algo)
         self.seed = whole_number("seed", self.seed, 0)
         self.workers = whole_number("workers", self.workers, 1, MAX_WORKERS)
         self.device = str(self.device).strip().lower()
+        self.rules.check()
         self._check_players()
         if self.reward is not None:
             self.set_reward(self.reward)
@@ -196,8 +203,9 @@ class Plan:
         layers = [LEARNERS[self.algo].defaults, own]
         if self.self_play:
             # A league's opponents keep it from circling, and exploiters must move freely.
-            pull = {} if self.bots is None else {"magnet": 0.0}
-            layers += [_SELF_PLAY, own.get(LIVE, {}), pull]
+            layers += (
+                [_SELF_PLAY, own.get(LIVE, {})] if self.bots is None else [own.get("league", {})]
+            )
         return values | {k: v for layer in layers for k, v in layer.items() if k in values}
 
     def set_budget(self, steps: Any, minutes: Any) -> None:
@@ -260,8 +268,7 @@ class Plan:
             plan.seats = tuple(document["seats"])
         except KeyError as error:
             raise InputError(f"run.json in {source} lacks {error}; restore it.") from error
-        if plan.algo not in LEARNERS:
-            raise unknown(f"algo in {source}:", plan.algo, LEARNERS)
+        plan.algo = read_algo(plan.algo)
         if plan.rules.version != document.get("game_version"):
             raise InputError(
                 f"{source} began under version {document.get('game_version')} of {plan.game}, "
@@ -288,7 +295,7 @@ class Plan:
         else:
             with quietly():
                 teacher = make_player(self.teacher, game)
-            if any(member.view != DEFAULT_VIEW for _, member in teacher.members()):
+            if any(p.view != DEFAULT_VIEW and not p.copyable for _, p in teacher.members()):
                 raise InputError(
                     f"{teacher.name} plays through other features and actions than an agent "
                     f"does, so its choices cannot be copied. Choose another teacher."

@@ -42,6 +42,7 @@ class Trainee:
     def __init__(self, plan: Plan, agent: Agent, index: int = 0) -> None:
         self.plan, self.agent, self.index = plan, agent, index
         self.steps = self.updates = 0
+        self.frozen = False
         self.forget()
 
     @property
@@ -88,7 +89,8 @@ class Trainee:
         """Update each network from the trajectories of its space."""
         metrics = {}
         for number, learner in enumerate(self.learners):
-            if own := [t for t in trajectories if t.space == learner.network.space]:
+            own = [t for t in trajectories if t.space == learner.network.space]
+            if own and not self.frozen:
                 suffix = f"_seat{self.seats[number]}" if len(self.learners) > 1 else ""
                 trajectory = Trajectory.join(own)
                 bonuses, figures = self._bonuses(trajectory)

@@ -1,0 +1,34 @@
+"""What the training benchmarks share. Import it first: it limits every library to one thread."""
+
+import os
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import contextlib
+import tempfile
+import time
+
+import sparring
+
+UNJUDGED = {"evaluate_matches": 0, "evaluate_every": 10**12, "final_matches": 1}
+
+
+@contextlib.contextmanager
+def trained(game, start=sparring.train, **arguments):
+    """Yield a run in a folder that is removed afterwards, and the CPU seconds that it took."""
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.process_time()
+        run = start(game, out=folder, **arguments)
+        yield run, time.process_time() - began
+
+
+def steps_per_cpu_second(game, steps, **arguments):
+    """Return the rate between the first row of metrics and the last, so without start-up."""
+    marks = []
+
+    def mark(row, done):
+        if row["kind"] == "train":
+            marks.append((row["step"], time.process_time()))
+
+    with trained(game, steps=steps, on_progress=mark, **UNJUDGED, **arguments):
+        return (marks[-1][0] - marks[1][0]) / (marks[-1][1] - marks[1][1])

@@ -1,0 +1,194 @@
+"""PPO on EvoMan's enemy 2, side by side with Stable-Baselines3, in CPU time on one thread each.
+
+    python benchmarks/training_speed.py [speed] [race] [memory]
+
+A step is a decision. Ours and the tuned peer's hold an action for 3 frames; `sparring/EvoMan-v0`,
+on which the peer runs at its defaults, has one frame a step.
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+from timing import steps_per_cpu_second, trained  # isort: skip
+
+import gymnasium
+import numpy as np
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import VecEnv
+
+from sparring.core.game import DEFAULT_VIEW, RUNNING, Deals
+from sparring.registry import make_game
+from sparring.workflows.training.plan import Plan
+
+GAME, FRAMES_A_STEP, GOAL, PEER_LIMIT = "evoman:2,start=random", 3, 0.95, 600
+OURS = Plan(game=GAME).defaults()
+
+
+class Batched(VecEnv):
+    """Our batched simulator, with our features and actions, as the peer's vector environment."""
+
+    def __init__(self):
+        game, count = make_game(GAME), OURS["slots"]
+        self.table, self.slots, self.dealt = game.open(count), np.arange(count), 0
+        self.infos = [{} for _ in range(count)]
+        seen = gymnasium.spaces.Box(-np.inf, np.inf, game.space(0).shape)
+        super().__init__(count, seen, gymnasium.spaces.Discrete(game.space(0).choices))
+
+    def restart(self, slots):
+        numbers = np.arange(self.dealt, self.dealt + len(slots))
+        self.dealt += len(slots)
+        self.table.status[slots], self.table.returns[slots] = RUNNING, 0
+        views = np.zeros((len(slots), 1), np.int64)
+        self.table.start(Deals(slots, numbers, numbers.astype(np.uint64), views))
+
+    def reset(self):
+        self.restart(self.slots)
+        return self.table.observe(0, DEFAULT_VIEW, self.slots)
+
+    def step_async(self, actions):
+        self.table.waiting[:] = False
+        self.table.act(0, DEFAULT_VIEW, self.slots, actions[:, None])
+
+    def step_wait(self):
+        table, before = self.table, self.table.returns[:, 0].copy()
+        table.advance()
+        rewards, over = (table.returns[:, 0] - before) * 0.1, table.status != RUNNING
+        if over.any():
+            self.restart(np.flatnonzero(over))
+        return table.observe(0, DEFAULT_VIEW, self.slots), rewards, over, self.infos
+
+    def get_attr(self, name, indices=None):
+        return [None] * self.num_envs
+
+    def close(self):
+        self.table.close()
+
+    set_attr = env_method = env_is_wrapped = None
+
+
+class Trunk(BaseFeaturesExtractor):
+    """Our network: ReLU layers that policy and value share."""
+
+    def __init__(self, space):
+        super().__init__(space, OURS["hidden"][-1])
+        widths = [space.shape[0], *OURS["hidden"]]
+        self.layers = torch.nn.Sequential()
+        for inputs, outputs in zip(widths, widths[1:], strict=False):  # noqa: RUF007
+            self.layers.extend([torch.nn.Linear(inputs, outputs), torch.nn.ReLU()])
+
+    def forward(self, x):
+        return self.layers(x)
+
+
+def plain_environment():
+    return gymnasium.make("sparring/EvoMan-v0", enemy=2, start="random")
+
+
+def peer_at_its_defaults():
+    return PPO("MlpPolicy", plain_environment(), seed=0, device="cpu")
+
+
+def peer_at_its_best():
+    batch = {
+        "n_steps": OURS["rollout"],
+        "batch_size": OURS["minibatch"],
+        "n_epochs": OURS["epochs"],
+    }
+    network = {"features_extractor_class": Trunk, "net_arch": []}
+    rates = {"learning_rate": OURS["learning_rate"], "ent_coef": OURS["entropy"]}
+    return PPO(
+        "MlpPolicy", Batched(), policy_kwargs=network, seed=0, device="cpu", **batch, **rates
+    )
+
+
+def learn(model, steps):
+    """Return the steps that the peer made, and their CPU seconds."""
+    before, began = model.num_timesteps, time.process_time()
+    model.learn(steps, reset_num_timesteps=False)
+    return model.num_timesteps - before, time.process_time() - began
+
+
+def speed():
+    peers = {"defaults": (peer_at_its_defaults(), 4096), "best": (peer_at_its_best(), 300_000)}
+    for model, _ in peers.values():
+        learn(model, 1)
+    rates = {"sparring": [], "defaults": [], "best": []}
+    for _ in range(5):  # In turns, so that a change in the machine's load touches all alike.
+        rates["sparring"].append(steps_per_cpu_second(GAME, 1_000_000))
+        for name, (model, steps) in peers.items():
+            rates[name].append(np.divide(*learn(model, steps)))
+    ours, default, best = map(statistics.median, rates.values())
+    print(f"sparring: {ours:,.0f} steps, {ours * FRAMES_A_STEP:,.0f} frames a CPU-second")
+    print(f"peer at its defaults: {default:,.0f} steps and frames; ratio {ours / default:.0f}")
+    print(
+        f"peer at its best: {best:,.0f} steps, {best * FRAMES_A_STEP:,.0f} frames; "
+        f"ratio {ours / best:.2f}"
+    )
+
+
+def peer_win_rate(model, fights=100):
+    """Play the peer's policy, sampling as ours does. Stops once the goal is out of reach."""
+    envs = [plain_environment() for _ in range(fights)]
+    seen = {i: env.reset(seed=10**6 + i)[0] for i, env in enumerate(envs)}
+    lost = 0
+    while seen and lost <= (1 - GOAL) * fights:
+        for i, action in zip(
+            list(seen), model.predict(np.array(list(seen.values())))[0], strict=True
+        ):
+            seen[i], _, ended, cut, info = envs[i].step(action)
+            if ended or cut:
+                lost += info["enemy_life"] > 0
+                del seen[i]
+    return 1 - lost / fights
+
+
+def race():
+    """CPU seconds of training until 95 of 100 fresh fights are won. Judging is not timed."""
+    firsts = []
+    for seed in range(3):
+        spent, since, reached = 0.0, None, []
+
+        def watch(row, done):
+            nonlocal spent, since
+            if row["kind"] == "train" and since is not None:
+                spent += time.process_time() - since
+            elif row["kind"] == "evaluation" and row["win_rate"] >= GOAL:
+                reached.append((spent, row["step"]))  # noqa: B023
+            since = time.process_time()
+
+        judging = {"evaluate_every": 50_000, "evaluate_matches": 100, "log_every": 1}
+        with trained(GAME, seed=seed, on_progress=watch, **judging):
+            firsts.append(reached[0])
+    ours, steps = max(firsts)
+    print(f"sparring, slowest of 3 seeds: {ours:.1f} CPU-s, {steps:,} steps")
+    model, seconds, won = peer_at_its_defaults(), 0.0, False
+    while seconds < PEER_LIMIT and not won:
+        seconds += learn(model, 20_000)[1]
+        won = peer_win_rate(model) >= GOAL
+    state = "reached it after" if won else "had not reached it after"
+    print(
+        f"peer {state} {seconds:.0f} CPU-s, {model.num_timesteps:,} steps; "
+        f"ratio {seconds / ours:.0f}"
+    )
+
+
+def memory():
+    code = (
+        "import sparring, sys; sparring.train(sys.argv[1], steps=int(sys.argv[2]), "
+        "out=sys.argv[3]); print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    for steps in (1_000_000, 10_000_000):
+        with tempfile.TemporaryDirectory() as folder:
+            peak = subprocess.check_output([sys.executable, "-c", code, GAME, str(steps), folder])
+        print(f"peak memory over {steps:,} steps: {int(peak) / 1024:.0f} MB")
+
+
+sys.stdout.reconfigure(line_buffering=True)
+PARTS = {"speed": speed, "race": race, "memory": memory}
+for part in sys.argv[1:] or PARTS:
+    PARTS[part]()

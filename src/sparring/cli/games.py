@@ -1,0 +1,134 @@
+"""`sparring games`."""
+
+import importlib.util
+import shutil
+from dataclasses import fields
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sparring.cli.common import Json, print_json
+from sparring.core.errors import install_hint
+
+if TYPE_CHECKING:
+    from sparring.registry import Kind
+
+
+def command(
+    game: Annotated[str | None, typer.Argument(metavar="[GAME]", help="One to describe.")] = None,
+    algo: Annotated[str, typer.Option(metavar="NAME", help="Whose settings to show.")] = "ppo",
+    json: Json = False,
+) -> None:
+    """List the games and what is missing to run them, or one game's options, bots and settings."""
+    document = _listing() if game is None else _description(game, algo)
+    if json:
+        print_json(document)
+    else:
+        print(_listing_text(document) if game is None else _description_text(document))
+
+
+def _entry(name: str, kind: "Kind") -> dict[str, Any]:
+    missing = []
+    if kind.imports and importlib.util.find_spec(kind.imports) is None:
+        missing.append(f"The {kind.extra} extra. {install_hint(kind.extra)}")
+    if kind.program and shutil.which(kind.program) is None:
+        missing.append(f"The program {kind.program}. Install it, and put it on the PATH.")
+    if kind.probed and not missing:
+        missing += importlib.import_module(f"sparring.games.{kind.module}").missing()
+    about = {"usage": kind.usage, "about": kind.about, "options": kind.options}
+    return {"name": name, **about, "missing": missing}
+
+
+def _listing() -> dict[str, Any]:
+    from sparring.players.agent_file import ZOO
+    from sparring.registry import GAMES, PLAYERS
+
+    return {
+        "games": [_entry(name, kind) for name, kind in GAMES.items()],
+        "players": PLAYERS,
+        "zoo": sorted(f"zoo:{path.stem}" for path in ZOO.glob("*.safetensors")),
+    }
+
+
+def _description(text: str, algo: str) -> dict[str, Any]:
+    from sparring.core.names import parse
+    from sparring.registry import GAMES, make_game
+    from sparring.workflows.training.plan import Plan, read_algo
+
+    name = parse(text, GAMES)
+    entry = _entry(name.kind, GAMES[name.kind]) if name.kind in GAMES else {}
+    if entry and not name.variant and not name.options:
+        text = GAMES[name.kind].example
+    if entry and (entry["missing"] or not text):
+        return entry
+    game, algo = make_game(text), read_algo(algo)
+    plan = Plan(game=game, algo=algo)
+    plans = {"settings": plan}
+    if game.seats == 2:
+        plans["self_play_settings"] = Plan(game=game, algo=algo, against="self")
+        plans["league_settings"] = Plan(game=game, algo=algo, against="self", bots=[])
+    tables, usual = {}, plan.defaults()
+    for title, variant in plans.items():
+        about = {f.name: f.metadata["about"] for kind in variant.kinds for f in fields(kind)}
+        tables[title] = {
+            key: {"default": value, "about": about.get(key, "The default of --steps.")}
+            for key, value in variant.defaults().items()
+            if variant is plan or usual.get(key) != value
+        }
+    return entry | {
+        "game": game.name,
+        "version": game.version,
+        "rules": game.rules,
+        "seats": [str(game.space(seat)) for seat in range(game.seats)],
+        "bots": {f"bot:{bot}": about for bot, about in game.bots.items()},
+        "stats": list(game.stats),
+        "facts": dict(game.facts),
+        "algo": algo,
+        **tables,
+    }
+
+
+def _entry_text(entry: dict[str, Any]) -> str:
+    lines = [entry["usage"], f"  {entry['about']}"]
+    lines += [f"  Options: {entry['options']}"] if entry["options"] else []
+    return "\n".join(lines + [f"  Missing: {thing}" for thing in entry["missing"]])
+
+
+def _listing_text(document: dict[str, Any]) -> str:
+    from sparring.reporting.tables import as_text
+
+    players = as_text(("Players", ""), document["players"].items(), left=2)
+    zoo = f"In the zoo: {', '.join(document['zoo'])}"
+    more = "`sparring games GAME` shows a game's bots, facts and training settings."
+    return "\n\n".join([*map(_entry_text, document["games"]), players, zoo, more])
+
+
+def _description_text(document: dict[str, Any]) -> str:
+    import textwrap
+
+    from sparring.reporting.tables import as_text, printable
+
+    blocks = [_entry_text(document)]
+    if "game" not in document:
+        return blocks[0]
+    rules = textwrap.shorten(f"{document['game']}: {document['rules']}", 900, placeholder=" ...")
+    blocks.append(textwrap.fill(printable(rules), 100))
+    blocks.append("\n".join(f"Seat {i}: {space}" for i, space in enumerate(document["seats"])))
+    for title, key in (("Bots", "bots"), ("Facts, for rewards", "facts")):
+        blocks += [as_text((title, ""), document[key].items(), left=2)] if document[key] else []
+    titles = {
+        "settings": f"Settings of {document['algo']}",
+        "self_play_settings": "With --against self",
+        "league_settings": "In a league",
+    }
+    for key, title in titles.items():
+        rows = [(k, _shown(v["default"]), v["about"]) for k, v in document.get(key, {}).items()]
+        blocks += [as_text((title, "default", ""), rows, left=3)] if rows else []
+    return "\n\n".join(blocks)
+
+
+def _shown(value: Any) -> str:
+    """Return a default as `--set` takes it."""
+    if isinstance(value, tuple):
+        return "+".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
