@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from starcraft import standin
+from starcraft import recorded, standin
 from starcraft.archives import BEGUN, BORN, unit, upgrade, write_replay
 from starcraft.standin import StandIn
 from starcraft.test_matches import GAME, NAMES, Scripted
@@ -17,8 +17,10 @@ from sparring.core.results import Fixtures, Matches
 from sparring.games import strategy as z
 from sparring.games.starcraft.catalogue import VOCABULARY
 from sparring.games.starcraft.controls import DELAY, FIRST_PICK, QUEUE, TYPE
+from sparring.learners import LEARNERS
 from sparring.registry import make_game, make_player
 from sparring.workflows.strategy import strategy
+from sparring.workflows.training.plan import Plan
 
 SOLO = f"{GAME},difficulty=easy"
 SMALL = {"hidden": (32, 32), "memory": 16, "channels": (4,), "entity_width": 16, "slots": 2}
@@ -64,7 +66,7 @@ def test_strategies_come_from_the_winners_of_the_seats_own_race(tmp_path):
         make_game(f"{SOLO},race=terran,replays={folder}")
 
 
-def test_a_strategy_holds_only_what_an_agent_can_build(tmp_path):
+def test_a_strategy_holds_only_what_an_agent_can_build(tmp_path, caplog):
     events = [
         unit(0, BORN, 1, "Drone", 1),
         unit(5, BORN, 2, "Broodling", 1),
@@ -77,6 +79,7 @@ def test_a_strategy_holds_only_what_an_agent_can_build(tmp_path):
     assert make_game(f"{SOLO},race=zerg,replays={path}").strategies["zerg"] == [
         z.Strategy(("SpawningPool",), {"SpawningPool": 1}, frozenset({"zerglingmovementspeed"}))
     ]
+    assert "no command builds them: 'Broodling'" in caplog.text
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"replays": [{"players": [{"result": "Win"}]}]}'])
@@ -141,6 +144,11 @@ def test_replays_of_a_build_that_is_not_installed_are_named(installed, tmp_path)
         sparring.train(game, algo="clone", teacher="bot:replay", out=tmp_path / "run")
 
 
+@pytest.mark.parametrize("algo", LEARNERS)
+def test_no_learner_launches_more_than_two_slots_of_games_unasked(algo):
+    assert Plan(game=GAME, algo=algo, against="self").defaults()["slots"] == 2
+
+
 def test_a_clone_learns_the_replay_and_then_plays_live(programs, tmp_path):
     game = f"{SOLO},playback={pack(tmp_path / 'pack')}"
     settings = {**SMALL, "rollout": 8, "epochs": 8, "learning_rate": 0.01, "steps": 96}
@@ -155,7 +163,14 @@ def test_a_clone_learns_the_replay_and_then_plays_live(programs, tmp_path):
 
 
 @pytest.mark.parametrize(("algo", "against"), [("vtrace", "self"), ("ppo", "bot:hard")])
-def test_a_whole_update_moves_the_weights(programs, tmp_path, algo, against):
+def test_a_whole_update_moves_the_weights(programs, monkeypatch, tmp_path, algo, against):
+    begin, real = StandIn.begin, recorded.match()[1][0][5].observation.raw_data.units
+
+    def among_real_units(self, *arguments):
+        begin(self, *arguments)
+        self.units = list(real)
+
+    monkeypatch.setattr(StandIn, "begin", among_real_units)
     game = f"{GAME},build_order=SupplyDepot,score=0.001"
     first = sparring.train(game, steps=1, learning_rate=0, out=tmp_path / "a", rollout=2, **SMALL)
 

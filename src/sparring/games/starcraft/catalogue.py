@@ -92,7 +92,7 @@ def known(strategy: Strategy) -> Strategy:
     """Return a strategy without what an agent cannot build, such as broodlings and skins."""
 
     def spelt(names: Iterable[str]) -> list[str]:
-        return [_SPELLING[name.lower()] for name in names if name.lower() in _SPELLING]
+        return [own for name in names if (own := _SPELLING.get(name.strip().lower()))]
 
     counts = {own: count for name, count in strategy.units.items() for own in spelt([name])}
     return Strategy(tuple(spelt(strategy.order)), counts, frozenset(spelt(strategy.upgrades)))

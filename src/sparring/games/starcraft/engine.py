@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,9 @@ from sparring.games.starcraft.library import installation
 INTERFACE = sc2api_pb2.InterfaceOptions(
     raw=True, score=True, show_cloaked=True, show_burrowed_shadows=True
 )
-# The game's output must not mix with results, and Ctrl-C is for the run, which saves first.
-_PROCESS = {"stdout": 2, "start_new_session": True}
+# The game's output must not mix with results, and Ctrl-C is for the run, which saves first. A
+# worker has a session of its own already, and the game must stay in it to be ended with it.
+_PROCESS = {"stdout": 2, "start_new_session": os.name == "posix" and os.getsid(0) != os.getpid()}
 
 
 class MapFile(maps.lib.Map):

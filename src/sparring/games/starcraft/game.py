@@ -106,7 +106,7 @@ class StarCraftGame(Game):
         return playback.RecordedPlayer()
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
-        return _DEFAULTS
+        return {**_DEFAULTS, "slots": self.slots}  # A learner's own default may be hundreds.
 
 
 class BuiltIn(Player):

@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
@@ -34,19 +35,28 @@ def winners(source: Path) -> Mapping[str, list[Strategy]]:
 @functools.lru_cache(maxsize=4)  # A run makes its game many times, and a replay is slow to read.
 def _winners(source: Path, modified: int) -> Mapping[str, list[Strategy]]:
     found: dict[str, list[Strategy]] = {}
+    strange: set[str] = set()
     try:
         for side in _sides(source):
             if side["result"].lower() == "win":
-                strategy = known(Strategy.from_json(side))
+                given = Strategy.from_json(side)
+                strategy = known(given)
+                strange |= {name for name in given.order if not known(Strategy((name,))).order}
                 if strategy.order:  # The other player may have left at once.
                     found.setdefault(side["race"].lower(), []).append(strategy)
     except InputError:
         raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
+        where = f" (line {error.lineno}: {error.msg})" if isinstance(error, JSONDecodeError) else ""
         raise InputError(
-            f"{source} does not hold strategies. Make it with: "
+            f"{source} does not hold strategies{where}. Make it with: "
             f"sparring strategy REPLAY... --json > FILE.json"
         ) from error
+    if strange:
+        logging.getLogger(__name__).warning(
+            f"Left out of the build orders in {source}, as no command builds them: "
+            f"{', '.join(map(repr, sorted(strange)))}."
+        )
     return found
 
 
