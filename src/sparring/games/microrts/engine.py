@@ -34,7 +34,7 @@ INSTALL_JDK = (
     f"`sudo apt install default-jdk-headless`, and put it on PATH or in JAVA_HOME."
 )
 # One thread collects garbage, as the cores belong to the workers. Signals stay with Python.
-_FLAGS = ("-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xrs", "-Djava.awt.headless=true")
+FLAGS = ("-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xrs", "-Djava.awt.headless=true")
 _OPENS = "--add-opens=java.base/java.util=ALL-UNNAMED"  # To seed the shuffles of Mayari.
 _UNSEEDED = "ai/coac/CoacAttack.class"
 _SECONDS = 900
@@ -105,7 +105,7 @@ def _start(jpype: Any, compiler: Path, paths: list[str]) -> None:
     interrupt = signal.getsignal(signal.SIGINT)
     try:
         library = str(beside[0]) if beside else jpype.getDefaultJVMPath()
-        jpype.startJVM(*_FLAGS, _OPENS, jvmpath=library, classpath=paths, interrupt=False)
+        jpype.startJVM(*FLAGS, _OPENS, jvmpath=library, classpath=paths, interrupt=False)
     except Exception as error:
         raise InputError(f"Cannot start Java ({describe(error)}). {INSTALL_JDK}") from error
     if interrupt is not None and threading.current_thread() is threading.main_thread():

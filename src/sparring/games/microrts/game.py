@@ -26,7 +26,7 @@ _NETWORK |= {"channels": (), "attention_layers": 0}
 _COMMON = {**_NETWORK, "discount": 0.997, "reward_scale": 1.0, "sequence": 8, "max_gradient": 1.0}
 _COMMON |= {"rollout": 32, "evaluate_matches": 100, "final_matches": 200, "table_matches": 50}
 _BY_ALGO: dict[str, dict[str, Any]] = {
-    "clone": {"epochs": 1, "minibatch": 512, "learning_rate": 2e-3, "value_weight": 0.05},
+    "clone": {"epochs": 2, "minibatch": 256, "learning_rate": 3e-3, "value_weight": 0.05},
     "ppo": {"learning_rate": 5e-4, "entropy": 0.005},
     "vtrace": {"learning_rate": 3e-4, "minibatch": 512, "entropy": 0.002},
 }
@@ -35,6 +35,7 @@ _BY_ALGO: dict[str, dict[str, Any]] = {
 class MicroRTSGame(Game):
     version = f"1, gym-microrts {engine.VERSION}"
     views = (DEFAULT_VIEW, *bots.ENGINE_BOTS, bots.LOSER)
+    slots = 512  # A call of the network costs as much as a hundred rows of it.
     stats = STATS
     facts = MappingProxyType(FACTS)
     bots = MappingProxyType(bots.BOTS)

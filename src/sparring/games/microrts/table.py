@@ -104,7 +104,8 @@ class MicroRTSTable(Table):
         if not len(slots):
             return
         begun = np.array(self._batch.advance(self._request(slots)), np.int32).reshape(-1, 4)
-        for slot, seat, kind, tick in begun.tolist():
+        # What is begun in one tick has no order of its own, so the type's number settles it.
+        for slot, seat, kind, tick in begun[np.lexsort(begun.T[2:])].tolist():
             self._followers[seat].note(slot, TYPES[kind], minutes=_MINUTES * tick / self.game.ticks)
         figures = self._figures[slots]
         self.status[slots], self.waiting[slots] = figures[:, 0, _STATUS], figures[..., _WAITING]

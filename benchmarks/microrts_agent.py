@@ -1,0 +1,97 @@
+"""How well a microRTS agent plays on 8x8: against the bots, against its start, and to order.
+
+Every match is fresh, and the agent takes both seats in turn. For `orders`, it is given two build
+orders, and what it builds is measured against both.
+
+    python benchmarks/microrts_agent.py bots
+    python benchmarks/microrts_agent.py bots --bot tiamat --bot droplet --matches 4
+    python benchmarks/microrts_agent.py orders
+    python benchmarks/microrts_agent.py start --agent runs/league --start runs/clone
+"""
+
+import os
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import argparse
+import sys
+import tempfile
+
+import numpy as np
+
+import sparring
+from sparring.games.microrts.bots import ENGINE_BOTS
+from sparring.games.microrts.replays import read_replays
+from sparring.games.strategy import edit_distance
+
+GAME = "microrts:8x8"
+BASIC, STRONG = ("worker-rush", "light-rush", "random", "random-biased"), ("coac", "mayari")
+SCRIPTS = [name for name, (_, about) in ENGINE_BOTS.items() if "searches" not in about]
+ORDERS = {"workers": ["worker"] * 6, "light units": ["barracks", *["light"] * 5]}
+
+
+def row(name, result):
+    low, high = result.interval
+    seats = " and ".join(str(seat.wins) for seat in result.by_seat)
+    print(
+        f"| {name} | {result.wins}-{result.draws}-{result.losses}-{result.errors} | {seats} "
+        f"| {result.win_rate:.1%} ({low:.0%} to {high:.0%}) | {result.distinct} |",
+        flush=True,
+    )
+    return result.win_rate
+
+
+def measure(arguments, opponent, game=GAME):
+    return sparring.evaluate(
+        game, arguments.agent, opponent, matches=arguments.matches, seed=arguments.seed, warn=False
+    )
+
+
+def bots(arguments):
+    print("| Bot | Won-drew-lost-failed | Wins by seat | Win rate (95%) | Distinct |")
+    names = arguments.bot or dict.fromkeys([*STRONG, *BASIC, *SCRIPTS])
+    rates = {name: row(name, measure(arguments, f"bot:{name}")) for name in names}
+    strong = np.mean([rates.get(name, 1) for name in STRONG])
+    return all(rates.get(name, 1) >= 0.85 for name in BASIC) and strong >= 0.5
+
+
+def start(arguments):
+    return row(arguments.start, measure(arguments, arguments.start)) >= 0.7
+
+
+def orders(arguments):
+    """The opponent is one that leaves time to build."""
+    closer = []
+    for name, order in ORDERS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            game = f"{GAME},build_order={'+'.join(order)},record={folder}"
+            result = measure(arguments, "bot:random-biased", game)
+            replays = read_replays(folder)
+        built = [r.strategies[r.players.index("agent")].order[: len(order)] for r in replays]
+        apart = {z: np.array([edit_distance(b, ORDERS[z]) for b in built]) for z in ORDERS}
+        own, [other] = apart[name], [apart[z] for z in ORDERS if z != name]
+        print(
+            f"Told to build {name}: mean edit distance {own.mean():.2f} to that order and "
+            f"{other.mean():.2f} to the other; nearer to its own in {(own < other).sum()} of "
+            f"{len(built)} matches; won {result.wins}."
+        )
+        closer.append(own.mean() < other.mean())
+    return all(closer)
+
+
+def main():
+    checks = {check.__name__: check for check in (bots, start, orders)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("checks", nargs="+", choices=checks)
+    parser.add_argument("--agent", default="zoo:microrts")
+    parser.add_argument("--start", default="runs/clone")
+    parser.add_argument("--bot", action="append", help="By default, all that do not search.")
+    parser.add_argument("--matches", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=2024)
+    arguments = parser.parse_args()
+    if missed := [name for name in arguments.checks if not checks[name](arguments)]:
+        sys.exit(f"The target was missed for: {', '.join(missed)}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,123 @@
+"""Strategies and their pseudo-rewards. These need no engine."""
+
+import numpy as np
+import pytest
+
+from sparring.games import strategy
+from sparring.games.strategy import Follower, Strategy, Vocabulary, distances, edit_distance
+
+WORDS = Vocabulary(("a", "b", "c"), upgrades=("u", "v"), effects=("e",), ahead=2)
+TARGET = Strategy(("a", "a", "b"), {"a": 2, "b": 1}, frozenset("u"))
+
+
+@pytest.fixture
+def follower(monkeypatch):
+    monkeypatch.setattr(strategy, "ACTIVE", 1.0)
+    follower = Follower(WORDS, 2)
+    follower.start(0, TARGET, 0)
+    return follower
+
+
+def totals(follower):
+    return dict(zip(WORDS.bonuses, follower.totals[0].tolist(), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("kitten", "sitting", 3),
+        ("", "abc", 3),
+        ("abc", "abc", 0),
+        ("ab", "ba", 2),
+        ("xab", "ab", 1),
+    ],
+)
+def test_edit_distance(first, second, expected):
+    assert edit_distance(first, second) == edit_distance(second, first) == expected
+
+
+def test_distances():
+    other = Strategy(("a", "c"), {"a": 5, "c": 1, "b": 0}, frozenset("v"), frozenset("e"))
+    expected = {"build_order": 2, "units": 2, "upgrades": 2, "effects": 1, "unit_counts": 5}
+    assert distances(TARGET, other) == expected
+
+
+def test_the_order_stops_at_twenty_and_the_counts_go_on(follower):
+    for _ in range(25):
+        follower.note(0, "a")
+    assert follower.played(0) == Strategy.of("a" * 25) == Strategy(("a",) * 20, {"a": 25})
+    assert Strategy.from_json(TARGET.as_json()) == TARGET
+
+
+def test_rewards_add_up_to_the_fall_of_each_distance(follower):
+    random, start = np.random.default_rng(0), distances(Strategy(), TARGET)
+    weights = {"build_order": 4 / 20, "units": 6 / 3, "upgrades": 6 / 2, "effects": 6}
+    weights["unit_counts"] = 6 / 20
+    for _ in range(20):
+        follower.start(0, TARGET, 0)
+        for name in random.choice(list("aaabbcuve"), 30).tolist():
+            kind = {"u": "upgrades", "v": "upgrades", "e": "effects"}.get(name, "units")
+            follower.note(0, name, kind, ordered=kind == "units")
+            now = distances(follower.played(0), TARGET)
+            expected = {key: weights[key] * (start[key] - now[key]) for key in now}
+            assert totals(follower) == pytest.approx(expected)
+    assert not follower.totals[1].any()
+
+
+def test_z_is_not_the_players_own_build_order(follower):
+    """If it were, every order would be at distance 0, and earn the same."""
+    earned = {}
+    for built in ("aab", "ccc"):
+        follower.start(0, TARGET, 0)
+        wanted = follower.features[0, -12:-6].copy()
+        for name in built:
+            follower.note(0, name)
+        np.testing.assert_array_equal(follower.features[0, -12:-6], wanted)
+        earned[built] = totals(follower)
+    assert earned["aab"]["build_order"] == pytest.approx(0.6)
+    assert earned["ccc"]["build_order"] == 0
+    assert earned["ccc"]["units"] == -2
+
+
+def test_the_policy_sees_what_comes_next_even_after_a_detour(follower):
+    def coming():
+        return follower.features[0, 2:8].reshape(-1, 6)[0].tolist()
+
+    follower.note(0, "a")
+    assert coming() == [1, 0, 0, 0, 0, 0]
+    follower.note(0, "c")
+    assert coming() == [1, 0, 0, 0, 0, 0]
+    follower.note(0, "a")
+    assert coming() == [0, 1, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize(("minutes", "share"), [(7.9, 1), (8, 0.5), (16, 0.25), (24, 0), (99, 0)])
+def test_statistics_fade_and_the_order_does_not(follower, minutes, share):
+    follower.note(0, "a", minutes=minutes)
+    assert totals(follower)["units"] == 2 * share
+    assert totals(follower)["build_order"] == 0.2
+
+
+def test_a_blank_z_shows_and_pays_nothing(follower):
+    follower.note(0, "a")
+    follower.start(0, None, 0)
+    follower.note(0, "a")
+    assert not follower.features.any()
+    assert not follower.totals.any()
+    assert follower.played(0).order == ("a",)
+
+
+def test_each_reward_is_active_in_a_quarter_of_matches_by_itself():
+    follower, active = Follower(WORDS, 1), []
+    for key in range(2000):
+        follower.start(0, TARGET, key)
+        follower.note(0, "a")
+        active.append(follower.totals[0, :2] != 0)
+    assert np.mean(active, axis=0) == pytest.approx([0.25, 0.25], abs=0.03)
+    assert np.all(active, axis=1).mean() == pytest.approx(1 / 16, abs=0.02)
+
+
+def test_a_tenth_of_draws_are_blank():
+    drawn = [strategy.draw([TARGET, Strategy()], key) for key in range(2000)]
+    assert drawn.count(None) / 2000 == pytest.approx(0.1, abs=0.02)
+    assert drawn.count(TARGET) / 2000 == pytest.approx(0.45, abs=0.03)
