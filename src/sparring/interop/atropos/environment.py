@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, cast
 
 from sparring.core import seeds
 from sparring.core.errors import Failure, InputError, require, unknown
@@ -23,6 +23,7 @@ from sparring.interop.atropos.settings import AtroposSettings
 from sparring.players.llm import MODELS
 from sparring.players.llm.player import RECORD, LanguagePlayer
 from sparring.players.llm.transcripts import Transcripts
+from sparring.players.scripted import Restricted
 from sparring.registry import make_game
 from sparring.storage.run import Run
 
@@ -68,7 +69,9 @@ class Environment:
         self._own_transcripts = "transcripts" in name.options
         pairing = pair_up(rules, str(replace(name, options=wishes | name.options)), opponent, seat)
         speaker, *others = pairing.sides
-        self.player: LanguagePlayer = getattr(speaker, "player", speaker)  # type: ignore[assignment]
+        self.player = cast(
+            LanguagePlayer, speaker.player if isinstance(speaker, Restricted) else speaker
+        )
         self.score, self.encoder = (
             Score(self.settings.score, rules),
             Encoder(self.settings.tokenizer),
@@ -89,8 +92,8 @@ class Environment:
         game, sides = self.pairing.game, self.pairing.sides
         run = Run.fresh(f"atropos {self.mode} {game.name}") if out is None else Run(out)
         run.require_empty()
-        plan = {"mode": self.mode, "game": game.name, "players": [side.name for side in sides]}
-        plan |= {"seats": self.pairing.seats, "seed": self.seed}  # type: ignore[dict-item]
+        plan: dict[str, Any] = {"mode": self.mode, "game": game.name, "seed": self.seed}
+        plan |= {"players": [side.name for side in sides], "seats": self.pairing.seats}
         with run.locked():
             self.journal = Journal(run, plan | asdict(self.settings), self.settings.wandb)
             if not self._own_transcripts:
@@ -270,4 +273,6 @@ class Environment:
         ]
         self.journal.sample(f"evaluation at step {self.client.step}", played)
         if self.mode == "serve":
-            log.info(f"Step {self.client.step}: {found.wins} of {found.matches} fresh matches won.")
+            won = f"{found.wins} of {found.matches} fresh matches won"
+            failed = f"; {found.errors} failed ({found.failures[0].reason})" if found.errors else ""
+            log.info(f"Step {self.client.step}: {won}{failed}.")

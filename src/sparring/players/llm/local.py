@@ -4,6 +4,7 @@ import atexit
 import functools
 import inspect
 import logging
+import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -69,9 +70,14 @@ class LocalModel(Model):
             self._drafts.append(
                 draft := _Draft(prompt, np.random.default_rng(request.seed), endings)
             )
-        with _generating:
-            if not draft.done.done():
-                self._generate_waiting()
+        # Whichever thread gets the lock generates for all. The others leave as soon as it has.
+        while not draft.done.done():
+            if _generating.acquire(timeout=_GATHER_SECONDS):
+                try:
+                    if not draft.done.done():
+                        self._generate_waiting()
+                finally:
+                    _generating.release()
         draft.done.result()
         ended = draft.ids[-1] in self._stops
         with self._lock:
@@ -204,7 +210,8 @@ def _load_network(source: str, device: str) -> Any:
 
 def _load(kind: str, source: str, **options: Any) -> Any:
     transformers = require("transformers", "llm")
-    transformers.logging.disable_progress_bar()
+    if not sys.stderr.isatty():
+        transformers.logging.disable_progress_bar()
     path = Path(source).expanduser()
     try:
         return getattr(transformers, kind).from_pretrained(

@@ -24,7 +24,6 @@ from sparring.workflows.training.plan import Plan
 FILE = "search.json"
 METHODS = ("sequential", "tree", "live")
 _CODE_TOKENS = {"llm": "8192", "hf": "512"}  # A reply here is longer than a move.
-_FREE = ("llm", "workers", "working_folder")  # These may change when a search is resumed.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,7 +101,8 @@ class SearchPlan:
             document = json.loads(read_text(path, "search description"))
             tensors.check_format(document, str(path))
             values = {column.name: document[column.name] for column in fields(cls)}
-            return cls(**values | {"counts": Counts.pick(values["counts"])})
+            values["counts"] = Counts.pick(values["counts"])
+            return cls(**values)
         except InputError:
             raise
         except (ValueError, TypeError, KeyError, AttributeError) as error:
@@ -112,7 +112,8 @@ class SearchPlan:
         """Write the plan, unless the folder holds a different search."""
         if (folder / FILE).exists():
             before, now = _flat(self.read(folder)), _flat(self)
-            if changed := [key for key in now if key not in _FREE and now[key] != before.get(key)]:
+            free = ["confirmations", *["rounds"] * (self.method != "live")]
+            if changed := [key for key in now if key not in free and now[key] != before.get(key)]:
                 raise InputError(
                     f"{folder} holds a search whose {changed[0]} is {before.get(changed[0])}, not "
                     f"{now[changed[0]]}. Choose another --out, or go on with: "
@@ -135,7 +136,7 @@ class SearchPlan:
 
 
 def _flat(plan: SearchPlan) -> dict[str, Any]:
+    """Return what results depend on. The model and the workers may change in mid-search."""
     training = dict(plan.training)
-    return {"method": plan.method, **training, **asdict(plan.counts)} | (
-        {"settings": None} | training["settings"]
-    )
+    settings = training.pop("settings")
+    return {"method": plan.method, **training, **asdict(plan.counts), **settings}

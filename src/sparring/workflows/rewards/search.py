@@ -243,7 +243,7 @@ class Search:
 
 
 def _figures(score: Score | None) -> dict[str, Any] | None:
-    return score and {"win_rate": score.win_rate, "interval": score.interval}
+    return {"win_rate": score.win_rate, "interval": score.interval} if score else None
 
 
 def _tell(name: str, score: Score) -> None:
