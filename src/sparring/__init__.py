@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from sparring.workflows.exploit import exploit as exploit
     from sparring.workflows.league import league as league
     from sparring.workflows.population import evoman_fitness as evoman_fitness
+    from sparring.workflows.strategy import strategy as strategy
     from sparring.workflows.tournament import tournament as tournament
     from sparring.workflows.train import resume as resume
     from sparring.workflows.train import train as train
@@ -53,6 +54,7 @@ _HOMES = {
     "workflows.exploit": ("exploit",),
     "workflows.league": ("league",),
     "workflows.population": ("evoman_fitness",),
+    "workflows.strategy": ("strategy",),
     "workflows.tournament": ("tournament",),
     "workflows.train": ("resume", "train"),
 }

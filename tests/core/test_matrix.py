@@ -39,6 +39,8 @@ def test_a_table_reads_as_people_save_it(data, tmp_path):
     ("data", "message"),
     [
         ("", "no payoffs"),
+        ("1,(2)\n3,4\n", "minus sign"),
+        ("a,1,2\nTotal,1,2\n", "become an action"),
         ("1,2\n3\n", "line 2"),
         ("1,2\n3,x\n", "line 2"),
         ("1,2\n3,nan\n", "line 2"),

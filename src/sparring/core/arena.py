@@ -287,11 +287,9 @@ class Arena:
         table = self.table
         columns = (self.numbers, self.deals, self.lineups, table.status, table.outcomes)
         figures = (table.returns, self.decisions, table.stats, self.fingerprints)
-        return Results(
-            *(column.take(slots, axis=0) for column in columns + figures),  # type: ignore[call-arg]
-            errors=np.empty(len(slots), object),
-            reports=np.empty((len(slots), self.game.seats), object),
-        )
+        taken = [column.take(slots, axis=0) for column in columns + figures]
+        books = [np.empty(len(slots), object), np.empty((len(slots), self.game.seats), object)]
+        return Results(*taken, *books)
 
     def _close_books(self, slots: np.ndarray, results: Results) -> None:
         """Move errors and players' notes into the results, and drop answers that come too late."""

@@ -53,6 +53,11 @@ def read_payoffs(path: str) -> Payoffs:
         )
     columns = header[-width:] if header else list(map(str, range(width)))
     for labels in (rows, columns):
+        if labels[-1].lower().rstrip(":") in ("total", "totals", "sum", "grand total"):
+            raise InputError(
+                f"{path} ends with {labels[-1]!r}, which would become an action. "
+                f"Delete it, or if it is an action, rename it."
+            )
         if twice := [label for label in labels if labels.count(label) > 1]:
             raise InputError(f"{path} has two actions named {twice[0]!r}; rename one.")
     return Payoffs(_values(path, lines, delimiter), (tuple(rows), tuple(columns)))
@@ -63,11 +68,13 @@ def _lines(path: str) -> tuple[list[Line], str]:
     texts = [
         (number, re.sub(r"\s+#\s.*", "", text))
         for number, text in enumerate(read_text(path, "payoff table").split("\n"), 1)
-        if text.strip(' \t,;"') and not re.match(r'(?i)\s*"?(#|//|sep=.\s*$)', text)
+        if text.strip(' \t,;"') and not re.match(r'(?i)\s*"?(#|//|```|sep=.\s*$)', text)
     ]
     if len(texts) > 2 * MAX_ACTIONS:
         raise InputError(f"{path} has {len(texts)} rows; a seat may have {MAX_ACTIONS} actions.")
-    bare = re.sub(r'"[^"]*"|\([^)]*\)', "", texts[-1][1].strip()) if texts else ""
+    # The last line that has any separator decides; a title above may hold other punctuation.
+    stripped = [re.sub(r'"[^"]*"|\([^)]*\)', "", text.strip()) for _, text in reversed(texts)]
+    bare = next((text for text in stripped if re.search(r"[\s;,|]", text)), "")
     delimiter = next((mark for mark in "\t;,|" if mark in bare), " ")
     lines = []
     for number, text in texts:
@@ -114,6 +121,11 @@ def _values(path: str, lines: list[Line], delimiter: str) -> np.ndarray:
             parts = _PAIR.split(cell.strip("()[] "))
             if len(parts) == 1 and (commas_pair or cell.startswith(("(", "["))):
                 parts = parts[0].split(",")
+            if len(parts) == 1 and cell.startswith("("):
+                raise InputError(
+                    f"{path}, line {number}: {cell[:40]!r} may be a negative payoff or half of a "
+                    f"pair. Write it with a minus sign, or as a pair such as 3/0."
+                )
             try:
                 numbers = [float(part.replace(",", ".")) for part in parts]
             except ValueError:

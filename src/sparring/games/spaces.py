@@ -26,6 +26,7 @@ class Codec:
         self._array = isinstance(observations, spaces.Box | spaces.MultiBinary)
         own: tuple[int, ...] = observations.shape if self._array else ()
         self._channels_last = len(own) == 3 and own[0] >= min(own[1:])
+        shape: tuple[int, ...]
         if len(own) == 3:
             shape = (own[2], own[0], own[1]) if self._channels_last else own
         else:

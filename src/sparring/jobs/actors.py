@@ -69,7 +69,7 @@ class Team:
 
     def save(self) -> tuple[dict[str, Any], Arrays]:
         assert not self._orders
-        headers, arrays = [], {}
+        headers, arrays = [], Arrays()
         for number in range(len(self.hosts)):
             states = [self._state_of(number, index) for index in range(len(self.briefs))]
             headers.append([header for header, _ in states])

@@ -117,7 +117,7 @@ def _sum_of_squares(vector: np.ndarray) -> float:
     total = 0.0
     for i in range(len(vector)):
         total += np.float64(vector[i]) ** 2
-    return total  # type: ignore[return-value]
+    return total
 
 
 @jit

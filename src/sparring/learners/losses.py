@@ -83,8 +83,8 @@ def policy_slopes(
                 # Products of the tiniest slopes would be subnormal numbers, which are slow.
                 slopes[row, j] = f(0) if abs(slope) < f(1e-15) else slope
             slopes[row, start + np.uint64(actions[row, part])] -= weight
-            entropies += entropy
-            divergences += divergence
+            entropies += float(entropy)
+            divergences += float(divergence)
     return slopes, entropies / count, divergences / count
 
 

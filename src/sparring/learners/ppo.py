@@ -23,7 +23,7 @@ class PPOSettings(LearnerSettings):
     epochs: int = setting(2, "Passes over each batch.", 1, 1000)
     clip: float = setting(0.2, "Probability ratios are clipped to 1 +/- this.", 1e-6, 1e6)
     entropy: float = setting(0.01, "Weight of the entropy bonus at the start.")
-    entropy_left: float = setting(1.0, "Share of it left at the end; it falls geometrically.", 0, 1)
+    entropy_left: float = setting(1.0, "Share of it left at the end.", 0, 1)
     value_weight: float = setting(0.5, "Weight of the value loss.")
     magnet: float = setting(0.0, "Weight of the pull towards a slow copy of the policy.")
     magnet_rate: float = setting(0.01, "How far that copy follows per update; 0 stays.", 0, 1)
@@ -57,7 +57,9 @@ class PPO(Learner):
             outputs = self.magnet.review(steps, self.own_memory(steps))
             columns["magnet"] = sampling.softmax(outputs, steps["legal"], sizes)[1]
 
-        figures, temperature = [], settings.entropy * settings.entropy_left**self.progress
+        # It levels out well before the end, so that the policy has time to come to rest.
+        left = settings.entropy_left + (1 - settings.entropy_left) * (1 - self.progress) ** 3
+        figures, temperature = [], settings.entropy * left
         for outputs, batch in self.passes(trajectory, columns, settings.epochs, settings.sequence):
             probabilities, logs = sampling.softmax(outputs, batch["legal"], sizes)
             taken = (sizes, batch["actions"], batch["used"])

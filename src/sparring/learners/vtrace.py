@@ -112,7 +112,9 @@ class VTrace(Learner):
         for name in self.critics:
             series, metrics[f"value_loss.{name}"] = self._criticise(name, batch, pieces)
             # Each part of the action is corrected by its own ratio, not by the product of all.
-            by_part = {key: np.repeat(x[:, None], len(sizes), 1) for key, x in series.items()}
+            by_part: dict[str, Any] = {
+                key: np.repeat(x[:, None], len(sizes), 1) for key, x in series.items()
+            }
             _, advantages = returns.vtrace(
                 **by_part,
                 bootstrap_value=np.zeros(len(sizes)),

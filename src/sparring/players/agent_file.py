@@ -11,7 +11,7 @@ from sparring.core.errors import Failure, InputError, SparringError, describe, u
 from sparring.core.files import write_atomically
 from sparring.core.game import Space
 from sparring.core.names import Name
-from sparring.core.state import section
+from sparring.core.state import Arrays, section
 from sparring.players import sampling
 from sparring.players.agent import Agent
 from sparring.players.networks import Architecture, Network, make_network
@@ -55,7 +55,7 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
 
 
 def to_bytes(agent: Agent) -> bytes:
-    arrays, networks = {}, []
+    arrays, networks = Arrays(), []
     for number, (space, network) in enumerate(agent.networks.items()):
         own = network.tensors()
         if not all(np.isfinite(values).all() for values in own.values()):

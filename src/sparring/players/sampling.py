@@ -78,7 +78,7 @@ def sample(
 
     A choice of probability 0 is never drawn. A part with nothing to draw gives -1.
     """
-    return _sample(weights, sizes, keys, 0)  # type: ignore[no-any-return]
+    return _sample(weights, sizes, keys, 0)
 
 
 @jit

@@ -26,7 +26,8 @@ class Shadowed(Player):
         self.memory_size = lead.memory_size + self.width
         cut = lead.memory_size if lead_is_student else self.width
         halves = (slice(0, cut), slice(cut, None))
-        self._lead, self._shadow = halves if lead_is_student else halves[::-1]
+        self._lead: slice = halves[not lead_is_student]
+        self._shadow: slice = halves[lead_is_student]
 
     def act(self, turn: Turn) -> Any:
         own = replace(turn, memory=turn.memory[:, self._lead], seen=turn.observations)

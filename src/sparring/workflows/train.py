@@ -15,7 +15,8 @@ from sparring.storage.run import Run
 from sparring.workflows.training.driver import Driver, OnProgress
 from sparring.workflows.training.league import League
 from sparring.workflows.training.matchmaking import Matchmaker, SelfPlay
-from sparring.workflows.training.plan import LeagueSettings, Plan
+from sparring.workflows.training.plan import Plan
+from sparring.workflows.training.routine import LeagueSettings
 from sparring.workflows.training.trainee import Trainee, new_agent
 
 

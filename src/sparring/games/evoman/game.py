@@ -49,7 +49,12 @@ class EvoMan(Game):
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
         # Rewards are life points, up to 100 a fight.
-        return {"steps": 3_000_000, "reward_scale": 0.1}
+        own = {"steps": 3_000_000, "reward_scale": 0.1, "discount": 0.98}
+        if algo in ("ppo", "a2c", "vtrace"):
+            own |= {"learning_rate": 0.003, "lam": 0.9}
+        if algo in ("ppo", "vtrace"):
+            own |= {"epochs": 1, "minibatch": 512}
+        return {**own, "steps": 1_000_000} if algo == "dqn" else own
 
 
 class EvoManTable(Table):

@@ -42,12 +42,18 @@ class OpenSpielGame(Game):
             return {"discount": 1.0}
         if (tree := self.tree(SMALL_TREE)) is None:
             board = {"discount": 1.0, "lam": 0.8, "hidden": (128, 128), "steps": 3_000_000}
-            return {**board, "self": {"steps": 6_000_000}}
-        # Short games of chance: the critic's estimates are far steadier than one hand's result,
-        # and the more situations there are, the more slowly the entropy bonus must fall.
+            return {**board, "self": {"steps": 4_000_000}}
+        # Short games of chance: the critic's estimates are far steadier than one hand's result.
         cards = {"discount": 1.0, "lam": 0.2, "slots": 1024, "rollout": 8, "epochs": 1}
-        steps = min(max(50_000 * len(tree.observations), 10_000_000), 100_000_000)
-        return {**cards, "learning_rate": 0.003, "self": {"steps": steps, "magnet_rate": 0.002}}
+        situations = len(tree.observations)
+        steps = min(max(50_000 * situations, 10_000_000), 100_000_000)
+        # Rare situations are learnt slowly, and circle again if the bonus falls too low.
+        own = {
+            "steps": steps,
+            "magnet_rate": 0.002,
+            "entropy_left": 0.24 if situations > 100 else 0.08,
+        }
+        return {**cards, "learning_rate": 0.003, "self": own}
 
     def tree(self, limit: int) -> Tree | None:
         """Return every history of the game, or None if there are more than `limit`."""

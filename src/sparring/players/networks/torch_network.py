@@ -97,7 +97,7 @@ def run(
     batch, inputs = inputs.shape[:-1], inputs.unflatten(-1, space.shape or (1,))
     last = [choose] if getattr(module, "autoregressive", False) else []
     if memory is None:
-        logits, values, after = *module(inputs, *last), None
+        (logits, values), after = module(inputs, *last), None
     else:
         logits, values, after = module(inputs, memory, *last)
     if logits.shape != (*batch, space.choices):

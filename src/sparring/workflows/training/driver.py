@@ -92,7 +92,8 @@ class Driver:
                                 f"sparring resume {shlex.quote(self.agent.name)}"
                             )
                 while self._pending:
-                    self._pending.popleft(), self.team.gather()
+                    self._pending.popleft()
+                    self.team.gather()
                 self._checkpoint(0)
         finally:
             self.team.close()
@@ -129,7 +130,9 @@ class Driver:
         index, _, update = self._pending.popleft()
         self._count(harvests)
         trainee, trajectories = self.trainees[index], _first(harvests, left)
-        figures = {"lag": trainee.updates - update} if routine.queue or routine.refresh > 1 else {}
+        figures: dict[str, float] = {}
+        if routine.queue or routine.refresh > 1:
+            figures["lag"] = trainee.updates - update
         if exploration := trainee.learners[0].exploration(self.progress):
             figures["exploration"] = exploration
         figures |= trainee.learn(trajectories, self.progress)

@@ -22,7 +22,8 @@ from sparring.storage.run import Run
 from sparring.workflows.tournament import write_table
 from sparring.workflows.training.matchmaking import Matchmaker
 from sparring.workflows.training.payoffs import BOT, LEAGUE_EXPLOITER, MAIN, MAIN_EXPLOITER, Payoffs
-from sparring.workflows.training.plan import LeagueSettings, Plan
+from sparring.workflows.training.plan import Plan
+from sparring.workflows.training.routine import LeagueSettings
 from sparring.workflows.training.trainee import Trainee
 
 log = logging.getLogger(__name__)
@@ -107,9 +108,12 @@ class League(Matchmaker):
         self.names, self._last_snapshot = list(header["names"]), list(header["last_snapshot"])
         self.payoffs.parents, self.payoffs.counts = arrays["parents"], arrays["counts"].copy()
         # Snapshots taken after the checkpoint belong to work that is about to be done again.
-        known = {self._path(name) for name in self.names}
-        for path in set(self._path("*").parent.glob("*.safetensors")) - known:
-            path.unlink()
+        for trainee in self.trainees:
+            for path in self._path("").parent.glob(f"{self.names[trainee.index]}-*.safetensors"):
+                if (steps := path.stem.rpartition("-")[2]).isdecimal() and int(
+                    steps
+                ) > trainee.steps:
+                    path.unlink()
 
     def conclude(self) -> CrossPlay:
         """Play the closing table, and write it with its Nash mixture."""

@@ -10,7 +10,8 @@ from sparring.core.state import Arrays, numbered, sections
 from sparring.jobs.actor import LIVE, Harvest, Opponent
 from sparring.players.agent import Weights
 from sparring.registry import PlayerLike
-from sparring.workflows.training.plan import Plan, PoolSettings
+from sparring.workflows.training.plan import Plan
+from sparring.workflows.training.routine import PoolSettings
 from sparring.workflows.training.trainee import Trainee
 
 _AGAINST = "against"

@@ -69,7 +69,7 @@ class Payoffs:
             return pfsp(rates, self.frozen, "capped")
         mains = self._with_role(MAIN)
         if role == MAIN_EXPLOITER:
-            return sum(self._face(rates, main, 0.1) for main in mains) / len(mains)
+            return np.mean([self._face(rates, main, 0.1) for main in mains], axis=0)
         rest = sum(0.15 * self._verify(rates, m) + 0.35 * self._face(rates, m, 0.3) for m in mains)
         return 0.5 * pfsp(rates, self.frozen, "hard") + rest / len(mains)
 

@@ -25,7 +25,7 @@ class Clock(event.Listener):
         return time.perf_counter() - self._skipped
 
     def running(self) -> contextlib.AbstractContextManager[Any]:
-        return event.install_listener("numba:compiler_lock", self)  # type: ignore[no-any-return]
+        return event.install_listener("numba:compiler_lock", self)
 
     def on_start(self, _: Any) -> None:
         self._since = self._since if self._depth else time.perf_counter()

@@ -87,7 +87,7 @@ class Trainee:
 
     def learn(self, trajectories: Sequence[Trajectory], progress: float) -> Metrics:
         """Update each network from the trajectories of its space."""
-        metrics = {}
+        metrics: Metrics = {}
         for number, learner in enumerate(self.learners):
             own = [t for t in trajectories if t.space == learner.network.space]
             if own and not self.frozen:
