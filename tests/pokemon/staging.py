@@ -1,5 +1,7 @@
 """Battles between chosen teams, played a named action at a time."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sparring.core.game import DEFAULT_VIEW, RUNNING, Deals
@@ -25,7 +27,7 @@ def pokemon(species, moves, ability="", item="", level=100, name="", tera=""):
 def staged(first, second, format="gen9ubers", options=""):
     """Return a game with these teams, whether or not the format's validator would allow them."""
     game = make_game(f"pokemon:{format[:4]}randombattle{options}")
-    game.format = type(game.format)(format, format, game.format.mod, random=False)
+    game.format = replace(game.format, id=format, random=False)
     game.teams = ("]".join(first), "]".join(second))
     return game
 

@@ -93,6 +93,7 @@ def test_a_team_that_cannot_be_read_says_why(tmp_path, text, message):
     [
         ("gen9randombatle", "Did you mean gen9randombattle"),
         ("gen9randomdoublesbattle", "is a doubles format"),
+        ("gen9randombattlesharedpowerb12p6", "more than six"),
         ("gen9uu", "needs a team"),
         ("gen9ou,team=absent.txt", "Cannot read the team file"),
         (f"gen9randombattle,team={TEAMS / 'gen9ou.txt'}", "deals its own teams"),
@@ -109,3 +110,8 @@ def test_gen8ubers_is_a_mirror_match_of_the_shipped_team():
     names = "Goodra Sylveon Cinderace Toxtricity Seismitoad Corviknight"
     assert first == second
     assert [member.split("|")[0] for member in first.split("]")] == names.split()
+
+
+def test_formats_that_replace_the_engine_get_the_stock_simulator():
+    names = ("gen9randombattle", "gen9randombattle,shortcuts=false", "gen9randomroulette")
+    assert [make_game(f"pokemon:{name}").shortcuts for name in names] == [True, False, False]

@@ -25,6 +25,7 @@ class Format:
     name: str
     mod: str  # Whose data it uses, such as gen8.
     random: bool  # Whether Showdown deals the teams.
+    official: bool  # Whether it runs on a generation's own engine, which the shortcuts are for.
 
 
 @functools.cache
@@ -39,7 +40,12 @@ def find_format(word: str) -> Format:
             f"{known[key]['name']} is a {known[key]['gameType']} format. "
             f"Choose a singles format, such as gen9randombattle."
         )
-    return Format(key, known[key]["name"], known[key]["mod"], known[key]["random"])
+    if known[key]["oversized"]:
+        raise InputError(
+            f"{known[key]['name']} deals more than six Pokémon, and there are actions for six. "
+            f"Choose another format, such as gen9randombattle."
+        )
+    return Format(key, *(known[key][field] for field in ("name", "mod", "random", "official")))
 
 
 def shipped_team(format: Format) -> Path:

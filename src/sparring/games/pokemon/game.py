@@ -68,8 +68,8 @@ class PokemonGame(Game):
     def __init__(self, name: Name) -> None:
         name.allow("team", "opponent_team", "turns", "shortcuts")
         self.turns = name.integer("turns", MOST_TURNS, 1, MOST_TURNS)
-        self.shortcuts = name.flag("shortcuts", True)
         self.format = find_format(name.variant or "gen9randombattle")
+        self.shortcuts = name.flag("shortcuts", True) and self.format.official
         self.name = str(replace(name, variant=self.format.id))
         self.teams = self._teams(name.options)
         self.rules = (

@@ -132,8 +132,8 @@ def _index(names: Any, name: str) -> int:
 
 def _describe(row: np.void, move: dict[str, Any]) -> None:
     flags, hits, damage = move.get("flags", {}), move.get("multihit", 1), move.get("damage")
-    row["type"] = type_number(move["type"])
-    row["category"] = ("Physical", "Special", "Status").index(move["category"])
+    row["type"] = type_number(move.get("type", ""))
+    row["category"] = ("Physical", "Special", "Status").index(move.get("category", "Status"))
     row["attack"] = _index(_STATS, move.get("overrideOffensiveStat", ""))
     row["defence"] = _index(_STATS, move.get("overrideDefensiveStat", ""))
     row["power"] = move.get("basePower", 0)
@@ -172,7 +172,7 @@ def _describe_effects(row: np.void, move: dict[str, Any]) -> None:
         for field, boosts in ((aimed, effect.get("boosts")), ("own_boosts", own.get("boosts"))):
             if boosts:
                 row[field] += [chance * boosts.get(stat, 0) for stat in _STATS]
-        if "status" in effect:
+        if effect.get("status") in r.STATUSES[: r.HEALTHY]:
             row["inflicts"][r.STATUSES.index(effect["status"])] += chance
         if effect.get("volatileStatus") == "flinch":
             row["flinch"] = chance

@@ -7,6 +7,7 @@ const {Dex, Teams, TeamValidator} = require(process.argv[2]);
 
 const SEED = 'sodium,00000000000000000000000000000001';
 const SETS_PER_SPECIES = 40;
+const ENGINE_PARTS = ['actions', 'battle', 'field', 'pokemon', 'queue', 'side']; // A format may replace them.
 const MOVE_FIELDS = [
   'name', 'type', 'category', 'basePower', 'accuracy', 'priority', 'target', 'flags', 'boosts',
   'self', 'selfBoost', 'secondaries', 'status', 'volatileStatus', 'sideCondition', 'weather',
@@ -20,7 +21,14 @@ const table = (things, describe) => Object.fromEntries(things.map(x => [x.id, de
 
 function formats() {
   const playable = Dex.formats.all().filter(format => format.effectType === 'Format');
-  return table(playable, ({name, gameType, team, mod}) => ({name, gameType, mod, random: !!team}));
+  return table(playable, format => ({
+    name: format.name,
+    gameType: format.gameType,
+    mod: format.mod,
+    random: !!format.team,
+    oversized: !!format.team && format.ruleset.some(rule => /^(!! )?Max Team Size = ([7-9]|\d\d)/.test(rule)),
+    official: /^gen\d$/.test(format.mod) && !ENGINE_PARTS.some(part => format[part]),
+  }));
 }
 
 // How often each species gets each set in the generation's random battles: public knowledge,
