@@ -15,7 +15,7 @@ import numpy as np
 
 import sparring
 
-NAIVE = {"against": "self", "live_share": 1, "magnet": 0, "entropy": 0.01, "entropy_left": 1}
+PLAIN = {"magnet": 0, "entropy": 0.01, "entropy_left": 1}  # PPO without the self-play brakes.
 
 
 def random_tournament(folder, actions=30):
@@ -25,13 +25,14 @@ def random_tournament(folder, actions=30):
     return f"matrix:{path},rounds=1"
 
 
-def cycles(game, steps=4_000_000):
-    """Both have the same steps in all, and the same learner with the same settings."""
+def cycles(game, steps=2_000_000):
+    """All have the same steps, a league's counted over all its members."""
     print(f"random: exploitability {sparring.exploit(game, 'random').exploitability:.3f}")
     players = {
-        "naive self-play": (sparring.train, NAIVE, "{}"),
+        "naive self-play": (sparring.train, {"against": "self", "live_share": 1, **PLAIN}, "{}"),
+        "league of the same learner": (sparring.league, PLAIN, "mix:{}/nash.toml"),
         "default self-play": (sparring.train, {"against": "self"}, "{}"),
-        "league's mixture": (sparring.league, {}, "mix:{}/nash.toml"),
+        "default league": (sparring.league, {}, "mix:{}/nash.toml"),
     }
     for name, (start, settings, player) in players.items():
         figures = []
@@ -49,8 +50,8 @@ def growth(game):
             resident = int(Path("/proc/self/statm").read_text().split()[1]) * 4096
             marks.append((row["snapshots"], row["step"], time.process_time(), resident))
 
-    settings = {"snapshot_steps": 8000, "checkpoint_every": 320_000, "table_players": 4}
-    with trained(game, sparring.league, steps=3_840_000, on_progress=mark, **settings, **UNJUDGED):
+    settings = {"snapshot_steps": 4096, "checkpoint_every": 160_000, "table_players": 4}
+    with trained(game, sparring.league, steps=1_920_000, on_progress=mark, **settings, **UNJUDGED):
         pass
     for (few, first, began, _), (many, last, ended, resident) in zip(marks, marks[1:]):  # noqa: B905, RUF007
         rate = (last - first) / (ended - began)

@@ -132,7 +132,7 @@ def test_dqn_loss():
 @pytest.mark.parametrize("hidden", [(), (5,), (64, 64), (40, 70, 33)])
 @pytest.mark.parametrize("rows", [1, 67, 200])
 def test_the_compiled_network_learns_as_torch_does(hidden, rows):
-    random, architecture = np.random.default_rng(rows), Architecture(hidden=hidden)
+    random, architecture = np.random.default_rng(0), Architecture(hidden=hidden)
     ours, theirs = (make_network(SPACE, architecture, 1) for _ in range(2))
     compiled, reference = DenseFitter(ours), TorchFitter(theirs, "cpu")
     width = SPACE.choices + 1

@@ -11,12 +11,14 @@ from sparring.core.errors import InputError
 from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, Deals, Game, Space, Table
 from sparring.core.names import Name
 from sparring.core.player import Player, Turn
+from sparring.core.settings import BRAKES
 from sparring.games.payoffs import Payoffs, read_payoffs
 
 _HANDS = ("rock", "paper", "scissors")
 _RPS = np.array([[0.0, -1, 1], [1, 0, -1], [-1, 1, 0]])
 _ROSHAMBO = "One of the 43 RoShamBo bots, all of which play here; needs the openspiel extra."
 
+_LEAGUE = {"steps": 2_000_000, "slots": 1024, "rollout": 4, "table_matches": 1000}
 _MAX_JOINT_STATS = 400  # A larger table reports each seat's own frequencies instead.
 
 
@@ -103,7 +105,7 @@ class MatrixGame(Game):
                 "lam": 0.5,
                 "rollout": 16,
                 "self": {"steps": 2_000_000},
-                "league": {"steps": 4_000_000},
+                "league": _LEAGUE | (BRAKES if algo == "ppo" else {}),
             }
         return own
 

@@ -7,6 +7,7 @@ from sparring.core.errors import InputError
 from sparring.core.game import DEFAULT_VIEW, Game, Space, Table
 from sparring.core.names import Name
 from sparring.core.player import Player
+from sparring.core.settings import BRAKES
 from sparring.games.openspiel import bots
 from sparring.games.openspiel.engine import Engine
 from sparring.games.openspiel.table import StateTable
@@ -40,9 +41,10 @@ class OpenSpielGame(Game):
     def defaults(self, algo: str) -> Mapping[str, Any]:
         if algo not in ("ppo", "vtrace"):
             return {"discount": 1.0}
+        league = {"steps": 8_000_000, **(BRAKES if algo == "ppo" else {})}
         if (tree := self.tree(SMALL_TREE)) is None:
             board = {"discount": 1.0, "lam": 0.8, "hidden": (128, 128), "steps": 3_000_000}
-            return {**board, "self": {"steps": 4_000_000}}
+            return {**board, "self": {"steps": 4_000_000}, "league": league}
         # Short games of chance: the critic's estimates are far steadier than one hand's result.
         cards = {"discount": 1.0, "lam": 0.2, "slots": 1024, "rollout": 8, "epochs": 1}
         situations = len(tree.observations)
@@ -53,7 +55,7 @@ class OpenSpielGame(Game):
             "magnet_rate": 0.002,
             "entropy_left": 0.24 if situations > 100 else 0.08,
         }
-        return {**cards, "learning_rate": 0.003, "self": own}
+        return {**cards, "learning_rate": 0.003, "self": own, "league": league}
 
     def tree(self, limit: int) -> Tree | None:
         """Return every history of the game, or None if there are more than `limit`."""

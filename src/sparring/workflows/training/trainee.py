@@ -52,7 +52,10 @@ class Trainee:
     def forget(self) -> None:
         """Begin again with new learners, from the weights that the agent has now."""
         plan, kind = self.plan, LEARNERS[self.plan.algo]
-        settings, path = kind.kind.pick(plan.settings), (seeds.LEARNER, self.index, self.updates)
+        settings, path = (
+            plan.learner_settings(self.index),
+            (seeds.LEARNER, self.index, self.updates),
+        )
         game, self.learners = plan.rules, list[Learner]()
         for number, (space, network) in enumerate(self.agent.networks.items()):
             setup = Setup(
