@@ -193,3 +193,8 @@ def test_replay_holds_n_step_transitions_within_its_bound():
         names = ("observations", "rewards", "discounts", "next_observations")
         assert set(zip(*(batch[name].ravel().tolist() for name in names), strict=True)) == kept
         assert len(replay) == capacity
+
+
+def test_the_shipped_leduc_agent_is_near_equilibrium():
+    pytest.importorskip("pyspiel")
+    assert sparring.exploit("openspiel:leduc_poker", "zoo:leduc").exploitability < 0.2

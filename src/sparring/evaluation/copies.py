@@ -5,6 +5,7 @@ import numpy as np
 from sparring.core.results import Results
 
 _FEWEST_REPEATS = 10  # Fewer identical matches of a tiny game can be chance.
+_PLENTY = 100  # So many distinct matches are a real sample, however often each came up.
 _LONG = 6  # Decisions in a match, from which on repeats are not in the game's nature.
 
 
@@ -26,7 +27,7 @@ def are_copies(results: Results, seats: np.ndarray, distinct: int) -> bool:
     how their frequencies are measured. But d decisions allow at least 2^d matches, so finding
     under 2^(d/2), each played twice or more, means that the players and the game hardly vary.
     """
-    if not len(results) or 2 * distinct > len(results):
+    if not len(results) or 2 * distinct > len(results) or distinct >= _PLENTY:
         return False
     length = results.decisions.sum() / len(results)
     if length >= _LONG and np.log2(distinct) < length / 2:
