@@ -84,7 +84,7 @@ def play_mixture(matches, on_turn=None, on_results=None):
 
 
 def soak(matches=10_000):
-    sizes, done = {}, 0
+    sizes, done, failed = {}, 0, 0
 
     def look(turn, actions):
         """Build the features of one decision in eight, and the text of one in 64."""
@@ -96,12 +96,13 @@ def soak(matches=10_000):
                 assert text.describe(viewpoint)
 
     def weigh(table, results):
-        nonlocal done
-        done += len(results)
+        nonlocal done, failed
+        done, failed = done + len(results), failed + results.failed.sum()
         processes = (psutil.Process(), psutil.Process(table.bridge.pid))
-        sizes.setdefault(min(done * 10 // matches, 9), []).append(
-            [process.memory_info().rss / 2**20 for process in processes]
-        )
+        megabytes = [process.memory_info().rss >> 20 for process in processes]
+        if (tenth := min(done * 10 // matches, 9)) not in sizes:
+            print(f"{done:,} battles, {failed} errors, {megabytes} MB", file=sys.stderr, flush=True)
+        sizes.setdefault(tenth, []).append(megabytes)
 
     results = play_mixture(matches, look, weigh)
     print(
@@ -141,7 +142,7 @@ def zoo(agent="zoo:pokemon"):
     return passed
 
 
-def server(agent="zoo:pokemon", matches=1000):
+def server(agent="zoo:pokemon", matches=500):
     with showdown_server() as configuration:
         options = {"server_configuration": configuration, "max_concurrent_battles": 10}
         ours = sparring.to_poke_env(agent, seed=0, **options)

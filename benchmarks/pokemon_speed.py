@@ -32,8 +32,8 @@ import sparring
 
 GAME, AT_ONCE = "pokemon:gen9randombattle", 10
 # The same poke-env classes play on both sides of the comparison: (first, second, battles).
-PAIRS = ((SimpleHeuristicsPlayer, MaxBasePowerPlayer, 300), (RandomPlayer, RandomPlayer, 120))
-OUR_STEPS, PEER_STEPS = 49_152, 4_000
+PAIRS = ((SimpleHeuristicsPlayer, MaxBasePowerPlayer, 200), (RandomPlayer, RandomPlayer, 70))
+OUR_STEPS, PEER_STEPS = 36_864, 4_000
 
 
 def cpu_seconds():

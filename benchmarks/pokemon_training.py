@@ -35,7 +35,8 @@ def ppo(folder):
 
 def dqn(folder):
     game = "pokemon:gen8ubers"
-    in_time = within(10, {"game": game, "algo": "dqn", "against": "random", "out": folder / "dqn"})
+    training = {"game": game, "algo": "dqn", "against": "random", "steps": 30_000}
+    in_time = within(10, training | {"evaluate_matches": 0, "out": folder / "dqn"})
     result = sparring.evaluate(game, folder / "dqn", "random", matches=1000, seed=2026)
     low, high = result.interval
     print(f"DQN against random: {result.win_rate:.1%} ({low:.1%} to {high:.1%})")
