@@ -5,8 +5,8 @@ orders, and what it builds is measured against both.
 
     python benchmarks/microrts_agent.py bots
     python benchmarks/microrts_agent.py bots --bot tiamat --bot droplet --matches 4
-    python benchmarks/microrts_agent.py orders
-    python benchmarks/microrts_agent.py start --agent runs/league --start runs/clone
+    python benchmarks/microrts_agent.py start
+    python benchmarks/microrts_agent.py orders --agent zoo:microrts-clone
 """
 
 import os
@@ -84,7 +84,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checks", nargs="+", choices=checks)
     parser.add_argument("--agent", default="zoo:microrts")
-    parser.add_argument("--start", default="runs/clone")
+    parser.add_argument("--start", default="zoo:microrts-clone")
     parser.add_argument("--bot", action="append", help="By default, all that do not search.")
     parser.add_argument("--matches", type=int, default=200)
     parser.add_argument("--seed", type=int, default=2024)

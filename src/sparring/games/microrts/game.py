@@ -27,7 +27,7 @@ _COMMON = {**_NETWORK, "discount": 0.997, "reward_scale": 1.0, "sequence": 8, "m
 _COMMON |= {"rollout": 32, "evaluate_matches": 100, "final_matches": 200, "table_matches": 50}
 _BY_ALGO: dict[str, dict[str, Any]] = {
     "clone": {"epochs": 2, "minibatch": 256, "learning_rate": 3e-3, "value_weight": 0.05},
-    "ppo": {"learning_rate": 5e-4, "entropy": 0.005},
+    "ppo": {"learning_rate": 5e-4, "entropy": 0.001, "lam": 0.9, "minibatch": 512, "slots": 256},
     "vtrace": {"learning_rate": 3e-4, "minibatch": 512, "entropy": 0.002},
 }
 

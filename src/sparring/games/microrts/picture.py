@@ -16,11 +16,11 @@ _SEATS = ("#4da3ff", "#ff7a59")
 # Each type's outline: its corners (0 for a circle), its radius in cells, and its turn in degrees.
 _SHAPES = {
     "resource": (6, 0.42, 0),
-    "base": (4, 0.54, 45),
+    "base": (4, 0.5, 45),
     "barracks": (5, 0.44, -90),
     "worker": (0, 0.24, 0),
     "light": (3, 0.38, -90),
-    "heavy": (8, 0.35, 22.5),
+    "heavy": (6, 0.39, 30),
     "ranged": (4, 0.36, 0),
 }
 Point = tuple[float, float]

@@ -1,0 +1,26 @@
+"""The shipped agents still play as they were measured to."""
+
+import numpy as np
+import pytest
+
+import sparring
+from sparring.games.microrts.replays import read_replays
+from sparring.games.strategy import edit_distance
+
+pytestmark = pytest.mark.usefixtures("engine")
+
+
+def test_the_agent_beats_worker_rush_from_both_seats():
+    result = sparring.evaluate("microrts:8x8", "zoo:microrts", "bot:worker-rush", matches=20)
+    assert [seat.wins >= 7 for seat in result.by_seat] == [True, True]
+
+
+def test_one_agent_builds_to_whichever_order_it_is_given(tmp_path):
+    orders = (["worker"] * 3, ["barracks", "light", "light"])
+    for own, other in (orders, orders[::-1]):
+        folder = tmp_path / own[0]
+        game = f"microrts:8x8,ticks=500,build_order={'+'.join(own)},record={folder}"
+        sparring.evaluate(game, "zoo:microrts-clone", "bot:passive", matches=8, seat=0, warn=False)
+        built = [replay.strategies[0].order[:3] for replay in read_replays(str(folder))]
+        near, far = ([edit_distance(order, z) for order in built] for z in (own, other))
+        assert np.mean(near) + 1 < np.mean(far)
