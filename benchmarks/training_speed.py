@@ -3,9 +3,11 @@
     python benchmarks/training_speed.py [speed] [race] [memory]
 
 A step is a decision. Ours and the tuned peer's hold an action for 3 frames; `sparring/EvoMan-v0`,
-on which the peer runs at its defaults, has one frame a step.
+on which the peer runs at its defaults, has one frame a step. The race stops the peer after
+`PEER_SECONDS` of CPU time, 600 by default.
 """
 
+import os
 import statistics
 import subprocess
 import sys
@@ -25,7 +27,8 @@ from sparring.core.game import DEFAULT_VIEW, RUNNING, Deals
 from sparring.registry import make_game
 from sparring.workflows.training.plan import Plan
 
-GAME, FRAMES_A_STEP, GOAL, PEER_LIMIT = "evoman:2,start=random", 3, 0.95, 600
+GAME, FRAMES_A_STEP, GOAL = "evoman:2,start=random", 3, 0.95
+PEER_LIMIT = float(os.environ.get("PEER_SECONDS", 600))
 OURS = Plan(game=GAME).defaults()
 
 
