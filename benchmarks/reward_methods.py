@@ -2,7 +2,7 @@
 
 The author offers a useless, a self-serving, a broken, a good and a sign-flipped reward, in turn
 and whatever it is told. A method passes if it ends on the good one, and on new seeds that one is
-above the baseline beyond doubt. All counts are the defaults.
+above the baseline beyond doubt; the live agent itself must be too. All counts are the defaults.
 
     python benchmarks/reward_methods.py
 """
@@ -35,6 +35,8 @@ def passes(method, steps, seed):
             candidate["name"] += f" ({kinds[source]})"
         winner = kinds[Path(result["best"]["file"]).read_text()]
     print(f"{format_search(result)}\n{method} ended on the {winner} reward.\n", flush=True)
+    if (live := result["live"]) and live["interval"][0] <= result["baseline"]["interval"][1]:
+        return False
     return winner == "good" and result["confirmation"]["verdict"] == "better"
 
 

@@ -39,7 +39,7 @@ def command(
     ] = None,
     sets: Annotated[
         list[str] | None,
-        _option("KEY=VALUE", "repairs, confirmations, finalists, recorded, or train's.", "--set"),
+        _option("KEY=VALUE", "A setting of train, or one in docs/rewards.md.", "--set"),
     ] = None,
     seed: Seed = 0,
     workers: Annotated[

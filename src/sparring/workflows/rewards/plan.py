@@ -31,6 +31,7 @@ class Counts(Settings):
     rounds: int = setting(5, "Rounds; in live, the most rewards, with 0 for no limit.", 0, 10_000)
     candidates: int = setting(5, "Candidates in each round of a tree.", 1, 256)
     every: int = setting(500, "Training matches between the rewards of a live search.", 1)
+    settle: float = setting(0.5, "Share of a live agent's steps left for the winner.", 0, 0.99)
     finalists: int = setting(5, "A live search's rewards that get a fresh agent each.", 1, 256)
     matches: int = setting(500, "Fresh matches that judge an agent.", 1, MAX_MATCHES)
     repairs: int = setting(2, "How often the model may correct a refused candidate.", 0, 100)

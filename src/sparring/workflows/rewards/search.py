@@ -148,20 +148,18 @@ class Search:
         self._report(None, finished=False)
 
     def _rewrite_live(self) -> None:
-        """Train one agent under each reward in turn, then give the likeliest a fresh agent each.
+        """Train one agent under each reward in turn, and for the rest of its steps under the best.
 
         A reward inherits what the agent learnt before it, so its stretch cannot name the winner.
+        The likeliest get a fresh agent each, and those do.
         """
         counts, rate, used = self.counts, self.recording.win_rate, list[Candidate]()
-        for number in itertools.count(1):
-            if self.live and self.live.steps >= self.plan.training["steps"]:
-                break
-            leaders = self._leaders()[:1]
-            if 0 < counts.rounds < number:
-                self._play_on("rest", leaders, math.inf)
+        steps = self.plan.training["steps"]
+        for number in range(1, counts.rounds + 1) if counts.rounds else itertools.count(1):
+            if self.live and self.live.steps >= steps * (1 - counts.settle):
                 break
             shown = [("The reward in use", c) for c in used[-1:]]
-            shown += [("The reward that gained most", c) for c in leaders]
+            shown += [("The reward that gained most", c) for c in self._leaders()[:1]]
             offered = self._propose(number, 1, shown)
             self._judge([])
             pause = counts.every + (self.live.trained_matches if self.live else 0)
@@ -175,6 +173,8 @@ class Search:
                 self._play_on(str(number), used[-1:], pause)
             rate = self.live.win_rate if self.live else rate
         self._judge(self._leaders()[: counts.finalists])
+        if self.live and self.live.steps < steps:
+            self._play_on("rest", [self.best] if self.best else [], math.inf)
 
     def _leaders(self) -> list[Candidate]:
         """Return the distinct rewards of a live search, by all that the agent gained under them."""
