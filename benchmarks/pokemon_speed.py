@@ -33,7 +33,7 @@ import sparring
 GAME, AT_ONCE = "pokemon:gen9randombattle", 10
 # The same poke-env classes play on both sides of the comparison: (first, second, battles).
 PAIRS = ((SimpleHeuristicsPlayer, MaxBasePowerPlayer, 200), (RandomPlayer, RandomPlayer, 70))
-OUR_STEPS, PEER_STEPS = 36_864, 4_000
+OUR_STEPS, PEER_STEPS, ROLLOUT = 36_864, 4_000, 2_000
 
 
 def cpu_seconds():
@@ -115,8 +115,10 @@ def peer_training(server, count):
     from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
     envs = (DummyVecEnv if count == 1 else SubprocVecEnv)([partial(make_env, server)] * count)
-    model = PPO("MlpPolicy", envs, n_steps=2000 // count, batch_size=250, n_epochs=3, device="cpu")
-    model.learn(2000)
+    model = PPO(
+        "MlpPolicy", envs, n_steps=ROLLOUT // count, batch_size=250, n_epochs=3, device="cpu"
+    )
+    model.learn(ROLLOUT)
     began, cpu = time.perf_counter(), cpu_seconds()
     model.learn(PEER_STEPS, reset_num_timesteps=False)
     rates = PEER_STEPS / (time.perf_counter() - began), PEER_STEPS / (cpu_seconds() - cpu)

@@ -54,11 +54,9 @@ def showdown_server():
                 start_new_session=True,
             )
         try:
-            _await_listening(process, Path(output.name), port)
             address = f"127.0.0.1:{port}"
             urls = (f"ws://{address}/showdown/websocket", f"http://{address}/")
-            with connect(urls[0], proxy=None, open_timeout=120) as client:
-                client.recv(120)  # It listens before it has loaded all that it needs to answer.
+            _await_greeting(process, Path(output.name), urls[0])
             yield ServerConfiguration(*urls)
         finally:
             with contextlib.suppress(ProcessLookupError):
@@ -76,9 +74,14 @@ def _copy_package(root):
     return folder
 
 
-def _await_listening(process, output, port):
+def _await_greeting(process, output, url):
+    """The server says that it listens before it does, and listens before it can answer."""
     deadline = time.monotonic() + 120
-    while f"listening on 127.0.0.1:{port}" not in output.read_text():
-        if process.poll() is not None or time.monotonic() > deadline:
-            raise RuntimeError(f"The Showdown server did not start:\n{output.read_text()}")
+    while process.poll() is None and time.monotonic() < deadline:
+        if "listening on 127.0.0.1:" in output.read_text():
+            with contextlib.suppress(ConnectionRefusedError):
+                with connect(url, proxy=None, open_timeout=120) as client:
+                    client.recv(120)
+                return
         time.sleep(0.1)
+    raise RuntimeError(f"The Showdown server did not start:\n{output.read_text()}")

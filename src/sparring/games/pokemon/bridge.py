@@ -132,10 +132,11 @@ class _Child:
 
     def read(self) -> bytes | None:
         """Return the next reply, or None if the child has died or hangs."""
-        try:
-            return self._replies.get(timeout=PATIENCE)
-        except queue.Empty:
-            return None
+        # In slices, so that time spent suspended, as by Ctrl-Z, is not taken for a hang.
+        for _ in range(10):
+            with contextlib.suppress(queue.Empty):
+                return self._replies.get(timeout=PATIENCE / 10)
+        return None
 
     def last_words(self) -> str:
         self._errors.seek(0)
