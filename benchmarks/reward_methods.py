@@ -43,7 +43,7 @@ def passes(method, steps, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
-    parser.add_argument("--steps", type=int, default=400_000)
+    parser.add_argument("--steps", type=int, default=800_000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     passed = [passes(method, options.steps, options.seed) for method in options.methods]
