@@ -15,7 +15,7 @@ import numpy as np
 
 import sparring
 
-PLAIN = {"magnet": 0, "entropy": 0.01, "entropy_left": 1}  # PPO without the self-play brakes.
+PLAIN = {"magnet": 0, "entropy": 0.01, "entropy_left": 1}  # PPO as in the league.
 
 
 def random_tournament(folder, actions=30):
@@ -30,9 +30,8 @@ def cycles(game, steps=2_000_000):
     print(f"random: exploitability {sparring.exploit(game, 'random').exploitability:.3f}")
     players = {
         "naive self-play": (sparring.train, {"against": "self", "live_share": 1, **PLAIN}, "{}"),
-        "league of the same learner": (sparring.league, PLAIN, "mix:{}/nash.toml"),
         "default self-play": (sparring.train, {"against": "self"}, "{}"),
-        "default league": (sparring.league, {}, "mix:{}/nash.toml"),
+        "league's mixture": (sparring.league, {}, "mix:{}/nash.toml"),
     }
     for name, (start, settings, player) in players.items():
         figures = []

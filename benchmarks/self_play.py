@@ -1,6 +1,6 @@
 """Default self-play: how near it comes to equilibrium, how it plays board games, and its speed.
 
-python benchmarks/self_play.py [kuhn] [leduc] [boards] [speed]
+python benchmarks/self_play.py [kuhn] [leduc] [tic-tac-toe] [connect-four] [speed]
 """
 
 import statistics
@@ -20,21 +20,16 @@ def poker(name):
     print(f"{name}: median exploitability {statistics.median(figures):.4f}")
 
 
-def boards():
-    opponents = {
-        "tic_tac_toe": {"random": 10_000, "bot:mcts": 1000},
-        "connect_four": {"random": 5000},
-    }
-    for name, counts in opponents.items():
-        game = f"openspiel:{name}"
-        for seed in range(3):
-            with trained(game, against="self", seed=seed) as (run, seconds):
-                for opponent, matches in counts.items():
-                    result = sparring.evaluate(game, run, opponent, matches=matches, seed=1)
-                    print(
-                        f"{name}, seed {seed} ({seconds:.0f} CPU-s), against {opponent}: wins "
-                        f"{result.win_rate:.2%}, loses {result.losses / matches:.2%} of {matches:,}"
-                    )
+def board(name, counts):
+    game = f"openspiel:{name}"
+    for seed in range(3):
+        with trained(game, against="self", seed=seed) as (run, seconds):
+            for opponent, matches in counts.items():
+                result = sparring.evaluate(game, run, opponent, matches=matches, seed=1)
+                print(
+                    f"{name}, seed {seed} ({seconds:.0f} CPU-s), against {opponent}: wins "
+                    f"{result.win_rate:.2%}, loses {result.losses / matches:.2%} of {matches:,}"
+                )
 
 
 def speed():
@@ -51,7 +46,8 @@ sys.stdout.reconfigure(line_buffering=True)
 PARTS = {
     "kuhn": lambda: poker("kuhn"),
     "leduc": lambda: poker("leduc"),
-    "boards": boards,
+    "tic-tac-toe": lambda: board("tic_tac_toe", {"random": 10_000, "bot:mcts": 1000}),
+    "connect-four": lambda: board("connect_four", {"random": 5000}),
     "speed": speed,
 }
 for part in sys.argv[1:] or PARTS:

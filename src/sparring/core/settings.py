@@ -9,9 +9,6 @@ from typing import Any, Self
 from sparring.core import names
 from sparring.core.errors import InputError
 
-# What keeps PPO from circling when it plays itself; docs/self-play.md explains them.
-BRAKES = {"magnet": 0.3, "magnet_rate": 0.02, "entropy": 0.25, "entropy_left": 0.08}
-
 
 def setting(default: Any, about: str, low: float = 0, high: float = math.inf) -> Any:
     """Declare a setting. Its default gives its type: bool, int, float, str or a tuple of ints."""

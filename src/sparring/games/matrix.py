@@ -11,7 +11,6 @@ from sparring.core.errors import InputError
 from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, Deals, Game, Space, Table
 from sparring.core.names import Name
 from sparring.core.player import Player, Turn
-from sparring.core.settings import BRAKES
 from sparring.games.payoffs import Payoffs, read_payoffs
 
 _HANDS = ("rock", "paper", "scissors")
@@ -105,7 +104,7 @@ class MatrixGame(Game):
                 "lam": 0.5,
                 "rollout": 16,
                 "self": {"steps": 2_000_000},
-                "league": _LEAGUE | (BRAKES if algo == "ppo" else {}),
+                "league": _LEAGUE,
             }
         return own
 

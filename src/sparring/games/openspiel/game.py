@@ -7,7 +7,6 @@ from sparring.core.errors import InputError
 from sparring.core.game import DEFAULT_VIEW, Game, Space, Table
 from sparring.core.names import Name
 from sparring.core.player import Player
-from sparring.core.settings import BRAKES
 from sparring.games.openspiel import bots
 from sparring.games.openspiel.engine import Engine
 from sparring.games.openspiel.table import StateTable
@@ -41,10 +40,14 @@ class OpenSpielGame(Game):
     def defaults(self, algo: str) -> Mapping[str, Any]:
         if algo not in ("ppo", "vtrace"):
             return {"discount": 1.0}
-        league = {"steps": 8_000_000, **(BRAKES if algo == "ppo" else {})}
+        league = {"steps": 8_000_000}
         if (tree := self.tree(SMALL_TREE)) is None:
             board = {"discount": 1.0, "lam": 0.8, "hidden": (128, 128), "steps": 3_000_000}
-            return {**board, "self": {"steps": 4_000_000}, "league": league}
+            own: dict[str, Any] = {"steps": 4_000_000}
+            if self._space.size > 100:
+                # Equilibrium is out of reach on a large board; sharp play and quick wins are not.
+                own = {"steps": 5_000_000, "discount": 0.93, "entropy": 0.1, "learning_rate": 0.002}
+            return {**board, "self": own, "league": league}
         # Short games of chance: the critic's estimates are far steadier than one hand's result.
         cards = {"discount": 1.0, "lam": 0.2, "slots": 1024, "rollout": 8, "epochs": 1}
         situations = len(tree.observations)

@@ -12,12 +12,11 @@ from sparring.core.errors import InputError, unknown
 from sparring.core.files import read_text
 from sparring.core.game import DEFAULT_VIEW, Game
 from sparring.core.names import check_range
-from sparring.core.settings import BRAKES, Settings, convert
+from sparring.core.settings import Settings, convert
 from sparring.evaluation.evaluate import MAX_WORKERS, whole_number
 from sparring.evaluation.schedules import Pairing, misfit
 from sparring.jobs.actor import LIVE
 from sparring.learners import LEARNERS
-from sparring.learners.base import LearnerSettings
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.networks import Architecture
 from sparring.registry import GameLike, PlayerLike, load, make_game, make_player, quietly
@@ -26,6 +25,8 @@ from sparring.workflows.training.routine import LeagueSettings, PoolSettings, Ro
 
 STEPS = 1_000_000
 MAX_BATCH_BYTES = 2**30
+# What keeps PPO from circling when it plays itself; docs/self-play.md explains them.
+_BRAKES = {"magnet": 0.3, "magnet_rate": 0.02, "entropy": 0.25, "entropy_left": 0.08}
 _KEPT = ("start", "guide")
 
 
@@ -161,16 +162,8 @@ class Plan:
         if self.bots is not None:
             layers.append(own.get("league", {}))
         elif self.self_play:
-            layers += [BRAKES if "magnet" in values else {}, own.get(LIVE, {})]
+            layers += [_BRAKES if "magnet" in values else {}, own.get(LIVE, {})]
         return values | {k: v for layer in layers for k, v in layer.items() if k in values}
-
-    def learner_settings(self, member: int) -> LearnerSettings:
-        values = self.settings
-        if self.bots is not None and member >= values["mains"] and "magnet" in values:
-            # An exploiter has a standing target and little time, so it does without the brakes.
-            entropy = values["entropy"] * values["entropy_left"]
-            values = values | {"magnet": 0, "entropy": entropy, "entropy_left": 1}
-        return LEARNERS[self.algo].kind.pick(values)
 
     def set_budget(self, steps: Any, minutes: Any) -> None:
         self.steps = None if steps is None else whole_number("steps", steps, 1)

@@ -53,7 +53,7 @@ class Trainee:
         """Begin again with new learners, from the weights that the agent has now."""
         plan, kind = self.plan, LEARNERS[self.plan.algo]
         settings, path = (
-            plan.learner_settings(self.index),
+            kind.kind.pick(plan.settings),
             (seeds.LEARNER, self.index, self.updates),
         )
         game, self.learners = plan.rules, list[Learner]()
