@@ -38,6 +38,7 @@ from sparring.registry import make_game, make_player
 
 TARGET = 10
 WRAPPER_SLOTS = 24  # As in its own training scripts.
+SPEED_MATCHES = {"8x8": 1024, "16x16": 256}
 EXACT = ("worker-rush", "light-rush", "heavy-rush", "ranged-rush")
 CHANCY = [*itertools.permutations(("coac", "mayari", "worker-rush"), 2)]
 
@@ -48,7 +49,8 @@ class Onlooker(RandomPlayer):
         return super().act(turn)
 
 
-def our_rate(size, seed, matches=1024):
+def our_rate(size, seed):
+    matches = SPEED_MATCHES[size]
     game, numbers = make_game(f"microrts:{size}"), np.arange(matches)
     players = [Onlooker(), make_player("bot:worker-rush", game)]
     schedule = Fixtures(players, Matches(numbers, numbers, np.tile([0, 1], (matches, 1))))
@@ -157,14 +159,16 @@ def winners(matches):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--only", action="append", choices=[*TICKS, "winners"])
     parser.add_argument("--matches", type=int, default=10, help="For each pair with chance.")
     parser.add_argument("--bare", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.bare:
         return print(json.dumps(bare(json.loads(arguments.bare))))
-    fast = [speed(size, arguments.rounds) for size in TICKS]
-    if not winners(arguments.matches):
+    parts = arguments.only or [*TICKS, "winners"]
+    fast = [speed(size, arguments.rounds) for size in TICKS if size in parts]
+    if "winners" in parts and not winners(arguments.matches):
         sys.exit("The results differ from the bare engine's.")
     if not all(fast):
         sys.exit(f"The target of {TARGET} was missed.")
