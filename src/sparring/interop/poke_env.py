@@ -3,6 +3,7 @@
 import contextlib
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -51,7 +52,7 @@ def to_poke_env(
     format = find_format(battle_format or parse(trained_on).variant)
     if format.random and team is not None:
         raise InputError(f"{format.name} deals its own teams. Leave the team out.")
-    packed = None if format.random else read_team(team or shipped_team(format), format)
+    packed = None if format.random else read_team(Path(team or shipped_team(format)), format)
     return AgentPlayer(agent, load_dex(format.mod), battle_format=format.id, team=packed, **options)
 
 

@@ -76,7 +76,8 @@ def _tidy(text: str, path: str | Path) -> str:
         return "".join(written)  # JSON, or the packed form.
     if sum(line.startswith("===") for line in lines) > 1:
         raise InputError(f"{path} holds several teams. Keep one, or give each its own file.")
-    tidy, in_set = [], False
+    tidy: list[str] = []
+    in_set = False
     for number, line in enumerate(lines, 1):
         if not line or line.startswith(("===", "---", "#", "//")):
             in_set &= line.startswith(("#", "//"))

@@ -34,7 +34,8 @@ class _SilentClient(PSClient):
     """A client that never connects, even for a player that insists on listening."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"start_listening": False})
+        options["start_listening"] = False
+        super().__init__(*arguments, **options)
 
     async def send_message(self, *arguments: Any, **options: Any) -> None:
         pass

@@ -2,7 +2,7 @@
 
 import functools
 import struct
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,7 +36,7 @@ _BROKEN = ("mimikyubusted", "eiscuenoice")  # Formes whose ability no longer abs
 
 
 def _packer(dtype: np.dtype) -> Any:
-    parts = (f"{dtype[i].itemsize // 4}{dtype[i].base.char}" for i in range(len(dtype)))
+    parts = (f"{dtype[n].itemsize // 4}{dtype[n].base.char}" for n in dtype.names or ())
     return struct.Struct("=" + "".join(parts)).pack
 
 
@@ -180,8 +180,8 @@ class Encoder:
         item: str | None,
     ) -> bytes:
         """Weigh the species' usual sets by what has been seen of this one."""
-        kits: Counter[tuple[str, str]] = Counter()
-        suspects: Counter[str] = Counter()
+        kits: defaultdict[tuple[str, str], float] = defaultdict(float)
+        suspects: defaultdict[str, float] = defaultdict(float)
         for set_ability, set_item, set_moves, count in self.sets(species) or self._guess(species):
             misfits = sum(move not in set_moves for move in moves)
             misfits += (ability not in (None, set_ability)) + (item not in (None, "", set_item))
@@ -189,14 +189,14 @@ class Encoder:
             kits[ability or set_ability, set_item if item is None else item] += weight
             for move in set_moves:
                 suspects[move] += weight
-        total = kits.total()
+        total = sum(kits.values())
         chances = [(self._row(move), 1.0) for move in moves]
         if len(moves) < MOVES:
-            unseen = (pair for pair in suspects.most_common() if pair[0] not in moves)
-            chances += [(self._row(move), weight / total) for move, weight in unseen]
+            ranked = sorted(suspects, key=suspects.__getitem__, reverse=True)
+            chances += [(self._row(x), suspects[x] / total) for x in ranked if x not in moves]
         vectors = [traits("" if species in _BROKEN else a, i) for a, i in kits]
         mean = (np.array(list(kits.values())) / total) @ np.array(vectors)
-        stats, likeliest = self._usual_stats(species, level), kits.most_common(1)[0][0][0]
+        stats, likeliest = self._usual_stats(species, level), max(kits, key=kits.__getitem__)[0]
         build = self._build(species, level, stats, types, chances, likeliest)
         return build + mean.astype(np.float32).tobytes()
 

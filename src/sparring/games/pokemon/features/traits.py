@@ -173,11 +173,11 @@ _PARTS = {
     for index, part in enumerate(parts)
 }
 _SPLIT = r.width(r.FACTORS)
-_NOTHING = np.repeat(np.float32([1, 0]), [_SPLIT, r.width(r.FLAGS)])
+_NOTHING = np.repeat(np.array([1, 0], np.float32), [_SPLIT, r.width(r.FLAGS)])
 
 
 def _read(table: str) -> dict[str, np.ndarray]:
-    vectors = {}
+    vectors: dict[str, np.ndarray] = {}
     for names, _, effects in (line.partition(":") for line in table.strip().split("\n")):
         vector = _NOTHING.copy()
         fields = vector.view(r.FACTORS.descr + r.FLAGS.descr)
