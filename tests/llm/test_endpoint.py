@@ -5,6 +5,7 @@ import signal
 import subprocess
 import threading
 import time
+import types
 from pathlib import Path
 
 import pytest
@@ -113,7 +114,9 @@ def test_passing_trouble_is_waited_out(scripted, trouble):
 def test_waits_double_and_obey_retry_after(scripted, monkeypatch):
     waits, answers = [], [Raw(500), Raw(500), Raw(429, headers={"Retry-After": "17"}), "winner"]
     player = scripted(lambda request, number: answers[number]).player(backoff=1)
-    monkeypatch.setattr("sparring.players.llm.endpoint.time.sleep", waits.append)
+    # Only this module's clock: other threads of the process really must sleep.
+    clock = types.SimpleNamespace(**{**vars(time), "sleep": waits.append})
+    monkeypatch.setattr("sparring.players.llm.endpoint.time", clock)
 
     assert play(player, matches=1)[0].wins == 1
     assert waits == [pytest.approx(1, rel=0.25), pytest.approx(2, rel=0.25), 17]
