@@ -132,9 +132,14 @@ def test_empty_and_cut_off_replies_are_counted_and_asked_again(scripted):
 
 
 def test_a_server_that_dies_costs_only_the_unfinished_matches(scripted):
+    last_rounds = []
+
     def script(request, number):
-        if number == 40:
-            server.die()
+        # Counted in matches, since the order of requests depends on how threads are scheduled.
+        if "3 of 4 round" in str(request):
+            last_rounds.append(number)
+            if len(last_rounds) == 10:
+                server.die()
         return "winner"
 
     server = scripted(script)
