@@ -37,6 +37,14 @@ def misfit(game: Game, player: Player, seat: int) -> InputError | None:
     return None
 
 
+def fitting_seats(game: Game, player: Player, seats: Sequence[int]) -> tuple[int, ...]:
+    """Return those of `seats` that `player` can take, or raise why it cannot take the first."""
+    errors = {seat: misfit(game, player, seat) for seat in seats}
+    if all(errors.values()):
+        raise next(filter(None, errors.values()))
+    return tuple(seat for seat, error in errors.items() if error is None)
+
+
 @dataclass(frozen=True)
 class Pairing:
     """A player, its opponent if the game has one, and the seats that the player takes in turn."""
@@ -52,17 +60,11 @@ class Pairing:
             choices = "0" if game.seats == 1 else "0 or 1"
             raise InputError(f"{game.name} has no seat {seat}; choose seat {choices}.")
         wanted = range(game.seats) if seat is None else [int(seat)]
-        errors = {own: misfit(game, sides[0], own) for own in wanted}
-        if all(errors.values()):
-            raise next(filter(None, errors.values()))
-        errors = {
-            own: misfit(game, sides[1], 1 - own) if game.seats == 2 else None
-            for own, error in errors.items()
-            if error is None
-        }
-        if all(errors.values()):
-            raise next(filter(None, errors.values()))
-        return Pairing(game, tuple(sides), tuple(own for own in errors if errors[own] is None))
+        seats = fitting_seats(game, sides[0], wanted)
+        if game.seats == 2:
+            opposite = fitting_seats(game, sides[1], [1 - own for own in seats])
+            seats = tuple(1 - other for other in opposite)
+        return Pairing(game, tuple(sides), seats)
 
     @property
     def paired(self) -> bool:

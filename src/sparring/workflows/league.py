@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sparring.core.errors import InputError
-from sparring.evaluation.schedules import misfit
+from sparring.evaluation.schedules import fitting_seats
 from sparring.jobs.actor import LIVE
 from sparring.registry import GameLike, PlayerLike, make_player
 from sparring.workflows.train import Training, begin
@@ -63,7 +63,5 @@ def found(
     for bot in plan.bots or ():
         if not isinstance(bot, str | os.PathLike):
             raise InputError("Give a league's bots by name; your own are py:MODULE:ATTR.")
-        player = make_player(bot, game)
-        if all(errors := [misfit(game, player, seat) for seat in (0, 1)]):
-            raise next(filter(None, errors))
+        fitting_seats(game, make_player(bot, game), (0, 1))
     return begin(plan, out, on_progress)

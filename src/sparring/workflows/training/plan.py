@@ -14,7 +14,7 @@ from sparring.core.game import DEFAULT_VIEW, Game
 from sparring.core.names import check_range
 from sparring.core.settings import Settings, convert
 from sparring.evaluation.evaluate import MAX_WORKERS, whole_number
-from sparring.evaluation.schedules import Pairing, misfit
+from sparring.evaluation.schedules import Pairing, fitting_seats
 from sparring.jobs.actor import LIVE
 from sparring.learners import LEARNERS
 from sparring.players.agent import Agent, AgentPlayer
@@ -148,8 +148,7 @@ class Plan:
             if self.rules.seats == 1:
                 raise InputError(f"{self.rules.name} has one seat; leave evaluate_against out.")
             judge = make_player(self.routine.evaluate_against, self.rules)
-            if all(errors := [misfit(self.rules, judge, 1 - seat) for seat in self.seats]):
-                raise next(filter(None, errors))
+            fitting_seats(self.rules, judge, [1 - seat for seat in self.seats])
 
     def defaults(self) -> dict[str, Any]:
         """Return every setting's default, and `steps`. Later layers win."""
@@ -179,8 +178,7 @@ class Plan:
         own += [AgentPlayer(self.start)] if self.start else []
         if self.self_play:
             for player in own:
-                if all(errors := [misfit(game, player, seat) for seat in (0, 1)]):
-                    raise next(filter(None, errors))
+                fitting_seats(game, player, (0, 1))
             return (0, 1)
         other = [] if self.against is None else [make_player(self.against, game)]
         sides = [[player, *other] for player in own or [make_player("random", game)]]
