@@ -16,6 +16,10 @@ from pathlib import Path
 
 HOST = "127.0.0.1"
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_MODEL_FILES = (
+    *("config.json", "generation_config.json", "model.safetensors", "special_tokens_map.json"),
+    *("tokenizer.json", "tokenizer_config.json", "vocab.json", "merges.txt"),
+)
 QUIET = {
     **{"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1", "HF_HUB_DISABLE_TELEMETRY": "1"},
     **{"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "OMP_NUM_THREADS": "1"},
@@ -171,11 +175,10 @@ def llama_server(folder):
 
 def model_folder(name=SMALLEST):
     """Return a model's folder. Downloading it, once, counts as installing it."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    wanted = {"allow_patterns": ["*.json", "*.safetensors", "*.txt"], "ignore_patterns": ["*/*"]}
-    with contextlib.suppress(OSError):
-        folder = snapshot_download(name, local_files_only=True, **wanted)
-        if Path(folder, "model.safetensors").exists():
-            return folder
-    return snapshot_download(name, **wanted)
+    # File by file, as `from_pretrained` does: a mirror of the hub need not list a repository.
+    for file in _MODEL_FILES:
+        if not isinstance(path := try_to_load_from_cache(name, file), str):
+            path = hf_hub_download(name, file)
+    return str(Path(path).parent)
