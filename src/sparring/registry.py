@@ -12,13 +12,15 @@ from typing import Any
 from sparring.core.errors import InputError, unknown
 from sparring.core.game import Game
 from sparring.core.mirror import locate
-from sparring.core.names import FILE, Name, parse
+from sparring.core.names import FILE, PLAYER_KINDS, Name, parse
 from sparring.core.player import Player
+from sparring.core.privacy import without_home
+from sparring.core.trust import stored_in, takes_trust
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.agent_file import open_agent
 from sparring.players.mix import Mix
 from sparring.players.scripted import Restricted, read_actions
-from sparring.storage.mixes import MAX_MEMBERS, read_mix
+from sparring.storage.mixes import MAX_MEMBERS, read_members
 
 GameLike = str | Game
 PlayerLike = str | os.PathLike[str] | Player | Agent
@@ -131,7 +133,6 @@ PLAYERS = {
     "py:MODULE:ATTR": "Your own player.",
     "human": "You, at the terminal, in a game that has a text view.",
 }
-_PLAYER_KINDS = (*_FACTORIES, "zoo", "bot", "mix")
 
 
 def make_game(game: GameLike) -> Game:
@@ -154,14 +155,15 @@ def make_player(player: PlayerLike, game: Game) -> Player:
         return _guarded(player, "sparring.players.user")
     if isinstance(player, Agent):
         return AgentPlayer(player)
-    return _from_name(parse(player, _PLAYER_KINDS), game, ())
+    return _from_name(parse(player, PLAYER_KINDS), game, ())
 
 
-def load(source: str | os.PathLike[str], seed: int | None = None) -> Agent:
+@takes_trust
+def load(source: str | os.PathLike[str], seed: int | None = None, *, trust: bool = False) -> Agent:
     """Return the agent in a run folder, a file or the zoo, for use in your own loop.
 
     The name takes a player's options, as in "runs/rps,at=best,greedy=true". `seed` makes the
-    draws of `predict` repeatable.
+    draws of `predict` repeatable. `trust` lets somebody else's agent import its network's code.
     """
     name = parse(source, ["zoo"])
     if name.kind not in (FILE, "zoo"):
@@ -186,7 +188,7 @@ def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
     if name.kind in (FILE, "zoo"):
         agent = open_agent(name)
         trained_on = agent.info.get("game")
-        if trained_on != game.name and any(
+        if without_home(str(trained_on)) != without_home(game.name) and any(
             game.space(seat) in agent.networks for seat in range(game.seats)
         ):
             logging.getLogger(__name__).warning(
@@ -203,7 +205,7 @@ def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
         factory = getattr(importlib.import_module(f"sparring.players.{module}"), function)
         player = factory(plain, game)
     else:
-        known = [*_PLAYER_KINDS, *(f"bot:{bot}" for bot in game.bots)]
+        known = [*PLAYER_KINDS, *(f"bot:{bot}" for bot in game.bots)]
         raise InputError(
             f"{unknown('player', name.kind, known)} Or give the path of a run folder or agent file."
         )
@@ -214,20 +216,16 @@ def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
 
 def _mix(name: Name, game: Game, mixes: tuple[Path, ...]) -> Mix:
     name.allow()
-    listed = read_mix(name.variant)
+    listed = read_members(name.variant)
     path = locate(name.variant).resolve()
     if path in mixes:
         raise InputError(f"The mix {name.variant} contains itself; take that line out.")
     members, count = [], 0
-    for weight, text in listed:
-        # A path is looked for beside the mix first, so that a folder of players can be moved.
-        member = parse(text, _PLAYER_KINDS)
-        if member.kind not in _PLAYER_KINDS and member.kind != FILE:
-            beside = parse(f"{path.parent}{os.sep}{text.strip()}")
-            member = beside if os.path.exists(beside.variant) else member
-        elif member.kind in (FILE, "mix", "course") and (path.parent / member.variant).exists():
-            member = replace(member, variant=str(path.parent / member.variant))
-        members.append((weight, _from_name(member, game, (*mixes, path))))
+    # A tournament's mixture is stored work, which the user has not written.
+    stored = path.name.startswith("nash") and path.with_name("tournament.json").exists()
+    for weight, member in listed:
+        with stored_in(name.variant) if stored else contextlib.nullcontext():
+            members.append((weight, _from_name(member, game, (*mixes, path))))
         count += len(members[-1][1].members()) if weight > 0 else 0
         if count > MAX_MEMBERS:  # Nested mixes multiply: `Mix` refuses it before more are opened.
             break

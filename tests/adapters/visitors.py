@@ -11,9 +11,10 @@ from gymnasium import spaces
 
 import sparring
 from sparring.core.loading import load_object
+from sparring.core.names import Name
 
 NIM = f"{support.ROOT}/examples/own_game.py"
-Nim, NimTable = load_object(f"{NIM}:Nim"), load_object(f"{NIM}:NimTable")
+Nim, NimTable = (load_object(Name("py", f"{NIM}:{kind}")) for kind in ("Nim", "NimTable"))
 
 
 def name(attribute):

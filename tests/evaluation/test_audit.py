@@ -119,7 +119,7 @@ def test_an_opponent_that_has_changed_is_named_from_any_folder(tmp_path, monkeyp
 
     (fault,) = audit(".", at="last", matches=10).faults
 
-    assert "rival.safetensors has changed since" in fault
+    assert "changed since training: the weights of rival.safetensors" in fault
 
 
 class Crowded(Lottery):

@@ -17,7 +17,7 @@ def test_counts_rates_and_figures_of_a_known_pairing():
 
     assert (result.wins, result.draws, result.losses, result.errors) == (5, 0, 0, 0)
     assert (result.win_rate, result.mean_return, result.outcomes) == (1, 3, [1] * 5)
-    assert result.interval == pytest.approx([0.5655, 1], abs=1e-4)
+    assert result.deterministic and result.interval is None
     assert result.stats["rock/paper"] == pytest.approx(1)
 
 
@@ -83,7 +83,7 @@ def test_a_failed_match_is_counted_and_can_be_played_again(caplog):
     result = evaluate("rps", Flaky(), ROCK, matches=60, seed=4)
 
     assert 0 < result.errors == result.outcomes.count(None) == 60 - result.wins
-    assert result.interval[1] == 1 and result.mean_return == 20
+    assert result.interval[1] == 1 and result.win_rate is result.mean_return is None
     assert "out of paper" in caplog.text
     failure = result.failures[-1]
     again = rollout("rps", Flaky(), ROCK, seed=failure.seed, match=failure.match, paired=True)
@@ -147,7 +147,7 @@ def test_the_text_has_the_version_and_only_so_many_figures():
 
 def test_the_command_prints_the_python_result_whatever_a_player_prints():
     given = ("rps", f"{TOYS}:Flaky", "random")
-    done = cli("eval", *given, "--matches", 40, "--seed", 2, "--json")
+    done = cli("eval", *given, "--matches", 40, "--seed", 2, "--json", status=1)
 
     printed, result = json.loads(done.stdout), evaluate(*given, matches=40, seed=2)
 
@@ -168,4 +168,4 @@ def test_the_command_runs_the_sequential_test():
 def test_the_command_fails_when_no_match_is_finished():
     done = cli("eval", "rps", f"{TOYS}:Broken", "--matches", 4, status=1)
 
-    assert "0.0% to 100.0%" in done.stdout and "nothing was measured" in done.stderr
+    assert "0.0% to 100.0%" in done.stdout and "4 of 4 matches failed" in done.stderr

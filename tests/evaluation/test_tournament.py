@@ -44,7 +44,7 @@ def test_ratings_find_known_strengths_and_their_intervals_hold_them():
 
 
 def test_a_player_that_never_lost_has_a_finite_rating():
-    ratings, spans = tournament("rps", HANDS[:2]).ratings
+    ratings, spans = tournament("rps", [HANDS[0], "random,actions=0+1"]).ratings
 
     assert np.isfinite(spans).all() and spans[1, 0] > 200 and abs(ratings.sum()) < 1e-6
 

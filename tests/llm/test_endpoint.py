@@ -67,7 +67,13 @@ def test_other_games_with_a_text_view_are_played(scripted, game):
 
 @pytest.mark.parametrize(
     ("illegal", "replies", "random_moves", "forfeits"),
-    [("random", 6, 6, 0), ("retry", 18, 6, 0), ("forfeit", 3, 0, 3), ("retry+forfeit", 9, 0, 3)],
+    [
+        ("random", 6, 6, 0),
+        ("retry+random", 18, 6, 0),
+        ("retry", 9, 0, 3),
+        ("forfeit", 3, 0, 3),
+        ("retry+forfeit", 9, 0, 3),
+    ],
 )
 def test_an_illegal_reply_costs_what_the_setting_says(
     scripted, illegal, replies, random_moves, forfeits
@@ -77,8 +83,11 @@ def test_an_illegal_reply_costs_what_the_setting_says(
     assert totals["replies"] == totals["illegal_replies"] == replies
     assert (totals["random_moves"], totals["forfeits"]) == (random_moves, forfeits)
     assert result.errors == 0
+    assert result.forfeits == forfeits
     if forfeits:
-        assert result.results.outcomes.tolist() == [[1, -1]] * 3
+        assert result.outcomes == [-1] * 3
+    else:
+        assert "6 of the 6 moves" in result.warnings[-1]
 
 
 def test_a_model_that_is_asked_again_is_shown_its_mistake(scripted):
@@ -239,7 +248,7 @@ def test_a_wrong_key_stops_the_job_at_once(scripted):
 def test_an_address_where_nothing_listens_is_reported():
     player = f"llm:m,url=http://{HOST}:{free_port()}/v1,backoff=0"
     done = cli("eval", "rps", player, "--matches", 2, status=1)
-    assert "cannot be reached" in done.stderr and "No match was finished" in done.stderr
+    assert "cannot be reached" in done.stderr and "2 of 2 matches failed" in done.stderr
 
 
 def test_workers_share_a_transcript_file(scripted):

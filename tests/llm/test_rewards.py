@@ -182,7 +182,7 @@ def test_an_interrupted_training_is_carried_on_and_finished_ones_are_kept(script
     server, begin = scripted(in_turn([USELESS, GOOD])), trials.begin
     begun = []
 
-    def interrupting(plan, folder, pause):
+    def interrupting(plan, folder, pause, expected):
         begun.append(folder.parent.name)
         if begun[-1] != "2-1":
             return begin(plan, folder, pause=pause)

@@ -21,9 +21,11 @@ def test_one_seed_has_no_interval():
     assert found.value == 0.5 and math.isnan(found.low) and math.isnan(found.high)
 
 
-@pytest.mark.parametrize("scores", [[1, 9], [1, 2, 9], [1, 2, 4, 9]])
-def test_with_few_seeds_the_interval_is_their_range(scores):
-    assert astuple(estimate([np.array(scores, float)]))[1:] == (1, 9)
+def test_with_three_seeds_the_interval_is_student_s_within_the_limits():
+    scores = np.array([0.1, 0.2, 0.6])
+    peer = stats.ttest_1samp(scores, 0).confidence_interval()
+    assert astuple(estimate([scores]))[1:] == pytest.approx(peer)
+    assert astuple(estimate([scores], (0, 1)))[1:] == pytest.approx((0, peer.high))
 
 
 def test_seeds_are_resampled_within_their_game():
@@ -43,9 +45,10 @@ def test_with_many_seeds_the_interval_is_scipy_s():
     assert astuple(estimate(list(strata)))[1:] == pytest.approx(peer, abs=0.02)
 
 
-def test_the_interval_covers_the_truth_with_five_seeds():
-    _, low, high = band(np.random.default_rng(2).normal(size=(5, 2_000)))
-    assert 0.92 < np.mean((low <= 0) & (high >= 0)) < 0.96  # Plain percentiles cover 0.89.
+@pytest.mark.parametrize("seeds", [2, 3, 4, 5, 6, 8])
+def test_the_interval_covers_the_truth_from_two_seeds_up(seeds):
+    _, low, high = band(np.random.default_rng(2).normal(size=(seeds, 2_000)))
+    assert 0.935 < np.mean((low <= 0) & (high >= 0)) < 0.985
 
 
 def test_a_band_is_the_estimate_of_the_seeds_present_at_each_step():

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from sparring.cli.common import Json, Seat, Seed, option, print_json
+from sparring.cli.common import Json, Seat, Seed, Trust, option, print_json
 from sparring.cli.train import read_sets
-from sparring.core.errors import Failure, InputError
+from sparring.core.errors import InputError
 
 
 def command(
@@ -52,9 +52,11 @@ def command(
     seat: Seat = None,
     seed: Seed = 0,
     out: Annotated[str | None, option("DIR", "The run folder.  [default: new, in runs/]")] = None,
+    trust: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Play a language model's matches for an Atropos trainer."""
+    from sparring.core.trust import trusting
     from sparring.interop.atropos.environment import DEFAULT_GAME, Environment
     from sparring.players.llm import MODELS
     from sparring.reporting.evaluation import print_evaluation, print_warnings
@@ -67,7 +69,7 @@ def command(
     flags = {"url": url, "tokenizer": tokenizer, "score": score, "group_size": group_size}
     flags |= {"groups": groups, "token_limit": token_limit, "matches": matches, "wandb": wandb}
     settings = read_sets(sets) | {key: value for key, value in flags.items() if value is not None}
-    with contextlib.redirect_stdout(sys.stderr):
+    with contextlib.redirect_stdout(sys.stderr), trusting(trust):
         environment = Environment(mode, *names, seat=seat, seed=seed, settings=settings)
         summary = environment.run(out)
 
@@ -78,7 +80,8 @@ def command(
         print(
             "{groups:,} useful groups gave {scored_groups:,} scored groups; {flat_groups:,} had "
             "equal scores and {lost_groups:,} were lost.\nThe model won {wins:,} of {matches:,} "
-            "matches, with {replayed:,} played again, for {tokens:,} tokens.\nDecisions left out: "
+            "matches and forfeited {forfeits:,}, with {random_moves:,} random moves made for it "
+            "and {replayed:,} matches played again, for {tokens:,} tokens.\nDecisions left out: "
             "{too_long:,} too long, {unusable:,} unusable. Without log-probabilities: "
             "{without_logprobs:,}.".format(**summary)
         )
@@ -86,5 +89,4 @@ def command(
         if not as_json:
             print_evaluation(evaluation)
         print_warnings(evaluation)
-        if environment.mode == "evaluate" and evaluation.errors == evaluation.matches:
-            raise Failure("No match was finished, so nothing was measured. Mend the fault above.")
+        evaluation.require_measured()

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sparring.cli.common import Json, Seed, Workers, print_json
+from sparring.cli.common import Json, Seed, Trust, Workers, print_json
 from sparring.cli.playing import playing
 
 
@@ -35,6 +35,7 @@ def command(
         Path | None,
         typer.Option(metavar="FOLDER", help="For the table and the plot.  [default: DIR/audit]"),
     ] = None,
+    trust: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Check that a run's saved agents score what training said they did."""
@@ -52,6 +53,7 @@ def command(
             seed=seed,
             workers=workers,
             out=folder,
+            trust=trust,
             on_progress=on_progress,
         )
     if as_json:

@@ -12,9 +12,22 @@ GameName = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Seed = Annotated[int, typer.Option(metavar="S", help="Fixes every random draw.")]
 Seat = Annotated[
-    int | None, typer.Option(metavar="0|1", help="Take this seat only.  [default: both in turn]")
+    Any,
+    typer.Option(
+        metavar="0|1|both",
+        parser=lambda text: text.lower() if text.lower() == "both" else int(text),
+        help="The seat to take.  [default: both in turn; with a team of its own, that team's]",
+    ),
 ]
 Workers = Annotated[int, typer.Option(metavar="N", help="Processes that play the matches.")]
+Trust = Annotated[
+    bool,
+    typer.Option("--trust", help="Run the code, and use the hosts, that stored files name."),
+]
+AllowChanges = Annotated[
+    bool,
+    typer.Option("--allow-changes", help="Go on although a game, a player or a file has changed."),
+]
 Ray = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Work on this Ray cluster: HOST:PORT, or auto."),

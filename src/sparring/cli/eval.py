@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from sparring.cli.common import GameName, Json, Seat, Seed, Workers, print_json
+from sparring.cli.common import GameName, Json, Seat, Seed, Trust, Workers, print_json
 from sparring.cli.playing import OpponentName, PlayerName, playing
-from sparring.core.errors import Failure, InputError
+from sparring.core.errors import InputError
 
 
 def command(
@@ -35,6 +35,7 @@ def command(
         float | None,
         typer.Option(metavar="P", help='The chance of a false "not better".  [default: 0.05]'),
     ] = None,
+    trust: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Measure a player's win rate, with its 95% interval."""
@@ -57,6 +58,7 @@ def command(
             workers=workers,
             sprt=sprt and SPRT(**settings),
             warn=False,
+            trust=trust,
             on_progress=on_progress,
         )
     if as_json:
@@ -64,5 +66,4 @@ def command(
     else:
         print_evaluation(evaluation)
     print_warnings(evaluation)
-    if evaluation.errors == evaluation.matches:
-        raise Failure("No match was finished, so nothing was measured. Mend the fault above.")
+    evaluation.require_measured()

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sparring.cli.common import GameName, Json, Ray, Seed, Workers
+from sparring.cli.common import GameName, Json, Ray, Seed, Trust, Workers
 from sparring.cli.train import (
     Device,
     Minutes,
@@ -39,11 +39,14 @@ def command(
     out: Out = None,
     tensorboard: TensorBoard = False,
     wandb: Wandb = None,
+    trust: Trust = False,
     json: Json = False,
 ) -> None:
     """Train a league of main agents and exploiters, and find its Nash mixture."""
+    from sparring.core.trust import trusting
     from sparring.workflows.league import found
     from sparring.workflows.training.plan import Plan
 
     plan = Plan.of(locals(), bots=bots or [], steps=read_steps(steps), settings=read_sets(sets))
-    show(lambda on_progress: found(plan, out, on_progress), json)
+    with trusting(trust):
+        show(lambda on_progress: found(plan, out, on_progress), json)

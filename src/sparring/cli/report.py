@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sparring.cli.common import Json, print_json
+from sparring.cli.common import Json, Trust, print_json
 
 
 def command(
@@ -30,13 +30,14 @@ def command(
         ),
     ] = None,
     videos: Annotated[int, typer.Option(metavar="N", help="The most videos on the page.")] = 6,
+    trust: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Write one web page with curves, scores, tables and videos."""
     from sparring.reporting.tables import printable
     from sparring.workflows.report import report
 
-    made = report(folders, out=out, metrics=metrics or (), videos=videos)
+    made = report(folders, out=out, metrics=metrics or (), videos=videos, trust=trust)
     if as_json:
         print_json(made.as_json())
     else:

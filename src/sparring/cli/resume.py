@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from sparring.cli import rewards
-from sparring.cli.common import Json, Ray
+from sparring.cli.common import AllowChanges, Json, Ray, Trust
 from sparring.cli.train import Minutes, Steps, read_steps, show
 from sparring.core.errors import InputError
 
@@ -15,6 +15,8 @@ def command(
     steps: Steps = None,
     minutes: Minutes = None,
     ray: Ray = None,
+    allow_changes: AllowChanges = False,
+    trust: Trust = False,
     json: Json = False,
 ) -> None:
     """Go on with a run from its last checkpoint, to its end or to a new total."""
@@ -29,7 +31,10 @@ def command(
     if holds_search(folder):
         if steps or minutes:
             raise InputError("A search's agents all get the same steps; leave the new total out.")
-        rewards.show(lambda: resume_search(folder, ray), json)
+        rewards.show(
+            lambda: resume_search(folder, ray, allow_changes=allow_changes, trust=trust), json
+        )
         return
     options: dict[str, Any] = {"steps": read_steps(steps), "minutes": minutes, "ray": ray}
+    options |= {"allow_changes": allow_changes, "trust": trust}
     show(lambda shown: resume(folder, **options, on_progress=shown), json)

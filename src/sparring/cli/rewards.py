@@ -7,7 +7,17 @@ from typing import Annotated, Any
 
 import typer
 
-from sparring.cli.common import GameName, Json, Ray, Seat, Seed, option, print_json
+from sparring.cli.common import (
+    AllowChanges,
+    GameName,
+    Json,
+    Ray,
+    Seat,
+    Seed,
+    Trust,
+    option,
+    print_json,
+)
 from sparring.cli.train import Device, read_sets, read_steps
 
 
@@ -44,6 +54,8 @@ def command(
     out: Annotated[
         str | None, option("DIR", "The search's folder; give it again to go on.  [default: new]")
     ] = None,
+    allow_changes: AllowChanges = False,
+    trust: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Have a language model write shaped rewards, judged by the true win rate."""
@@ -66,6 +78,8 @@ def command(
             ray=ray,
             device=device,
             settings=settings,
+            allow_changes=allow_changes,
+            trust=trust,
         ),
         as_json,
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sparring.cli.common import Json, Ray, print_json
+from sparring.cli.common import AllowChanges, Json, Ray, Trust, print_json
 from sparring.cli.train import TensorBoard, Wandb
 
 if TYPE_CHECKING:
@@ -36,6 +36,11 @@ def command(
     ] = False,
     tensorboard: TensorBoard = False,
     wandb: Wandb = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Train again the cells whose inputs have changed.")
+    ] = False,
+    allow_changes: AllowChanges = False,
+    trust: Trust = False,
     json: Json = False,
 ) -> None:
     """Train a grid of games, learners, settings and seeds. Run again, it does what is missing."""
@@ -101,7 +106,7 @@ def _summary(study: "Study", finaldata: bool) -> str:
     rows = []
     for factors, runs in cells.items():
         found = [run.evaluation for run in runs if run.evaluation]
-        rates = [evaluation["win_rate"] for evaluation in found]
+        rates = [x for evaluation in found if (x := evaluation["win_rate"]) is not None]
         returns = [x for evaluation in found if (x := evaluation["mean_return"]) is not None]
         figures = [percent(pick(rates) if rates else None) for pick in (fmean, min, max)]
         mean_return = number(fmean(returns) if returns else None)

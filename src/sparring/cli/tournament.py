@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from sparring.cli.common import GameName, Json, Ray, Seed, print_json
+from sparring.cli.common import GameName, Json, Ray, Seed, Trust, print_json
 from sparring.cli.playing import playing
-from sparring.core.errors import Failure
 
 _SHOWN_WARNINGS = 5
 
@@ -38,6 +37,7 @@ def command(
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Play the pairs whose results are kept again.")
     ] = False,
+    trust: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Play every player against every other, and rate them."""
@@ -46,7 +46,7 @@ def command(
     from sparring.workflows.tournament import default_folder, tournament
 
     with playing("pairs", *players) as on_progress:
-        folder = out or default_folder(game)
+        folder = out or default_folder(game, players)
         table = tournament(
             game,
             players,
@@ -56,6 +56,7 @@ def command(
             ray=ray,
             out=folder,
             fresh=fresh,
+            trust=trust,
             on_progress=on_progress,
         )
     if as_json:
@@ -67,7 +68,4 @@ def command(
         lines.append(f"{more:,} more warnings are in tournament.json.")
     for line in (*lines, f"The table and its picture are in {folder}."):
         print(printable(line), file=sys.stderr)
-    if any(meeting.score is None for meeting in table.meetings.values()):
-        raise Failure(
-            "A pair finished no match, so its players' ratings mean little. Mend the fault above."
-        )
+    table.require_rated()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sparring.cli.common import GameName, Json, Seat, Seed, Workers, print_json
+from sparring.cli.common import GameName, Json, Seat, Seed, Trust, Workers, print_json
 from sparring.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,14 +62,17 @@ def command(
     out: Out = None,
     tensorboard: TensorBoard = False,
     wandb: Wandb = None,
+    trust: Trust = False,
     json: Json = False,
 ) -> None:
     """Train an agent, and measure it on fresh matches."""
+    from sparring.core.trust import trusting
     from sparring.workflows.train import begin
     from sparring.workflows.training.plan import Plan
 
     plan = Plan.of(locals(), steps=read_steps(steps), settings=read_sets(sets))
-    show(lambda on_progress: begin(plan, out, on_progress), json)
+    with trusting(trust):
+        show(lambda on_progress: begin(plan, out, on_progress), json)
 
 
 def read_steps(text: str | None) -> int | None:
@@ -90,8 +93,7 @@ def read_sets(pairs: list[str] | None) -> dict[str, str]:
 
 def show(work: Callable[[Any], "Training"], json: bool) -> None:
     """Do a training with its progress in view, and print the result."""
-    from sparring.reporting.evaluation import print_evaluation, print_warnings
-    from sparring.reporting.tables import printable
+    from sparring.reporting.evaluation import print_warnings
     from sparring.reporting.training import training_progress
     from sparring.workflows.training.process import Interrupted
 
@@ -104,7 +106,17 @@ def show(work: Callable[[Any], "Training"], json: bool) -> None:
     print_warnings(training.evaluation)
     if json:
         print_json(training.as_json())
-        return
+    else:
+        _print(training)
+    training.evaluation.require_measured()
+    if training.table:
+        training.table.require_rated()
+
+
+def _print(training: "Training") -> None:
+    from sparring.reporting.evaluation import print_evaluation
+    from sparring.reporting.tables import printable
+
     print(
         f"Trained for {training.steps:,} steps in {training.seconds:,.1f} s "
         f"({training.steps / training.seconds:,.0f} a second). Run: {printable(training.run)}\n"
@@ -114,5 +126,5 @@ def show(work: Callable[[Any], "Training"], json: bool) -> None:
         from sparring.reporting.crossplay import format_crossplay
 
         print(f"\n{format_crossplay(training.table)}")
-        for path in sorted(Path(training.run).glob("nash*.toml")):
+        for path in (Path(training.run, name) for name in training.table.mix_files()):
             print(f"The Nash mixture plays as mix:{printable(str(path))}")

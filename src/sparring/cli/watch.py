@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from sparring.cli.common import Json, Seat, Seed, print_json
+from sparring.cli.common import Json, Seat, Seed, Trust, print_json
 from sparring.cli.playing import OpponentName
 from sparring.core.errors import Failure, InputError
 
@@ -40,15 +40,17 @@ def command(
         str | None,
         typer.Option("--game", metavar="GAME", help="For a replay.  [default: the one it names]"),
     ] = None,
+    trust: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Show one match, or a stored replay: as a video, as text or as a replay."""
+    from sparring.core.trust import trusting
     from sparring.reporting.tables import printable
     from sparring.workflows.watch import verdict, watch, watch_replay
 
     _check_form(subject, player, game, chooses=bool(match or seed or seat is not None))
     # No progress bar: it would wipe out what a human types.
-    with contextlib.redirect_stdout(sys.stderr):
+    with contextlib.redirect_stdout(sys.stderr), trusting(trust):
         if player is None:
             watched = watch_replay(subject, out=out, game=game, scale=scale)
         else:
@@ -62,7 +64,7 @@ def command(
         print(printable(f"Wrote {' and '.join(map(str, watched.files))}."))
     else:
         print("\n".join(map(printable, watched.text.splitlines())))
-    if None in watched.match.outcomes:
+    if set(watched.match.outcomes) == {None}:
         raise Failure(printable(verdict(watched.match)))
 
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from sparring.core import rows, seeds
 from sparring.core.errors import Failure, SparringError, describe
-from sparring.core.game import IDLE, OVER, RUNNING, TIME_LIMIT, Deals, Game, Space
+from sparring.core.game import IDLE, RUNNING, TIME_LIMIT, Deals, Game, Space
 from sparring.core.names import check_range
 from sparring.core.player import Choice, Forfeit, Player, Turn, as_actions, is_slow
-from sparring.core.results import Results, Schedule
+from sparring.core.results import NOBODY, Results, Schedule
 from sparring.core.state import prefixed, section
 from sparring.core.trajectory import Recorder
 
@@ -67,6 +67,7 @@ class Arena:
         self._thinking = np.zeros(shape, np.bool_)
         self._futures: dict[Future[Any], tuple[int, Turn]] = {}
         self._notebooks: dict[tuple[int, int], dict[str, Any]] = {}
+        self._culprits: dict[int, tuple[int, bool]] = {}  # By slot: the seat, and if it forfeited.
         self._seatings: dict[tuple[str, int], _Seating] = {}
         self._deal_seed = seeds.derive(seed, seeds.DEAL)
         self._seat_seeds = [seeds.derive(seed, seeds.PLAYER, seat) for seat in range(game.seats)]
@@ -222,13 +223,10 @@ class Arena:
             choice.actions = as_actions(choice.actions, len(turn), turn.space)
         except SparringError:
             raise
-        except Forfeit:
-            table.status[turn.slots], table.waiting[turn.slots] = OVER, False
-            table.outcomes[turn.slots] = np.where(np.arange(self.game.seats) == seat, -1, 1)
-            return
         except Exception as error:
+            forfeit = isinstance(error, Forfeit)
             for slot in turn.slots.tolist():
-                table.fail(slot, f"{player.name} in seat {seat} failed: {describe(error)}")
+                self._blame(slot, seat, str(error) if forfeit else describe(error), forfeit)
             return
 
         sizes, row = self._seating(player, seat).sizes, -1
@@ -236,7 +234,7 @@ class Arena:
             turn.fail(row, _illegal(choice.actions[row], turn.legal[row]))
         if turn.failures or table.errors:
             for row, reason in turn.failures.items():
-                table.fail(turn.slots[row], f"{player.name} in seat {seat} failed: {reason}")
+                self._blame(int(turn.slots[row]), seat, reason, row in turn.forfeits)
             good = (table.status[turn.slots] == RUNNING).nonzero()[0]
             if not len(good):
                 return
@@ -255,6 +253,14 @@ class Arena:
         if choice.memory is not None and player.memory_size:
             self.memory[turn.slots, seat, : player.memory_size] = choice.memory
         table.act(seat, turn.view, turn.slots, choice.actions)
+
+    def _blame(self, slot: int, seat: int, reason: str, forfeit: bool) -> None:
+        """End a match as its player's fault, unless the game has failed in it already."""
+        if slot not in self.table.errors:
+            self._culprits[slot] = seat, forfeit
+        name = self.schedule.players[self.lineups[slot, seat]].name
+        verb = "forfeited" if forfeit else "failed"
+        self.table.fail(slot, f"{name} in seat {seat} {verb}: {reason}")
 
     def _cut_short(self) -> None:
         table = self.table
@@ -289,15 +295,23 @@ class Arena:
         figures = (table.returns, self.decisions, table.stats, self.fingerprints)
         taken = [column.take(slots, axis=0) for column in columns + figures]
         books = [np.empty(len(slots), object), np.empty((len(slots), self.game.seats), object)]
-        return Results(*taken, *books)
+        faults = [np.full(len(slots), NOBODY, np.int8), *np.zeros((2, len(slots)), np.bool_)]
+        return Results(*taken, *books, *faults)
 
     def _close_books(self, slots: np.ndarray, results: Results) -> None:
         """Move errors and players' notes into the results, and drop answers that come too late."""
         for row, slot in enumerate(slots.tolist()):
             results.errors[row] = error = self.table.errors.pop(slot, None)
+            if error:
+                culprit = self._culprits.pop(slot, (NOBODY, False))
+                results.culprits[row], results.forfeits[row] = culprit
+                results.transient[row] = slot in self.table.transient
+                self.table.transient.discard(slot)
             for seat in range(self.game.seats):
                 if (notes := self._notebooks.pop((slot, seat), None)) is not None:
                     outcome = None if error else int(results.outcomes[row, seat])
+                    if results.forfeits[row] and results.culprits[row] == seat:
+                        outcome = -1
                     player = self.schedule.players[self.lineups[slot, seat]]
                     results.reports[row, seat] = player.finish(notes, outcome) or None
         if self._thinking[slots].any():
@@ -325,6 +339,7 @@ def _turn_rows(turn: Turn, chosen: np.ndarray) -> Turn:
         memory=turn.memory[chosen],
         seen=None if turn.seen is None else turn.seen[chosen],
         failures={},
+        forfeits=set(),
     )
 
 

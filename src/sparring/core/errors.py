@@ -6,11 +6,19 @@ import json
 from collections.abc import Iterable
 from types import ModuleType
 
+from sparring.core.privacy import message_without_secrets
+
+# Faults of a connection, which may be gone at the next try, and how often that is tried in all.
+TRANSIENT, ATTEMPTS = (ConnectionError, TimeoutError), 3
+
 
 class SparringError(Exception):
     """An error whose message names its cause and its fix."""
 
     exit_status = 1
+
+    def __str__(self) -> str:
+        return message_without_secrets(super().__str__())
 
 
 class InputError(SparringError, ValueError):
@@ -41,7 +49,8 @@ def describe(error: BaseException) -> str:
     """Return an exception as one phrase, for the message of a failed match or run."""
     if isinstance(error, SparringError):
         return str(error)
-    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    said = message_without_secrets(str(error))
+    return f"{type(error).__name__}: {said}" if said else type(error).__name__
 
 
 def install_hint(extra: str) -> str:

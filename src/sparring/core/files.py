@@ -1,6 +1,7 @@
 """Reading files as people save them, and writing files that a crash cannot tear."""
 
 import codecs
+import hashlib
 import os
 import shutil
 import sys
@@ -42,6 +43,15 @@ def read_text(path: str | os.PathLike[str], what: str = "file", limit: int = MAX
     if "\0" in text:
         raise InputError(f"{path} is not a text file. Save the {what} as plain text (UTF-8).")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def file_digest(path: Path) -> str:
+    """Return a hash of a file's content, or "" if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return ""
 
 
 def write_atomically(path: Path, data: bytes | str) -> None:
@@ -117,3 +127,9 @@ def cache_folder() -> Path:
         return Path.home() / "Library" / "Caches" / "sparring"
     root = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
     return (Path(root) if root else Path.home() / ".cache") / "sparring"
+
+
+def state_folder() -> Path:
+    """Return the folder for what belongs to this user alone. Unlike a cache, it is not shared."""
+    root = os.environ.get("XDG_STATE_HOME") or os.environ.get("APPDATA")
+    return Path(root or os.path.expanduser("~/.local/state"), "sparring")

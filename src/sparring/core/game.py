@@ -84,6 +84,10 @@ class Game(ABC):
     rules: str = ""  # In words, for people and language models.
     slots: int = 256  # How many matches are best played at once.
     compiled: bool = False  # Whether its table is compiled code, which any thread may run.
+    # Whether its matches have winners. None leaves that to be read from their results.
+    winnable: bool | None = None
+    # Where one seat holds what the options give to the player, such as its team: that seat.
+    player_seat: int | None = None
 
     @abstractmethod
     def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
@@ -99,6 +103,10 @@ class Game(ABC):
     def bot(self, name: Name) -> "Player":
         """Return the player `bot:VARIANT`."""
         raise unknown(f"{self.name} bot", name.variant, self.bots)
+
+    def worst_return(self, seat: int) -> float | None:
+        """Return the least that `seat` can earn in a match, or None if that is not known."""
+        return None
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
         """Return the training settings that suit this game, as `--set` takes them, and `steps`.
@@ -126,6 +134,7 @@ class Table(ABC):
         self.outcomes = np.zeros((slots, game.seats), np.int8)  # +1, 0 or -1, from the rules.
         self.stats = np.zeros((slots, len(game.stats)))
         self.errors: dict[int, str] = {}
+        self.transient: set[int] = set()  # Slots among `errors` that are worth playing again.
 
     @abstractmethod
     def start(self, deals: Deals) -> None:

@@ -1,28 +1,32 @@
-"""Finding the user's own code by name."""
+"""Importing the user's own code by name, as it is on disk now."""
 
+import contextlib
 import importlib
 import importlib.util
 import sys
+from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from sparring.core import trust, user_code
 from sparring.core.errors import InputError, describe, unknown
+from sparring.core.files import file_digest
 from sparring.core.mirror import locate
+from sparring.core.names import Name
+
+# For each module that was named: its file and those that it imports, with their digests then.
+_imported: dict[Path, dict[Path, str]] = {}
+_pinned: ContextVar[bool] = ContextVar("pinned", default=False)
 
 
-def load_object(reference: str) -> Any:
-    """Return `MODULE:ATTR`, where MODULE is importable, in the working folder or a .py file."""
-    source, _, attribute = reference.rpartition(":")
+def load_object(name: Name) -> Any:
+    """Return the variant's `MODULE:ATTR`. MODULE is importable, in this folder or a .py file."""
+    source, _, attribute = name.variant.rpartition(":")
     if not source or not attribute:
-        raise InputError(f"{reference!r} names no object. Write MODULE:NAME, as in my_game:Nim.")
-    try:
-        found: Any = _from_file(Path(source)) if source.endswith(".py") else _by_name(source)
-    except Exception as error:
-        raise InputError(
-            f"Cannot import {source}: {describe(error)}. "
-            f"Check that it is installed or in this folder, and that it runs."
-        ) from error
+        raise InputError(f"{name.variant!r} names no object. Write MODULE:NAME, as in my_game:Nim.")
+    found: Any = load_module(name)
     for part in attribute.split("."):
         if not hasattr(found, part):
             raise unknown(f"name in {source}", part, (n for n in dir(found) if n[0] != "_"))
@@ -30,15 +34,71 @@ def load_object(reference: str) -> Any:
     return found
 
 
-def _by_name(name: str) -> ModuleType:
-    # The command is a console script, which unlike `python` does not search the working folder.
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
-    return importlib.import_module(name)
+def load_module(name: Name) -> ModuleType:
+    """Import the module in a name, and again if it or anything that it uses has been edited."""
+    source = name.variant.rpartition(":")[0]
+    files = list((named := user_code.sources(source)).values())
+    trust.require_code(name, files)
+    user_code.make_importable(source)
+    if files and not _pinned.get():
+        _unload_stale(named)
+    user_code.watch_reads(files)
+    try:
+        module = _from_file(source) if source.endswith(".py") else importlib.import_module(source)
+    except Exception as error:
+        raise InputError(
+            f"Cannot import {source}: {describe(error)}. "
+            f"Check that it is installed or in this folder, and that it runs."
+        ) from error
+    if files and files[0] not in _imported:
+        in_use = user_code.sources_in_use(source).values()
+        _imported[files[0]] = {path: file_digest(path) for path in in_use}
+    return module
 
 
-def _from_file(path: Path) -> ModuleType:
-    path = locate(path).resolve(strict=True)
+@contextlib.contextmanager
+def code_pinned() -> Iterator[None]:
+    """Keep the modules as they are, so that an edit does not reach a job that is under way."""
+    token = _pinned.set(True)
+    try:
+        yield
+    finally:
+        _pinned.reset(token)
+
+
+def _unload_stale(named: dict[str, Path]) -> None:
+    modules, stale = user_code.loaded(), set[Path]()
+    wanted = {*named.values(), *_imported.get(next(iter(named.values())), ())}
+    for first, then in list(_imported.items()):
+        if wanted & then.keys() and (edited := {p for p in then if _edited(p, then[p])}):
+            stale |= {first, *edited}
+            wanted |= _imported.pop(first).keys()
+    for path in filter(lambda path: user_code.is_own(str(path)), wanted):
+        # Python trusts a compiled copy after an edit of the same size within the same second.
+        with contextlib.suppress(OSError):
+            compiled = Path(importlib.util.cache_from_source(str(path)))
+            if (lead := compiled.stat().st_mtime_ns - path.stat().st_mtime_ns) <= 0:
+                stale |= {path} if lead < 0 and path in modules else set()
+                compiled.unlink()
+    for name, path in named.items():
+        # A module of this name may have come from the folder of an earlier job.
+        for other in (file for file in modules if sys.modules.get(name) in modules[file]):
+            if other != path and any(other in then for then in _imported.values()):
+                stale |= {other, path}
+    # Whatever imports a stale module holds on to its old code, so they all go together.
+    for path in wanted | stale if stale else ():
+        user_code.forget_reads(path)
+        for module in modules.get(path, ()):
+            sys.modules.pop(module.__name__, None)
+
+
+def _edited(module: Path, digest: str) -> bool:
+    then = {module: digest} | user_code.files_read([module])
+    return any(file_digest(path) != digest for path, digest in then.items())
+
+
+def _from_file(source: str) -> ModuleType:
+    path = locate(source).resolve(strict=True)
     name = f"_sparring_user_{abs(hash(path)):x}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)

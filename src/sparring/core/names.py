@@ -11,8 +11,10 @@ from typing import Any
 
 from sparring.core.errors import InputError, unknown
 from sparring.core.mirror import locate
+from sparring.core.privacy import HIDDEN, SECRETS, is_secret
 
 FILE = "file"  # The kind of a name that is a path.
+PLAYER_KINDS = ("random", "course", "llm", "hf", "poke-env", "py", "human", "zoo", "bot", "mix")
 MAX_NAME = 4096  # Characters.
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
@@ -25,7 +27,18 @@ class Name:
     variant: str = ""
     options: dict[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        for key, text in self.options.items():
+            if is_secret(key) and text != HIDDEN:
+                SECRETS[self.variant, key] = text
+
     def __str__(self) -> str:
+        """The name as it is stored and shown, which is without its secrets."""
+        hidden = {key: HIDDEN if is_secret(key) else text for key, text in self.options.items()}
+        return replace(self, options=hidden).typed
+
+    @property
+    def typed(self) -> str:
         variant = _quote(self.variant)
         head = variant if self.kind == FILE else f"{self.kind}:{variant}".removesuffix(":")
         return ",".join([head, *(f"{key}={_quote(text)}" for key, text in self.options.items())])
@@ -41,7 +54,19 @@ class Name:
 
     def keywords(self) -> dict[str, Any]:
         """Return the options as arguments for somebody else's code: Python values, or text."""
-        return {key: _literal(text) for key, text in self.options.items()}
+        return {key: _literal(self._revealed(key)) for key in self.options}
+
+    def _revealed(self, key: str) -> str:
+        if not (is_secret(key) and self.options[key] == HIDDEN):
+            return self.options[key]
+        variable = f"SPARRING_{key.upper().replace('-', '_')}"
+        if (text := SECRETS.get((self.variant, key), os.environ.get(variable))) is None:
+            raise InputError(
+                f"{self} needs its {key}, which is never stored. Put it in the environment "
+                f"variable {variable}."
+            )
+        SECRETS.setdefault((self.variant, key), text)
+        return text
 
     def choice(self, key: str, choices: Sequence[str], default: str) -> str:
         value = self.options.get(key, default).lower()
@@ -158,8 +183,11 @@ def _read_options(text: str, pairs: list[str]) -> dict[str, str]:
         key, equals, value = pair.partition("=")
         key = key.strip().lower()
         if not equals or not key:
+            # After a secret, this may be the rest of it.
+            secret = any(map(is_secret, options))
+            shown = f"What follows the {list(options)[-1]}" if secret else f"{pair!r} in {text!r}"
             raise InputError(
-                f"{pair!r} in {text!r} is not an option. Write key=value, "
+                f"{shown} is not an option. Write key=value, "
                 f"and put double quotes round anything that holds a comma."
             )
         if key in options:

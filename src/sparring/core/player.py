@@ -1,7 +1,8 @@
 """What a player is: a map from a batch of rows, and explicit memory, to actions."""
 
+import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core import seeds
-from sparring.core.errors import InputError, SparringError, describe
+from sparring.core.errors import ATTEMPTS, TRANSIENT, InputError, SparringError, describe
 from sparring.core.game import DEFAULT_VIEW, Game, Space, Table
 
 
@@ -28,6 +29,7 @@ class Turn:
     notebooks: dict[tuple[int, int], dict[str, Any]] = field(default_factory=dict)
     seen: np.ndarray | None = None  # The observations, once they have been asked for.
     failures: dict[int, str] = field(default_factory=dict)
+    forfeits: set[int] = field(default_factory=set)  # Rows among the failures.
 
     def __len__(self) -> int:
         return len(self.slots)
@@ -53,7 +55,7 @@ class Turn:
 
 
 class Forfeit(Exception):
-    """Raised by a slow player's future to give its match up: a loss, where an error is none."""
+    """Raised by a player that has no legal move to offer: its loss, and nobody's win."""
 
 
 @dataclass(slots=True)
@@ -111,12 +113,26 @@ class RowPlayer(Player):
         actions = np.zeros((len(turn), len(turn.space.actions)), np.int64)
         for row in range(len(turn)):
             try:
-                actions[row] = as_actions(self.choose(turn, row), 1, turn.space)[0]
+                actions[row] = as_actions(retried(self.choose, turn, row), 1, turn.space)[0]
             except SparringError:
                 raise
+            except Forfeit as forfeit:
+                turn.fail(row, str(forfeit))
+                turn.forfeits.add(row)
             except Exception as error:
                 turn.fail(row, describe(error))
         return actions
+
+
+def retried(decide: Callable[..., Any], *arguments: Any) -> Any:
+    """Ask a player again after a transient fault.
+
+    It gets the same decision and not a new match, so failing cannot free it from a bad position.
+    """
+    for _ in range(ATTEMPTS - 1):
+        with contextlib.suppress(*TRANSIENT):
+            return decide(*arguments)
+    return decide(*arguments)
 
 
 def is_slow(answer: Any) -> bool:

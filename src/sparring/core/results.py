@@ -9,6 +9,16 @@ import numpy as np
 from sparring.core.game import ERROR
 from sparring.core.player import Player
 
+NOBODY = -1  # In `Results.culprits`: the match was finished, or it was the game that failed.
+
+
+def enough_finished(matches: int, failed: int) -> bool:
+    """Return whether the finished matches may stand for all: at most two failed, or 1%.
+
+    Failures are seldom independent of how a match stood, so beyond that there is no estimate.
+    """
+    return failed < matches and failed <= max(2, matches / 100)
+
 
 @dataclass(frozen=True)
 class Matches:
@@ -57,7 +67,7 @@ class Results:
     numbers: np.ndarray  # int64 [n]
     deals: np.ndarray  # int64 [n]
     lineups: np.ndarray  # int64 [n, seats]
-    status: np.ndarray  # int8 [n]: OVER, TIME_LIMIT or ERROR.
+    status: np.ndarray  # int8 [n]: OVER, TIME_LIMIT or ERROR, which a forfeit is too.
     outcomes: np.ndarray  # int8 [n, seats]; 0 after an error.
     returns: np.ndarray  # float64 [n, seats]
     decisions: np.ndarray  # int64 [n, seats]
@@ -65,6 +75,9 @@ class Results:
     fingerprints: np.ndarray  # uint64 [n, seats]: a hash of the seat's actions, to spot copies.
     errors: np.ndarray  # object [n]: why the match failed, or None.
     reports: np.ndarray  # object [n, seats]: what `Player.finish` returned, or None.
+    culprits: np.ndarray  # int8 [n]: the seat whose player failed or forfeited, or NOBODY.
+    forfeits: np.ndarray  # bool [n]: whether that player had no legal move to offer.
+    transient: np.ndarray  # bool [n]: whether the game failed in a way that may pass.
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -75,6 +88,10 @@ class Results:
     @property
     def failed(self) -> np.ndarray:
         return self.status == ERROR
+
+    def forfeited_by(self, seats: np.ndarray | int) -> np.ndarray:
+        """Return which matches the player in `seats` forfeited. They are its losses alone."""
+        return self.forfeits & (self.culprits == seats)
 
     @staticmethod
     def join(parts: Sequence["Results"]) -> "Results":

@@ -15,7 +15,9 @@ import numpy as np
 from scipy import special
 
 RESAMPLES = 4_000
-ENOUGH_SEEDS = 5  # Up to here, an interval is the seeds' range; from here, that is near 95%.
+ENOUGH_SEEDS = 5  # A resample never leaves the seeds' range, which covers too seldom up to here.
+Limits = tuple[float, float]  # Between which any score lies.
+UNLIMITED = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
@@ -42,17 +44,19 @@ def iqm(scores: np.ndarray) -> np.ndarray:
     return np.sort(scores)[..., count // 4 : count - count // 4].mean(axis=-1)
 
 
-def estimate(strata: Sequence[np.ndarray]) -> Estimate:
+def estimate(strata: Sequence[np.ndarray], limits: Limits = UNLIMITED) -> Estimate:
     """Return the IQM of all scores, with an interval from resampling seeds within each stratum."""
     sizes = tuple(map(len, strata))
     scores = np.concatenate([np.sort(stratum) for stratum in strata])
     if min(sizes) < 2:
         return Estimate(float(iqm(scores)))
     ends = np.quantile(iqm(scores[_draws(sizes)]), _tails(sizes))
+    if min(sizes) <= ENOUGH_SEEDS:
+        ends = _widened(ends, iqm(scores), strata).clip(*limits)
     return Estimate(float(iqm(scores)), *ends.tolist())
 
 
-def band(curves: np.ndarray) -> np.ndarray:
+def band(curves: np.ndarray, limits: Limits = UNLIMITED) -> np.ndarray:
     """Return `estimate` at each point of [seeds, T] curves, as [3, T]. NaN marks an absent seed."""
     ordered, counts = np.sort(curves, axis=0), np.isfinite(curves).sum(axis=0)
     found = np.full((3, curves.shape[1]), np.nan)
@@ -62,6 +66,10 @@ def band(curves: np.ndarray) -> np.ndarray:
         found[0, points] = iqm(scores)
         if count > 1:
             found[1:, points] = np.quantile(scores @ _weights(count), _tails((count,)), axis=1)
+        if 1 < count <= ENOUGH_SEEDS:
+            found[1:, points] = _widened(found[1:, points], found[0, points], [scores]).clip(
+                *limits
+            )
     return found
 
 
@@ -91,6 +99,14 @@ def contest(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> Contes
     p = as_large / ways if exact else (as_large + 1) / (len(shuffled) + 1)
     mirrored = all(len(a) == len(b) for a, b in zip(first, second, strict=True))
     return Contest(0.5 + float(lead), p, max((1 + mirrored) / ways, 1 / (10 * RESAMPLES + 1)))
+
+
+def _widened(ends: np.ndarray, centre: np.ndarray, strata: Sequence[np.ndarray]) -> np.ndarray:
+    """Stretch an interval to Student's t round `centre`. A stratum's seeds are its last axis."""
+    sizes = [stratum.shape[-1] for stratum in strata]
+    variance = sum(x.shape[-1] * x.var(axis=-1, ddof=1) for x in strata) / sum(sizes) ** 2
+    half = special.stdtrit(sum(sizes) - len(sizes), 0.975) * np.sqrt(variance)
+    return np.array([np.minimum(ends[0], centre - half), np.maximum(ends[1], centre + half)])
 
 
 def _draws(sizes: tuple[int, ...]) -> np.ndarray:

@@ -11,21 +11,33 @@ from sparring.evaluation.summary import Tally
 
 @dataclass(frozen=True)
 class Rate:
-    """A win rate with its 95% interval."""
+    """A win rate with its 95% interval. Like an evaluation, it has only the figures that apply."""
 
     wins: int
-    matches: int
-    win_rate: float
-    interval: list[float]
+    matches: int  # Without those that failed.
+    win_rate: float | None
+    interval: list[float] | None
     mean_return: float | None
 
+    @property
+    def share(self) -> float:
+        """The share won, for comparing; it is 0 in a game without winners."""
+        return self.wins / max(self.matches, 1)
+
     @staticmethod
-    def of(wins: int, matches: int, mean_return: float | None = None) -> "Rate":
+    def of(
+        wins: int, matches: int, mean_return: float | None = None, like: "Rate | None" = None
+    ) -> "Rate":
+        """Return the rate of independent matches, with no figure that `like` lacks for the game."""
+        if like and like.interval is None:
+            rate = None if like.win_rate is None else wins / matches
+            return Rate(wins, matches, rate, None, mean_return)
         return Rate(wins, matches, wins / matches, list(wilson(wins, matches)), mean_return)
 
     @staticmethod
     def of_tally(tally: Tally) -> "Rate":
-        return Rate(tally.wins, tally.matches, tally.win_rate, tally.interval, tally.mean_return)
+        finished = tally.matches - tally.errors
+        return Rate(tally.wins, finished, tally.win_rate, tally.interval, tally.mean_return)
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,41 @@ from contextlib import closing
 import numpy as np
 
 from sparring.core.arena import Arena
+from sparring.core.errors import ATTEMPTS
 from sparring.core.results import Results
-from sparring.evaluation.schedules import Pairing, pair_up
+from sparring.evaluation.schedules import Pairing, Seat, pair_up
 from sparring.jobs.job import Job
 from sparring.jobs.pool import run_jobs
 from sparring.registry import GameLike, PlayerLike, quietly
 
-Given = tuple[GameLike, PlayerLike, PlayerLike | None, int | None]  # The arguments of `pair_up`.
+Given = tuple[GameLike, PlayerLike, PlayerLike | None, Seat]  # The arguments of `pair_up`.
 Stream = Generator[Results, None, None]
 
 
 def play(pairing: Pairing, numbers: np.ndarray, seed: int, slots: int | None = None) -> Stream:
-    """Yield the results of the matches `numbers`, as they finish."""
+    """Yield the results of the matches `numbers`, as they finish.
+
+    Those in which the game had a transient fault are played again, with the same deal and draws.
+    A fault that stops every one of several matches is not taken for transient.
+    """
+    for attempts_left in reversed(range(ATTEMPTS)):
+        held = []
+        with closing(_play_once(pairing, numbers, seed, slots)) as stream:
+            for results in stream:
+                if attempts_left and results.transient.any():
+                    held.append(results[results.transient])
+                    results = results[~results.transient]
+                yield results
+        if not held:
+            return
+        again = Results.join(held)
+        if attempts_left == ATTEMPTS - 1 and len(again) == len(numbers) > 1:
+            yield again
+            return
+        numbers = again.numbers
+
+
+def _play_once(pairing: Pairing, numbers: np.ndarray, seed: int, slots: int | None) -> Stream:
     slots = min(pairing.game.slots if slots is None else slots, len(numbers))
     with Arena(pairing.game, pairing.fixtures(numbers, seed), seed=seed, slots=slots) as arena:
         while (results := arena.step()) is not None or arena.busy:

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import os
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import asdict, fields
@@ -11,18 +12,20 @@ from typing import Any
 
 import numpy as np
 
+from sparring.core import user_code
 from sparring.core.documents import json_object
 from sparring.core.errors import InputError
-from sparring.core.files import write_atomically
+from sparring.core.files import file_digest, write_atomically
 from sparring.core.game import Game
+from sparring.core.mirror import locate, origin
 from sparring.core.names import whole_number
 from sparring.core.player import Player
-from sparring.core.results import Results
-from sparring.evaluation import blocks
+from sparring.core.results import Results, enough_finished
+from sparring.evaluation import blocks, identity
 from sparring.evaluation.evaluate import MAX_MATCHES
-from sparring.evaluation.identity import game_identity, player_identity
-from sparring.evaluation.intervals import effective_trials, score_interval
-from sparring.evaluation.schedules import misfit
+from sparring.evaluation.intervals import by_deal, effective_trials, score_interval
+from sparring.evaluation.labels import player_label
+from sparring.evaluation.schedules import BOTH, misfit
 from sparring.evaluation.standings import CrossPlay, Entrant, Meeting
 from sparring.evaluation.summary import own, summarise
 from sparring.jobs.job import Job
@@ -58,37 +61,42 @@ def cross_play(
         raise InputError(f"{made.name} has one seat, so players cannot meet; use `sparring eval`.")
     field = [make_player(player, made) for player in players]
     entrants = _entrants(made, field)
-    identities = [player_identity(*both) for both in zip(players, field, strict=True)]
-    rules = game_identity(game, made)
+    labels = [player_label(*both) or both[1].name for both in zip(players, field, strict=True)]
+    rules = identity.of_game(made)
+    identities = [
+        identity.of_player(player, named=isinstance(given, str | os.PathLike))
+        for given, player in zip(players, field, strict=True)
+    ]
 
     meetings: dict[tuple[int, int], Meeting] = {}
     missing: list[tuple[tuple[int, int], Path | None]] = []
     here = workers == 1 and ray is None
     jobs: list[dict[str, Any]] = []
-    for pair in _pairs(entrants, identities, field):
+    for pair in _pairs(entrants, labels):
         sides, seat = [entrants[i].player for i in pair], entrants[pair[0]].seat
-        contents = [identities[i] for i in sides]
+        parts = [rules, *(identities[i] for i in sides)]
         # Pairs that shared a seed would share their luck, which the ratings' intervals rule out.
-        labels = [identities[i] or field[i].name for i in sides]
-        own_seed = int(_digest(seed, labels)[:7], 16)
+        own_seed = int(_digest(seed, [labels[i] for i in sides])[:7], 16)
         path = None
-        if keep and rules and all(contents):
-            path = keep / f"{_digest(rules, contents, seat, matches, own_seed)}.json"
+        if keep and all(part.complete for part in parts):
+            contents = [identity.VERSION, *(part.digest for part in parts)]
+            path = keep / f"{_digest(contents, seat, matches, own_seed)}.json"
         if path and not fresh and (meeting := _kept(path)):
             meetings[pair] = meeting
             continue
         missing.append((pair, path))
         # Workers are sent what was given, since a name travels where an object may not.
         parties: Sequence[Any] = [made, *field] if here else [game, *players]
-        given = (parties[0], *(parties[1 + i] for i in sides), seat)
-        jobs.append({"given": given, "matches": matches, "seed": own_seed})
+        given = (parties[0], *(parties[1 + i] for i in sides), BOTH if seat is None else seat)
+        code = [file for part in parts for file in part.code]
+        jobs.append({"given": given, "matches": matches, "seed": own_seed, "code": code})
 
     if here:
         answers = ((index, meet(**call)) for index, call in enumerate(jobs))
     else:
         answers = run_jobs((Job(f"{__name__}:meet", c, c["given"]) for c in jobs), workers, ray)
     with closing(answers):
-        for done, (index, meeting) in enumerate(answers, 1):
+        for done, (index, (meeting, read)) in enumerate(answers, 1):
             pair, path = missing[index]
             meetings[pair] = meeting
             if path and not meeting.errors:  # An error may not happen again.
@@ -97,42 +105,47 @@ def cross_play(
                     "players": [entrants[i].name for i in pair],
                 }
                 about["seat"] = entrants[pair[0]].seat
-                write_atomically(path, json.dumps(about | asdict(meeting)))
+                write_atomically(path, json.dumps(about | asdict(meeting) | {"read": read}))
             if on_progress:
                 on_progress(done, len(jobs))
     return CrossPlay(made.name, entrants, dict(sorted(meetings.items())), len(jobs), made.version)
 
 
-def meet(given: blocks.Given, matches: int, seed: int) -> Meeting:
-    """The job of playing one pair."""
+def meet(
+    given: blocks.Given, matches: int, seed: int, code: Sequence[Path]
+) -> tuple[Meeting, dict[str, str]]:
+    """The job of playing one pair. It also gives the digests of the files that `code` has read."""
     pairing = blocks.remake(given)
     results = Results.join(list(blocks.play(pairing, np.arange(matches), seed)))
     evaluation = summarise(pairing, results, seed)
     scores = (1 + own(results.outcomes, evaluation.seats)) / 2
     finished, deals = ~results.failed, results.deals
-    worst, best = (_by_deal(np.where(finished, scores, guess), deals) for guess in (0, 1))
-    warnings = list(evaluation.warnings)
-    if evaluation.errors:
-        first = evaluation.failures[0]
+    worst, best = (by_deal(np.where(finished, scores, guess), deals) for guess in (0, 1))
+    errors, warnings = int(results.failed.sum()), list(evaluation.warnings)
+    if errors:
+        first = results[results.failed]
         warnings.append(
-            f"{evaluation.errors:,} of {matches:,} matches ended in an error, and are not in the "
-            f"score. The first was match {first.match}, seed {seed}: {first.reason}"
+            f"{errors:,} of {matches:,} matches ended in an error or a forfeit, and are not in the "
+            f"score. The first was match {first.numbers[0]}, seed {seed}: {first.errors[0]}"
         )
-    return Meeting(
+    sides = [results.culprits == evaluation.seats ^ side for side in (0, 1)]
+    interval = [score_interval(worst)[0], score_interval(best)[1]]
+    meeting = Meeting(
         seed=seed,
-        **{key: getattr(evaluation, key) for key in ("matches", "wins", "draws", "losses")},
-        errors=evaluation.errors,
-        score=float(scores[finished].mean()) if finished.any() else None,
-        interval=[score_interval(worst)[0], score_interval(best)[1]],
-        trials=effective_trials(_by_deal(scores[finished], deals[finished])),
+        matches=matches,
+        wins=evaluation.wins,
+        draws=evaluation.draws,
+        losses=evaluation.losses - evaluation.forfeits,
+        errors=errors,
+        faults=[int(side.sum()) for side in sides],
+        forfeits=[evaluation.forfeits, evaluation.opponent_forfeits],
+        score=float(scores[finished].mean()) if enough_finished(matches, errors) else None,
+        interval=None if evaluation.deterministic else interval,
+        trials=effective_trials(by_deal(scores[finished], deals[finished])),
         warnings=warnings,
     )
-
-
-def _by_deal(scores: np.ndarray, deals: np.ndarray) -> np.ndarray:
-    """Return the mean score of each deal. Deals are independent; the matches of one are not."""
-    counts = np.bincount(deals)
-    return np.bincount(deals, scores)[counts > 0] / counts[counts > 0]
+    read = user_code.files_read(locate(file) for file in code)
+    return meeting, {str(origin(path)): digest for path, digest in read.items()}
 
 
 def _entrants(game: Game, field: list[Player]) -> list[Entrant]:
@@ -155,14 +168,11 @@ def _entrants(game: Game, field: list[Player]) -> list[Entrant]:
     return entrants
 
 
-def _pairs(
-    entrants: list[Entrant], identities: list[str | None], field: list[Player]
-) -> list[tuple[int, int]]:
+def _pairs(entrants: list[Entrant], labels: list[str]) -> list[tuple[int, int]]:
     """Return who can meet, each pair in an order that does not depend on the list's."""
 
     def rank(index: int) -> tuple[int, str]:
-        player = entrants[index].player
-        return entrants[index].seat or 0, identities[player] or field[player].name
+        return entrants[index].seat or 0, labels[entrants[index].player]
 
     return [
         (first, second)
@@ -172,9 +182,11 @@ def _pairs(
 
 
 def _kept(path: Path) -> Meeting | None:
-    """Return a kept result. One that is absent or damaged is simply played again."""
+    """Return a kept result. One that is absent, damaged or out of date is simply played again."""
     try:
         kept = json_object(path.read_bytes())
+        if any(file_digest(Path(file)) != then for file, then in dict(kept["read"]).items()):
+            return None
         meeting = Meeting(**{column.name: kept[column.name] for column in fields(Meeting)})
         whole = meeting.wins + meeting.draws + meeting.losses == meeting.matches
         return meeting if whole and meeting.score is not None and 0 <= meeting.score <= 1 else None

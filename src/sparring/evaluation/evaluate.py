@@ -8,10 +8,11 @@ import numpy as np
 
 from sparring.core.names import whole_number
 from sparring.core.results import Results
+from sparring.core.trust import takes_trust
 from sparring.evaluation import blocks
-from sparring.evaluation.schedules import Pairing, pair_up
+from sparring.evaluation.schedules import Pairing, Seat, pair_up
 from sparring.evaluation.sequential import SPRT, UNDECIDED, SequentialTest
-from sparring.evaluation.summary import Evaluation, own, summarise
+from sparring.evaluation.summary import Evaluation, own_outcomes, summarise
 from sparring.jobs.pool import MAX_WORKERS
 from sparring.registry import GameLike, PlayerLike
 
@@ -20,6 +21,7 @@ MATCHES, SEQUENTIAL_MATCHES, MAX_MATCHES = 1_000, 100_000, 10_000_000
 log = logging.getLogger(__name__)
 
 
+@takes_trust
 def evaluate(
     game: GameLike,
     player: PlayerLike,
@@ -27,11 +29,12 @@ def evaluate(
     *,
     matches: int | None = None,
     seed: int = 0,
-    seat: int | None = None,
+    seat: Seat = None,
     workers: int = 1,
     sprt: SPRT | bool = False,
     slots: int | None = None,
     warn: bool = True,
+    trust: bool = False,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> Evaluation:
     """Play `matches` matches (1,000 by default) and return how `player` fared.
@@ -69,10 +72,17 @@ def evaluate(
 
 def describe_failures(evaluation: Evaluation, limit: int = 5) -> list[str]:
     """Return lines that say which matches failed and why: a count, then the first few."""
+    lines = []
+    if evaluation.forfeits:
+        results = evaluation.results
+        first = results.errors[results.forfeited_by(evaluation.seats)][0]
+        lines.append(f"{evaluation.forfeits:,} of the losses are forfeits. The first: {first}")
     if not evaluation.errors:
-        return []
-    lines = [
-        f"{evaluation.errors:,} of {evaluation.matches:,} matches ended in an error. "
+        return lines
+    others = " or the opponent's forfeit" if evaluation.opponent_forfeits else ""
+    lines += [
+        f"{evaluation.errors:,} of {evaluation.matches:,} matches ended in an error"
+        f"{others}. "
         f"They count as neither wins nor losses."
     ]
     for failure in evaluation.failures[:limit]:
@@ -100,8 +110,8 @@ def _gather(
             on_progress(count, matches)
         if test is None:
             continue
-        outcomes[part.numbers] = own(part.outcomes, pairing.seat_in(part.numbers))
-        failed[part.numbers], known[part.numbers] = part.failed, True
+        seats, known[part.numbers] = pairing.seat_in(part.numbers), True
+        outcomes[part.numbers], failed[part.numbers] = own_outcomes(part, seats)
         # The test reads no further than the first unfinished match. Reading matches as they
         # arrive would favour the short ones, and make the verdict depend on the workers.
         ready = slice(test.matches, test.matches + int(known[test.matches : count + 1].argmin()))

@@ -44,6 +44,18 @@ class Audit:
     checkpoints: list[Checkpoint]
     copy: Copy | None
 
+    @classmethod
+    def from_json(cls, document: dict[str, Any]) -> "Audit":
+        def with_rates(entry: dict[str, Any]) -> dict[str, Any]:
+            rates = (key for key, x in entry.items() if isinstance(x, dict) and "win_rate" in x)
+            return entry | {key: Rate(**entry[key]) for key in rates}
+
+        return cls(
+            **{key: document[key] for key in ("run", "game", "opponent", "seed")},
+            checkpoints=[Checkpoint(**with_rates(entry)) for entry in document["checkpoints"]],
+            copy=document["copy"] and Copy(**with_rates(document["copy"])),
+        )
+
     @property
     def passed(self) -> bool:
         return not self.faults

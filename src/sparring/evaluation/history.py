@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from sparring.core.errors import InputError, describe
+from sparring.core.privacy import without_secrets
 from sparring.evaluation.agreement import Rate, chance_of_wins
 from sparring.evaluation.findings import Checkpoint
+from sparring.evaluation.schedules import seat_option
+from sparring.evaluation.summary import is_measured, read_evaluation
 from sparring.storage.run import Run
 
 _WINDOW = 200  # Training's figure counts its latest matches, at least this many if there are.
@@ -18,6 +21,7 @@ class Logged:
     """An evaluation that training made of its live network."""
 
     seed: int
+    measured: bool
     rate: Rate
     counts: tuple[int, int, int, int]  # Wins, draws, losses and errors.
     by_seat: dict[int, Rate]
@@ -41,9 +45,10 @@ class History:
             settings, seats = plan["settings"], [int(seat) for seat in plan["seats"]]
             self.trained_on, self.game_version = str(plan["game"]), plan["game_version"]
             self.game = str(settings.get("evaluate_on") or self.trained_on)  # Of the evaluations.
+            self.identity = plan.get("identity")
             self.against, self.teacher = plan["against"], plan["teacher"]
             self.slots, self.restricted = int(settings["slots"]), bool(settings["actions"])
-            self.seat = seats[0] if len(seats) == 1 else None
+            self.seat = seat_option(seats)
             self.self_play = str(self.against).strip().lower() == "self"
             # The opponent in training's evaluations, and so in an audit's.
             self.opponent = settings["evaluate_against"] or (
@@ -59,13 +64,13 @@ class History:
                 f"it ({describe(error)}); restore it."
             ) from error
 
-    def training(self, step: int) -> Rate | None:
+    def training(self, step: int, like: Rate | None) -> Rate | None:
         """Return training's win rate in its last matches before the checkpoint at `step`."""
         window = self._window(step)
         if not (matches := sum(stretch.matches for stretch in window)):
             return None
         total = sum(stretch.mean_return * stretch.matches for stretch in window)
-        return Rate.of(sum(stretch.wins for stretch in window), matches, total / matches)
+        return Rate.of(sum(stretch.wins for stretch in window), matches, total / matches, like)
 
     def exploration(self, step: int) -> float:
         """Return the share of random actions in those matches."""
@@ -94,19 +99,18 @@ class History:
     def _reason(self, checkpoint: Checkpoint, level: float) -> tuple[str | None, float]:
         """Return why training differs, and by how much it lies outside all that could be meant."""
         training, fresh = checkpoint.training, checkpoint.fresh
-        if checkpoint.faults or not training or not fresh:
+        if checkpoint.faults or not training or not fresh or not fresh.matches:
             return None, 0
-        if self.teacher:
-            return f"Another player: training's matches followed the teacher, {self.teacher}.", 0
+        if teacher := without_secrets(str(self.teacher or "")):
+            return f"Another player: training's matches followed the teacher, {teacher}.", 0
         if self.game != self.trained_on:
-            return (
-                f"Another game: training played {self.trained_on}, and the other figures are "
-                f"from {self.game}."
-            ), 0
+            then, now = map(without_secrets, (self.trained_on, self.game))
+            return f"Another game: training played {then}, and the other figures are from {now}.", 0
         if self.opponent != self.against:
+            then, now = (without_secrets(str(name)) for name in (self.against, self.opponent))
             return (
-                f"Another opponent: training played against {self.against}, and the other "
-                f"figures are against {self.opponent}."
+                f"Another opponent: training played against {then}, and the other figures are "
+                f"against {now}."
             ), 0
         if chance_of_wins(training, fresh) >= _NOTEWORTHY:
             return None, 0
@@ -120,7 +124,7 @@ class History:
         if earlier is None:
             return "Older weights: some of training's matches date from the start of learning.", 0
         rates = [fresh, *earlier]
-        gaps = [training.win_rate - rate.win_rate for rate in rates]
+        gaps = [training.share - rate.share for rate in rates]
         if min(gaps) * max(gaps) <= 0 or any(chance_of_wins(training, r) >= level for r in rates):
             return (
                 "Older weights: training's matches were played while the agent was changing, "
@@ -154,10 +158,12 @@ class History:
 
 
 def _logged(row: dict[str, Any]) -> Logged:
+    row = read_evaluation(row)
     by_seat = {int(seat["seat"]): _rate(seat) for seat in row["by_seat"]}
     wins, draws, losses, errors = (int(row[key]) for key in ("wins", "draws", "losses", "errors"))
     return Logged(
         seed=int(row["seed"]),
+        measured=is_measured(row),
         rate=_rate(row),
         counts=(wins, draws, losses, errors),
         by_seat=by_seat,
@@ -165,15 +171,18 @@ def _logged(row: dict[str, Any]) -> Logged:
 
 
 def _rate(row: dict[str, Any]) -> Rate:
-    wins, matches, (low, high) = int(row["wins"]), int(row["matches"]), row["interval"]
+    wins, matches = int(row["wins"]), int(row["matches"]) - int(row["errors"])
     if not 0 <= wins <= matches:
         raise ValueError(f"{wins} wins in {matches} matches")
     mean = None if row["mean_return"] is None else float(row["mean_return"])
-    return Rate(wins, matches, wins / matches, [float(low), float(high)], mean)
+    interval = row["interval"] and [float(end) for end in row["interval"]]
+    return Rate(
+        wins, matches, None if row["win_rate"] is None else wins / max(matches, 1), interval, mean
+    )
 
 
 def _stretch(row: dict[str, Any]) -> Stretch:
-    counts = [int(row[key]) for key in ("wins", "draws", "losses")] + [int(row.get("errors", 0))]
+    counts = [int(row[key]) for key in ("wins", "draws", "losses")]
     if min(counts) < 0:
         raise ValueError(f"the counts {counts}")
     figures = (float(row.get(key) or 0) for key in ("mean_return", "exploration"))

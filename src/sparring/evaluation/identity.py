@@ -1,79 +1,202 @@
-"""What a game or a player consists of, as a hash, so that a kept result is never a stale one."""
+"""What a result depends on. Every reuse and every pooling of results goes by this.
+
+An identity is made of contents: weights, files, the user's modules and an endpoint. Where those
+lie is no part of it, and neither are secrets.
+"""
 
 import hashlib
-import os
-import sys
-from collections.abc import Iterator
-from importlib import metadata
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from sparring.core import user_code
 from sparring.core.errors import InputError
+from sparring.core.files import file_digest
 from sparring.core.game import Game
-from sparring.core.names import parse
+from sparring.core.names import PLAYER_KINDS, Name, parse
 from sparring.core.player import Player
+from sparring.core.privacy import is_secret, without_home
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.mix import Mix
 from sparring.players.scripted import Restricted
+from sparring.registry import GAMES
+from sparring.storage.inputs import OUTPUT_OPTIONS, files_of, module_of
+
+VERSION = 1  # Of how identities are made. One of another version counts as unknown.
+GO_ON = "pass --allow-changes (in Python, allow_changes=True) to go on, which is recorded."
+Parts = dict[str, str]  # A digest of each part, by what a message calls it.
+Stored = dict[str, Any]  # `version`, and under `roles` the parts of the game and of each player.
 
 
-def game_identity(given: Any, game: Game) -> str | None:
-    """Return a hash of the rules, or None for a user's object, which may hold anything."""
-    if not isinstance(given, str) and not type(given).__module__.startswith("sparring."):
-        return None
-    return _hash(metadata.version("sparring"), game.name, game.version, *_files(game.name))
+@dataclass
+class Identity:
+    parts: Parts = field(default_factory=dict)
+    complete: bool = True  # False for what may hold more than can be seen, such as an object.
+    code: list[Path] = field(default_factory=list)  # The user's modules among the parts.
+
+    @property
+    def digest(self) -> str:
+        return digest_of(*self.parts.values())
+
+    def add(self, label: str, *content: Any) -> None:
+        if (label := without_home(label)) in self.parts:
+            label += f" ({len(self.parts)})"
+        self.parts[label] = digest_of(*content)
 
 
-def player_identity(given: Any, player: Player) -> str | None:
-    """Return a hash of how a player acts, or None where that cannot be known.
-
-    An agent is its weights and options, wherever its file lies. Any other player that was given
-    by name is that name, and the content of the files and the module that it mentions.
-    """
-    if isinstance(player, AgentPlayer):
-        return _hash(player.exploration, *_agent_parts(player.agent))
-    if isinstance(player, Restricted):
-        inner = player_identity(given, player.player)
-        return inner and _hash(inner, player.actions)
-    if isinstance(player, Mix):
-        members = [(weight, player_identity(given, member)) for weight, member in player.members()]
-        return _hash(members) if all(identity for _, identity in members) else None
-    if isinstance(given, str | os.PathLike):
-        return _hash(player.name, *_files(player.name))
-    return None
+class Changed(InputError):
+    """Stored work whose game or players are no longer what they were."""
 
 
-def _agent_parts(agent: Agent) -> Iterator[Any]:
-    yield agent.greedy
+def of_game(game: Game) -> Identity:
+    identity, inner = Identity(), getattr(game, "inner", game)
+    identity.add("the version of the rules", str(game.version))
+    if type(inner).__module__.startswith("sparring.") or game.name.startswith("py:"):
+        _add_name(identity, parse(game.name, GAMES))
+    else:
+        _add_object(identity, inner)
+    return identity
+
+
+def of_player(player: Player | Agent, named: bool = False) -> Identity:
+    """`named` says that the player was made from its name, and so is no more than that says."""
+    _add_player(identity := Identity(), player, named)
+    return identity
+
+
+def of_network(network: str) -> Identity:
+    _add_network(identity := Identity(), network)
+    return identity
+
+
+def stored(roles: Mapping[str, Identity]) -> Stored:
+    return {"version": VERSION, "roles": {role: found.parts for role, found in roles.items()}}
+
+
+def roles_of(identity: Any) -> dict[str, Parts]:
+    """Return the parts in a stored identity. There are none in work that was stored without."""
+    known = isinstance(identity, dict) and identity.get("version") == VERSION
+    roles = identity.get("roles") if known else None
+    return (
+        {k: x for k, x in roles.items() if isinstance(x, dict)} if isinstance(roles, dict) else {}
+    )
+
+
+def changes(then: Any, now: Stored) -> list[str]:
+    """Return what has changed between two stored identities, in words."""
+    found, current = [], roles_of(now)
+    for role, parts in roles_of(then).items():
+        if role in current and [*parts.values()] != [*current[role].values()]:
+            changed = [label for label in parts if parts[label] != current[role].get(label)]
+            found += [f"{label}, for {role}" for label in changed]
+    return found
+
+
+def refusal(work: object, changed: list[str], remedy: str) -> Changed:
+    listed = "; ".join(changed[:5]) + (f"; and {len(changed) - 5} more" if changed[5:] else "")
+    return Changed(
+        f"This has changed since {work} began: {listed}. Results from before and after would be "
+        f"mixed. Restore it, or {remedy}"
+    )
+
+
+def digest_of(*content: Any) -> str:
+    """Return a hash of plain data and arrays."""
+
+    def array(values: Any) -> list[Any]:
+        if not isinstance(values, np.ndarray | np.generic) or values.dtype == object:
+            raise TypeError(f"{type(values).__name__} is no plain data")
+        return [values.shape, hashlib.sha256(values.tobytes()).hexdigest()]
+
+    return hashlib.sha256(json.dumps(content, default=array).encode()).hexdigest()[:24]
+
+
+def _add_player(identity: Identity, player: Player | Agent, named: bool) -> None:
+    if isinstance(player, Agent):
+        _add_agent(identity, player)
+    elif isinstance(player, AgentPlayer):
+        _add_agent(identity, player.agent)
+    elif isinstance(player, Restricted):
+        identity.add(f"the actions of {player.name}", player.actions)
+        _add_player(identity, player.player, named)
+    elif isinstance(player, Mix):
+        identity.add(f"the weights in {player.name}", [weight for weight, _ in player.members()])
+        for _, member in player.members():
+            _add_player(identity, member, named)
+    elif named:
+        _add_name(identity, parse(player.name, PLAYER_KINDS))
+        if isinstance(inner := getattr(player, "inner", None), AgentPlayer):
+            _add_agent(identity, inner.agent)
+    else:
+        _add_object(identity, getattr(player, "inner", player))
+
+
+def _add_agent(identity: Identity, agent: Agent) -> None:
+    content: list[Any] = [agent.greedy]
     for space, network in agent.networks.items():
-        yield space.features, space.shape, space.actions, network.architecture
-        yield agent.allowed[space].tolist() if space in agent.allowed else None
-        yield from _files(network.architecture.network)
-        for _, values in sorted(network.tensors().items()):
-            yield values.tobytes()
+        shape = network.architecture
+        content += [space.features, space.shape, space.actions, agent.allowed.get(space)]
+        content += [shape.network.rpartition(":")[2], shape.normalise, shape.attention_heads]
+        content += sorted(network.tensors().items())
+    identity.add(f"the weights of {agent.name}", content)
+    for own in dict.fromkeys(network.architecture.network for network in agent.networks.values()):
+        _add_network(identity, own)
 
 
-def mentioned(text: str) -> Iterator[Path]:
-    """Yield each file that a name mentions, as a path or as a module that has been imported."""
+def _add_network(identity: Identity, network: str) -> None:
+    if network.startswith("py:"):
+        _add_name(identity, Name("py", network.removeprefix("py:")))
+
+
+def _add_name(identity: Identity, name: Name) -> None:
+    files, module = files_of(name), module_of(name)
+    variant = name.variant.rpartition(":")[2] if module.endswith(".py") else name.variant
+    texts = {"": variant, **name.without(*OUTPUT_OPTIONS).options}
+    spelt = {key: None if text in files or is_secret(key) else text for key, text in texts.items()}
+    identity.add(f"the name {name}", name.kind, spelt)
+    for text, path in files.items():
+        identity.add(f"the file {text}", file_digest(path))
+    if module:
+        _add_code(identity, module, str(name))
+    if name.kind == "llm":
+        from sparring.players.llm.endpoint import endpoint_of
+
+        identity.add(f"the endpoint of {name} (OPENAI_BASE_URL)", endpoint_of(name))
+    if name.kind == "human" or any(map(is_secret, name.options)):
+        identity.complete = False
+
+
+def _add_code(identity: Identity, module: str, name: str) -> None:
+    sources = user_code.sources_in_use(module)
+    for dotted, path in sources.items():
+        identity.add(f"the module {dotted} ({path.name})", file_digest(path))
+    for path in user_code.files_read(sources.values(), user_code.IMPORTING, name):
+        identity.add(f"the file {path.name}, which {module} reads", file_digest(path))
+    identity.code += sources.values()
+    identity.complete &= bool(sources)
+
+
+def _add_object(identity: Identity, thing: Any) -> None:
+    """An object is known by its class, and by the plain data and the agents that it holds."""
+    kind, plain = type(thing), {}
+    for key, value in sorted(getattr(thing, "__dict__", {}).items()):
+        if isinstance(value, Agent | AgentPlayer):
+            _add_player(identity, value, named=False)
+        elif not is_secret(key) and _is_plain(value):
+            plain[key] = value
+    identity.add(f"the {kind.__name__} object", kind.__qualname__, plain)
+    if not kind.__module__.startswith("sparring."):
+        _add_code(identity, kind.__module__, "")
+    identity.complete = False
+
+
+def _is_plain(value: Any) -> bool:
     try:
-        name = parse(text)
-    except InputError:
-        return
-    module = name.variant.rpartition(":")[0]
-    source = getattr(sys.modules.get(module), "__file__", None) or module
-    for mention in (name.variant, source, *name.options.values()):
-        path = os.path.expanduser(mention)
-        if os.path.isfile(path):
-            yield Path(path)
-
-
-def _files(text: str) -> Iterator[bytes]:
-    return (path.read_bytes() for path in mentioned(text))
-
-
-def _hash(*parts: Any) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        data = part if isinstance(part, bytes) else repr(part).encode()
-        digest.update(hashlib.sha256(data).digest())
-    return digest.hexdigest()[:24]
+        digest_of(value)
+    except (TypeError, ValueError, RecursionError):
+        return False
+    return True

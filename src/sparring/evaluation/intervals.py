@@ -1,4 +1,4 @@
-"""Score intervals for win rates. They keep a width at 0% and 100%, and need no SciPy."""
+"""Intervals for win rates, which keep a width at 0% and 100%, and for means, without SciPy."""
 
 import math
 from statistics import NormalDist
@@ -65,6 +65,36 @@ def win_interval(wins: np.ndarray, failed: np.ndarray, paired: bool = False) -> 
     """Return the 95% interval for a win rate, whichever way the failed matches would have gone."""
     low, high = rate_interval(wins, paired)
     return low, rate_interval(wins | failed, paired)[1] if failed.any() else high
+
+
+def mean_interval(values: np.ndarray, deals: np.ndarray) -> tuple[float, float] | None:
+    """Return Student's 95% interval for the mean of matches, with each deal as one draw.
+
+    NaN is a failed match, which may have gone as badly or as well as any other. Values that show
+    no spread give no interval.
+    """
+    ends = []
+    for sign, guess in ((-1, np.nanmin(values)), (1, np.nanmax(values))):
+        filled = np.where(np.isnan(values), guess, values)
+        means = by_deal(filled, deals)
+        if len(means) < 2 or not np.ptp(values[~np.isnan(values)]):
+            return None
+        error = means.std(ddof=1) / math.sqrt(len(means))
+        ends.append(float(filled.mean() + sign * _student(len(means) - 1) * error))
+    return ends[0], ends[1]
+
+
+def by_deal(values: np.ndarray, deals: np.ndarray) -> np.ndarray:
+    """Return the mean of each deal. Deals are independent; the matches of one are not."""
+    counts = np.bincount(deals)
+    return np.bincount(deals, values)[counts > 0] / counts[counts > 0]
+
+
+def _student(freedom: int) -> float:
+    """Return the 97.5% point of Student's t: from a table, then by Fisher's expansion."""
+    if freedom <= 4:
+        return (12.706, 4.303, 3.182, 2.776)[freedom - 1]
+    return 1.95996 + 2.37227 / freedom + 2.82250 / freedom**2 + 2.55585 / freedom**3
 
 
 def effective_trials(scores: np.ndarray) -> float:

@@ -11,7 +11,12 @@ _DRAWS = 1000
 
 
 def bradley_terry(
-    count: int, pairs: np.ndarray, scores: np.ndarray, trials: np.ndarray, matches: np.ndarray
+    count: int,
+    pairs: np.ndarray,
+    scores: np.ndarray,
+    trials: np.ndarray,
+    matches: np.ndarray,
+    fixed: np.ndarray | bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return `count` ratings in Elo points about a mean of 0, and their 95% intervals, [count, 2].
 
@@ -19,17 +24,18 @@ def bradley_terry(
     trials that this is worth, and its number of matches. Every pair is credited with half a win
     for each side (Jeffreys' prior), which keeps a player who never lost at a finite rating. The
     intervals come from fitting again to draws from each pair's posterior, so they stay true to
-    the noise where the model does not fit, as in a cycle.
+    the noise where the model does not fit, as in a cycle. A pair that is `fixed` has no noise.
     """
     wins, losses = scores * trials + 0.5, (1 - scores) * trials + 0.5
     weights = matches + 1.0
     ratings = _fit(np.zeros(count), pairs, wins / (wins + losses), weights)
     draws = np.random.default_rng(0).beta(wins, losses, (_DRAWS, len(pairs)))
+    draws = np.where(fixed, wins / (wins + losses), draws)
     refits = [_fit(ratings, pairs, draw, weights) for draw in draws.clip(1e-9, 1 - 1e-9)]
     low, high = np.quantile(refits, [0.025, 0.975], axis=0)
     # Many unbeaten players skew every draw's mean one way, which can leave the fit itself outside.
     spans = np.column_stack([np.minimum(low, ratings), np.maximum(high, ratings)])
-    return ELO * ratings, ELO * spans
+    return ELO * ratings, ELO * spans * (np.nan if np.all(fixed) else 1)
 
 
 def _fit(

@@ -14,8 +14,9 @@ from sparring.core.errors import InputError
 from sparring.core.game import Game, Table
 from sparring.core.names import parse
 from sparring.core.player import Forfeit, Player, Turn
+from sparring.core.trust import is_trusting
 from sparring.evaluation.rollout import Rollout, Spectator, play_one
-from sparring.evaluation.schedules import Pairing, pair_up
+from sparring.evaluation.schedules import Pairing, Seat, pair_up
 from sparring.registry import GAMES, GameLike, PlayerLike, make_game
 from sparring.storage.replay import Replay, Rows, from_document, read_document
 
@@ -29,7 +30,7 @@ def record(
     *,
     seed: int = 0,
     match: int = 0,
-    seat: int | None = None,
+    seat: Seat = None,
 ) -> Replay:
     """Return match `match` of the evaluation with these arguments."""
     return record_one(pair_up(game, player, opponent, seat), seed=seed, match=match)[1]
@@ -92,7 +93,7 @@ def play_back(
     )
     if fault := _difference(replay, played, players):
         raise _differs(replay, made, fault)
-    return replace(played, game=replay.game, error=replay.error)
+    return replace(played, game=replay.game, error=replay.error or played.error)
 
 
 class _Clerk(Spectator):
@@ -121,13 +122,13 @@ class _Repeater(Player):
             return self.left.pop()
         # A future lets the other seat make the decision that it had made meanwhile.
         answer: Future[Any] = Future()
-        outcome = self.replay.outcomes[turn.seat]
-        if outcome is None:
+        outcomes = self.replay.outcomes
+        if outcomes[turn.seat] == -1:
+            answer.set_exception(Forfeit("the replay has no further move of its"))
+        elif outcomes[turn.seat] is None and -1 not in outcomes:
             answer.set_exception(RuntimeError(self.replay.error))
-        elif outcome < 0:
-            answer.set_exception(Forfeit())
         elif not (
-            min(self.replay.outcomes) < 0  # type: ignore[type-var,operator]
+            -1 in outcomes
             and turn.table.waiting[0].all()
             and not any(other.left for other in self.others)
         ):
@@ -142,10 +143,10 @@ def _setting(replay: Replay, game: GameLike | None) -> tuple[Game, list[str]]:
     text = game.name if isinstance(game, Game) else replay.game if game is None else game
     name = parse(text, GAMES).without("record")  # Playing back writes no further copy.
     runs_code = name.kind == "py" or (name.kind == "gym" and ":" in name.variant)
-    if game is None and (runs_code or name.kind not in GAMES):
+    if game is None and ((runs_code and not is_trusting()) or name.kind not in GAMES):
         raise InputError(
             f"{replay.source} is of the game {replay.game!r}, which is not part of sparring, and "
-            f"opening a replay never imports code. If you trust that game, name it with --game."
+            f"a replay imports no code unasked. Name the game with --game, or pass --trust."
         )
     if name.kind == "microrts" and replay.orders is not None:
         from sparring.games.microrts import playback
@@ -155,17 +156,17 @@ def _setting(replay: Replay, game: GameLike | None) -> tuple[Game, list[str]]:
 
 
 def _difference(replay: Replay, played: Rollout, players: Sequence[_Repeater]) -> str | None:
-    if played.error and not replay.error:
+    # A forfeit is checked by its loser alone: format 1 also has files that name a winner of it.
+    forfeit = played.error and -1 in played.outcomes
+    if played.error and not replay.error and not forfeit:
         return repr(played.error)
     if left := sum(len(player.left) for player in players):
         return f"the match ends with {left:,} of its actions left"
-    if played.outcomes != replay.outcomes:
+    if played.outcomes != replay.outcomes and not forfeit:
         return f"the outcomes are {played.outcomes}, and were {replay.outcomes}"
+    stats = {} if forfeit else replay.stats
     figures = [
-        *(
-            (repr(name), played.stats.get(name, math.nan), then)
-            for name, then in replay.stats.items()
-        ),
+        *((repr(name), played.stats.get(name, math.nan), then) for name, then in stats.items()),
         *(
             (f"seat {seat}'s return", now, then)
             for seat, (now, then) in enumerate(zip(played.returns, replay.returns, strict=True))

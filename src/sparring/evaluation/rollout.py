@@ -11,8 +11,9 @@ from sparring.core.game import TIME_LIMIT, Space, Table
 from sparring.core.names import check_range
 from sparring.core.player import Turn
 from sparring.core.results import Results
+from sparring.core.trust import takes_trust
 from sparring.evaluation.evaluate import whole_number
-from sparring.evaluation.schedules import Pairing, pair_up
+from sparring.evaluation.schedules import BOTH, Pairing, pair_up
 from sparring.registry import GameLike, PlayerLike
 
 MAX_NUMBER = 2**62
@@ -41,7 +42,7 @@ class Rollout:
     seed: int
     match: int
     deal: int
-    outcomes: list[int | None]  # +1, 0, -1, or None for an error.
+    outcomes: list[int | None]  # +1, 0, -1, or None for an error or the other seat's forfeit.
     returns: list[float]  # Discounted over the seat's own decisions.
     stats: dict[str, float]
     time_limit: bool  # Whether a time limit ended the match, rather than the rules.
@@ -62,6 +63,7 @@ class Spectator:
         """See the finished match."""
 
 
+@takes_trust
 def rollout(
     game: GameLike,
     *players: PlayerLike,
@@ -70,6 +72,7 @@ def rollout(
     deal: int | None = None,
     discount: float = 1.0,
     paired: bool = False,
+    trust: bool = False,
 ) -> Rollout:
     """Play one match between `players`, in seat order. An empty second seat is `random`'s.
 
@@ -80,7 +83,7 @@ def rollout(
     if len(players) not in (1, 2):
         raise InputError(f"rollout takes a player for each seat, but got {len(players)}.")
     opponent = players[1] if len(players) == 2 else None
-    pairing = pair_up(game, players[0], opponent, None if paired else 0)
+    pairing = pair_up(game, players[0], opponent, BOTH if paired else 0)
     return play_one(pairing, seed=seed, match=match, deal=deal, discount=discount)
 
 
@@ -126,7 +129,10 @@ def play_one(
         seed=seed,
         match=int(numbers[0]),
         deal=int(results.deals[0]),
-        outcomes=[None if failed else outcome for outcome in results.outcomes[0].tolist()],
+        outcomes=[
+            -1 if results.forfeited_by(seat)[0] else None if failed else outcome
+            for seat, outcome in enumerate(results.outcomes[0].tolist())
+        ],
         returns=_returns(results, decisions, discount),
         stats={} if failed else dict(zip(game.stats, results.stats[0].tolist(), strict=True)),
         time_limit=bool(results.status[0] == TIME_LIMIT),

@@ -13,6 +13,14 @@ from sparring.core.player import Player
 from sparring.core.results import Fixtures, Matches
 from sparring.registry import GameLike, PlayerLike, make_game, make_player
 
+BOTH = "both"
+Seat = int | str | None  # 0, 1, BOTH, or None for the game's usual choice.
+
+
+def seat_option(seats: Sequence[int]) -> Seat:
+    """Return the `seat` that asks for exactly these seats."""
+    return seats[0] if len(seats) == 1 else BOTH
+
 
 def draw_members(
     weights: Sequence[float] | np.ndarray, seed: int, numbers: np.ndarray, seat: int
@@ -54,12 +62,15 @@ class Pairing:
     seats: tuple[int, ...]
 
     @staticmethod
-    def of(game: Game, sides: Sequence[Player], seat: int | None = None) -> "Pairing":
-        """Seat the first side in `seat`, or else in every seat that suits both sides."""
-        if seat is not None and seat not in range(game.seats):
-            choices = "0" if game.seats == 1 else "0 or 1"
+    def of(game: Game, sides: Sequence[Player], seat: Seat = None) -> "Pairing":
+        """Seat the first side in `seat`. By default that is the game's `player_seat`, if it has
+        one, and otherwise every seat that suits both sides.
+        """
+        seat = game.player_seat if seat is None else seat
+        if seat not in (None, BOTH, *range(game.seats)):
+            choices = "0" if game.seats == 1 else "0 or 1, or both"
             raise InputError(f"{game.name} has no seat {seat}; choose seat {choices}.")
-        wanted = range(game.seats) if seat is None else [int(seat)]
+        wanted = range(game.seats) if seat is None or seat == BOTH else [int(seat)]
         seats = fitting_seats(game, sides[0], wanted)
         if game.seats == 2:
             opposite = fitting_seats(game, sides[1], [1 - own for own in seats])
@@ -95,7 +106,7 @@ class Pairing:
 
 
 def pair_up(
-    game: GameLike, player: PlayerLike, opponent: PlayerLike | None = None, seat: int | None = None
+    game: GameLike, player: PlayerLike, opponent: PlayerLike | None = None, seat: Seat = None
 ) -> Pairing:
     """Return the pairing of these names or objects. The default opponent is `random`."""
     made = make_game(game)

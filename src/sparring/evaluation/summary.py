@@ -1,15 +1,18 @@
 """What an evaluation returns, computed from the arena's results."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from sparring.core.results import Results
-from sparring.evaluation.copies import are_copies, count_distinct
-from sparring.evaluation.intervals import win_interval
+from sparring.core.errors import Failure
+from sparring.core.game import Game
+from sparring.core.results import Results, enough_finished
+from sparring.evaluation.copies import are_copies, digests, is_fixed
+from sparring.evaluation.intervals import mean_interval, win_interval
 from sparring.evaluation.schedules import Pairing
 
 LISTED_FAILURES = 100  # In JSON, which a run folder keeps for every evaluation.
@@ -17,16 +20,23 @@ LISTED_FAILURES = 100  # In JSON, which a run folder keeps for every evaluation.
 
 @dataclass(frozen=True, kw_only=True)
 class Tally:
-    """Matches from the player's side. Failed ones count in `matches` and `errors` only."""
+    """Matches from the player's side. Failed ones count in `matches` and `errors` only.
+
+    A figure that would mean nothing is None: any mean if too many matches failed, the win rate in
+    a game without winners, and an interval where nothing is random.
+    """
 
     matches: int
     wins: int
     draws: int
     losses: int
     errors: int
-    win_rate: float
-    interval: list[float]  # 95%, for the win rate.
-    mean_return: float | None  # None if no match was finished.
+    forfeits: int  # The player's own, which are among its losses.
+    opponent_forfeits: int  # These are among the errors.
+    win_rate: float | None  # Over the matches that did not fail.
+    interval: list[float] | None  # 95%, for the win rate, whichever way those would have gone.
+    mean_return: float | None
+    return_interval: list[float] | None
     stats: dict[str, float | None]
 
 
@@ -55,6 +65,8 @@ class Evaluation(Tally):
     players: list[str]  # The player, then its opponent.
     seed: int
     paired: bool  # Whether matches 2k and 2k+1 swapped seats on deal k.
+    measured: bool  # False if too many matches failed for any estimate.
+    deterministic: bool  # Whether nothing was random, so that the same matches came round again.
     by_seat: list[SeatTally]
     distinct: int  # How many of the finished matches differ from one another.
     reports: list[dict[str, float]]  # For each of `players`, the sums of what it reported.
@@ -66,13 +78,18 @@ class Evaluation(Tally):
     @cached_property
     def outcomes(self) -> list[int | None]:
         """The player's result in each match: +1, 0, -1, or None for an error."""
-        outcomes = own(self.results.outcomes, self.seats).astype(object)
-        outcomes[self.results.failed] = None
+        outcomes, failed = own_outcomes(self.results, self.seats)
+        outcomes = outcomes.astype(object)
+        outcomes[failed] = None
         return outcomes.tolist()
 
     @cached_property
     def failures(self) -> list[FailedMatch]:
         return self._failures(self.errors)
+
+    def require_measured(self) -> None:
+        if not self.measured:
+            raise Failure(no_estimate(self.as_json()))
 
     def as_json(self) -> dict[str, Any]:
         """Return plain data, without the rows for each match."""
@@ -94,7 +111,7 @@ class Evaluation(Tally):
                 seat=int(self.seats[row]),
                 reason=results.errors[row] or "the game gave no reason",
             )
-            for row in np.flatnonzero(results.failed)[:limit]
+            for row in np.flatnonzero(own_outcomes(results, self.seats)[1])[:limit]
         ]
 
 
@@ -103,58 +120,167 @@ def own(column: np.ndarray, seats: np.ndarray) -> np.ndarray:
     return column[np.arange(len(seats)), seats]
 
 
+def own_outcomes(results: Results, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the outcomes of the player in `seats`, and which of the matches have none for it."""
+    forfeited = results.forfeited_by(seats)
+    outcomes = np.where(forfeited, np.int8(-1), own(results.outcomes, seats))
+    return outcomes, results.failed & ~forfeited
+
+
+def has_winners(game: Game, decided: bool, varied: bool) -> bool:
+    """Return whether a win rate means anything, given if any match was won and if returns vary.
+
+    Between rivals, equal play draws at one return. Draws at many are a game of scores.
+    """
+    if game.winnable is not None:
+        return game.winnable
+    return decided or (game.seats == 2 and not varied)
+
+
+def no_estimate(evaluation: Mapping[str, Any]) -> str:
+    """Return why an evaluation, given as its JSON, has no result."""
+    first = "".join(f" The first: {failure['reason']}" for failure in evaluation["failures"][:1])
+    return (
+        f"{evaluation['errors']:,} of {evaluation['matches']:,} matches failed, too many to "
+        f"measure anything by the rest. Mend the fault, and try again.{first}"
+    )
+
+
+def is_measured(evaluation: Mapping[str, Any]) -> bool:
+    """Return whether an evaluation, given as its JSON, has a result."""
+    return enough_finished(int(evaluation["matches"]), int(evaluation["errors"]))
+
+
+def read_evaluation(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a stored evaluation without the figures that its counts do not support.
+
+    Format 1 has evaluations without `measured`, which give every figure whatever happened.
+    """
+    found, finished = dict(stored), int(stored["matches"]) - int(stored["errors"])
+    if not is_measured(found):
+        return found | {
+            "win_rate": None,
+            "mean_return": None,
+            "stats": dict.fromkeys(found["stats"]),
+        }
+    if found["win_rate"] is not None:
+        found["win_rate"] = int(found["wins"]) / finished
+    if "measured" in found:
+        return found
+    if len(found["players"]) == 1 and found["draws"] == finished:
+        return found | {"win_rate": None, "interval": None}
+    if found["warnings"] and not found["errors"] and found["distinct"] == len(found["by_seat"]):
+        return found | {"interval": None}
+    return found
+
+
 def summarise(
     pairing: Pairing, results: Results, seed: int, sprt: dict[str, Any] | None = None
 ) -> Evaluation:
     """Return the evaluation whose matches 0, 1, 2, ... are `results`."""
     game, seats = pairing.game, pairing.seat_in(results.numbers)
-    finished, finished_seats = results[~results.failed], seats[~results.failed]
-    distinct = count_distinct(finished, finished_seats)
-    warnings = []
-    if are_copies(finished, finished_seats, distinct):
-        kinds = "1 distinct match" if distinct == 1 else f"{distinct:,} distinct matches"
-        warnings.append(
-            f"The {len(finished):,} matches are copies of {kinds}, so the win rate and its "
-            f"interval say nothing of any other. Matches vary when the game has chance in it, "
-            f"such as a random start, or when a player samples its actions."
-        )
+    finished = results[~results.failed]
+    digest = digests(finished, seats[~results.failed])
+    distinct = len(np.unique(digest))
+    fixed = len(finished) == len(results) and is_fixed(finished, digest)
+    failed = int(own_outcomes(results, seats)[1].sum())
+    varied = len(finished) > 0 and bool(np.ptp(finished.returns, axis=0).any())
+    basis = _Basis(
+        game=game,
+        measured=enough_finished(len(results), failed),
+        played_out=enough_finished(len(results), len(results) - len(finished)),
+        winners=has_winners(game, bool(finished.outcomes.any()), varied),
+        fixed=fixed,
+    )
+    names = [side.name for side in pairing.sides]
+    reports = [_sum_reports(own(results.reports, seats ^ side)) for side in range(game.seats)]
     return Evaluation(
-        **_tally(results, seats, game.stats, pairing.paired),
+        **basis.tally(results, seats, pairing.paired),
         game=game.name,
         game_version=game.version,
-        players=[side.name for side in pairing.sides],
+        players=names,
         seed=seed,
         paired=pairing.paired,
+        measured=basis.measured,
+        deterministic=fixed,
         by_seat=[
-            SeatTally(seat=seat, **_tally(results[rows], seats[rows], game.stats, paired=False))
+            SeatTally(seat=seat, **basis.tally(results[rows], seats[rows], paired=False))
             for seat in pairing.seats
             if (rows := seats == seat).any()
         ],
         distinct=distinct,
-        reports=[_sum_reports(own(results.reports, seats ^ side)) for side in range(game.seats)],
+        reports=reports,
         sprt=sprt,
-        warnings=warnings,
+        warnings=[*_repeats(finished, distinct, fixed), *_random_moves(names, reports)],
         results=results,
         seats=seats,
     )
 
 
-def _tally(
-    results: Results, seats: np.ndarray, stats: tuple[str, ...], paired: bool
-) -> dict[str, Any]:
-    outcomes, finished = own(results.outcomes, seats), ~results.failed
-    won = finished & (outcomes > 0)
-    return {
-        "matches": len(results),
-        "wins": int(won.sum()),
-        "draws": int((finished & (outcomes == 0)).sum()),
-        "losses": int((finished & (outcomes < 0)).sum()),
-        "errors": int(results.failed.sum()),
-        "win_rate": float(won.mean()),
-        "interval": list(win_interval(won, results.failed, paired)),
-        "mean_return": _mean(own(results.returns, seats)[finished]),
-        "stats": dict(zip(stats, map(_mean, results.stats[finished].T), strict=True)),
-    }
+@dataclass(frozen=True)
+class _Basis:
+    """Which figures an evaluation supports. It holds for each seat's share of it too."""
+
+    game: Game
+    measured: bool
+    played_out: bool  # Whether enough matches reached their end, which a forfeited one does not.
+    winners: bool
+    fixed: bool
+
+    def tally(self, results: Results, seats: np.ndarray, paired: bool) -> dict[str, Any]:
+        outcomes, failed = own_outcomes(results, seats)
+        won, forfeited = ~failed & (outcomes > 0), results.forfeited_by(seats)
+        rated = self.winners and self.measured and not failed.all()
+        bounded = self.winners and not self.fixed
+        returns = self._returns(results, seats, forfeited)
+        mean = _mean(returns)
+        spread = None if mean is None or self.fixed else mean_interval(returns, results.deals)
+        figures = results.stats[~results.failed & self.played_out]
+        return {
+            "matches": len(results),
+            "wins": int(won.sum()),
+            "draws": int((~failed & (outcomes == 0)).sum()),
+            "losses": int((~failed & (outcomes < 0)).sum()),
+            "errors": int(failed.sum()),
+            "forfeits": int(forfeited.sum()),
+            "opponent_forfeits": int((results.forfeits & failed).sum()),
+            "win_rate": float(won[~failed].mean()) if rated else None,
+            "interval": list(win_interval(won, failed, paired)) if bounded else None,
+            "mean_return": mean,
+            "return_interval": spread and list(spread),
+            "stats": dict(zip(self.game.stats, map(_mean, figures.T), strict=True)),
+        }
+
+    def _returns(self, results: Results, seats: np.ndarray, forfeited: np.ndarray) -> np.ndarray:
+        """Return the player's returns, with NaN for those that count in no mean.
+
+        A forfeit earns the game's worst return, so that leaving early never saves a cost.
+        """
+        returns = np.where(results.failed, np.nan, own(results.returns, seats))
+        usable = self.played_out
+        if forfeited.any():
+            worst = np.array(list(map(self.game.worst_return, range(self.game.seats))), float)
+            returns[forfeited] = worst[seats[forfeited]]
+            usable = self.played_out if np.isnan(worst).any() else self.measured
+        return returns if usable else np.full(len(returns), np.nan)
+
+
+def _repeats(finished: Results, distinct: int, fixed: bool) -> list[str]:
+    kinds = "1 distinct match" if distinct == 1 else f"{distinct:,} distinct matches"
+    copies = f"{len(finished):,} matches are copies of {kinds}"
+    cure = "Matches vary with chance in the game, such as a random start, or a player that samples."
+    if fixed:
+        return [f"Nothing is random here: the {copies}, so there is no interval. {cure}"]
+    return [f"Little is random here: the {copies}. {cure}"] * are_copies(finished, distinct)
+
+
+def _random_moves(names: list[str], reports: list[dict[str, float]]) -> list[str]:
+    return [
+        f"{report['random_moves']:,} of the {report['decisions']:,} moves of {name} were random "
+        f"ones, made for it as its illegal= option asks. The result is partly that of random."
+        for name, report in zip(names, reports, strict=True)
+        if report.get("random_moves") and "decisions" in report
+    ]
 
 
 def _mean(values: np.ndarray) -> float | None:

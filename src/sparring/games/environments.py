@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from sparring.core import deadline
-from sparring.core.errors import InputError, SparringError
+from sparring.core.errors import TRANSIENT, InputError, SparringError
 from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, TIME_LIMIT, Deals, Game, Space, Table
 from sparring.core.names import Name
+from sparring.core.user_code import making
 from sparring.games.guarded import GuardedGame, call, located
 from sparring.games.spaces import Codec
 
@@ -32,7 +33,8 @@ def build(name: Name, factory: Callable[[], Any]) -> Any:
     # A short limit is meant for moves, and not for importing a library or loading a model.
     seconds = 0 if (given := timeout(name)) == 0 else max(given or 0, START_SECONDS)
     try:
-        return call(str(name), seconds, factory)
+        with making(str(name)):
+            return call(str(name), seconds, factory)
     except InputError:
         raise
     except SparringError as error:
@@ -142,6 +144,8 @@ class EnvironmentTable(Table):
         except (Exception, SystemExit) as error:
             where = f"at step {self._steps[slot]} after reset(seed={self._seeds[slot]})"
             self.fail(slot, f"{self.game.name} failed {where}: {located(error)}")
+            if isinstance(error, TRANSIENT):
+                self.transient.add(slot)
             self._discard(slot)
 
     def _discard(self, slot: int) -> None:

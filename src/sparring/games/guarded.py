@@ -18,7 +18,10 @@ from sparring.core.names import Name
 from sparring.core.player import Player
 
 MAX_DECISIONS = 100_000  # Of one match, unless the game has a `max_decisions` of its own.
-_COPIED = ("version", "seats", "views", "stats", "facts", "bonuses", "bots", "rules", "slots")
+_COPIED = (
+    *("version", "seats", "views", "stats", "facts", "bonuses", "bots", "rules", "slots"),
+    *("winnable", "player_seat"),
+)
 _ODD_STATUS = "set a status other than OVER or TIME_LIMIT to end the match"
 _FEW_CALLS = 20  # A table that was advanced fewer times than this was waiting for a slow player.
 
@@ -89,6 +92,9 @@ class GuardedGame(Game):
     def bot(self, name: Name) -> Player:
         """Return the game's own bot as it is. The registry puts players behind their checks."""
         return self.call(self.inner.bot, name)
+
+    def worst_return(self, seat: int) -> float | None:
+        return self.call(self.inner.worst_return, seat)
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
         return self.call(self.inner.defaults, algo)

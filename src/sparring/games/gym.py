@@ -8,6 +8,7 @@ import gymnasium
 
 from sparring.core.errors import InputError, unknown
 from sparring.core.game import Game, Table
+from sparring.core.loading import load_module
 from sparring.core.names import Name
 from sparring.games.environments import EnvironmentGame, EnvironmentTable, build, keywords
 from sparring.games.spaces import MASK, Codec
@@ -19,7 +20,9 @@ def make(name: Name) -> Game:
     module, _, identifier = name.variant.rpartition(":")
     if not identifier:
         raise InputError("Name one of Gymnasium's environments, as in gym:CartPole-v1.")
-    if not module:  # Otherwise Gymnasium imports the module, which registers the environment.
+    if module:  # Importing it registers the environment.
+        build(name, lambda: load_module(name))
+    else:
         known = {key.lower(): key for key in gymnasium.registry}
         for spec in sorted(gymnasium.registry.values(), key=lambda spec: spec.version or 0):
             known[spec.id.lower().rpartition("-v")[0] or spec.id.lower()] = spec.id
@@ -38,7 +41,7 @@ def make(name: Name) -> Game:
 class GymGame(EnvironmentGame):
     """A match is won if its last info says so, or else by reaching the reward threshold.
 
-    With neither, it is a draw, and only its return means anything.
+    With neither, it has no winner, and only its return means anything.
     """
 
     seats = 1

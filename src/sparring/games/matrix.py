@@ -58,6 +58,7 @@ class MatrixGame(Game):
         self.name, self.rounds = name, rounds
         self.payoffs, self.actions = payoffs.values, payoffs.actions
         rows, columns = self.actions
+        self.winnable = not np.array_equal(self.payoffs[..., 0], self.payoffs[..., 1])
         self.symmetric = np.array_equal(self.payoffs[..., 0], self.payoffs[..., 1].T)
         if np.array_equal(self.payoffs, np.stack([_RPS, -_RPS], axis=2)):
             self.bots = dict.fromkeys(("greenberg", "iocainebot", "rotatebot"), _ROSHAMBO)
@@ -96,6 +97,9 @@ class MatrixGame(Game):
         from sparring.games.openspiel.bots import RoShamBo
 
         return RoShamBo(name, self.rounds, _last_throws)
+
+    def worst_return(self, seat: int) -> float:
+        return self.rounds * float(self.payoffs[..., seat].min())
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
         own = {"steps": 500_000, "discount": 0.9, "hidden": (32, 32), "learning_rate": 0.003}

@@ -19,7 +19,7 @@ from sparring.games.pettingzoo import PettingZooGame
 
 def make(name: Name) -> Game:
     """Return a `Game` or a Gymnasium or PettingZoo environment, or what makes one, as a game."""
-    found = build(name, lambda: load_object(name.variant))
+    found = build(name, lambda: load_object(name))
     if isinstance(found, Game) or not callable(found):
         name.allow(*OWN_OPTIONS)
         # Each slot needs an environment of its own.

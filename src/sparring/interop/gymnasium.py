@@ -2,27 +2,32 @@
 
 import logging
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from sparring.core.errors import InputError
-from sparring.evaluation.schedules import pair_up
+from sparring.core.trust import takes_trust
+from sparring.evaluation.schedules import Seat, pair_up
 from sparring.interop import outside
 from sparring.registry import GameLike, PlayerLike
+
+IllegalReward = float | Literal["worst"] | None
 
 log = logging.getLogger(__name__)
 
 
+@takes_trust
 def to_gymnasium(
     game: GameLike,
     opponent: PlayerLike | None = None,
-    seat: int | None = None,
+    seat: Seat = None,
     *,
-    illegal_reward: float | None = -1.0,
+    illegal_reward: IllegalReward = "worst",
     render_mode: str | None = None,
+    trust: bool = False,
 ) -> "SeatEnv":
     """Return one seat of a game as an environment. The default opponent is `random`.
 
@@ -31,7 +36,8 @@ def to_gymnasium(
     they look alike. `info` has `action_mask` and `seat`, and at the end `outcome`.
 
     An action that the mask forbids is never played. It ends the episode with `illegal_reward` and
-    no outcome, so that learners without masks can train; if that is None, it raises.
+    no outcome, so that learners without masks can train. By default that is the game's worst
+    return. Where that is not known, or with None, the action raises.
     """
     env = SeatEnv(game, opponent, seat, illegal_reward, render_mode)
     arguments = {"game": game, "opponent": opponent, "seat": seat, "illegal_reward": illegal_reward}
@@ -46,8 +52,8 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         self,
         game: GameLike,
         opponent: PlayerLike | None,
-        seat: int | None,
-        illegal_reward: float | None,
+        seat: Seat,
+        illegal_reward: IllegalReward,
         render_mode: str | None,
     ) -> None:
         pairing = pair_up(game, outside.Outside(), opponent, seat)
@@ -106,8 +112,15 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
     def _refuse(self, objection: str) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if self._illegal_reward is None:
             raise InputError(objection)
+        reward = self._illegal_reward
+        paid = self._matches.worst_reward(self._seat) if reward == "worst" else float(reward)
+        if paid is None:
+            raise InputError(
+                f"{objection} Or give to_gymnasium an illegal_reward= below any return of legal "
+                f"play: this game does not state its worst, and more would pay for quitting."
+            )
         if not self._warned:
             log.warning("%s Each such action ends its episode as an error.", objection)
         self._running, self._warned = False, True
         info = self._info() | {"outcome": None, "error": objection}
-        return self._matches.observation(self._seat), self._illegal_reward, True, False, info
+        return self._matches.observation(self._seat), paid, True, False, info

@@ -174,6 +174,11 @@ class Matches:
         earned, self._paid[seat] = total - self._paid[seat], total
         return float(earned)
 
+    def worst_reward(self, seat: int) -> float | None:
+        """Return the game's worst return, less what the seat has gained, or None if unknown."""
+        worst = self.game.worst_return(seat)
+        return None if worst is None else worst - max(float(self._paid[seat]), 0.0)
+
     def text(self, seat: int) -> str:
         try:
             return self.arena.table.text(seat, 0)

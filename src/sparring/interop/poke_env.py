@@ -12,6 +12,7 @@ import numpy as np
 from sparring import registry
 from sparring.core.errors import InputError, require
 from sparring.core.names import parse
+from sparring.core.trust import takes_trust
 from sparring.games.pokemon.dex import Dex
 from sparring.games.pokemon.dex import load as load_dex
 from sparring.games.pokemon.features.encode import encoder_for
@@ -27,12 +28,14 @@ from poke_env.battle import AbstractBattle, Battle
 from poke_env.player import BattleOrder, Player, SingleBattleOrder
 
 
+@takes_trust
 def to_poke_env(
     agent: str | os.PathLike[str] | Agent,
     battle_format: str | None = None,
     *,
     team: str | os.PathLike[str] | None = None,
     seed: int | None = None,
+    trust: bool = False,
     **options: Any,
 ) -> Player:
     """Return a poke-env `Player` that plays as `agent` does in sparring.

@@ -61,6 +61,7 @@ class Brief:
     slots: int
     teacher: PlayerLike | None = None  # Plays, and is recorded, in the agent's place.
     shadow: bytes | None = None  # An agent whose own memory of each match is recorded too.
+    networks: tuple[str, ...] = ()  # Those that the two name, whose code an actor may need.
     extras: tuple[str, ...] = ()  # Further columns to record, from `EXTRAS`.
     match_steps: int = 0
     match_seconds: float = 0

@@ -92,7 +92,7 @@ class Team:
 
     def _new_host(self, number: int, reserve: bool = False) -> "_Here | _Apart":
         """On a cluster that is too small, or has shrunk, hosts share cores: a batch needs all."""
-        names = [(brief.game, brief.fixed, brief.teacher) for brief in self.briefs]
+        names = [(brief.game, brief.fixed, brief.teacher, brief.networks) for brief in self.briefs]
         host = _Apart(self.ray, reserve, names) if self.apart else _Here()
         path = (seeds.TRAINING, number, self.generations[number])
         own = [seeds.derive(self.seed, *path, index) for index in range(len(self.briefs))]

@@ -2,16 +2,19 @@
 
 import functools
 import io
+import pickle
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 
+from sparring.core import trust
 from sparring.core.errors import InputError, describe
+from sparring.core.privacy import SECRETS
 
 
 @dataclass(frozen=True)
@@ -34,23 +37,39 @@ class Job:
     folder: Path | None = None
 
     def pickled(self) -> bytes:
+        """Return the call, after what the worker must know of this user's approvals and secrets."""
+        call = self._pickle()[0]
+        secrets = {key: text for key, text in SECRETS.items() if key[0].encode() in call}
+        return pickle.dumps((trust.handover(), secrets, call))
+
+    def modules(self) -> set[str]:
+        """Return the modules of the classes and functions among the arguments."""
+        return self._pickle()[1]
+
+    def _pickle(self) -> tuple[bytes, set[str]]:
+        pickler = _Pickler(message := io.BytesIO())
         try:
-            _Pickler(message := io.BytesIO()).dump(
-                (self.function, dict(self.arguments), self.folder and str(self.folder))
-            )
+            pickler.dump((self.function, dict(self.arguments), self.folder and str(self.folder)))
         except Exception as error:
             raise InputError(
                 f"A game or player cannot be copied to a worker ({describe(error)}). "
                 f"Give it by name, as py:MODULE:ATTR if it is your own, or use one worker."
             ) from error
-        return message.getvalue()
+        return message.getvalue(), pickler.modules
 
 
 class _Pickler(cloudpickle.Pickler):
     """Sends code whole where a worker could not import it: a file loaded by path, or a test."""
 
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.modules: set[str] = set()
+
     def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, ModuleType):
+            self.modules.add(thing.__name__)
         if isinstance(thing, type | FunctionType):
+            self.modules.add(thing.__module__)
             module = sys.modules.get(thing.__module__)
             if module and hasattr(module, "__file__") and not _importable(module.__name__):
                 cloudpickle.register_pickle_by_value(module)

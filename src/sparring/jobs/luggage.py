@@ -1,26 +1,24 @@
 """The files that travel with a job to a node, and its folder's way back."""
 
 import contextlib
-import functools
 import os
 import shutil
 import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from sparring.core import user_code
 from sparring.core.errors import InputError
 from sparring.core.files import PARTIAL, cannot_write
 from sparring.core.mirror import locate
 from sparring.core.names import Name, parse
 from sparring.jobs.job import Job
+from sparring.storage.inputs import FOLDER_OPTIONS, OUTPUT_OPTIONS, code_of
 from sparring.storage.mixes import read_mix
 from sparring.storage.run import Run
 
-_FOLDER_OPTIONS = ("replays", "playback")  # Those of a name's options that read a whole folder.
-_PACKAGE = Path(__file__).parent.parent
 File = tuple[bytes, int]  # The content, and the time of its last change in nanoseconds.
 
 
@@ -42,10 +40,10 @@ class Changes:
 
 
 def pack(job: Job) -> Luggage:
-    """Return the job's folder, the files that it reads, and the user's own code."""
+    """Return the job's folder, the files that it reads, and the user's code that it runs."""
     luggage, here = Luggage(), Path.cwd()
     wanted = dict(_mentioned(job.reads, here, here))
-    wanted |= {path: path for path in _own_code()}
+    wanted |= {path: path for path in _own_code(job)}
     if job.folder is not None:
         folder = Path(os.path.abspath(locate(job.folder)))  # noqa: PTH100  It also drops "..".
         _recover(folder.resolve())
@@ -110,7 +108,8 @@ def write(path: Path, file: File) -> None:
 
 def own_paths() -> list[str]:
     """Return where the user's own modules are looked for."""
-    return [str(Path(entry).absolute()) for entry in sys.path if _is_own(entry or os.curdir)]
+    folders = (Path(entry).resolve() for entry in sys.path)
+    return [str(folder) for folder in folders if folder.exists() and user_code.is_own(str(folder))]
 
 
 def _mentioned(
@@ -120,18 +119,14 @@ def _mentioned(
 
     Relative paths begin at `start` here and at `shown` there: links do not travel.
     """
-    if isinstance(thing, Mapping | list | tuple):
-        for part in thing.values() if isinstance(thing, Mapping) else thing:
-            yield from _mentioned(part, start, shown, mixes)
-        return
-    if not isinstance(thing, str | os.PathLike):
-        return
-    for name in _readings(thing, start):
+    for name in (name for leaf in _leaves(thing) for name in _readings(leaf, start)):
         module = name.variant.rpartition(":")[0]
         for key, text in [("", name.variant), ("", module), *name.options.items()]:
+            if key in OUTPUT_OPTIONS:
+                continue
             place, path = shown / locate(text), start / locate(text)
             if text and os.path.isdir(path):
-                files = listing(path) if key in _FOLDER_OPTIONS else []
+                files = listing(path) if key in FOLDER_OPTIONS else []
                 files = files if key else _agent_files(Run(path), name)
                 yield from ((place / file.relative_to(path), file) for file in files)
             elif os.path.isfile(path):
@@ -162,24 +157,23 @@ def _agent_files(run: Run, name: Name) -> list[Path]:
     return [path for path in chosen if path == chosen[1] or chosen[1] == run.best_path]
 
 
-def _own_code() -> Iterator[Path]:
-    """Yield the source of each imported module that is neither installed nor the script."""
-    for name, module in list(sys.modules.items()):
-        source = getattr(module, "__dict__", {}).get("__file__")
-        own = isinstance(source, str) and source.endswith(".py") and _is_own(source)
-        if own and name != "__main__" and (path := Path(str(source)).absolute()).is_file():
-            yield path
+def _own_code(job: Job) -> Iterator[Path]:
+    """Yield the user's modules that the job names or holds objects of, and what those import."""
+    files = code_of(_leaves(job.reads))
+    for module in {job.function.partition(":")[0], *job.modules()}:
+        source = getattr(sys.modules.get(module), "__file__", None) or ""
+        if module != "__main__" and source.endswith(".py") and user_code.is_own(source):
+            found = user_code.sources_in_use(module) or user_code.sources_in_use(source)
+            files |= set(found.values())
+    return (path for path in files if user_code.is_own(str(path)))
 
 
-@functools.cache
-def _is_own(path: str) -> bool:
-    found = Path(path).absolute()
-    installed = (_PACKAGE, sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"))
-    return (
-        os.path.exists(found)
-        and not {"site-packages", "dist-packages"} & set(found.parts)
-        and not any(found.is_relative_to(folder) for folder in installed)
-    )
+def _leaves(thing: Any) -> Iterator[Any]:
+    if isinstance(thing, Mapping | list | tuple):
+        for part in thing.values() if isinstance(thing, Mapping) else thing:
+            yield from _leaves(part)
+    elif isinstance(thing, str | os.PathLike):
+        yield thing
 
 
 def _beside(folder: Path, age: str) -> Path:

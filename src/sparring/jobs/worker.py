@@ -15,8 +15,10 @@ from typing import IO, Any
 
 import cloudpickle
 
+from sparring.core import trust
 from sparring.core.errors import Failure, InputError, SparringError, describe
 from sparring.core.mirror import locate
+from sparring.core.privacy import SECRETS
 
 # The kinds of message: a worker's own, then those that a cluster's node adds.
 VALUE, DONE, FAILED, NOTE, READY, FILES, PRINTED, ENDED = range(8)
@@ -82,7 +84,10 @@ def serve(parent: int) -> None:
 
 
 def _work(job: bytes, answers: IO[bytes]) -> None:
-    function, arguments, folder = pickle.loads(job)
+    approvals, secrets, call = pickle.loads(job)
+    trust.take_over(*approvals)
+    SECRETS.update(secrets)
+    function, arguments, folder = pickle.loads(call)
     if folder is not None:
         arguments["folder"] = locate(folder)
     result = pkgutil.resolve_name(function)(**arguments)
@@ -92,7 +97,8 @@ def _work(job: bytes, answers: IO[bytes]) -> None:
 
 def _for_parent(error: Exception) -> SparringError:
     """Return an error that the parent is sure to be able to load, with its trace as a note."""
-    kind = InputError if isinstance(error, InputError) else Failure
+    kinds = (trust.Untrusted, InputError)
+    kind = next((kind for kind in kinds if isinstance(error, kind)), Failure)
     known = isinstance(error, SparringError)
     plain = kind(str(error) if known else f"A worker failed: {describe(error)}")
     plain.add_note("In the worker:\n" + "".join(traceback.format_exception(error)).rstrip())

@@ -15,7 +15,10 @@ from sparring.players import sampling
 from sparring.players.networks import Network
 
 Weights = list[dict[str, np.ndarray]]  # For each of an agent's networks.
-NOT_FINITE = "its network's output is not finite; look for NaN or huge numbers in the observation"
+NOT_FINITE = (
+    "its network's output is not finite; either training diverged, which a lower learning_rate "
+    "cures, or the observation holds NaN or huge numbers"
+)
 
 
 class Agent:
@@ -200,7 +203,7 @@ class AgentPlayer(Player):
             probabilities *= 1 - self.exploration
             probabilities += self.exploration * sampling.evenly(turn.legal, turn.space.actions)
         actions, log_probs = sampling.sample(probabilities, network.sizes, turn.keys)
-        if actions.min() < 0:
+        if actions.min() < 0 or self.exploration:  # Exploring must not cover for the network.
             for row in np.flatnonzero(~np.isfinite(outputs).all(axis=1)).tolist():
                 turn.fail(row, NOT_FINITE)
         return Choice(actions, memory, log_probs, outputs[:, turn.legal.shape[1]].copy())

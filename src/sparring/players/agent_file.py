@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from sparring.core import trust
 from sparring.core.errors import Failure, InputError, SparringError, describe, unknown
 from sparring.core.files import write_atomically
 from sparring.core.game import Space
 from sparring.core.mirror import locate
 from sparring.core.names import Name
+from sparring.core.privacy import each_text, without_home, without_secrets
 from sparring.core.state import Arrays, section
 from sparring.players import sampling
 from sparring.players.agent import Agent
@@ -39,7 +41,8 @@ def open_agent(name: Name) -> Agent:
         path = Run(path).find_agent(name.options.get("at", "last"))
     elif "at" in name.options:
         raise InputError(f"{name.variant} is a single agent; at= picks one from a run folder.")
-    agent = from_bytes(tensors.read(path, "agent"), str(path))
+    with trust.stored_in(path):
+        agent = from_bytes(tensors.read(path, "agent"), str(path))
     agent.name = str(name)
     if agent.greedy and not name.flag("greedy", True):
         raise InputError(f"{path} learnt action values, so it cannot sample. Leave greedy= out.")
@@ -55,18 +58,30 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
     write_atomically(Path(path), to_bytes(agent))
 
 
+def require_finite(agent: Agent) -> None:
+    """Refuse to save an agent that has diverged. Finite weights can still overflow."""
+    for network in agent.networks.values():
+        weights = all(np.isfinite(values).all() for values in network.tensors().values())
+        if not (weights and np.isfinite(_probe_outputs(network)).all()):
+            raise Failure(
+                f"{agent.name} has diverged: it has {'outputs' if weights else 'weights'} that are "
+                f"not finite, so it was not saved. Saved agents are untouched. Train with a lower "
+                f"learning_rate."
+            )
+
+
 def to_bytes(agent: Agent) -> bytes:
+    require_finite(agent)
     arrays, networks = Arrays(), []
     for number, (space, network) in enumerate(agent.networks.items()):
         own = network.tensors()
-        if not all(np.isfinite(values).all() for values in own.values()):
-            raise Failure(f"{agent.name} has weights that are not finite, so it was not saved.")
         own |= {"probe.observations": network.probes, "probe.probabilities": _probe(network)}
         if space in agent.allowed:
             own["allowed"] = agent.allowed[space]
         arrays |= {f"{number}.{name}": values for name, values in own.items()}
         networks.append({"space": asdict(space), "architecture": asdict(network.architecture)})
     header = {"info": agent.info, "greedy": agent.greedy, "networks": networks}
+    header = each_text(lambda text: without_home(without_secrets(text)), header)
     return tensors.pack("agent", header, arrays)
 
 
@@ -79,6 +94,11 @@ def from_bytes(data: bytes, source: str = "agent") -> Agent:
             network = make_network(space, Architecture.pick(entry["architecture"]))
             network.load(own)
             network.probes = own["probe.observations"]
+            if not np.isfinite(_probe_outputs(network)).all():
+                raise InputError(
+                    f"{source} had diverged when it was saved: its outputs are not finite. Use an "
+                    f"earlier checkpoint, or train with a lower learning_rate."
+                )
             if not np.allclose(_probe(network), own["probe.probabilities"], 0, _PROBE_TOLERANCE):
                 raise InputError(
                     f"{source} no longer gives the action probabilities that it gave when saved. "
@@ -88,7 +108,7 @@ def from_bytes(data: bytes, source: str = "agent") -> Agent:
             networks.append(network)
             if "allowed" in own:
                 allowed[space] = own["allowed"]
-        info, greedy = header["info"], header["greedy"]
+        info, greedy = each_text(without_secrets, header["info"]), header["greedy"]
     except SparringError:
         raise
     except Exception as error:
@@ -100,15 +120,19 @@ def from_bytes(data: bytes, source: str = "agent") -> Agent:
 
 
 def _probe(network: Network) -> np.ndarray:
-    """Return the probes' action probabilities, on a second step so that memory counts too."""
+    legal = np.ones((len(network.probes), network.space.choices), np.bool_)
+    return sampling.softmax(_probe_outputs(network), legal, network.sizes)[0]
+
+
+def _probe_outputs(network: Network) -> np.ndarray:
+    """Return the outputs for the probes, on a second step so that memory counts too."""
     count = len(network.probes)
     outputs, memory = network.infer(
         network.probes, np.zeros((count, network.memory_size), np.float32)
     )
     if memory is not None:
         outputs, _ = network.infer(network.probes, memory)
-    legal = np.ones((count, network.space.choices), np.bool_)
-    return sampling.softmax(outputs, legal, network.sizes)[0]
+    return outputs
 
 
 def _tuples(value: Any) -> Any:

@@ -5,6 +5,7 @@ from sparring.core.game import Game
 from sparring.core.loading import load_object
 from sparring.core.names import Name
 from sparring.core.player import Player
+from sparring.core.user_code import making
 from sparring.games.pokemon import PokemonGame
 
 
@@ -15,10 +16,11 @@ def make(name: Name, game: Game) -> Player:
     base = require("poke_env.player", "pokemon").Player
     from sparring.games.pokemon.hosting import HostedPlayer
 
-    kind = load_object(name.variant)
+    kind = load_object(name)
     if not (isinstance(kind, type) and issubclass(kind, base)):
         raise InputError(
             f"{name.variant} is not a subclass of poke-env's Player. "
             f"Name one that is, such as poke-env:poke_env.player:RandomPlayer."
         )
-    return HostedPlayer(str(name), kind, game.format.id, name.keywords())
+    with making(str(name)):
+        return HostedPlayer(str(name), kind, game.format.id, name.keywords())

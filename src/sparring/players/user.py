@@ -18,7 +18,7 @@ from sparring.core.errors import InputError, SparringError
 from sparring.core.game import Game
 from sparring.core.loading import load_object
 from sparring.core.names import Name
-from sparring.core.player import Choice, Player, RowPlayer, Turn, as_actions, is_slow
+from sparring.core.player import Choice, Player, RowPlayer, Turn, as_actions, is_slow, retried
 from sparring.games.environments import build, keywords, timeout
 from sparring.games.guarded import call, located
 from sparring.players.agent import Agent, AgentPlayer
@@ -37,7 +37,7 @@ def make(name: Name, game: Game) -> Player:
 
     A class, or a function that needs no observation, is called with the name's options first.
     """
-    found, options = build(name, lambda: load_object(name.variant)), keywords(name)
+    found, options = build(name, lambda: load_object(name)), keywords(name)
     if inspect.isclass(found) or (not _plays(found) and _takes_only(found, options)):
         found, options = build(name, partial(found, **options)), {}
     if _plays(found) and options:
@@ -190,12 +190,12 @@ class GuardedPlayer(Player):
         """Ask a `RowPlayer` row by row, so that each has the whole time limit."""
         player = self.inner
         if not (isinstance(player, RowPlayer) and type(player).act is RowPlayer.act):
-            return player.act(turn)
+            return retried(player.act, turn)
         actions = np.zeros((len(turn), len(turn.space.actions)), np.int64)
         for row in range(len(turn)):
             deadline.renew()
             try:
-                actions[row] = as_actions(player.choose(turn, row), 1, turn.space)[0]
+                actions[row] = as_actions(retried(player.choose, turn, row), 1, turn.space)[0]
             except SparringError:
                 raise
             except (Exception, SystemExit) as error:

@@ -46,7 +46,7 @@ def format_audit(audit: Audit) -> str:
 def files(audit: Audit) -> dict[str, str | bytes]:
     """Return the audit's CSV file and its plot, by file name."""
     rows = (
-        [step, key, rate.wins, rate.matches, rate.win_rate, *rate.interval, rate.mean_return]
+        [step, key, rate.wins, rate.matches, rate.win_rate, *_ends(rate), rate.mean_return]
         for key, points in _series(audit).items()
         for step, rate in points
     )
@@ -64,10 +64,11 @@ def plot(audit: Audit) -> "Figure":
         shift = 0.6 * ((index + 0.5) / len(series) - 0.5)
         places = [steps.index(step) + shift for step, _ in points]
         style: dict[str, Any] = {"color": COLOURS[index], "linewidth": 1.2}
-        values = np.array([100 * r.win_rate if wins else r.mean_return for _, r in points], float)
+        values = np.array([r.win_rate if wins else r.mean_return for _, r in points], float)
+        values *= 100 if wins else 1
         axes.plot(places, values, MARKERS[index], markersize=5, label=key, **style)
         if wins:
-            axes.vlines(places, *(100 * np.transpose([r.interval for _, r in points])), **style)
+            axes.vlines(places, *(100 * np.transpose([_ends(r) for _, r in points])), **style)
     for place, row in enumerate(audit.checkpoints):
         if row.faults or (audit.copy and audit.copy.faults):
             axes.axvspan(place - 0.45, place + 0.45, color="tab:red", alpha=0.1, linewidth=0)
@@ -81,6 +82,10 @@ def plot(audit: Audit) -> "Figure":
     if series:
         figure.legend(loc="outside lower center", ncols=len(series))
     return figure
+
+
+def _ends(rate: Rate) -> list[float]:
+    return rate.interval or [np.nan, np.nan]
 
 
 def _title(audit: Audit) -> str:
@@ -108,18 +113,20 @@ def _return_cell(rate: Rate | None) -> str:
 
 
 def _cell(rate: Rate | None) -> str:
-    if rate is None:
+    if rate is None or rate.win_rate is None:
         return "-"
+    if rate.interval is None:
+        return percent(rate.win_rate)[:-1]
     low, high = (100 * edge for edge in rate.interval)
     return f"{percent(rate.win_rate)[:-1]} ({low:.0f}-{high:.0f})"
 
 
 def _copy(copy: Copy) -> list[str]:
     rate = copy.fresh
+    interval = f" (95% interval {span(rate.interval)})" if rate.interval else ""
     lines = [
         printable(f"The copy, {copy.player}, against step {copy.step}:"),
-        f"  Win rate {percent(rate.win_rate)} (95% interval {span(rate.interval)}), "
-        f"mean return {number(rate.mean_return)}",
+        f"  Win rate {percent(rate.win_rate)}{interval}, mean return {number(rate.mean_return)}",
     ]
     if copy.largest_gap is not None:
         lines.append(

@@ -1,6 +1,7 @@
 """A cross-play table in words, as CSV and as a heat map."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,11 @@ def format_crossplay(table: CrossPlay) -> str:
         title = "The row's score against the column, in percent; a draw is half a win"
         lines += ["", f"{title} (95% interval)" if wide else title]
         lines.append(as_text(["#", *(str(place[j]) for j in columns)], cells))
+    forfeits = Counter[int]()
+    for pair, meeting in table.meetings.items():
+        forfeits.update(dict(zip(pair, meeting.forfeits, strict=True)))
+    if shown := [f"{table.entrants[i]} {count:,}" for i, count in forfeits.items() if count]:
+        lines += ["", printable(f"Forfeits: {'; '.join(shown)}")]
     if table.cycles:
         lines += ["", "Cycles, which the ratings hide (each beats the next, beyond chance):"]
         for cycle in table.cycles[:SHOWN_CYCLES]:
@@ -97,7 +103,7 @@ def short_names(table: CrossPlay) -> list[str]:
 
 
 def ranking(table: CrossPlay) -> list[int]:
-    entrants, ratings = table.entrants, table.ratings[0]
+    entrants, ratings = table.entrants, np.nan_to_num(table.ratings[0], nan=-np.inf)
     return sorted(range(len(entrants)), key=lambda i: (entrants[i].seat or 0, -ratings[i]))
 
 
@@ -108,10 +114,9 @@ def standings(table: CrossPlay, names: Sequence[object]) -> list[list[str]]:
         [
             str(place),
             str(names[i]),
-            f"{round(ratings[i]):+}",
-            f"{round(spans[i, 0]):+} to {round(spans[i, 1]):+}",
-            percent(weights[i]),
-            percent(averages[i]),
+            "unrated" if np.isnan(ratings[i]) else f"{round(ratings[i]):+}",
+            "-" if np.isnan(spans[i, 0]) else f"{round(spans[i, 0]):+} to {round(spans[i, 1]):+}",
+            *(percent(x[i] if i in table.rated else None) for x in (weights, averages)),
         ]
         for i, place in _places(table).items()
     ]
@@ -131,7 +136,7 @@ def _cell(table: CrossPlay, row: int, column: int, with_interval: bool) -> str:
     score, (low, high) = 100 * table.scores[row, column], 100 * table.intervals[row, column]
     if np.isnan(score):
         return "-"
-    return f"{score:.0f} ({low:.0f}-{high:.0f})" if with_interval else f"{score:.0f}"
+    return f"{score:.0f} ({low:.0f}-{high:.0f})" if with_interval and low == low else f"{score:.0f}"
 
 
 def crossplay_csv(table: CrossPlay) -> str:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from typing import Any
 
 from sparring.evaluation.evaluate import describe_failures
 from sparring.evaluation.sequential import BETTER, NOT_BETTER, UNDECIDED
@@ -22,6 +23,23 @@ def print_warnings(evaluation: Evaluation) -> None:
         print(printable(line), file=sys.stderr)
 
 
+def headline(evaluation: Mapping[str, Any]) -> str:
+    """Return the one figure that an evaluation, given as its JSON, stands for."""
+    rate, interval = evaluation["win_rate"], evaluation["interval"]
+    if not evaluation["measured"]:
+        bounds = f"; the share won could be anything from {span(interval)}" if interval else ""
+        failed = f"{evaluation['errors']:,} of {evaluation['matches']:,} matches failed"
+        return f"No result: {failed}{bounds}"
+    if rate is not None:
+        figure, ends = f"Win rate {percent(rate)}", interval and span(interval)
+    else:
+        figure = f"Mean return {number(evaluation['mean_return'])}"
+        ends = " to ".join(map(number, evaluation.get("return_interval") or ()))
+    if evaluation.get("deterministic"):
+        return f"{figure} (nothing is random, so there is no interval)"
+    return f"{figure} (95% interval {ends})" if ends else figure
+
+
 def format_evaluation(evaluation: Evaluation) -> str:
     seats = " and ".join(str(tally.seat) for tally in evaluation.by_seat)
     where = ""
@@ -30,15 +48,15 @@ def format_evaluation(evaluation: Evaluation) -> str:
     title = f"{' against '.join(evaluation.players)} on {evaluation.game}"
     lines = [
         printable(f"{title}{where}, seed {evaluation.seed}"),
-        f"Win rate {percent(evaluation.win_rate)} (95% interval {span(evaluation.interval)})",
+        headline(evaluation.as_json()),
         "",
     ]
-    rows = [_row("all", evaluation)]
+    tallies: dict[str, Tally] = {"all": evaluation}
     if evaluation.paired:
-        rows += [_row(f"seat {tally.seat}", tally) for tally in evaluation.by_seat]
-    header = ("", "matches", "wins", "draws", "losses", "errors", "win rate", "interval", "return")
-    lines.append(as_text(header, rows))
-    notes = _figures("Means", evaluation.stats)
+        tallies |= {f"seat {tally.seat}": tally for tally in evaluation.by_seat}
+    rows = [_row(label, tally, evaluation) for label, tally in tallies.items()]
+    lines.append(as_text(list(rows[0]), [list(row.values()) for row in rows]))
+    notes = _figures("Means", evaluation.stats) if evaluation.measured else []
     for name, sums in zip(evaluation.players, evaluation.reports, strict=True):
         notes += _figures(f"Totals of {name}", sums)
     if evaluation.game_version != "1":
@@ -50,10 +68,15 @@ def format_evaluation(evaluation: Evaluation) -> str:
     return "\n".join([*lines, *([""] if notes else []), *map(printable, notes)])
 
 
-def _row(label: str, tally: Tally) -> list[str]:
-    counts = (tally.matches, tally.wins, tally.draws, tally.losses, tally.errors)
-    rate = [percent(tally.win_rate), span(tally.interval), number(tally.mean_return)]
-    return [label, *(f"{count:,}" for count in counts), *rate]
+def _row(label: str, tally: Tally, whole: Evaluation) -> dict[str, str]:
+    """Return the cells by their column, without the columns that the evaluation has no use for."""
+    winners = whole.win_rate is not None or whole.interval is not None
+    counts = ["matches", *["wins", "draws", "losses"] * winners, "errors"]
+    counts += [key for key in ("forfeits", "opponent_forfeits") if getattr(whole, key)]
+    row = {"": label} | {key.replace("_", " "): f"{getattr(tally, key):,}" for key in counts}
+    if winners:
+        row |= {"win rate": percent(tally.win_rate), "interval": span(tally.interval)}
+    return row | {"return": number(tally.mean_return)}
 
 
 def _figures(title: str, figures: Mapping[str, float | None]) -> list[str]:

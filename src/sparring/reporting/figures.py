@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ParamSpec
 
+from sparring.core.privacy import publishable
 from sparring.reporting.tables import printable
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def new_figure(width: float, height: float) -> "Figure":
 
 def label(text: str, limit: int = 48) -> str:
     """Return a name as a label: on one line, and shortened in the middle."""
-    text = printable(text)
+    text = printable(publishable(text))
     if len(text) > limit:
         text = f"{text[: limit // 3]}…{text[-(limit * 2 // 3) :]}"
     return text

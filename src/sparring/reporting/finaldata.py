@@ -1,6 +1,5 @@
 """An EvoMan study in the FinalData layout, which existing analysis scripts read."""
 
-import contextlib
 import csv
 import io
 import math
@@ -12,16 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sparring.core.errors import InputError
-from sparring.core.files import write_atomically
 from sparring.registry import make_game
+from sparring.storage.outputs import Outputs
 from sparring.storage.run import Run
-from sparring.storage.study import StudyRun, read_json, write_json
+from sparring.storage.study import StudyRun
 
 if TYPE_CHECKING:
     from sparring.games.evoman import EvoMan
 
 NAME = "FinalData"
-_WRITTEN = ".written.json"  # The files that are the export's, and so may be removed by it.
 Row = list[Any]
 
 
@@ -76,30 +74,23 @@ def check(entries: Sequence[Entry]) -> None:
 
 
 def export(folder: Path, runs: Iterable[tuple[Entry, StudyRun]]) -> None:
-    """Make `folder` show these runs and no others. Files that it did not write are left alone."""
+    """Make `folder` show these runs and no others. Files that it did not write are kept."""
     groups: dict[Path, list[tuple[Entry, Run]]] = defaultdict(list)
     for entry, run in runs:
         groups[entry.folder(run.seed)].append((entry, Run(run.folder)))
-    record = folder / _WRITTEN
-    earlier = set(read_json(record).get("files", ())) if record.exists() else set()
-    written: set[str] = set()
-    try:
-        for place, group in groups.items():
-            for path, data in _files(group):
-                target = folder / place / path
-                written.add((place / path).as_posix())
-                if not target.is_file() or target.read_bytes() != data:
-                    write_atomically(target, data)
-            for entry, _ in group:
-                (folder / place / "videos" / _braced(entry)).mkdir(parents=True, exist_ok=True)
-        for name in earlier - written:
-            _remove(folder, name)
-        earlier = set()
-    finally:
-        write_json(record, {"files": sorted(earlier | written)})
+    Outputs(folder).write(
+        {
+            (place / path).as_posix(): data
+            for place, group in groups.items()
+            for path, data in _files(group)
+        }
+    )
+    for place, group in groups.items():
+        for entry, _ in group:
+            (folder / place / "videos" / _braced(entry)).mkdir(parents=True, exist_ok=True)
 
 
-def _files(group: Sequence[tuple[Entry, Run]]) -> Iterator[tuple[Path, bytes]]:
+def _files(group: Sequence[tuple[Entry, Run]]) -> Iterator[tuple[Path, bytes | Path]]:
     """Yield what one enemy's folder holds. Its four tables have a row for each pair of weights."""
     tables: dict[str, list[Row]] = defaultdict(list)
     for entry, run in group:
@@ -132,22 +123,12 @@ def _files(group: Sequence[tuple[Entry, Run]]) -> Iterator[tuple[Path, bytes]]:
         agents, every = run.agents(), settings["checkpoint_every"] or settings["evaluate_every"]
         for step, path in agents.items():
             if step % (every or 1) == 0 or step == max(agents):  # Not those that Ctrl-C left.
-                yield Path("models", own, path.name), path.read_bytes()
+                yield Path("models", own, path.name), path
         for step, replay in run.replays().items():
             path = video if (video := run.video_path(step)).exists() else replay
-            yield Path("videos", own, path.name), path.read_bytes()
+            yield Path("videos", own, path.name), path
     for name, table in tables.items():
         yield Path(f"{name}.csv"), _as_csv(table)
-
-
-def _remove(folder: Path, name: str) -> None:
-    """Remove a file of an earlier export, and the folders that this leaves empty."""
-    path = folder / name
-    if path.resolve().is_relative_to(folder.resolve()):
-        path.unlink(missing_ok=True)
-        with contextlib.suppress(OSError):
-            for parent in Path(name).parents[:-1]:
-                (folder / parent).rmdir()
 
 
 def _braced(entry: Entry) -> str:

@@ -85,7 +85,7 @@ def _wandb(run: Run, project: str, group: str | None) -> Iterator[Show]:
         name=f"{group}/{folder.name}" if group else folder.name,
         group=group,
         dir=os.fspath(folder),
-        config=plan,
+        config={key: x for key, x in plan.items() if key not in ("working_folder", "identity")},
         id=plan["id"],
         resume="allow",
         settings={"quiet": True, "console": "off"},

@@ -23,7 +23,7 @@ def format_search(result: Mapping[str, Any]) -> str:
             row["name"],
             *[percent(row.get("live_win_rate"))] * live,
             percent(row["win_rate"]),
-            span(row["interval"]) if row["interval"] else "-",
+            span(row["interval"]),
         ]
         for row in rows
     ]
@@ -50,8 +50,19 @@ def _note(row: Mapping[str, Any]) -> str:
 def _conclusion(result: Mapping[str, Any]) -> list[str]:
     if not (best := result["best"]):
         return ["The model wrote no reward that could be trained on. Try a larger model."]
-    lines = [f"Best: {best['name']}. Train on it with --reward {shlex.quote(best['file'])}"]
-    return [*lines, *confirmation_lines(result["confirmation"])]
+    check, advice = result["confirmation"], "It did worse than no reward, so train without one."
+    if best["file"] and check and check["verdict"] == "better":
+        advice = f"Train on it with --reward {shlex.quote(best['file'])}"
+    elif best["file"]:
+        advice = f"It is in {best['file']}, but is not shown to help."
+    return [f"Best: {best['name']}. {advice}", *confirmation_lines(check), *change_lines(result)]
+
+
+def change_lines(result: Mapping[str, Any]) -> list[str]:
+    return [
+        f"Its scores may not compare, as this changed midway: {'; '.join(changed)}."
+        for changed in result.get("changes", ())
+    ]
 
 
 def confirmation_lines(check: Mapping[str, Any] | None) -> list[str]:

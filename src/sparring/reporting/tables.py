@@ -10,18 +10,20 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 def percent(rate: float | None) -> str:
     """Return a rate to a tenth of a percent. Only all and none read as 100% and 0%."""
-    if rate is None:
+    if rate is None or rate != rate:
         return "-"
     return f"{min(max(rate, 0.001), 0.999) if 0 < rate < 1 else rate:.1%}"
 
 
 def number(value: float | None) -> str:
-    if value is None:
+    if value is None or value != value:
         return "-"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
-def span(interval: Sequence[float]) -> str:
+def span(interval: Sequence[float] | None) -> str:
+    if interval is None or interval[0] != interval[0]:
+        return "-"
     return f"{percent(interval[0])} to {percent(interval[1])}"
 
 

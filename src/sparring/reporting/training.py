@@ -4,13 +4,14 @@ import contextlib
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from sparring.reporting.tables import as_text, percent, span
+from sparring.reporting.evaluation import headline
+from sparring.reporting.tables import as_text, number, percent
 
 _LINE_SECONDS = 30  # Without a terminal, the longest silence.
 
@@ -27,10 +28,11 @@ def training_progress() -> Iterator[Callable[[Mapping[str, Any], float], None]]:
     def status(done: float) -> str:
         now, row = time.monotonic(), recent[-1]
         first[:] = first or [(now, done)]
-        matches = sum(row["matches"] for row in recent)
-        rate = sum(row["wins"] for row in recent) / matches if matches else None
         text = f"step {row['step']:,}  {row['steps_per_second']:,.0f} steps/s"
-        text += f"  training wins {percent(rate)}"
+        if (rate := _recent_mean(recent, "win_rate")) is not None:
+            text += f"  training wins {percent(rate)}"
+        elif (mean := _recent_mean(recent, "mean_return")) is not None:
+            text += f"  training return {number(mean)}"
         if done > first[0][1]:
             left = round((now - first[0][0]) / (done - first[0][1]) * (1 - done))
             text += f"  {left // 60}:{left % 60:02} left"
@@ -46,7 +48,7 @@ def training_progress() -> Iterator[Callable[[Mapping[str, Any], float], None]]:
             line = status(done)
         elif row["kind"] == "evaluation":
             line = f"step {row['step']:,}" if console.is_terminal or not recent else status(done)
-            line += f"  evaluation {percent(row['win_rate'])} ({span(row['interval'])})"
+            line += f"  evaluation: {headline(row)}"
         elif row["kind"] == "league":
             line = _pairings(row)
         else:
@@ -58,6 +60,11 @@ def training_progress() -> Iterator[Callable[[Mapping[str, Any], float], None]]:
     with Progress(*columns, console=console, disable=not console.is_terminal, **options) as bar:  # type: ignore[arg-type]
         task = bar.add_task("starting; a first run also compiles the game", total=1)
         yield show
+
+
+def _recent_mean(rows: Sequence[Mapping[str, Any]], key: str) -> float | None:
+    known = [(row[key], row["matches"] - row["errors"]) for row in rows if row[key] is not None]
+    return sum(x * n for x, n in known) / sum(n for _, n in known) if known else None
 
 
 def _pairings(row: Mapping[str, Any], shown: int = 3) -> str:

@@ -1,15 +1,35 @@
 """A mix file: players' names with their weights, in TOML."""
 
+import os
 import tomllib
+from dataclasses import replace
 from typing import Any
 
 from sparring.core.errors import InputError, unknown
 from sparring.core.files import MAX_SMALL_BYTES, read_text
-from sparring.core.names import read_number
+from sparring.core.mirror import locate
+from sparring.core.names import FILE, PLAYER_KINDS, Name, parse, read_number
 from sparring.storage.tensors import FORMAT, check_format
 
 MAX_MEMBERS = 1024
 _EXAMPLE = 'Write a table [players] with lines such as "random" = 1.'
+
+
+def read_members(path: str) -> list[tuple[float, Name]]:
+    """Return a mix's weights and parsed names.
+
+    A path is looked for beside the mix first, so that a folder of players can be moved.
+    """
+    listed, folder, members = read_mix(path), locate(path).resolve().parent, []
+    for weight, text in listed:
+        member = parse(text, PLAYER_KINDS)
+        if member.kind not in PLAYER_KINDS and member.kind != FILE:
+            beside = parse(f"{folder}{os.sep}{text.strip()}")
+            member = beside if os.path.exists(beside.variant) else member
+        elif member.kind in (FILE, "mix", "course") and (folder / member.variant).exists():
+            member = replace(member, variant=str(folder / member.variant))
+        members.append((weight, member))
+    return members
 
 
 def read_mix(path: str) -> list[tuple[float, str]]:

@@ -5,7 +5,7 @@ import json
 import math
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from platform import python_version
@@ -18,6 +18,7 @@ from sparring.core.errors import InputError, unknown
 from sparring.core.files import PARTIAL, append, cannot_write, write_atomically
 from sparring.core.mirror import locate
 from sparring.core.names import read_integer
+from sparring.core.user_code import working_in
 from sparring.storage import tensors
 
 LOCK = ".lock"
@@ -66,13 +67,19 @@ class Run:
     def locked(self) -> Iterator[None]:
         """Hold the folder for writing, and clear away what a kill left half written."""
         with lock(self.folder):
-            for leftover in list(self.folder.rglob(f".*{PARTIAL}")):
+            for leftover in list(self.folder.rglob(f".*.[0-9]*{PARTIAL}")):
                 leftover.unlink()
             yield
 
     def write_plan(self, plan: Mapping[str, Any]) -> None:
         document = {"format": tensors.FORMAT, **plan, "versions": versions()}
         write_json(self.plan_path, document)
+
+    def record_changes(self, changed: Sequence[str], step: int, **fields: Any) -> None:
+        """Note in the plan what had changed when the run went on at `step`, and set `fields`."""
+        plan = self.plan()
+        entry = [{"step": step, "changed": list(changed)}] if changed else []
+        write_json(self.plan_path, plan | fields | {"changes": plan.get("changes", []) + entry})
 
     def plan(self) -> dict[str, Any]:
         """Return what the run was asked to do."""
@@ -89,7 +96,7 @@ class Run:
     def where_it_began(self) -> contextlib.AbstractContextManager[None]:
         """Enter the folder against which the plan's relative paths were written, if it remains."""
         began = locate(self.plan().get("working_folder", "."))
-        return contextlib.chdir(began if began.is_dir() else ".")
+        return working_in(began if began.is_dir() else Path())
 
     def agent_path(self, step: int) -> Path:
         return self.best_path.with_stem(str(step))

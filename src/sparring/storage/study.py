@@ -8,11 +8,13 @@ from typing import Any
 
 from sparring.core import documents
 from sparring.core.errors import InputError
+from sparring.core.results import enough_finished
 from sparring.storage import tensors
 from sparring.storage.run import Run
 
 FINISHED, UNFINISHED, FAILED, WAITING = "finished", "unfinished", "failed", "waiting"
 RESULT = "result.json"  # In a run folder, once the run is finished: as `train --json`.
+CELL = "cell.json"
 _REMEDY = "Remove it, and run the study again to rewrite it."
 Factors = dict[str, Any]
 
@@ -21,7 +23,7 @@ Factors = dict[str, Any]
 class Cell:
     """One combination of a grid's values. Its runs differ only in their seeds."""
 
-    folder: str  # Within the study's. It ends in a hash of all that the results depend on.
+    folder: str  # Within the study's.
     factors: Factors  # The values in which the grid's cells differ; None where one does not apply.
 
     def run_folder(self, seed: int) -> str:
@@ -84,6 +86,20 @@ class StudyFolder:
     def write_listing(self, listing: Listing) -> None:
         write_json(self.listing_path, asdict(listing))
 
+    def cells(self) -> dict[str, dict[str, Any]]:
+        """Return what each cell was asked for and rests on, by its folder, where that is stored."""
+        paths = sorted(self.folder.glob(f"runs/*/{CELL}"))
+        needs = ("request", "settings", "given", "identity")
+        return {f"runs/{path.parent.name}": read_json(path, needs) for path in paths}
+
+    def write_cell(self, cell: Cell, record: Mapping[str, Any]) -> None:
+        path = self.folder / cell.folder / CELL
+        if not path.exists() or read_json(path) != {"format": tensors.FORMAT, **record}:
+            write_json(path, record)
+
+    def runs_of(self, cell: str) -> list[Run]:
+        return [Run(path.parent) for path in sorted((self.folder / cell).glob("seed-*/run.json"))]
+
     def failures(self) -> dict[str, str]:
         """Return why each run failed when it was last tried, by its folder within the study's."""
         return read_json(self.failures_path).get("runs", {}) if self.failures_path.exists() else {}
@@ -101,7 +117,7 @@ class StudyFolder:
             for cell in listing.cells:
                 name = cell.run_folder(seed)
                 folder, error = self.folder / name, None
-                if (folder / RESULT).exists():
+                if is_finished(folder):
                     status = FINISHED
                 elif name in failures:
                     status, error = FAILED, str(failures[name])
@@ -117,11 +133,22 @@ class StudyFolder:
         return sorted(folder for folder in found if folder not in listed)
 
 
+def is_finished(run: Path) -> bool:
+    """Return whether a run has its result. One whose evaluation failed is still to be measured."""
+    try:
+        evaluation = documents.json_object((run / RESULT).read_bytes())["evaluation"]
+        return enough_finished(evaluation["matches"], evaluation["errors"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return (run / RESULT).exists()  # Whoever reads it will say what is wrong with it.
+
+
 def write_json(path: Path, document: Mapping[str, Any]) -> None:
     documents.write_json(path, {"format": tensors.FORMAT, **document})
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, needs: Sequence[str] = ()) -> dict[str, Any]:
     document = documents.read_json(path, _REMEDY)
     tensors.check_format(document, str(path))
+    for key in set(needs) - document.keys():
+        raise documents.damaged(path, KeyError(key), _REMEDY)
     return document

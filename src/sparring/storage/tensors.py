@@ -46,13 +46,17 @@ def read(path: Path, kind: str) -> bytes:
     try:
         if not path.is_file():
             raise _foreign(str(path), kind)
-        with path.open("rb") as file:
-            _header(file, kind, str(path))
+        read_header(path, kind)
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES >> 30} GB, too large to open. {_FIX}")
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def read_header(path: Path, kind: str) -> dict[str, Any]:
+    with path.open("rb") as file:
+        return _header(file, kind, str(path))
 
 
 def check_format(header: Mapping[str, Any], source: str) -> None:

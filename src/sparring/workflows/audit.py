@@ -7,26 +7,27 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from sparring.core.documents import json_text
+from sparring.core.documents import json_object, json_text
 from sparring.core.errors import InputError
-from sparring.core.files import write_atomically
 from sparring.core.game import Game
 from sparring.core.names import whole_number
 from sparring.core.player import Player
+from sparring.core.trust import Untrusted, takes_trust
+from sparring.evaluation import identity
 from sparring.evaluation.agreement import Rate, difference
 from sparring.evaluation.answers import ask_both
 from sparring.evaluation.diagnosis import Diagnosis
 from sparring.evaluation.evaluate import MAX_MATCHES
 from sparring.evaluation.findings import Audit, Checkpoint, Copy
 from sparring.evaluation.history import History
-from sparring.evaluation.identity import player_identity
 from sparring.evaluation.schedules import pair_up
 from sparring.jobs.job import Job
 from sparring.jobs.pool import MAX_WORKERS, run_jobs
-from sparring.players.agent import Agent, AgentPlayer
+from sparring.players.agent import Agent
 from sparring.registry import GameLike, PlayerLike, make_player
 from sparring.reporting import audit as report
 from sparring.reporting.folders import output_folder
+from sparring.storage.outputs import Outputs
 from sparring.storage.run import Run
 from sparring.workflows.remeasure import Trial, play, samples
 
@@ -34,6 +35,7 @@ MATCHES, _LOOPED_DECISIONS = 200, 5_000
 FALSE_ALARMS = 0.001  # The chance that a whole audit fails a run with which nothing is wrong.
 
 
+@takes_trust
 def audit(
     run: str | os.PathLike[str],
     player: PlayerLike | None = None,
@@ -45,6 +47,7 @@ def audit(
     out: str | os.PathLike[str] | None = None,
     game: GameLike | None = None,
     opponent: PlayerLike | None = None,
+    trust: bool = False,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> Audit:
     """Load a run's checkpoints in a new process, measure them, and compare with its log.
@@ -53,7 +56,8 @@ def audit(
     last, best or a step; by default all, or with `player` the last. Each new figure rests on
     `matches` matches; by default 200, and fewer in the `predict` loop where they are long. With
     `out`, the table and its plot are written to that folder. A run that was trained on objects
-    needs them again, as `game` and `opponent`. `on_progress` counts checkpoints.
+    needs them again, as `game` and `opponent`. `trust` runs the code and uses the hosts that
+    somebody else's run names. `on_progress` counts checkpoints.
     """
     source = Run(run)
     history, folder = History(source), output_folder(out)
@@ -64,6 +68,7 @@ def audit(
         folder=source.folder.resolve(),
         game=history.game if game is None else game,
         opponent=history.opponent if opponent is None else opponent,
+        given=("game",) * (game is not None) + ("opponent",) * (opponent is not None),
         seat=history.seat,
         game_version=history.game_version,
         restricted=history.restricted,
@@ -76,17 +81,16 @@ def audit(
     paths = _chosen(trial, at)
     # A checkpoint is in three comparisons, and a copy in two more.
     trial = replace(trial, level=FALSE_ALARMS / (3 * len(paths) + 2))
-    try:
-        made, seated = trial.table()
-    except InputError as error:
-        raise InputError(
-            f"Cannot make the game or the opponent of {run} again. {error} If training was given "
-            f"objects, pass them to sparring.audit as game= and opponent=."
-        ) from error
-
-    copy = None
-    if player is not None:
-        copy = _check_copy(trial, made, seated, make_player(player, made), *paths.items())
+    made, seated = _open(trial, run)
+    trial = replace(trial, changed=_changed(trial, history, made, seated))
+    mine = None if player is None else make_player(player, made)
+    for path in paths.values():
+        try:
+            trial.agent(path)
+        except InputError as error:  # Any other fault of a checkpoint is a finding.
+            if isinstance(error, Untrusted):
+                raise
+    copy = _check_copy(trial, made, seated, mine, *paths.items()) if mine else None
     checkpoints = _remeasure(trial, history, paths, workers, on_progress)
     if at == "all":
         _check_best(trial, checkpoints)
@@ -100,10 +104,44 @@ def audit(
         copy=copy,
     )
     if folder:
-        files = {"audit.json": json_text(result.as_json())}
-        for name, data in (files | report.files(result)).items():
-            write_atomically(folder / name, data)
+        _write(folder, result)
     return result
+
+
+def _open(trial: Trial, run: object) -> tuple[Game, Player | None]:
+    try:
+        return trial.table()
+    except Untrusted:
+        raise
+    except InputError as error:
+        raise InputError(
+            f"Cannot make the game or the opponent of {run} again. {error} If training was given "
+            f"objects, pass them to sparring.audit as game= and opponent=."
+        ) from error
+
+
+def _changed(
+    trial: Trial, history: History, game: Game, opponent: Player | None
+) -> tuple[str, ...] | None:
+    """Return what differs from the evaluations in training, or None if that was not stored."""
+    if not (then := identity.roles_of(history.identity)):
+        return None
+    with Run(trial.folder).where_it_began():
+        roles = {"evaluate_on" if "evaluate_on" in then else "the game": identity.of_game(game)}
+        if opponent:
+            role = "evaluate_against" if "evaluate_against" in then else "the opponent"
+            named = isinstance(trial.opponent, str | os.PathLike)
+            roles[role] = identity.of_player(opponent, named)
+    return tuple(identity.changes(history.identity, identity.stored(roles)))
+
+
+def _write(folder: Path, result: Audit) -> None:
+    outputs, path = Outputs(folder, ".audit.written.json"), folder / "audit.json"
+    if not outputs.ledger.exists():
+        with suppress(OSError, LookupError, TypeError, ValueError):
+            earlier = Audit.from_json(json_object(path.read_bytes()))
+            outputs.adopt({path.name: path, **report.files(earlier)})
+    outputs.write({path.name: json_text(result.as_json()), **report.files(result)})
 
 
 def _chosen(trial: Trial, at: str) -> dict[int, Path]:
@@ -129,7 +167,7 @@ def _remeasure(
     checkpoints = []
     with closing(run_jobs(jobs, workers)) as answers:
         for _, checkpoint in answers:
-            checkpoint.training = history.training(checkpoint.step)
+            checkpoint.training = history.training(checkpoint.step, checkpoint.fresh)
             checkpoints.append(checkpoint)
             if on_progress:
                 on_progress(len(checkpoints), len(jobs))
@@ -148,7 +186,7 @@ def _check_best(trial: Trial, checkpoints: list[Checkpoint]) -> None:
         return
     if best.step in by_step and not by_step[best.step].faults:
         twins = (best, trial.agent(run.agent_path(best.step)))
-        if len({player_identity(agent, AgentPlayer(agent)) for agent in twins}) > 1:
+        if len({identity.of_player(agent).digest for agent in twins}) > 1:
             by_step[best.step].faults.append(
                 f"{run.best_path.name} should hold this agent, but holds another. "
                 f"Likely cause: it has been replaced."

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sparring.core.errors import InputError
+from sparring.core.trust import storing, takes_trust
 from sparring.evaluation.schedules import fitting_seats
 from sparring.jobs.actor import LIVE
 from sparring.jobs.pool import capacity
@@ -16,6 +17,7 @@ from sparring.workflows.training.plan import Plan
 _ALGOS = ("ppo", "vtrace")
 
 
+@takes_trust
 def league(
     game: GameLike,
     *,
@@ -32,6 +34,7 @@ def league(
     out: str | os.PathLike[str] | None = None,
     tensorboard: bool = False,
     wandb: str | None = None,
+    trust: bool = False,
     on_progress: OnProgress | None = None,
     **settings: Any,
 ) -> Training:
@@ -48,7 +51,8 @@ def league(
 def found(
     plan: Plan, out: str | os.PathLike[str] | None, on_progress: OnProgress | None
 ) -> Training:
-    game, plan.against = plan.rules, LIVE
+    with storing():
+        game, plan.against = plan.rules, LIVE
     if str(plan.algo).strip().lower() not in _ALGOS:
         raise InputError(f"A league learns with {' or '.join(_ALGOS)}, not {plan.algo}.")
     if game.seats == 1:

@@ -1,7 +1,7 @@
 """An audit's job: loading one checkpoint and measuring it again, in each way that a user might."""
 
-import contextlib
 import math
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,18 +10,20 @@ import numpy as np
 from sparring.core import seeds
 from sparring.core.errors import InputError, SparringError
 from sparring.core.game import Game
-from sparring.core.names import FILE, Name, parse
+from sparring.core.names import FILE, Name
 from sparring.core.player import Player
+from sparring.core.privacy import without_home
+from sparring.core.trust import stored_in
 from sparring.evaluation.agreement import Rate, Sample, chance_of_wins, difference
 from sparring.evaluation.evaluate import evaluate
 from sparring.evaluation.findings import Checkpoint
 from sparring.evaluation.history import Logged
-from sparring.evaluation.identity import mentioned
-from sparring.evaluation.schedules import Pairing, pair_up
+from sparring.evaluation.schedules import Pairing, Seat, pair_up
 from sparring.evaluation.summary import Evaluation, own
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.agent_file import open_agent
 from sparring.registry import GameLike, PlayerLike, make_game, make_player, quietly
+from sparring.storage.inputs import inputs_of
 from sparring.storage.run import Run
 
 _FRESH, _PREDICT = range(2)
@@ -36,8 +38,10 @@ class Trial:
     folder: Path  # Absolute.
     game: GameLike
     opponent: PlayerLike | None
-    seat: int | None
+    given: tuple[str, ...] = ()  # Those of "game" and "opponent" that the user has named now.
+    seat: Seat
     game_version: str  # As in training.
+    changed: tuple[str, ...] | None = None  # Since training, if the run has an identity.
     restricted: bool  # Whether training restricted the agent's actions.
     matches: int
     patience: float  # The most decisions that the `predict` loop, which is slow, should make.
@@ -50,8 +54,13 @@ class Trial:
     def table(self) -> tuple[Game, Player | None]:
         """Return the game and the opponent, whose paths were written from where training began."""
         with Run(self.folder).where_it_began(), quietly():
-            game = make_game(self.game)
-            return game, None if self.opponent is None else make_player(self.opponent, game)
+            with self._origin("game"):
+                game = make_game(self.game)
+            with self._origin("opponent"):
+                return game, None if self.opponent is None else make_player(self.opponent, game)
+
+    def _origin(self, role: str) -> AbstractContextManager[None]:
+        return nullcontext() if role in self.given else stored_in(self.folder)
 
     def agent(self, path: Path) -> Agent:
         with Run(self.folder).where_it_began():
@@ -71,16 +80,15 @@ def remeasure(
         checkpoint.faults.append(f"The file cannot be played. {error}")
         return checkpoint
     with Run(trial.folder).where_it_began():
-        if logged:
+        if logged and logged.measured:
             _replay(checkpoint, trial, pairing, logged, _change(trial, pairing, agent, step, path))
         fresh = play(pairing, trial.matches, trial.seed_for(step), trial.seat)
         checkpoint.fresh = Rate.of_tally(fresh)
         if fresh.errors:
-            remarks = checkpoint.faults if fresh.errors == fresh.matches else checkpoint.notes
+            remarks = checkpoint.faults if not fresh.measured else checkpoint.notes
             remarks.append(f"Matches ended in an error. The first: {fresh.failures[0].reason}")
-        if fresh.warnings:
-            checkpoint.notes.append("The matches are copies of a few, so intervals are too narrow.")
-        if fresh.errors < fresh.matches:
+        checkpoint.notes += fresh.warnings
+        if fresh.measured:
             _predict(checkpoint, trial, pairing, agent, fresh)
         if exploration:
             player.exploration = exploration
@@ -89,7 +97,7 @@ def remeasure(
     return checkpoint
 
 
-def play(pairing: Pairing, matches: int, seed: int, seat: int | None) -> Evaluation:
+def play(pairing: Pairing, matches: int, seed: int, seat: Seat) -> Evaluation:
     return evaluate(pairing.game, *pairing.sides, matches=matches, seed=seed, seat=seat, warn=False)
 
 
@@ -97,7 +105,9 @@ def samples(evaluation: Evaluation) -> dict[int, Sample]:
     results, found = evaluation.results, {}
     for tally in evaluation.by_seat:
         finished = (evaluation.seats == tally.seat) & ~results.failed
-        found[tally.seat] = Sample(tally.wins, tally.matches, results.returns[finished, tally.seat])
+        found[tally.seat] = Sample(
+            tally.wins, tally.matches - tally.errors, results.returns[finished, tally.seat]
+        )
     return found
 
 
@@ -105,7 +115,7 @@ def _replay(
     checkpoint: Checkpoint, trial: Trial, pairing: Pairing, logged: Logged, change: str | None
 ) -> None:
     """Play training's evaluation again, from the file. The same seed gives the same matches."""
-    again = play(pairing, logged.rate.matches, logged.seed, trial.seat)
+    again = play(pairing, sum(logged.counts), logged.seed, trial.seat)
     checkpoint.reloaded = Rate.of_tally(again)
     before, now = logged.rate.mean_return or 0, again.mean_return or 0
     counts = (again.wins, again.draws, again.losses, again.errors)
@@ -123,8 +133,8 @@ def _replay(
             "is not in its file, such as a mask or a scale outside its weights."
         )
         checkpoint.faults.append(
-            f"The file won {again.win_rate:.1%} of the matches of which the live network won "
-            f"{logged.rate.win_rate:.1%} (mean returns {now:.4g} and {before:.4g}). "
+            f"The file won {checkpoint.reloaded.share:.1%} of the matches of which the live "
+            f"network won {logged.rate.share:.1%} (mean returns {now:.4g} and {before:.4g}). "
             f"Likely cause: {cause}"
         )
     else:
@@ -155,7 +165,7 @@ def _change(trial: Trial, pairing: Pairing, agent: Agent, step: int, path: Path)
     game = pairing.game
     if agent.step != step:
         return f"the file holds an agent of step {agent.step}, so it has been replaced."
-    if agent.info.get("game", game.name) != game.name:
+    if without_home(agent.info.get("game", game.name)) != without_home(game.name):
         return f"the file holds an agent for {agent.info['game']}, so it has been replaced."
     if trial.restricted and not agent.allowed:
         return "the file lacks the action mask that the agent was trained with."
@@ -164,21 +174,16 @@ def _change(trial: Trial, pairing: Pairing, agent: Agent, step: int, path: Path)
         return f"the file has another action mask, which allows only {next(kept)}."
     if trial.game_version != game.version:
         return f"the game's rules were version {trial.game_version}, and are now {game.version}."
-    names = [game.name, *(side.name for side in pairing.sides[1:])]
-    names += [member.name for members in pairing.members[1:] for _, member in members]
-    for file in (file for name in names for file in _files(name)):
+    if trial.changed is not None:
+        return (
+            f"this has changed since training: {'; '.join(trial.changed)}."
+            if trial.changed
+            else None
+        )
+    for file in sorted(inputs_of([game.name, *(side.name for side in pairing.sides[1:])])):
         if file.stat().st_mtime > path.stat().st_mtime:
             return f"{file} has changed since this agent was saved."
     return None
-
-
-def _files(name: str) -> list[Path]:
-    """Return the files behind a game's or a player's name, a run folder's agent among them."""
-    files = list(mentioned(name))
-    with contextlib.suppress(InputError, OSError):
-        if (parsed := parse(name)).kind == FILE and Path(parsed.variant).is_dir():
-            files.append(Run(parsed.variant).find_agent(parsed.options.get("at", "last")))
-    return files
 
 
 def _predict(
@@ -200,11 +205,9 @@ def _predict(
         remarks.append(f"The `predict` loop stopped: {error}")
         return
     returns = np.concatenate([sample.returns for sample in found.values()])
-    checkpoint.predict = Rate.of(
-        sum(sample.wins for sample in found.values()),
-        sum(sample.matches for sample in found.values()),
-        float(returns.mean()) if len(returns) else None,
-    )
+    if len(returns):
+        wins = sum(sample.wins for sample in found.values())
+        checkpoint.predict = Rate.of(wins, len(returns), float(returns.mean()), checkpoint.fresh)
     if gap := difference(expected, found, trial.level):
         checkpoint.faults.append(
             f"The evaluation and the `predict` loop have {gap}. Likely cause: the game, the "
@@ -234,4 +237,4 @@ def predict_loop(pairing: Pairing, agent: Agent, seat: int, matches: int, seed: 
             if info["outcome"] is not None:
                 wins += info["outcome"] > 0
                 returns.append(total)
-    return Sample(int(wins), matches, np.array(returns))
+    return Sample(int(wins), len(returns), np.array(returns))

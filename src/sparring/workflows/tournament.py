@@ -1,27 +1,35 @@
 """A tournament: a cross-play table that is kept in a folder, and grows as players are added."""
 
+import contextlib
+import itertools
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from sparring.core.documents import json_text
+from sparring.core.documents import json_object, json_text
 from sparring.core.errors import InputError
-from sparring.core.files import write_atomically
-from sparring.core.names import FILE, parse
+from sparring.core.names import FILE, PLAYER_KINDS, parse
+from sparring.core.trust import storing, takes_trust
 from sparring.evaluation.crossplay import MATCHES, cross_play
 from sparring.evaluation.standings import CrossPlay
 from sparring.jobs.pool import count_workers
-from sparring.registry import PLAYERS, GameLike, PlayerLike, make_game
+from sparring.registry import GameLike, PlayerLike, make_game
 from sparring.reporting import crossplay as report
 from sparring.reporting.folders import output_folder
 from sparring.storage import tensors
+from sparring.storage.inputs import inputs_of
+from sparring.storage.outputs import Outputs, refuse_inputs
 from sparring.storage.run import Run, slug, versions
 
 MAX_PLAYERS = 512
-_KINDS = [name.partition(":")[0] for name in PLAYERS]
+_TABLE, _LEDGER = "tournament.json", ".tournament.written.json"
+_MIXES = ("nash.toml", "nash-seat-0.toml", "nash-seat-1.toml")
+_FILES = (_TABLE, "crossplay.csv", "ratings.csv", "crossplay.png", *_MIXES)
 
 
+@takes_trust
 def tournament(
     game: GameLike,
     players: Sequence[PlayerLike],
@@ -32,6 +40,7 @@ def tournament(
     ray: str | None = None,
     out: str | os.PathLike[str] | None = None,
     fresh: bool = False,
+    trust: bool = False,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> CrossPlay:
     """Play `matches` matches between each two of `players`, and return the table.
@@ -44,36 +53,93 @@ def tournament(
     field = expand([players] if isinstance(players, str | os.PathLike) else players)
     workers = count_workers(workers, ray)
     folder = output_folder(out)
-    table = cross_play(
-        game,
-        field,
-        matches=matches,
-        seed=seed,
-        workers=workers,
-        ray=ray,
-        keep=folder and folder / "pairs",
-        fresh=fresh,
-        on_progress=on_progress,
-    )
+    if folder:
+        _check_folder(folder, [game, *field])
+    with storing() if folder else contextlib.nullcontext():
+        if (rules := make_game(game)).seats == 2 and rules.winnable is False:
+            raise InputError(f"{rules.name} has no winners to rate; compare players by `eval`.")
+        table = cross_play(
+            game,
+            field,
+            matches=matches,
+            seed=seed,
+            workers=workers,
+            ray=ray,
+            keep=folder and folder / "pairs",
+            fresh=fresh,
+            on_progress=on_progress,
+        )
     if folder:
         named = all(isinstance(player, str | os.PathLike) for player in field)
-        write_table(folder, table, named, int(seed))
+        # An earlier mixture may be in use, and a table of other players is another tournament's.
+        keep = _MIXES if _grows_into(folder, table.game, field) else _FILES
+        write_table(folder, table, named, int(seed), _entries(field), keep)
     return table
 
 
-def write_table(folder: Path, table: CrossPlay, mixes: bool, seed: int | None = None) -> None:
-    """Write a table as JSON, CSV and a picture, and with `mixes` its Nash mixture for each seat."""
-    document = {"format": tensors.FORMAT, **table.as_json(), "seed": seed, "versions": versions()}
-    files = {"tournament.json": json_text(document)}
-    for seat in {entrant.seat for entrant in table.entrants} if mixes else ():
-        files["nash.toml" if seat is None else f"nash-seat-{seat}.toml"] = table.mix_file(seat or 0)
-    for name, data in (files | report.files(table)).items():
-        write_atomically(folder / name, data)
+def write_table(
+    folder: Path,
+    table: CrossPlay,
+    mixes: bool,
+    seed: int,
+    entered: Sequence[str] = (),
+    keep: Sequence[str] = (),
+) -> None:
+    """Write a table as JSON, CSV and a picture, and with `mixes` its Nash mixture for each seat.
+
+    Earlier files among `keep` are moved aside, and not replaced.
+    """
+    document = {"format": tensors.FORMAT, **table.as_json(), "seed": seed, "entered": entered}
+    files = {_TABLE: json_text(document | {"versions": versions()}), **report.files(table)}
+    outputs = Outputs(folder, _LEDGER)
+    if not outputs.ledger.exists() and (earlier := _earlier(folder)):
+        with contextlib.suppress(LookupError, TypeError, ValueError):
+            then = CrossPlay.from_json(earlier)
+            outputs.adopt({_TABLE: folder / _TABLE, **report.files(then), **then.mix_files()})
+    outputs.write(files | (table.mix_files() if mixes else {}), keep)
 
 
-def default_folder(game: GameLike) -> Path:
-    """Return the same folder each time for a game, so that its kept results are found again."""
-    return Path("runs", f"tournament-{slug(make_game(game).name.lower())}")
+def default_folder(game: GameLike, players: Sequence[PlayerLike]) -> Path:
+    """Return the folder of the tournament that these players continue, or else a new one."""
+    name, field = make_game(game).name, expand(players)
+    stem, inputs = f"tournament-{slug(name.lower())}", inputs_of(field)
+    folders = (Path("runs", stem + f"-{count}" * (count > 1)) for count in itertools.count(1))
+    return next(
+        folder
+        for folder in folders
+        if _grows_into(folder, name, field)
+        and inputs.isdisjoint((folder / file).resolve() for file in _MIXES)
+    )
+
+
+def _check_folder(folder: Path, names: Sequence[Any]) -> None:
+    refuse_inputs((folder / file for file in _FILES), inputs_of(names))
+    if (run := Run(folder)).plan_path.exists() and run.plan().get("bots") is not None:
+        raise InputError(f"{folder} is a league, with a table of its own; choose another --out.")
+
+
+def _earlier(folder: Path) -> dict[str, Any] | None:
+    """Return the table in a folder, if it is one that sparring wrote."""
+    try:
+        document = json_object((folder / _TABLE).read_bytes())
+    except (OSError, ValueError):
+        return None
+    return document if document.keys() >= {"format", "game", "players", "pairs"} else None
+
+
+def _grows_into(folder: Path, game: str, field: Sequence[PlayerLike]) -> bool:
+    """Return whether a folder holds no table, or one of some of these players."""
+    if not (earlier := _earlier(folder)):
+        return True
+    entered = set(map(str, earlier.get("entered", earlier["players"])))
+    return earlier["game"] == game and entered <= set(_entries(field))
+
+
+def _entries(field: Sequence[PlayerLike]) -> list[str]:
+    return [
+        str(parse(player, PLAYER_KINDS)) if isinstance(player, str | os.PathLike) else player.name
+        for player in field
+    ]
 
 
 def expand(players: Sequence[PlayerLike]) -> list[PlayerLike]:
@@ -81,7 +147,11 @@ def expand(players: Sequence[PlayerLike]) -> list[PlayerLike]:
     field: dict[str | int, PlayerLike] = {}
     for player in players:
         for entry in _snapshots(player, alone=len(players) == 1) or [player]:
-            key = str(parse(entry, _KINDS)) if isinstance(entry, str | os.PathLike) else id(entry)
+            key = (
+                parse(entry, PLAYER_KINDS).typed
+                if isinstance(entry, str | os.PathLike)
+                else id(entry)
+            )
             field.setdefault(key, entry)
     if len(field) > MAX_PLAYERS:
         raise InputError(
@@ -94,7 +164,7 @@ def expand(players: Sequence[PlayerLike]) -> list[PlayerLike]:
 def _snapshots(player: PlayerLike, alone: bool) -> list[PlayerLike]:
     if not isinstance(player, str | os.PathLike):
         return []
-    name = parse(player, _KINDS)
+    name = parse(player, PLAYER_KINDS)
     if name.kind != FILE or name.options.get("at", "all" if alone else "").lower() != "all":
         return []
     run = Run(name.variant)

@@ -1,15 +1,20 @@
 """Training an agent, and going on with a run."""
 
+import logging
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import InputError
+from sparring.core.loading import code_pinned
 from sparring.core.mirror import origin
 from sparring.core.state import Arrays
+from sparring.core.trust import Untrusted, require_host, stored_in, storing, takes_trust
+from sparring.evaluation import identity
+from sparring.evaluation.schedules import Seat
 from sparring.evaluation.standings import CrossPlay
 from sparring.evaluation.summary import Evaluation
 from sparring.registry import GameLike, PlayerLike
@@ -22,6 +27,10 @@ from sparring.workflows.training.matchmaking import Matchmaker, SelfPlay
 from sparring.workflows.training.plan import Plan
 from sparring.workflows.training.routine import LeagueSettings
 from sparring.workflows.training.trainee import Trainee, new_agent
+
+_WANDB = "the Weights & Biases project "
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -43,12 +52,13 @@ class Training(os.PathLike[str]):
         return {**figures, "evaluation": self.evaluation.as_json(), **table}
 
 
+@takes_trust
 def train(
     game: GameLike,
     *,
     algo: str = "ppo",
     against: PlayerLike | None = None,
-    seat: int | None = None,
+    seat: Seat = None,
     teacher: PlayerLike | None = None,
     start_from: PlayerLike | None = None,
     reward: str | os.PathLike[str] | None = None,
@@ -60,6 +70,7 @@ def train(
     out: str | os.PathLike[str] | None = None,
     tensorboard: bool = False,
     wandb: str | None = None,
+    trust: bool = False,
     on_progress: OnProgress | None = None,
     **settings: Any,
 ) -> Training:
@@ -70,25 +81,33 @@ def train(
     or `minutes`, whichever comes first; with neither, after the game's own number of steps.
     `settings` are those of `--set`. `on_progress` is given each row of metrics as it is logged,
     and the share of the run that is done. The rows also go to the run's folder for TensorBoard
-    with `tensorboard`, and to the Weights & Biases project `wandb`.
+    with `tensorboard`, and to the Weights & Biases project `wandb`. `trust` lets somebody else's
+    agent import its network's code.
     """
     return begin(Plan.of(locals()), out, on_progress)
 
 
+@takes_trust
 def resume(
     folder: str | os.PathLike[str],
     *,
     steps: int | None = None,
     minutes: float | None = None,
     ray: str | None = None,
+    trust: bool = False,
+    allow_changes: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Training:
     """Go on with a run or a league from its last checkpoint.
 
     `steps` or `minutes` is a new total, which takes the place of the run's earlier limits.
-    `ray` is the address of a cluster for its actors.
+    `ray` is the address of a cluster for its actors. `trust` runs the code and uses the hosts
+    that somebody else's run names. `allow_changes` goes on although its game or a player has
+    changed, and records that.
     """
-    return carry_on(folder, on_progress, steps=steps, minutes=minutes, ray=ray)
+    return carry_on(
+        folder, on_progress, steps=steps, minutes=minutes, ray=ray, allow_changes=allow_changes
+    )
 
 
 def begin(
@@ -97,17 +116,29 @@ def begin(
     on_progress: OnProgress | None = None,
     *,
     pause: float = math.inf,
+    expected: identity.Stored | None = None,
+    changed: Sequence[str] = (),
 ) -> Training:
-    """Carry out a new plan, or its first `pause` matches. It is checked before any writing."""
+    """Carry out a new plan, or its first `pause` matches. It is checked before any writing.
+
+    A run of a study or a search must have the `expected` identity. It records what has `changed`
+    since others like it were made.
+    """
     if out is not None:
         Run(out).require_empty()
-    plan.complete()
+    with storing():
+        plan.complete()
+        _require_expected(plan, expected)
+        if plan.wandb:
+            require_host(_WANDB + plan.wandb, None)
     rehearse(plan.rules, plan.algo)
     trainees = new_trainees(plan)
     run = Run.fresh(f"{plan.rules.name} {plan.algo}") if out is None else Run(out)
     with run.locked():
         run.require_empty()
         plan.store(run)
+        if changed:
+            run.record_changes(changed, 0)
         return _drive(run, str(run.folder), trainees, None, on_progress, pause)
 
 
@@ -121,21 +152,32 @@ def carry_on(
     pause: float = math.inf,
     ray: str | None = None,
     boards: Boards | None = None,
+    allow_changes: bool = False,
+    expected: identity.Stored | None = None,
 ) -> Training:
-    """Resume a run, perhaps with another `reward`, until it has played `pause` matches in all."""
+    """Resume a run, perhaps with another `reward`, until it has played `pause` matches in all.
+
+    A study or a search gives the `expected` identity, and has allowed what that changes.
+    """
     shown = Run(folder)
     shown.plan()
     run, reward = Run(shown.folder.absolute()), reward and Path(reward).absolute()
     with run.locked(), run.where_it_began():
-        plan, state, changes = Plan.read(run, shown.folder), run.rewind(), dict[str, Any]()
-        plan.ray = ray
+        plan, then = Plan.read(run, shown.folder), run.plan().get("identity")
+        _require_expected(plan, expected)
+        changed = identity.changes(then, plan.identity)
+        if changed and not (allow_changes or expected):
+            raise identity.refusal(shown.folder, changed, identity.GO_ON)
+        state, changes, plan.ray = run.rewind(), dict[str, Any](), ray
+        done = state[0]["position"]["step"] if state else 0
+        if plan.wandb and not boards:
+            _check_wandb(plan, shown.folder)
         if boards and boards != plan.boards:
             changes |= asdict(boards)
             vars(plan).update(changes)
         plan.boards.check()
         if steps is not None or minutes is not None:
             plan.set_budget(steps, minutes)
-            done = state[0]["position"]["step"] if state else 0
             if plan.steps is not None and plan.steps < done:
                 raise InputError(
                     f"{shown.folder} has made {done:,} steps already, and --steps is its new "
@@ -150,7 +192,24 @@ def carry_on(
         trainees = new_trainees(plan)
         if changes:
             run.write_plan(run.plan() | changes)
+        if changed or not identity.roles_of(then):
+            run.record_changes(changed, done, identity=plan.identity)
         return _drive(run, str(shown.folder), trainees, state, on_progress, pause)
+
+
+def _require_expected(plan: Plan, expected: identity.Stored | None) -> None:
+    if changed := identity.changes(expected, plan.identity):
+        raise identity.refusal("the command", changed, "run the command again.")
+
+
+def _check_wandb(plan: Plan, folder: Path) -> None:
+    """Training needs no live metrics, so it goes on without a project that is somebody else's."""
+    try:
+        with stored_in(folder):
+            require_host(f"{_WANDB}{plan.wandb}", None)
+    except Untrusted as refusal:
+        log.warning(f"Going on without live metrics there. {refusal}")
+        plan.wandb = None
 
 
 def new_trainees(plan: Plan) -> list[Trainee]:
@@ -171,7 +230,7 @@ def _drive(
         matchmaker = (SelfPlay if plan.self_play else Matchmaker)(plan, trainees)
     else:
         matchmaker = League(plan, trainees, run)
-    with plan.boards.opened(run) as show:
+    with plan.boards.opened(run) as show, code_pinned():
 
         def tell(row: Mapping[str, Any], done: float) -> None:
             show(row)
@@ -180,5 +239,5 @@ def _drive(
 
         driver = Driver(run, matchmaker, tell, name)
         evaluation = driver.drive(state, pause)
-    table = matchmaker.conclude() if isinstance(matchmaker, League) else None
+        table = matchmaker.conclude() if isinstance(matchmaker, League) else None
     return Training(name, driver.at.step, driver.at.seconds, evaluation, table)

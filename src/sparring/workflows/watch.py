@@ -18,10 +18,12 @@ from sparring.core.game import DEFAULT_VIEW, Table
 from sparring.core.player import Turn
 from sparring.evaluation.replays import open_replay, play_back, record_one
 from sparring.evaluation.rollout import Rollout, Spectator
-from sparring.evaluation.schedules import pair_up
+from sparring.evaluation.schedules import Seat, pair_up
 from sparring.registry import GameLike, PlayerLike
 from sparring.reporting.folders import output_folder
 from sparring.reporting.video import SUFFIXES, Camera
+from sparring.storage.inputs import inputs_of
+from sparring.storage.outputs import is_replaceable, note_written, refuse_inputs, taken
 from sparring.storage.replay import Replay
 
 _TEXT, _PAGE, _REPLAY = ("", ".txt", ".log"), (".html", ".htm"), ".json"
@@ -52,7 +54,7 @@ def watch(
     out: str | os.PathLike[str] | None = None,
     seed: int = 0,
     match: int = 0,
-    seat: int | None = None,
+    seat: Seat = None,
     scale: float = 1.0,
 ) -> Watched:
     """Play match `match` of the evaluation with these arguments, and write it to `out`.
@@ -64,7 +66,7 @@ def watch(
         pairing = pair_up(game, player, opponent, seat)
         return record_one(pairing, seed=seed, match=match, spectators=spectators)
 
-    return _show(play, out, scale)
+    return _show(play, out, scale, (game, player, opponent))
 
 
 def watch_replay(
@@ -76,18 +78,25 @@ def watch_replay(
 ) -> Watched:
     """Play a stored replay back, on `game` if it is given, and write it as `watch` does."""
     replay = open_replay(source)
-    with contextlib.suppress(OSError):
-        if out is not None and Path(out).expanduser().samefile(Path(source).expanduser()):
-            raise InputError(f"--out is the replay {source} itself; choose another name.")
-    return _show(lambda spectators: (play_back(replay, game, spectators), replay), out, scale)
+    return _show(
+        lambda spectators: (play_back(replay, game, spectators), replay),
+        out,
+        scale,
+        (Path(source), game),
+    )
 
 
 def _show(
     play: Callable[[Sequence[Spectator]], tuple[Rollout, Replay]],
     out: str | os.PathLike[str] | None,
     scale: float,
+    inputs: Sequence[Any],
 ) -> Watched:
     path = None if out is None else _checked(Path(out).expanduser())
+    if path:
+        refuse_inputs([path], inputs_of(inputs))
+        if not is_replaceable(path):
+            raise taken(path, "watch")
     scribe, suffix = _Scribe(), path.suffix.lower() if path else ""
     camera = Camera(path, scale) if path and suffix in SUFFIXES else None
     if scale != 1 and not camera:
@@ -98,13 +107,16 @@ def _show(
     text = showdown or "\n\n".join([title(played), *account, verdict(played)]) + "\n"
     if path is None:
         return Watched(played, text, [])
+    files = [path]
     if camera:
         camera.write(played)
     elif suffix == _REPLAY:
         replay.save(path)
     else:
-        return Watched(played, text, _write_text(path, text, title(played), bool(showdown)))
-    return Watched(played, text, [path])
+        files = _write_text(path, text, title(played), bool(showdown))
+    for file in files:
+        note_written(file)
+    return Watched(played, text, files)
 
 
 def _write_text(path: Path, text: str, heading: str, showdown: bool) -> list[Path]:
@@ -115,8 +127,8 @@ def _write_text(path: Path, text: str, heading: str, showdown: bool) -> list[Pat
         from sparring.reporting.showdown import replay_page
 
         files[path] = replay_page(text, heading)
-        if not (log := path.with_suffix(".log")).exists() or path.exists():
-            files[log] = text  # A log without its page is somebody else's file.
+        if is_replaceable(log := path.with_suffix(".log")):
+            files[log] = text
     else:
         files[path] = _PLAIN_PAGE.format(title=html.escape(heading), text=html.escape(text))
     for file, content in files.items():
@@ -130,6 +142,8 @@ def title(match: Rollout) -> str:
 
 
 def verdict(match: Rollout) -> str:
+    if match.error and -1 in match.outcomes:
+        return f"The match ended in a forfeit: {match.error}"
     if None in match.outcomes:
         return f"The match ended in an error: {match.error}"
     words = {1: "won", 0: "drew", -1: "lost"}

@@ -29,7 +29,7 @@ _GENERALIST |= {"minibatch": 1024, "learning_rate": 0.002}
 class EvoMan(Game):
     """Fights against one enemy, or against several in turn."""
 
-    compiled = True
+    compiled = winnable = True
     views = views.VIEWS
     stats = batch.STATS
     facts = describe.FACTS
@@ -53,6 +53,11 @@ class EvoMan(Game):
 
     def open(self, slots: int) -> "EvoManTable":
         return EvoManTable(self, slots)
+
+    def worst_return(self, seat: int) -> float:
+        options, sign = self.options, 1 if seat == PLAYER else -1
+        parts = (100 * options.enemy_weight, -100 * options.player_weight, options.win_reward)
+        return float(sum(min(0, sign * part) for part in parts))
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
         # Rewards are life points, up to 100 a fight.

@@ -36,6 +36,7 @@ class MicroRTSGame(Game):
     version = f"1, gym-microrts {engine.VERSION}"
     views = (DEFAULT_VIEW, *bots.ENGINE_BOTS, bots.LOSER)
     slots = 512  # A call of the network costs as much as a hundred rows of it.
+    winnable = True
     stats = STATS
     facts = MappingProxyType(FACTS)
     bots = MappingProxyType(bots.BOTS)
@@ -92,6 +93,9 @@ class MicroRTSGame(Game):
         if word == bots.WINNER:
             return bots.Winner()
         return bots.Loser(word) if word == bots.LOSER else bots.EngineBot(word)
+
+    def worst_return(self, seat: int) -> float:
+        return -1.0
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
         return {**_COMMON, **_BY_ALGO.get(algo, {}), "self": {"magnet": 0.0, "lineup": 2}}

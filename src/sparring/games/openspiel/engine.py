@@ -32,6 +32,7 @@ class Engine:
         self.rolls_own_dice = self.type.chance_mode == kinds.ChanceMode.SAMPLED_STOCHASTIC
         self.rivals = self.seats == 2 and self.type.utility != kinds.Utility.IDENTICAL
         self._refuse_unsupported()
+        self.winnable = self.rivals or self.game.min_utility() < 0 < self.game.max_utility()
 
         self._observer, shape = self._choose_tensor()
         self._own_size = self._observer.tensor.size
@@ -70,8 +71,7 @@ class Engine:
         """
         if self.rivals:
             return np.sign(returns - returns[:, ::-1]).astype(np.int8)
-        signed = self.game.min_utility() < 0 < self.game.max_utility()
-        return (np.sign(returns) * signed).astype(np.int8)
+        return (np.sign(returns) * self.winnable).astype(np.int8)
 
     def describe(self, state: State, seat: int) -> str:
         """Return what `seat` may know of a state."""

@@ -1,5 +1,6 @@
 """An OpenSpiel game as a sparring `Game`."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,7 +22,7 @@ class OpenSpielGame(Game):
         self.engine = engine = Engine(text)
         self.name = str(Name("openspiel", engine.text))
         self.version = f"1+openspiel-{engine.pyspiel.__version__}"
-        self.seats = engine.seats
+        self.seats, self.winnable = engine.seats, engine.winnable
         self.rules = f"{engine.type.long_name}, by OpenSpiel's rules."
         self.bots = bots.offered(engine)
         features = f"openspiel:{engine.type.short_name}/1"
@@ -36,6 +37,9 @@ class OpenSpielGame(Game):
 
     def bot(self, name: Name) -> Player:
         return bots.make(name, self)
+
+    def worst_return(self, seat: int) -> float | None:
+        return worst if math.isfinite(worst := self.engine.game.min_utility()) else None
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
         if algo not in ("ppo", "vtrace"):

@@ -63,7 +63,7 @@ class PokemonGame(Game):
             "heuristics": "poke-env's SimpleHeuristicsPlayer: weighs types, stats and hazards.",
         }
     )
-    slots = 128
+    slots, winnable = 128, True
 
     def __init__(self, name: Name) -> None:
         name.allow("team", "opponent_team", "turns", "shortcuts")
@@ -72,6 +72,7 @@ class PokemonGame(Game):
         self.shortcuts = name.flag("shortcuts", True) and self.format.official
         self.name = str(replace(name, variant=self.format.id))
         self.teams = self._teams(name.options)
+        self.player_seat = 0 if self.teams[0] != self.teams[1] else None
         self.rules = (
             f"A Pokémon singles battle in the format {self.format.name}. Each turn both sides "
             f"choose at once: a move, or a switch to another Pokémon. Switches come first, then "
@@ -110,6 +111,9 @@ class PokemonGame(Game):
         # poke-env warns of each line that it does not know, which no user can act on.
         options = {"log_level": logging.ERROR}
         return hosting.HostedPlayer(f"bot:{word}", kind, self.format.id, options)
+
+    def worst_return(self, seat: int) -> float:
+        return -1.0
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
         return _DEFAULTS | _DEFAULTS_BY_ALGO.get(algo, {})

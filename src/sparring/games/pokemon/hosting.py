@@ -18,13 +18,13 @@ from poke_env.ps_client import PSClient
 
 from sparring.core.errors import InputError, describe
 from sparring.core.game import Game
-from sparring.core.player import RowPlayer, Turn
+from sparring.core.player import Forfeit, RowPlayer, Turn
 from sparring.games.pokemon.hosted_battle import HostedBattle
 from sparring.games.pokemon.knowledge import read_details, to_id
 from sparring.games.pokemon.table import PokemonTable
 from sparring.games.pokemon.viewpoint import FIRST_GIMMICK, FIRST_SWITCH, MOVES, Viewpoint
 
-TRIES = 10  # A server asks again after an illegal order; in the end the default order is sent.
+TRIES = 10  # A server asks again after an illegal order; in the end the player forfeits.
 _NOT_EVENTS = frozenset({"error", "bigerror", "t:"})
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class HostedPlayer(RowPlayer):
                 f"Give its arguments as options, as in poke-env:MODULE:CLASS,depth=2."
             ) from error
         self.player._format = format_id
-        self._gen, self._battles, self._warned = GenData.from_format(format_id).gen, 0, False
+        self._gen, self._battles = GenData.from_format(format_id).gen, 0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return HostedPlayer, self._recipe  # A poke-env player holds an event loop.
@@ -95,7 +95,7 @@ class HostedPlayer(RowPlayer):
         np.random.seed(key >> 32)
         if viewpoint.previewing:
             battle.teampreview_team = list(battle.team.values())
-            places = [int(c) for c in _awaited(self.player.teampreview(battle)) if c in "123456"]
+            places = self._preview(battle, turn.legal[row])
             notes["order"] = [FIRST_SWITCH + place - 1 for place in (*places, *range(1, 7))]
             return next(pick for pick in notes["order"] if turn.legal[row, pick])
         legal = viewpoint.legal()
@@ -103,28 +103,35 @@ class HostedPlayer(RowPlayer):
             order = _awaited(self.player.choose_move(battle)).message
             viewpoint.forfeits = order == "/forfeit"
             if viewpoint.forfeits or order == "/choose default":
-                break
+                return legal.index(True)
             if (action := read_order(order, viewpoint)) is not None and legal[action]:
                 return action
-        else:
-            notes["illegal_orders"] = notes.get("illegal_orders", 0) + 1
-            if not self._warned:
-                self._warned = True
-                log.warning("%s insists on the illegal %r; it gets the default.", self.name, order)
-        return legal.index(True)
+        notes["illegal_orders"] = 1
+        raise Forfeit(f"it gave {TRIES} illegal orders in a row, the last {order!r}")
 
     def finish(self, notes: dict[str, Any], outcome: int | None) -> Mapping[str, Any]:
         if battle := notes.get("battle"):
             try:
                 if outcome is not None:
                     self._tell(notes)
-                    if not battle.finished:  # At the turn limit.
+                    if not battle.finished and outcome < 0:  # It has forfeited.
+                        battle.won_by("its opponent")
+                    elif not battle.finished:  # At the turn limit.
                         battle.tied()
                     self.player._battle_finished_callback(battle)
             except Exception as error:
                 log.warning("%s failed after a battle: %s", self.name, describe(error))
             self.player.battles.pop(battle.battle_tag, None)  # Or memory would grow without end.
         return {key: notes[key] for key in ("illegal_orders",) if key in notes}
+
+    def _preview(self, battle: HostedBattle, legal: np.ndarray) -> list[int]:
+        """Return the places that the player names. As on a server, the rest follow in order."""
+        for _ in range(TRIES):
+            order = _awaited(self.player.teampreview(battle))
+            places = [int(c) for c in order if c in "123456"]
+            if "default" in order or any(legal[FIRST_SWITCH + place - 1] for place in places):
+                return places
+        raise Forfeit(f"it gave {TRIES} illegal team orders in a row, the last {order!r}")
 
     def _begin(self, notes: dict[str, Any], viewpoint: Viewpoint) -> None:
         self._battles += 1

@@ -47,7 +47,7 @@ class StarCraftGame(Game):
     def __init__(self, name: Name) -> None:
         self.options = options = Options(name)
         self.name = str(replace(name, variant=str(options.map)))
-        self.scored = options.solo
+        self.scored, self.winnable = options.solo, None if options.solo else True
         self.seats = 1 if options.solo or options.difficulty else 2
         marks = [""] if self.seats == 1 else ["_seat0", "_seat1"]
         self.stats = ("game_loops", *(figure + mark for mark in marks for figure in FIGURES))
@@ -104,6 +104,9 @@ class StarCraftGame(Game):
             )
         playback.playable(self.options)
         return playback.RecordedPlayer()
+
+    def worst_return(self, seat: int) -> float | None:
+        return None if self.scored else -1.0
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
         return {**_DEFAULTS, "slots": self.slots}  # A learner's own default may be hundreds.

@@ -11,8 +11,10 @@ from typing import Any, cast
 from sparring.core import seeds
 from sparring.core.errors import Failure, InputError, require, unknown
 from sparring.core.names import parse, whole_number
+from sparring.core.privacy import publishable
+from sparring.core.results import enough_finished
 from sparring.evaluation.evaluate import evaluate
-from sparring.evaluation.schedules import Pairing, pair_up
+from sparring.evaluation.schedules import Pairing, Seat, pair_up, seat_option
 from sparring.evaluation.summary import Evaluation, own
 from sparring.interop.atropos.client import Client, Unreachable
 from sparring.interop.atropos.groups import Scored, check, scored_groups
@@ -32,7 +34,10 @@ DEFAULT_GAME, _DEFAULT_BOT = "pokemon:gen9randombattle", "max-damage"
 _PROCESS_GROUPS = 10
 _MOST_LOST = 3  # Groups in a row that could not be played or exported.
 _REFRESH_SECONDS, _NOTE_SECONDS = 0.2, 10.0
-_COUNTS = ("groups", "flat_groups", "lost_groups", "scored_groups", "matches", "wins", "replayed")
+_COUNTS = (
+    *("groups", "flat_groups", "lost_groups", "scored_groups"),
+    *("matches", "wins", "forfeits", "random_moves", "replayed"),
+)
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +52,7 @@ class Environment:
         player: str,
         opponent: str | None = None,
         *,
-        seat: int | None = None,
+        seat: Seat = None,
         seed: int = 0,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
@@ -72,6 +77,7 @@ class Environment:
         self.player = cast(
             LanguagePlayer, speaker.player if isinstance(speaker, Restricted) else speaker
         )
+        self.player.in_training = self.mode != "evaluate"
         self.score, self.encoder = (
             Score(self.settings.score, rules),
             Encoder(self.settings.tokenizer),
@@ -79,7 +85,7 @@ class Environment:
         exportable = (lambda reply: None) if self.mode == "evaluate" else self.encoder.check
         witness = Witness(speaker, self.score.needs_facts, exportable)
         self.pairing = Pairing(rules, (witness, *others), pairing.seats)
-        self.client = Client(self.settings, f"sparring-{rules.name}")
+        self.client = Client(self.settings, f"sparring-{publishable(rules.name)}")
         if self.settings.wandb:
             require("wandb", "wandb")
         self.counts = Counter(dict.fromkeys(_COUNTS, 0))
@@ -116,7 +122,9 @@ class Environment:
         if self.mode == "evaluate":
             return last or {}
         matches = self.counts["matches"]
-        rate = {"win_rate": self.counts["wins"] / matches if matches else None}
+        lost = self.counts["lost_groups"] * self.settings.group_size
+        known = enough_finished(matches + lost, lost) and self.pairing.game.winnable is not False
+        rate = {"win_rate": self.counts["wins"] / matches if known else None}
         spent = {"tokens": self.player.model.spent, "evaluation": last}
         return {**self.counts, **rate, **self.encoder.counts, **spent}
 
@@ -222,6 +230,8 @@ class Environment:
             raise Failure(f"{_MOST_LOST} groups in a row were lost; in the last, {loss}. {kept}")
         if self._flat >= settings.max_flat:
             advice = "another opponent" if self.score.graded else "--score margin, another opponent"
+            if all(match.record.totals["forfeits"] for match in group.matches):
+                advice = "a model that names legal moves: this one forfeited. Or try schema=true"
             raise Failure(
                 f"In {self._flat} groups in a row the scores were all equal (last {scores[0]:g}), "
                 f"which teaches nothing. Try {advice}, a higher temperature or a larger "
@@ -241,6 +251,7 @@ class Environment:
         said = Counter[str]()
         for match in group.matches:
             said.update(match.record.totals)
+        counts.update({key: said[key] for key in ("forfeits", "random_moves")})
         totals = {f"total_{key}": n for key, n in (dict(counts) | self.encoder.counts).items()}
         self.journal.log("group", row | said | totals)
         if group.deal % self.settings.sample_every == 0:
@@ -254,13 +265,12 @@ class Environment:
 
     def _measure(self, seed: int) -> None:
         pairing = self.pairing
-        seat = None if pairing.paired else pairing.seats[0]
         found = evaluate(
             pairing.game,
             *pairing.sides,
             matches=self.settings.matches,
             seed=seed,
-            seat=seat,
+            seat=seat_option(pairing.seats),
             warn=False,
         )
         self.evaluations.append(found)

@@ -20,8 +20,8 @@ class Journal:
     def __init__(self, run: Run, plan: Mapping[str, Any], project: str) -> None:
         self.run = run
         self.write("atropos.json", {"format": FORMAT, **plan})
-        options = {"name": run.folder.name, "dir": os.fspath(run.folder), "config": plan}
-        self._board = start_wandb(project, **options) if project else None
+        options = {"name": run.folder.name, "dir": os.fspath(run.folder)}
+        self._board = start_wandb(project, plan, **options) if project else None
 
     def log(self, kind: str, row: Mapping[str, Any]) -> None:
         self.run.log({"kind": kind, **row})

@@ -152,11 +152,14 @@ class Dealer:
     def _settle(self, results: Results, row: int) -> Group | None:
         place = self._playing.pop(int(results.numbers[row]))
         group, error = place.group, results.errors[row]
+        if forfeit := results.forfeited_by(group.seat)[row]:
+            error = None
         report = results.reports[row, group.seat] or {}
         if not error and not (report.get(RECORD) and report[RECORD].exchanges):
             error = "the match ended before the model had a choice to make"
         if not error:
-            outcome, earned = results.outcomes[row, group.seat], results.returns[row, group.seat]
+            outcome = -1 if forfeit else results.outcomes[row, group.seat]
+            earned = results.returns[row, group.seat]
             score = self.score.of(int(outcome), float(earned), report["facts"], group.seat)
             error = None if math.isfinite(score) else f"its {self.score.kind} is not a number"
         if not error:

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
+from sparring.core import trust
 from sparring.core.errors import InputError, require
 from sparring.core.names import Name
 from sparring.players.llm.model import Model, NoReply, Reply, Request, guess_tokens
@@ -21,6 +22,11 @@ _LONGEST_WAIT = 60.0
 # tried only so often. Otherwise a thousand matches would each wait out their own back-off.
 _DOWN_AFTER, _PROBE_SECONDS = 10, 2.0
 _SHORTEST_KEY = 8  # Anything shorter is a placeholder, and may well occur in a reply.
+# Reasons for a reply's end that are the provider's doing, and not the model's.
+_ABORTED = {
+    reason: f"finish_reason is {reason}"
+    for reason in ("error", "abort", "content_filter", "insufficient_system_resource")
+}
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +50,10 @@ class Endpoint(Model):
     )
 
     def __init__(self, name: Name) -> None:
-        self.url = _checked(name.options.get("url") or os.environ.get("OPENAI_BASE_URL") or _OPENAI)
+        self.url, variable = endpoint_of(name), name.options.get("key_env")
+        usual = _origin(self.url) == _origin(_usual_endpoint())
+        if variable or not usual:
+            trust.require_host(self.url, variable)
         super().__init__(name, max_tokens=1024, concurrency=32)
         if not name.variant:
             raise InputError("Name the endpoint's model, as in llm:MODEL,url=http://HOST:PORT/v1.")
@@ -53,11 +62,14 @@ class Endpoint(Model):
         self.retries = name.integer("retries", 4, 0, 100)
         self.backoff = name.number("backoff", 0.5, 0, _LONGEST_WAIT)
         self.schema, self.logprobs = name.flag("schema", True), name.flag("logprobs", False)
-        self._key = _read_key(name.options.get("key_env"), needed=self.url == _OPENAI)
+        self._key = _read_key(variable, needed=self.url == _OPENAI) if variable or usual else ""
         self._openai = require("openai", "llm")
         self._client = self._openai.OpenAI(
             base_url=self.url, api_key=self._key or "none", timeout=self.timeout, max_retries=0
         )
+        if not usual:  # The client also reads these from the environment, for the usual endpoint.
+            self._client.organization = self._client.project = None
+            self._client._custom_headers = {}
         self._refused: frozenset[str] = frozenset()  # Fields that this server does not take.
         self._lock = threading.Lock()
         self._answered = False
@@ -77,7 +89,8 @@ class Endpoint(Model):
                 if refusal.status in (401, 403, 404, 405) and not self._answered:
                     raise InputError(
                         f"{reason}. Check the model's name, the url (it usually ends in /v1) "
-                        f"and OPENAI_API_KEY."
+                        f"and the key: OPENAI_API_KEY goes only to the host of OPENAI_BASE_URL, "
+                        f"else to OpenAI's, and any other takes key_env=VARIABLE."
                     ) from None
                 if not refusal.passing:
                     raise NoReply(reason, retries) from None
@@ -160,6 +173,10 @@ class Endpoint(Model):
     def _read(self, document: Any, request: Request, retries: int) -> Reply:
         try:
             choice, usage = document["choices"][0], document.get("usage") or {}
+            ending = choice.get("finish_reason")
+            if trouble := document.get("error") or choice.get("error") or _ABORTED.get(ending):
+                said = self._redact(json.dumps(trouble))[:400]
+                raise _Refusal(f"answered with an error: {said}")
             content = choice["message"].get("content") or ""
             if isinstance(content, list):
                 content = "".join(part.get("text") or "" for part in content)
@@ -169,7 +186,7 @@ class Endpoint(Model):
             asked = guess_tokens(*(message["content"] for message in request.messages))
             return Reply(
                 text=text,
-                cut_off=choice.get("finish_reason") == "length",
+                cut_off=ending in ("length", "max_tokens"),
                 prompt_tokens=int(usage.get("prompt_tokens") or asked),
                 completion_tokens=int(usage.get("completion_tokens") or guess_tokens(text)),
                 counted=bool(usage.get("prompt_tokens")),
@@ -190,6 +207,22 @@ class Endpoint(Model):
         return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_KEY else text
 
 
+def endpoint_of(name: Name) -> str:
+    return _checked(name.options.get("url") or _usual_endpoint())
+
+
+def _usual_endpoint() -> str:
+    """Return the endpoint that OPENAI_API_KEY belongs to."""
+    return os.environ.get("OPENAI_BASE_URL", "").strip() or _OPENAI
+
+
+def _origin(url: str) -> tuple[str, str | None, int] | None:
+    if not is_web_address(url):
+        return None
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+
 def is_web_address(url: str) -> bool:
     try:
         parts = urlsplit(url)
@@ -206,7 +239,7 @@ def _checked(url: str) -> str:
     if "@" in (parts := urlsplit(url)).netloc or parts.query:
         raise InputError(
             "The endpoint's url holds a login or a query, and names are stored in results. "
-            "Take that part out, and put the key in OPENAI_API_KEY."
+            "Take that part out, and name the key's variable by key_env=."
         )
     return url.rstrip("/").removesuffix("/chat/completions")
 

@@ -14,7 +14,7 @@ from sparring.core.names import Name
 from sparring.core.player import Forfeit, Player, Turn
 from sparring.players.llm import prompt
 from sparring.players.llm.model import Message, Model, NoReply, Reply, Request
-from sparring.players.llm.replies import read_move
+from sparring.players.llm.replies import read_move, without_thinking
 from sparring.players.llm.transcripts import Transcripts
 
 RECORD = "language model"  # The key of a match's `Record` in its notes.
@@ -57,7 +57,9 @@ class LanguagePlayer(Player):
         self.name, self.model = str(name), model
         penalty = name.choice("illegal", PENALTIES, "retry")
         self.reasks = name.integer("reasks", 2, 1, 100) * penalty.startswith("retry")
-        self.forfeits = penalty.endswith("forfeit")
+        self.forfeits = not penalty.endswith("random")
+        # In training, rambling on to the limit on tokens is play, which a forfeit discourages.
+        self.in_training = False
         self.history = name.integer("history", 4, 0, 10_000)
         self.prompt = prompt.Prompt(name.options.get("prompt"))
         self.transcripts = Transcripts(name.options.get("transcripts"), name.variant)
@@ -126,7 +128,8 @@ class LanguagePlayer(Player):
         record.totals["decisions"] += 1
         if move is None and self.forfeits:
             record.totals["forfeits"] += 1
-            raise Forfeit
+            last = record.exchanges[-1].reply.text[-80:]
+            raise Forfeit(f"it named no legal move; its last reply ended {last!r}")
         if move is None:
             record.totals["random_moves"] += 1
             move = list(moves)[int(draw * len(moves))]
@@ -158,6 +161,14 @@ class LanguagePlayer(Player):
             if move is not None:
                 return move
             messages = [*messages, *prompt.correction(reply.text, moves)]
+        # The limit on tokens is ours, so a model that it silenced has not failed to choose.
+        answering = without_thinking(reply.text) and (self.in_training or not self.forfeits)
+        if reply.cut_off and not answering:
+            record.error = (
+                f"its {self.model.max_tokens:,} tokens ran out before it named a move; "
+                f"raise max_tokens="
+            )
+            raise NoReply(record.error)
         return None
 
 

@@ -24,12 +24,16 @@ _NEGATIONS = {"not", "never", "avoid", "cannot", "t", "than", "instead"}  # The 
 
 def read_move(reply: str, moves: Mapping[int, str], cut_off: bool = False) -> int | None:
     """Return the number of the move among `moves` that `reply` chooses, or None."""
-    text = reply.rpartition("</think>")[2].partition("<think>")[0].strip()[-_LONGEST:]
+    text = without_thinking(reply)[-_LONGEST:]
     move = _find(text, moves, cut_off)
     if move is not None and cut_off and text.casefold().endswith(moves[move].casefold()):
         # Thunder, at the very end, may be the start of Thunder Wave.
         return move if sum(name.startswith(moves[move]) for name in moves.values()) == 1 else None
     return move
+
+
+def without_thinking(reply: str) -> str:
+    return reply.rpartition("</think>")[2].partition("<think>")[0].strip()
 
 
 def _find(text: str, moves: Mapping[int, str], cut_off: bool) -> int | None:

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from sparring.core.errors import InputError
 from sparring.core.files import append
 
 
@@ -26,6 +27,13 @@ class Transcripts:
     def open(self) -> None:
         """Make sure that the file can be written, before a token is spent."""
         if self.path:
+            if self.path.is_file() and self.path.stat().st_size:
+                with self.path.open("rb") as file:
+                    if not re.match(rb'{"game": .*"exchanges": ', file.readline(2**20)):
+                        raise InputError(
+                            f"{self.path} exists and holds no transcripts, so nothing is added to "
+                            f"it. Give transcripts= another file."
+                        )
             append(self.path, "")
             logging.getLogger(__name__).info(f"Transcripts: {self.path}")
 

@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from sparring.core.errors import InputError, unknown
 from sparring.core.game import Space
+from sparring.core.loading import load_object
+from sparring.core.names import Name
 from sparring.core.settings import Settings, setting
 
 # Torch modules by name. Each is made as `Module(space, architecture)`; see `torch_network`.
@@ -43,6 +46,11 @@ class Architecture(Settings):
             raise unknown("network", self.network, [*MODULES, "py:MODULE:CLASS"])
         if max(len(self.hidden), len(self.channels)) > 16:
             raise InputError("hidden and channels may list at most 16 layers; list fewer.")
+
+
+def load_network_class(network: str) -> Any:
+    """Return the class in the setting `py:MODULE:CLASS`."""
+    return load_object(Name("py", network.removeprefix("py:")))
 
 
 class Network(ABC):

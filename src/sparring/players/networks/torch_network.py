@@ -10,6 +10,7 @@ the choice for that part of the action: drawn when acting, and as recorded when 
 it once for each part, in order, and gives the logit `FORBIDDEN` to what earlier choices rule out.
 """
 
+import pkgutil
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -18,8 +19,13 @@ from torch import Tensor, nn
 
 from sparring.core.errors import InputError, SparringError, describe
 from sparring.core.game import Space
-from sparring.core.loading import load_object
-from sparring.players.networks.base import MODULES, Architecture, Choose, Network
+from sparring.players.networks.base import (
+    MODULES,
+    Architecture,
+    Choose,
+    Network,
+    load_network_class,
+)
 
 
 class TorchNetwork(Network):
@@ -70,7 +76,7 @@ class TorchNetwork(Network):
 
 def make_module(space: Space, architecture: Architecture, seed: int) -> nn.Module:
     name = architecture.network
-    kind = load_object(MODULES.get(name) or name.removeprefix("py:"))
+    kind = pkgutil.resolve_name(MODULES[name]) if name in MODULES else load_network_class(name)
     if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
         raise InputError(f"{name} is not a subclass of torch.nn.Module; name a class that is.")
     with torch.random.fork_rng(devices=[]):

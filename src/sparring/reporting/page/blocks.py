@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from sparring.core.privacy import publishable
 from sparring.reporting.tables import as_csv
 
 # However large a study is, its page stays quick to open. The files beside it hold the rest.
@@ -98,10 +99,14 @@ class Page:
         return name
 
     def csv(self, words: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-        return self.file(words, ".csv", as_csv(header, rows))
+        return self.file(words, ".csv", as_csv(header, map(_publishable, rows)))
 
     def plot(self, words: str, png: bytes, description: str, wide: bool = False) -> Figure:
         return Figure(self.file(words, ".png", png), description, wide)
+
+
+def _publishable(row: Sequence[Any]) -> list[Any]:
+    return [publishable(cell) if isinstance(cell, str) else cell for cell in row]
 
 
 def encode(text: str) -> bytes:

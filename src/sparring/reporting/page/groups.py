@@ -3,23 +3,24 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
 from sparring.core.errors import InputError
 from sparring.core.names import parse
-from sparring.evaluation.aggregates import Estimate, band, estimate
+from sparring.evaluation.aggregates import UNLIMITED, Estimate, Limits, band, estimate
+from sparring.evaluation.identity import digest_of, roles_of
 from sparring.reporting.page.reading import plain
-from sparring.reporting.page.runs import WIN_RATE, Curve, RunRecord, Task
+from sparring.reporting.page.runs import ENDS, WIN_RATE, Curve, RunRecord, Task
 from sparring.storage.study import FINISHED
 
 _T = TypeVar("_T")
 _K = TypeVar("_K", bound=Hashable)
 _BOOKKEEPING = {
     *("format", "settings", "versions", "working_folder", "objects", "seats", "seed"),
-    *("id", "group", "tensorboard", "wandb"),
+    *("id", "group", "tensorboard", "wandb", "identity", "changes"),
 }
 # What is measured and saved, and when: these do not change what is learnt.
 _SCHEDULE = {
@@ -58,22 +59,28 @@ class Group:
         return scores[np.isfinite(scores)]
 
     def score(self, metric: str) -> Estimate:
-        """For a single seed, a win rate comes with the interval of its matches."""
-        if not len(scores := self.scores(metric)):
+        """For a single seed, a figure comes with the interval of its matches, if it has one.
+
+        Seeds that agree show no spread, but they are no surer than their matches.
+        """
+        runs = [run for run in self.finished if np.isfinite(run.final(metric))]
+        if not runs:
             return Estimate(np.nan)
-        if metric == WIN_RATE and len(scores) == 1:
-            return Estimate(*(self.finished[0].final(key) for key in (metric, "low", "high")))
-        return estimate([scores])
+        found = estimate([self.scores(metric)], limits_of(metric))
+        if metric in ENDS and not found.low < found.high:
+            ends = np.array([[run.final(key) for key in ENDS[metric]] for run in runs])
+            return Estimate(found.value, *ends.mean(axis=0).tolist())
+        return found
 
     def evaluation(self, metric: str) -> Band | None:
-        found = self.band(lambda run: run.evaluation(metric))
-        if found and metric == WIN_RATE and len(self.runs) == 1:
+        found = self.band(lambda run: run.evaluation(metric), metric)
+        if found and metric in ENDS and len(self.runs) == 1:
             columns = self.runs[0].evaluations
-            for row, key in enumerate(("low", "high"), 1):
+            for row, key in enumerate(ENDS[metric], 1):
                 found.values[row] = np.interp(found.steps, columns["step"], columns[key])
         return found
 
-    def band(self, curve_of: Callable[[RunRecord], Curve | None]) -> Band | None:
+    def band(self, curve_of: Callable[[RunRecord], Curve | None], metric: str) -> Band | None:
         """Each run counts as far as it has come. The curve ends where a finished run does."""
         curves = {run: c for run in self.runs if (c := curve_of(run)) and len(c.steps)}
         if not curves:
@@ -85,7 +92,11 @@ class Group:
         values = np.array(
             [np.interp(steps, c.steps, c.values, right=np.nan) for c in curves.values()]
         )
-        return Band(steps, band(values), np.isfinite(values).sum(axis=0))
+        return Band(steps, band(values, limits_of(metric)), np.isfinite(values).sum(axis=0))
+
+
+def limits_of(metric: str) -> Limits:
+    return (0, 1) if metric == WIN_RATE else UNLIMITED
 
 
 def by(items: Iterable[_T], key: Callable[[_T], _K]) -> dict[_K, list[_T]]:
@@ -108,6 +119,9 @@ def group(runs: Sequence[RunRecord]) -> list[Group]:
     """Return the groups of the runs that have begun, game by game."""
     tasks = _tasks([run for run in runs if run.plan])
     setups = {run: _setup(run, task) for run, task in tasks.items()}
+    for alike in by(tasks, lambda run: (tasks[run], str(setups[run]))).values():
+        for run, content in _contents(alike, _trained_by).items():
+            setups[run] |= {"inputs": content} if content else {}
     # Learners and games have defaults of their own, so a name takes only what differs within both.
     telling: dict[str, set[str]] = defaultdict(set)
     for (_, algo), alike in by(tasks, lambda run: (tasks[run], setups[run]["algo"])).items():
@@ -136,10 +150,46 @@ def _tasks(runs: Sequence[RunRecord]) -> dict[RunRecord, Task]:
         return tuple(str(given.get(key)) for key in keys)
 
     known = {asked(run): run.task for run in runs if run.task}
-    return {
+    tasks = {
         run: run.task or known.get(asked(run)) or Task(run.plan["game"], "", None, None)
         for run in runs
     }
+    for alike in by(runs, tasks.__getitem__).values():
+        contents = _contents([run for run in alike if run.task], _evaluated_by)
+        twins = {str(_roles(run)): content for run, content in contents.items()}
+        for run in alike:
+            tasks[run] = replace(tasks[run], content=twins.get(str(_roles(run)), ""))
+    return tasks
+
+
+def _roles(run: RunRecord) -> dict[str, dict[str, str]]:
+    return roles_of(run.plan.get("identity"))
+
+
+def _evaluated_by(run: RunRecord) -> list[str]:
+    """Return the roles of the game and of the opponent in a run's evaluations."""
+    roles = _roles(run)
+    game = "evaluate_on" if "evaluate_on" in roles else "the game"
+    if not run.task or run.task.opponent == "random":  # Named, or the default in self-play.
+        return [game]
+    return [game, "evaluate_against" if "evaluate_against" in roles else "the opponent"]
+
+
+def _trained_by(run: RunRecord) -> list[str]:
+    return [role for role in _roles(run) if role not in _SCHEDULE]
+
+
+def _contents(
+    runs: Sequence[RunRecord], wanted: Callable[[RunRecord], Iterable[str]]
+) -> dict[RunRecord, str]:
+    """Tell runs of the same names apart by what those stood for, or give "" if that is the same."""
+    found = {
+        run: digest_of([[*roles[role].values()] for role in wanted(run) if role in roles])[:6]
+        for run in runs
+        if (roles := _roles(run))
+    }
+    differ = len(set(found.values())) > 1
+    return {run: found.get(run, "unknown") if differ else "" for run in runs}
 
 
 def _setup(run: RunRecord, task: Task) -> dict[str, str]:
@@ -149,7 +199,8 @@ def _setup(run: RunRecord, task: Task) -> dict[str, str]:
     )
     algo = run.plan["algo"] + ("" if run.plan.get("bots") is None else " league")
     named = {f"game.{key}" if key in settings else key: value for key, value in options.items()}
-    return named | settings | {"algo": algo, "game": head}
+    mixed = {"changed": "midway"} if run.changed_midway else {}
+    return named | settings | mixed | {"algo": algo, "game": head}
 
 
 def _independent(setup: str, runs: list[RunRecord]) -> list[tuple[str, list[RunRecord]]]:
@@ -171,6 +222,7 @@ def _titles(tasks: Sequence[Task]) -> dict[Task, str]:
         titles[task] = ", ".join([head, *(f"{key}={value}" for key, value in options.items())])
         titles[task] += f" against {task.opponent}" if task.opponent else ""
         titles[task] += "" if task.seat is None else f", seat {task.seat}"
+        titles[task] += f" (inputs {task.content})" if task.content else ""
     taken = Counter(titles.values())
     return {
         task: f"{title}, version {task.version or '?'}" if taken[title] > 1 else title

@@ -16,7 +16,7 @@ from sparring.reporting.page.scores import shown
 
 _BANDS = (
     "A line is the interquartile mean over seeds, and its band the 95% interval at each step. "
-    "With one seed, a win rate's band is that of its matches."
+    "With one seed, the band is that of its matches."
 )
 _ONE_RUN = "The band is the 95% interval of each evaluation's matches."
 _TRAINING = (
@@ -71,7 +71,7 @@ class Curves:
             if kind == "evaluation":
                 self.bands[key] = group.evaluation(metric)
             else:
-                self.bands[key] = group.band(lambda run: getattr(run, kind).get(metric))
+                self.bands[key] = group.band(lambda run: getattr(run, kind).get(metric), metric)
         return self.bands[key]
 
     def _panels(self, size: int) -> Iterator[tuple[str, list[Group]]]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparring.evaluation.aggregates import Estimate
-from sparring.evaluation.standings import CrossPlay, Entrant, Meeting
+from sparring.evaluation.standings import CrossPlay
 from sparring.reporting import crossplay
 from sparring.reporting.page import plots
 from sparring.reporting.page.blocks import Block, Fold, Gallery, Page, Table, Text, count
@@ -32,8 +32,9 @@ def add_tournament(page: Page, folder: Path, name: str, title: str) -> None:
         return
     document = read_json(folder / TABLE)
     with sound(folder / TABLE):
-        table = _table(document)
+        table = CrossPlay.from_json(document)
         names, order = crossplay.short_names(table), crossplay.ranking(table)
+        order = [index for index in order if index in table.rated]
         page.findings += _findings(table, names, order)
         troubles = [
             (f"{names[first]} against {names[second]}", str(text))
@@ -41,14 +42,16 @@ def add_tournament(page: Page, folder: Path, name: str, title: str) -> None:
             for text in meeting.warnings
         ]
         warn_once(page, troubles)
+        page.warnings += [
+            f"{names[i]} is unrated: too many of its matches failed." for i in table.failing
+        ]
         (ratings, spans), drawn = table.ratings, order[:_RATINGS_DRAWN]
         marks = [plots.Mark(names[i], Estimate(ratings[i], *spans[i])) for i in drawn]
         heading = "Ratings" if drawn == order else f"Ratings of the first {len(drawn)}"
-        rated = plots.intervals(heading, "rating", marks, "Elo points, with the 95% interval")
-        figures = [
-            page.plot("crossplay", crossplay.heat_map(table), "Every pair's score", wide=True),
-            page.plot("ratings", rated, "The ratings in the table below", wide=True),
-        ]
+        figures = [page.plot("crossplay", crossplay.heat_map(table), "Every pair's score", True)]
+        if marks:
+            rated = plots.intervals(heading, "rating", marks, "Elo points, with the 95% interval")
+            figures.append(page.plot("ratings", rated, "The ratings in the table below", True))
         file = page.file("ratings", ".csv", crossplay.ratings_csv(table))
         standings = Table(crossplay.STANDINGS, crossplay.standings(table, names), file, (1,))
         asked = {
@@ -103,9 +106,8 @@ def _add_unfinished(page: Page, folder: Path, name: str) -> None:
         with sound(path):
             pair = read_json(path)
             players = map(str, pair["players"])
-            rows.append(
-                [*players, int(pair["matches"]), *map(float, [pair["score"], *pair["interval"]])]
-            )
+            figures = map(float, [pair["score"], *(pair["interval"] or [np.nan] * 2)])
+            rows.append([*players, int(pair["matches"]), *figures])
     rows.sort()
     page.warnings.append(
         f"{name} is unfinished, with {count(len(rows), 'pair')} played, so it has no ratings yet. "
@@ -117,24 +119,6 @@ def _add_unfinished(page: Page, folder: Path, name: str) -> None:
     page.section(f"Pairs so far: {name}", Table((*header, "95% interval"), cells, file, (0, 1)))
 
 
-def _table(document: dict[str, Any]) -> CrossPlay:
-    sides = enumerate(zip(document["players"], document["seats"], strict=True))
-    entrants = [Entrant(index, str(name), seat) for index, (name, seat) in sides]
-    meetings = {}
-    for pair in document["pairs"]:
-        first, second = pair["players"]
-        meetings[first, second] = Meeting(**{key: pair[key] for key in Meeting.__annotations__})
-    table = CrossPlay(str(document["game"]), entrants, meetings, 0)
-
-    def stored(key: str, *shape: int) -> np.ndarray:
-        return np.array(document[key], float).reshape(len(entrants), *shape)
-
-    # These take a large tournament minutes to work out again.
-    vars(table)["ratings"] = stored("ratings"), stored("rating_intervals", 2)
-    vars(table)["nash"] = stored("nash_weights"), stored("nash_averages")
-    return table
-
-
 def _findings(table: CrossPlay, names: list[str], order: list[int]) -> list[str]:
     (ratings, spans), weights, found = table.ratings, table.nash[0], []
     for side in by(order, lambda index: table.entrants[index].seat).values():
@@ -143,9 +127,10 @@ def _findings(table: CrossPlay, names: list[str], order: list[int]) -> list[str]
         first, second = side[:2]
         low, high = spans[first]
         overlap = " Their intervals overlap." if low <= spans[second, 1] else ""
+        noise = "nothing is random" if np.isnan(low) else f"95% interval {low:+.0f} to {high:+.0f}"
         found.append(
             f"On {table.game}, {names[first]} has the highest rating of {len(side):,} players: "
-            f"{ratings[first]:+.0f} (95% interval {low:+.0f} to {high:+.0f}), "
+            f"{ratings[first]:+.0f} ({noise}), "
             f"against {ratings[second]:+.0f} for {names[second]}.{overlap}"
         )
         mixed = sorted((i for i in side if weights[i] >= 0.005), key=lambda i: -weights[i])

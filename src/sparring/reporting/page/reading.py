@@ -8,6 +8,7 @@ from typing import Any
 
 from sparring.core import documents
 from sparring.core.errors import InputError
+from sparring.core.privacy import each_text, publishable
 from sparring.storage import tensors
 
 MAX_DOCUMENT_BYTES = 2**28  # The table of a tournament of 512 players takes a quarter of this.
@@ -30,7 +31,12 @@ def sound(path: Path) -> Iterator[None]:
 def read_json(path: Path) -> dict[str, Any]:
     document = documents.read_json(path, _REMEDY, limit=MAX_DOCUMENT_BYTES)
     tensors.check_format({"format": tensors.FORMAT} | document, str(path))
-    return document
+    return shown(document)
+
+
+def shown(document: Any) -> Any:
+    """Return stored data as a page may show it: a page is passed around."""
+    return each_text(publishable, document)
 
 
 def plain(value: Any) -> str:

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
+from sparring.core.privacy import publishable, without_homes
 from sparring.reporting.figures import DPI
 from sparring.reporting.page.blocks import MAX_CHARACTERS, MAX_PLOTS, MAX_ROWS, Code, Page, encode
 from sparring.reporting.tables import printable
@@ -30,7 +31,7 @@ def _template() -> jinja2.Template:
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: printable(publishable(value)) if type(value) is str else value,
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -51,7 +52,9 @@ def _embedded(content: bytes, kind: str) -> Markup:
 
 
 def _highlight(code: Code) -> Markup:
-    lines = code.text[:MAX_CHARACTERS].replace("\r\n", "\n").expandtabs(4).split("\n")
+    lines = (
+        without_homes(code.text[:MAX_CHARACTERS]).replace("\r\n", "\n").expandtabs(4).split("\n")
+    )
     if (more := len(code.text) - MAX_CHARACTERS) > 0:
         lines.append(f"[and {more:,} more characters]")
     text, lexer = "\n".join(map(printable, lines)), get_lexer_by_name(code.language)

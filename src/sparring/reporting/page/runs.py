@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from sparring.core.errors import InputError
-from sparring.reporting.page.reading import sound
+from sparring.evaluation.summary import is_measured, no_estimate, read_evaluation
+from sparring.reporting.page.reading import shown, sound
 from sparring.storage.run import Run
-from sparring.storage.study import FINISHED, UNFINISHED, WAITING, StudyFolder
+from sparring.storage.study import FAILED, FINISHED, UNFINISHED, WAITING, StudyFolder
 
 DAMAGED = "damaged"
 WIN_RATE, MEAN_RETURN = "win_rate", "mean_return"
+ENDS = {WIN_RATE: ("low", "high"), MEAN_RETURN: ("return_low", "return_high")}  # Of intervals.
 COUNTS = ("matches", "wins", "draws", "losses", "errors")
 STRETCHES = 50  # Into which training's rows are pooled; one row may hold only a few matches.
 _NOT_THE_LEARNER_S = {"kind", "step", "seconds", "member", "stats", "mean_decisions", *COUNTS}
@@ -35,6 +37,7 @@ class Task:
     version: str
     opponent: str | None
     seat: int | None
+    content: str = ""  # Tells apart games or opponents that went by one name.
 
 
 @dataclass(kw_only=True, eq=False)
@@ -59,6 +62,12 @@ class RunRecord:
     learner: dict[str, Curve] = field(default_factory=dict)
     members: dict[str, Curve] = field(default_factory=dict)  # A league's, by training win rate.
     met: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
+
+    @property
+    def changed_midway(self) -> list[str]:
+        """What changed after some of the run's training, and before the rest."""
+        changes = self.plan.get("changes", ())
+        return [text for x in changes if 0 < x["step"] < self.step for text in x["changed"]]
 
     def evaluation(self, metric: str) -> Curve | None:
         if metric not in self.evaluations:
@@ -86,7 +95,9 @@ def read_study(study: StudyFolder, source: str) -> list[RunRecord]:
                 "name": f"{source}/{run.folder.relative_to(study.folder).as_posix()}",
                 "source": source,
                 "seed": run.seed,
-                "factors": ", ".join(f"{k}={v}" for k, v in run.factors.items() if v is not None),
+                "factors": ", ".join(
+                    f"{k}={v}" for k, v in shown(run.factors).items() if v is not None
+                ),
                 "planned": listing.seeds,
             }
             record = RunRecord(status=run.status, error=run.error, **listed)
@@ -95,7 +106,7 @@ def read_study(study: StudyFolder, source: str) -> list[RunRecord]:
                     run.status != WAITING and Run(run.folder).plan_path.exists()
                 ):
                     _fill(record)
-                    record.status = run.status
+                    record.status = FAILED if record.status == FAILED else run.status
                 if record.status == FINISHED and not record.task:
                     raise InputError(f"{run.folder} has lost its evaluations.")
             except InputError as error:
@@ -107,9 +118,10 @@ def read_study(study: StudyFolder, source: str) -> list[RunRecord]:
 def _fill(record: RunRecord) -> None:
     run = Run(record.folder)
     with sound(run.plan_path):
-        record.plan = plan = run.plan()
+        record.plan = plan = shown(run.plan())
         plan |= {"game": str(plan["game"]), "algo": str(plan["algo"]), "seat": plan["seat"]}
         plan |= {key: dict(plan[key]) for key in ("settings", "versions")}
+        record.changed_midway  # noqa: B018  Reading them checks their shape.
         record.seed, budget = int(plan["seed"]), float(plan["steps"] or "inf")
         open_ended = bool(plan["minutes"] or plan["settings"].get("max_matches"))
     with sound(run.metrics_path):
@@ -120,23 +132,30 @@ def _fill(record: RunRecord) -> None:
         _read_training(record, rows["train"])
         _read_league(record, rows)
         if rows["evaluation"]:
-            _read_evaluations(record, rows["evaluation"])
-            last = rows["evaluation"][-1]
+            # An evaluation that failed and was made again stands once.
+            by_step = {row["step"]: read_evaluation(row) for row in rows["evaluation"]}
+            _read_evaluations(record, evaluations := list(by_step.values()))
+            last = evaluations[-1]
             closing = open_ended and last["matches"] == plan["settings"].get("final_matches")
             if last["step"] == record.step and (record.step >= budget or closing):
-                record.status = FINISHED
+                record.status = FINISHED if is_measured(last) else FAILED
+                record.error = record.error or (None if is_measured(last) else no_estimate(last))
+            if len(last["players"]) == 1 and not np.isfinite(record.evaluations[WIN_RATE]).any():
+                record.training.pop(WIN_RATE, None)
+                record.late.pop(WIN_RATE, None)
 
 
 def _read_evaluations(record: RunRecord, rows: Sequence[Row]) -> None:
-    last = rows[-1]
+    last = shown(rows[-1])
     opponent = str(last["players"][1]) if len(last["players"]) > 1 else None
     seat = int(last["by_seat"][0]["seat"]) if opponent and not last["paired"] else None
     record.task = Task(str(last["game"]), str(last["game_version"]), opponent, seat)
     record.last = {"seed": int(last["seed"]), "warnings": list(map(str, last["warnings"]))}
     columns = {key: _column(rows, key, whole=True) for key in ("step", *COUNTS)}
-    columns[WIN_RATE] = columns["wins"] / np.maximum(columns["matches"], 1)
-    columns["low"], columns["high"] = np.array([row["interval"] for row in rows], float).T
-    columns[MEAN_RETURN] = _column(rows, MEAN_RETURN)
+    for metric, key in ((WIN_RATE, "interval"), (MEAN_RETURN, "return_interval")):
+        columns[metric] = _column(rows, metric)
+        ends = np.array([row.get(key) or [np.nan] * 2 for row in rows], float)
+        columns |= dict(zip(ENDS[metric], ends.T, strict=True))
     record.stats = tuple(name for name in map(str, last["stats"].keys()) if name not in columns)
     stats = [row["stats"] for row in rows]
     record.evaluations = columns | {name: _column(stats, name) for name in record.stats}
@@ -166,7 +185,7 @@ def _read_league(record: RunRecord, rows: Mapping[str, Sequence[Row]]) -> None:
     for name, own in members.items():
         columns = _column(own, "step", True), _column(own, WIN_RATE), _column(own, "matches", True)
         record.members[name] = _pooled(*columns)
-    for pair in (pair for row in rows["league"] for pair in row["pairs"]):
+    for pair in (pair for row in rows["league"] for pair in shown(row["pairs"])):
         tally = record.met.setdefault((str(pair["member"]), str(pair["opponent"])), Counter())
         tally.update({key: int(pair[key]) for key in ("wins", "draws", "losses")})
 

@@ -10,7 +10,7 @@ import numpy as np
 from sparring.evaluation.aggregates import ENOUGH_SEEDS, Estimate, contest, estimate
 from sparring.reporting.page import plots
 from sparring.reporting.page.blocks import Block, Figure, Fold, Gallery, Page, Table, Text, count
-from sparring.reporting.page.groups import Group, by
+from sparring.reporting.page.groups import Group, by, limits_of
 from sparring.reporting.page.plots import Mark, spoken
 from sparring.reporting.page.runs import WIN_RATE
 from sparring.reporting.tables import percent
@@ -46,7 +46,9 @@ class Ranking:
         setups = by(groups, lambda group: group.setup)
         strata = {setup: [group.scores(metric) for group in own] for setup, own in setups.items()}
         scores = {
-            setup: own[0].score(metric) if len(own) == 1 else estimate(strata[setup])
+            setup: own[0].score(metric)
+            if len(own) == 1
+            else estimate(strata[setup], limits_of(metric))
             for setup, own in setups.items()
         }
         first, *others = order = sorted(setups, key=lambda setup: -scores[setup].value)
@@ -136,9 +138,9 @@ def add_scores(
 _ONE_RUN = "This is the last evaluation, with the 95% interval of its matches."
 _METHOD = (
     "A run's score is its last evaluation. A setup's is the interquartile mean (IQM) of its seeds: "
-    "their mean without the lowest and highest quarter. Bars and brackets are 95% bootstrap "
-    "intervals over seeds, resampled within each game, and ticks are single seeds. With one seed, "
-    "a win rate's interval is that of its matches."
+    "their mean without the lowest and highest quarter. Bars and brackets are 95% intervals "
+    "over seeds: a bootstrap within each game, widened to Student's t for five seeds or fewer. "
+    "Ticks are single seeds. With one seed, the interval is that of its matches."
 )
 
 
@@ -186,8 +188,7 @@ def _sentence(ranking: Ranking) -> str:
     if seeds == 1:
         basis = f"one seed, {count(int(own[0].finished[0].final('matches')), 'match')}"
     if score.low < score.high:
-        kind = "range" if len(own) == 1 and 1 < seeds < ENOUGH_SEEDS else "95% interval"
-        basis += f"; {kind} {shown(metric, score.low)} to {shown(metric, score.high)}"
+        basis += f"; 95% interval {shown(metric, score.low)} to {shown(metric, score.high)}"
     if not others:
         return f"{where}, {first} ends with a {spoken(metric)} of {value} ({basis})."
     lead, second = ranking.leads[0], shown(metric, ranking.scores[others[0]].value)
@@ -218,12 +219,6 @@ def _warn_of_few_seeds(page: Page, groups: Sequence[Group]) -> None:
         page.warnings.append(
             f"{who} on one seed, which shows nothing of the luck of training. "
             f"To compare setups, train {ENOUGH_SEEDS} or more seeds of each."
-        )
-    elif fewest < ENOUGH_SEEDS:
-        page.warnings.append(
-            f"{who} on only {fewest} seeds. On one game, the interval is then just their range, "
-            f"which holds the true value about {1 - 0.5 ** (fewest - 1):.0%} of the time, not 95%. "
-            f"Train {ENOUGH_SEEDS} or more."
         )
 
 

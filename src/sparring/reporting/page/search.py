@@ -27,7 +27,7 @@ from sparring.reporting.page.reading import read_json, sound
 from sparring.reporting.page.runs import WIN_RATE
 from sparring.reporting.page.scores import with_interval
 from sparring.reporting.page.settings import settings_list
-from sparring.reporting.rewards import confirmation_lines
+from sparring.reporting.rewards import change_lines, confirmation_lines
 from sparring.reporting.tables import percent
 
 PLAN = "search.json"
@@ -62,6 +62,7 @@ def add_search(page: Page, folder: Path, name: str, title: str) -> None:
 def _results(page: Page, folder: Path, result: Mapping[str, Any]) -> list[Block]:
     candidates, best, baseline = result["candidates"], result["best"], _score(result["baseline"])
     page.findings += _findings(result)
+    page.warnings += change_lines(result)
     winner = best and best["name"]
     branches = [
         plots.Branch(c["name"], int(c["round"]), c["parent"], _score(c), c["name"] == winner)
@@ -181,4 +182,4 @@ def _table(page: Page, result: Mapping[str, Any]) -> Table:
 def _score(entry: Mapping[str, Any] | None) -> Estimate | None:
     if not entry or entry.get("win_rate") is None:
         return None
-    return Estimate(*map(float, (entry["win_rate"], *entry["interval"])))
+    return Estimate(*map(float, (entry["win_rate"], *(entry["interval"] or ()))))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from sparring.core.privacy import toml_without_secrets
 from sparring.reporting.page.blocks import (
     Block,
     Code,
@@ -29,7 +30,7 @@ _STATES = {
     UNFINISHED: "under way or stopped",
     WAITING: "not begun",
 }
-_ERRORS = "Some matches of the last evaluation ended in an error, and count as not won."
+_ERRORS = "Some matches of the last evaluation ended in an error, and are in no score."
 _REWARDS = 20
 
 
@@ -40,7 +41,7 @@ def settings_list(page: Page, name: str, values: Mapping[str, Any]) -> Pairs:
 
 def warn_of_runs(page: Page, runs: Sequence[RunRecord]) -> None:
     states, warn = Counter(run.status for run in runs), page.warnings.append
-    if len(runs) == 1 and not runs[0].planned and not states[FINISHED]:
+    if len(runs) == 1 and not runs[0].planned and states[UNFINISHED]:
         warn(
             f"{runs[0].name} is unfinished, at step {runs[0].step:,}. "
             f"If it has stopped, go on with: sparring resume {shlex.quote(runs[0].name)}"
@@ -55,7 +56,14 @@ def warn_of_runs(page: Page, runs: Sequence[RunRecord]) -> None:
             f"leave the others out, and curves show them as far as they came.{bias}"
         )
     troubles = [(run.name, run.error[:400]) for run in runs if run.error]
-    troubles += [(run.name, _ERRORS) for run in runs if run.task and run.final("errors")]
+    troubles += [
+        (run.name, _ERRORS) for run in runs if run.task and run.final("errors") and not run.error
+    ]
+    troubles += [
+        (run.name, f"It went on after this changed: {'; '.join(run.changed_midway)}.")
+        for run in runs
+        if run.changed_midway
+    ]
     troubles += [(run.name, text) for run in runs for text in run.last.get("warnings", ())]
     warn_once(page, troubles)
     if len({str(run.plan["versions"].get("sparring")) for run in runs if run.plan}) > 1:
@@ -76,7 +84,10 @@ def add_runs(
     _write_evaluations(page, homes)
     title = "The run" if len(runs) == 1 else f"All {len(runs):,} runs"
     blocks: list[Block] = [Fold(title, [_runs(page, runs, homes)])]
-    blocks += [Fold(f"Study file: {name}", [Code(text, "toml")]) for name, text in studies.items()]
+    blocks += [
+        Fold(f"Study file: {name}", [Code(toml_without_secrets(text), "toml")])
+        for name, text in studies.items()
+    ]
     if homes:
         rewards = {settings_of(run).get("reward"): run.plan.get("reward_source") for run in homes}
         sources = [(name, str(source)) for name, source in rewards.items() if source][:_REWARDS]
@@ -97,7 +108,7 @@ def _runs(
         finals = [run.final(name) if run.status == FINISHED else None for name in figures]
         state = (run.seed, run.status, run.error, run.step, run.seconds)
         rows.append([run.name, game, setup, run.factors, *state, *finals])
-        scores = (percent(finals[1]), number(finals[4] if finals[4] == finals[4] else None))
+        scores = (percent(finals[1]), number(finals[4]))
         progress = (str(run.seed), run.status, f"{run.step:,}", f"{run.seconds:,.1f}")
         cells.append([run.factors or run.name, *progress, *scores, (run.error or "")[:300]])
     titles = ("run", "seed", "status", "steps", "seconds", "win rate", "mean return", "error")

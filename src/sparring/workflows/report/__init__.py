@@ -10,6 +10,8 @@ from typing import Any
 
 from sparring.core.errors import InputError, unknown
 from sparring.core.names import whole_number
+from sparring.core.privacy import publishable
+from sparring.core.trust import takes_trust
 from sparring.reporting.figures import COLOURS
 from sparring.reporting.page import meetings, scores, search, settings
 from sparring.reporting.page.blocks import Page, count
@@ -45,18 +47,21 @@ class Report(os.PathLike[str]):
         return asdict(self)
 
 
+@takes_trust
 def report(
     folders: PathLike | Sequence[PathLike],
     *,
     out: PathLike = "report.html",
     metrics: str | Sequence[str] = (),
     videos: int = 6,
+    trust: bool = False,
 ) -> Report:
     """Write one page on `folders` to `out`, with its plots and tables in a folder beside it.
 
     `metrics` are what setups are ranked and plotted by: `win_rate`, `mean_return` or any of the
     game's own figures; by default the first two. `videos` is the most that the page holds.
-    An earlier report is replaced, and nothing else is.
+    An earlier report is replaced, and nothing else is. `trust` lets a video import the code that
+    somebody else's folder names.
     """
     videos = whole_number("videos", videos, 0, MAX_VIDEOS)
     sources = find([folders] if isinstance(folders, str | os.PathLike) else folders)
@@ -78,7 +83,9 @@ def report(
     if runs or studies:
         settings.add_runs(page, runs, groups, studies)
     page.findings = page.findings or ["Nothing has finished yet."]
-    findings, warnings = (list(map(printable, own)) for own in (page.findings, page.warnings))
+    findings, warnings = (
+        [printable(publishable(line)) for line in own] for own in (page.findings, page.warnings)
+    )
     for kind, lines in (("finding", page.findings), ("warning", page.warnings)):
         if (more := len(lines) - MAX_LINES) > 0:
             file = page.csv(f"{kind}s", [kind], ([line] for line in lines))
@@ -151,7 +158,7 @@ def _looks(groups: Sequence[Group]) -> dict[Group, int]:
 
 
 def _so_far(runs: Sequence[RunRecord], metric: str) -> list[str]:
-    if not (evaluated := [run for run in runs if run.task]):
+    if not (evaluated := [run for run in runs if math.isfinite(run.final(metric))]):
         return []
     run = max(evaluated, key=lambda run: run.step)
     return [

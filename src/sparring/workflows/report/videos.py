@@ -11,9 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from sparring.core.errors import SparringError, require
-from sparring.core.names import parse
+from sparring.core.names import PLAYER_KINDS, parse
+from sparring.core.privacy import publishable
 from sparring.evaluation.replays import record
-from sparring.registry import GAMES, PLAYERS, quietly
+from sparring.evaluation.schedules import BOTH
+from sparring.registry import GAMES, quietly
 from sparring.reporting.page.blocks import Block, Figure, Gallery, Page, Text, count
 from sparring.reporting.page.groups import Group
 from sparring.reporting.page.runs import RunRecord
@@ -92,7 +94,7 @@ def _clips(group: Group, metric: str) -> list[_Clip]:
 
 def _kind(name: str) -> str:
     try:
-        return parse(name, [kind.partition(":")[0] for kind in (*GAMES, *PLAYERS)]).kind
+        return parse(name, [*GAMES, *PLAYER_KINDS]).kind
     except SparringError:
         return ""
 
@@ -124,12 +126,19 @@ def _play(clip: _Clip) -> Replay:
     run, task = clip.run, clip.run.task
     assert task
     game, agent = str(parse(task.game).without("record")), Run(run.folder).find_agent()
-    return record(game, agent, task.opponent, seed=run.last["seed"], seat=task.seat)
+    return record(
+        game,
+        agent,
+        task.opponent,
+        seed=run.last["seed"],
+        seat=BOTH if task.seat is None else task.seat,
+    )
 
 
 def _renamed(replay: Replay, clip: _Clip) -> Replay:
     """Call the agent by its setup: its own name is a path."""
     if not (task := clip.run.task):
         return replay
-    players = [name if name == task.opponent else clip.group.setup for name in replay.players]
+    names = map(publishable, replay.players)
+    players = [name if name == task.opponent else clip.group.setup for name in names]
     return replace(replay, players=players)

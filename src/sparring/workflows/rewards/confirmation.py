@@ -1,7 +1,7 @@
 """Whether the winner's lead is real. The best of many candidates is also the luckiest."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,15 @@ def compare(baseline: Sequence[Score], winner: Sequence[Score]) -> dict[str, Any
         "verdict": verdict,
         "error": error,
     }
+
+
+def does_harm(lead: float, confirmation: Mapping[str, Any] | None) -> bool:
+    """Return whether the winner is worse than no reward. `lead` is its first agent's."""
+    if not confirmation:
+        return lead < 0
+    if confirmation["verdict"] == UNCLEAR:
+        return bool(confirmation["gain"] < 0 or (confirmation["gain"] == 0 and lead < 0))
+    return bool(confirmation["verdict"] != BETTER)
 
 
 def _half_width(*sides: Sequence[Score]) -> float:

@@ -3,7 +3,7 @@
 import difflib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -12,8 +12,12 @@ from sparring.core.documents import damaged, read_json, write_json
 from sparring.core.errors import InputError, require, unknown
 from sparring.core.game import Game
 from sparring.core.names import parse
+from sparring.core.privacy import each_text, without_secrets
 from sparring.core.settings import Settings, plain_key, setting
+from sparring.core.trust import stored_in
 from sparring.evaluation.evaluate import MAX_MATCHES
+from sparring.evaluation.identity import GO_ON, Stored, changes, refusal
+from sparring.evaluation.schedules import BOTH
 from sparring.jobs.pool import capacity, count_workers
 from sparring.players.llm import MODELS, make_model
 from sparring.players.llm.model import Model
@@ -48,6 +52,8 @@ class SearchPlan:
     training: dict[str, Any]  # The arguments of a training `Plan`, but for its reward.
     workers: int | None  # As it was asked for; see `at_once`.
     working_folder: str
+    identity: Stored | None = None  # Of the game and the players.
+    changes: list[list[str]] = field(default_factory=list)  # Those that it went on in spite of.
     ray: str | None = None  # Where its trainings run for now. It is not stored.
 
     @classmethod
@@ -66,6 +72,8 @@ class SearchPlan:
         if (method := method.strip().lower()) not in METHODS:
             raise unknown("method", method, METHODS)
         rules = make_game(game)
+        if rules.winnable is False:
+            raise InputError(f"{rules.name} has no winners, and a search judges by the win rate.")
         if not rules.facts:
             raise InputError(f"{rules.name} has no named facts for a reward to read.")
         given = {plain_key(key): x for key, x in settings.items()}
@@ -94,6 +102,7 @@ class SearchPlan:
             training=json.loads(json.dumps({key: plan.document()[key] for key in keys})),
             workers=None if workers is None else count_workers(workers, ray),
             working_folder=str(Path.cwd()),
+            identity=plan.identity,
             ray=ray,
         )
 
@@ -103,9 +112,8 @@ class SearchPlan:
         document = read_json(path, "Restore it.")
         tensors.check_format(document, str(path))
         try:
-            values = {
-                column.name: document[column.name] for column in fields(cls) if column.name != "ray"
-            }
+            names = {column.name for column in fields(cls)} - {"ray"}
+            values = {name: document[name] for name in names & document.keys()}
             values["counts"] = Counts.pick(values["counts"])
             return cls(**values)
         except InputError:
@@ -113,10 +121,27 @@ class SearchPlan:
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise damaged(path, error, "Restore it.") from error
 
-    def store(self, folder: Path) -> None:
-        """Write the plan, unless the folder holds a different search."""
+    def reopened(self, folder: Path) -> Self:
+        """Return a stored plan with the identity that it has now, once its names are approved."""
+        with stored_in(folder):
+            (training := Plan(**self.training)).complete()
+            plan = replace(self, identity=training.identity)
+            plan.model  # noqa: B018  Making it checks it.
+        return plan
+
+    def store(self, folder: Path, allow_changes: bool) -> Self:
+        """Write the plan and return it, unless the folder holds a different search."""
+        plan = self
         if (folder / FILE).exists():
-            before, now = _flat(self.read(folder)), _flat(self)
+            earlier = self.read(folder)
+            # A search without an identity had both seats, although one of them is the player's.
+            if not earlier.identity and self.game.player_seat is not None:
+                earlier.training["seat"] = (
+                    BOTH if earlier.training["seat"] is None else earlier.training["seat"]
+                )
+            if self.training["seat"] is None and earlier.training["seat"] == BOTH:
+                self.training["seat"] = BOTH
+            before, now = _flat(earlier), _flat(self)
             free = ["confirmations", *["rounds"] * (self.method != "live")]
             if changed := [key for key in now if key not in free and now[key] != before.get(key)]:
                 raise InputError(
@@ -124,9 +149,14 @@ class SearchPlan:
                     f"{now[changed[0]]}. Choose another --out, or go on with: "
                     f"sparring resume {folder}"
                 )
-        document = {"format": tensors.FORMAT, **asdict(self), "versions": versions()}
+            changed = changes(earlier.identity, self.identity or {})
+            if changed and not allow_changes:
+                raise refusal(folder, changed, GO_ON)
+            plan = replace(self, changes=earlier.changes + [changed] * bool(changed))
+        document = {"format": tensors.FORMAT, **asdict(plan), "versions": versions()}
         del document["ray"]
         write_json(folder / FILE, document)
+        return plan
 
     @cached_property
     def at_once(self) -> int:
@@ -149,6 +179,6 @@ class SearchPlan:
 
 def _flat(plan: SearchPlan) -> dict[str, Any]:
     """Return what results depend on. The model and the workers may change in mid-search."""
-    training = dict(plan.training)
+    training = each_text(without_secrets, plan.training)
     settings = training.pop("settings")
     return {"method": plan.method, **training, **asdict(plan.counts), **settings}

@@ -43,6 +43,8 @@ def record(plan: SearchPlan) -> Recording:
     ) as arena:
         found = summarise(pairing, arena.play(), seed)
     taken = [trajectory for recorder in recorders.values() if (trajectory := recorder.take())]
+    if found.errors:
+        found.require_measured()
     if not taken:
         reason = found.failures[0].reason if found.errors else "it had no decision to make"
         raise Failure(f"A random player left no transitions in {game.name}: {reason}.")
@@ -50,6 +52,6 @@ def record(plan: SearchPlan) -> Recording:
         previous=np.concatenate([trajectory.steps["facts"] for trajectory in taken]),
         current=np.concatenate([trajectory.following("facts") for trajectory in taken]),
         rewards=np.concatenate([trajectory.rewards for trajectory in taken]),
-        win_rate=found.win_rate,
+        win_rate=found.win_rate or 0.0,
         decisions=sum(map(len, taken)) / count,
     )

@@ -1,6 +1,5 @@
 """The three methods. A search is resumed by running it again: what is in its folder is skipped."""
 
-import contextlib
 import itertools
 import logging
 import math
@@ -15,11 +14,16 @@ from typing import Any
 from sparring.core import seeds
 from sparring.core.documents import write_json
 from sparring.core.errors import Failure
-from sparring.core.files import write_atomically
+from sparring.core.files import file_digest, write_atomically
+from sparring.core.loading import code_pinned
+from sparring.core.trust import storing, takes_trust
+from sparring.core.user_code import working_in
+from sparring.evaluation.schedules import Seat
 from sparring.reporting.tables import percent, printable
+from sparring.storage.outputs import Outputs
 from sparring.storage.run import Run
 from sparring.workflows.rewards.candidates import Author, Candidate
-from sparring.workflows.rewards.confirmation import compare
+from sparring.workflows.rewards.confirmation import compare, does_harm
 from sparring.workflows.rewards.plan import FILE, SearchPlan
 from sparring.workflows.rewards.prompts import write_prompt
 from sparring.workflows.rewards.recording import record
@@ -29,6 +33,7 @@ _NO_SHAPING = "def reward(previous, current):\n    return 0.0\n"
 log = logging.getLogger(__name__)
 
 
+@takes_trust
 def search_rewards(
     game: str,
     llm: str,
@@ -37,13 +42,15 @@ def search_rewards(
     out: str | os.PathLike[str] | None = None,
     algo: str | None = None,
     against: str | None = None,
-    seat: int | None = None,
+    seat: Seat = None,
     steps: int | None = None,
     seed: int = 0,
     workers: int | None = None,
     ray: str | None = None,
     device: str = "cpu",
     settings: dict[str, Any] | None = None,
+    allow_changes: bool = False,
+    trust: bool = False,
 ) -> dict[str, Any]:
     """Have the model `llm` search for a reward, and return what is also in `out`/result.json.
 
@@ -51,34 +58,50 @@ def search_rewards(
     it goes on from where it stopped. With `ray`, a cluster's address, agents are trained there.
     """
     training = {"against": against, "seat": seat, "steps": steps, "seed": seed, "device": device}
-    plan = SearchPlan.of(
-        game, llm, method, algo=algo, workers=workers, ray=ray, settings=settings or {}, **training
-    )
-    plan.model, plan.at_once  # noqa: B018  Making them checks them.
+    with storing():
+        plan = SearchPlan.of(
+            game,
+            llm,
+            method,
+            algo=algo,
+            workers=workers,
+            ray=ray,
+            settings=settings or {},
+            **training,
+        )
+        plan.model, plan.at_once  # noqa: B018  Making them checks them.
     folder = (
         Run.fresh(f"rewards {plan.game.name} {plan.method}").folder if out is None else Path(out)
     )
-    return _conduct(plan, folder.expanduser(), folder.expanduser().absolute())
+    return _conduct(plan, folder.expanduser(), folder.expanduser().absolute(), allow_changes)
 
 
 def holds_search(folder: str | os.PathLike[str]) -> bool:
     return os.path.isfile(Path(folder).expanduser() / FILE)
 
 
-def resume_search(folder: str | os.PathLike[str], ray: str | None = None) -> dict[str, Any]:
+@takes_trust
+def resume_search(
+    folder: str | os.PathLike[str],
+    ray: str | None = None,
+    *,
+    allow_changes: bool = False,
+    trust: bool = False,
+) -> dict[str, Any]:
     shown = Path(folder).expanduser()
     plan, absolute = replace(SearchPlan.read(shown), ray=ray), shown.absolute()
     plan.at_once  # noqa: B018  Counting them checks the cluster.
-    with contextlib.chdir(plan.working_folder if Path(plan.working_folder).is_dir() else "."):
-        return _conduct(plan, shown, absolute)
+    began = Path(plan.working_folder)
+    with working_in(began if began.is_dir() else Path()):
+        return _conduct(plan.reopened(shown), shown, absolute, allow_changes)
 
 
-def _conduct(plan: SearchPlan, shown: Path, folder: Path) -> dict[str, Any]:
+def _conduct(plan: SearchPlan, shown: Path, folder: Path, allow_changes: bool) -> dict[str, Any]:
     run = Run(folder)
     if not holds_search(folder):
         run.require_empty()
-    with run.locked():
-        plan.store(folder)
+    with run.locked(), code_pinned():
+        plan = plan.store(folder, allow_changes)
         try:
             return Search(plan, folder, shown).run()
         except Failure as error:
@@ -140,7 +163,9 @@ class Search:
         trials = [Trial(c.folder, self.plan.training, c.file) for c in new]
         if self.baseline is None:
             trials.insert(0, Trial(self.folder / "baseline", self.plan.training))
-        for index, score in run_trials(trials, self.plan.at_once, self.plan.ray):
+        for index, score in run_trials(
+            trials, self.plan.identity, self.plan.at_once, self.plan.ray
+        ):
             _tell(trials[index].folder.name, score)
             if trials[index].reward is None:
                 self.baseline = score
@@ -201,7 +226,7 @@ class Search:
     def _stretch(self, folder: Path, reward: Path, pause: float) -> Score:
         since = self.live.steps if self.live else 0
         trial = Trial(folder, self.plan.training, reward, self.folder / "live", since, pause)
-        [(_, score)] = run_trials([trial], 1)
+        [(_, score)] = run_trials([trial], self.plan.identity, 1)
         self.live = self.live if score.error else score
         return score
 
@@ -218,16 +243,31 @@ class Search:
                 for side, r in (("baseline", None), (best.name, best.file))
             ]
         scores = {}
-        for index, scores[index] in run_trials(trials, self.plan.at_once, self.plan.ray):
+        for index, scores[index] in run_trials(
+            trials, self.plan.identity, self.plan.at_once, self.plan.ray
+        ):
             name = best.name if index % 2 else "baseline"
             _tell(f"{name}, new seed {index // 2 + 1}", scores[index])
         ordered = [scores[index] for index in range(len(trials))]
         new_seeds = [trial.training["seed"] for trial in trials[::2]]
         return {"seeds": new_seeds, **compare(ordered[::2], ordered[1::2])}
 
+    def _write_best(self, confirmation: dict[str, Any] | None) -> str | None:
+        """Offer the winner as best.py and return that path, unless no reward at all is better."""
+        best, outputs, path = self.best, Outputs(self.folder), self.folder / "best.py"
+        rewards = map(file_digest, self.folder.glob("candidates/*/reward.py"))
+        if not outputs.ledger.exists() and path.is_file() and file_digest(path) in rewards:
+            outputs.adopt({path.name: path})
+        if best and best.score and self.baseline:
+            lead = best.score.win_rate - self.baseline.win_rate
+            if not does_harm(lead, confirmation):
+                outputs.write({path.name: best.source})
+                return str(self.shown / path.name)
+        outputs.write({})
+        return None
+
     def _report(self, confirmation: dict[str, Any] | None, finished: bool) -> dict[str, Any]:
-        if best := self.best:
-            write_atomically(self.folder / "best.py", best.source)
+        best, file = self.best, self._write_best(confirmation)
         training = self.plan.training
         result = {
             "run": str(self.shown),
@@ -238,8 +278,9 @@ class Search:
             "baseline": _figures(self.baseline),
             "candidates": [candidate.as_json() for candidate in self.candidates],
             "live": _figures(self.live),
-            "best": best and {**best.as_json(), "file": str(self.shown / "best.py")},
+            "best": best and {**best.as_json(), "file": file},
             "confirmation": confirmation,
+            "changes": self.plan.changes,
             "tokens": sum(candidate.tokens for candidate in self.candidates),
         }
         write_json(self.folder / "result.json", result)

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sparring.core.documents import damaged, read_json, write_json
-from sparring.core.errors import Failure
+from sparring.core.errors import Failure, InputError
+from sparring.evaluation.identity import Stored
 from sparring.jobs.job import Job
 from sparring.jobs.pool import run_jobs
 from sparring.learners.shaping import RewardError
@@ -30,7 +31,7 @@ class Score:
 
     error: str | None = None  # Why the reward could not be trained on; the rest is then empty.
     win_rate: float = 0.0
-    interval: list[float] = field(default_factory=list)
+    interval: list[float] | None = None  # None if nothing is random.
     matches: int = 0
     stats: dict[str, float | None] = field(default_factory=dict)
     steps: int = 0  # These two count from the start of the run.
@@ -47,13 +48,14 @@ class Trial:
     run: Path | None = None
     since: int = 0  # The step from which its curves are drawn.
     pause: float = math.inf
+    expected: Stored | None = None
 
 
 def run_trials(
-    trials: Sequence[Trial], workers: int, ray: str | None = None
+    trials: Sequence[Trial], expected: Stored | None, workers: int, ray: str | None = None
 ) -> Iterator[tuple[int, Score]]:
     """Yield each trial's index and score: first those that are known, then as they finish."""
-    open_ones = []
+    open_ones, trials = [], [replace(trial, expected=expected) for trial in trials]
     for index, trial in enumerate(trials):
         if score := _known(trial.folder):
             yield index, score
@@ -78,10 +80,12 @@ def carry_out(trial: Trial, folder: Path) -> Score:
     try:
         with quietly():
             if run.plan_path.exists():
-                training = carry_on(run.folder, reward=trial.reward, pause=trial.pause)
+                training = carry_on(
+                    run.folder, reward=trial.reward, pause=trial.pause, expected=trial.expected
+                )
             else:
                 plan = Plan(**trial.training, reward=trial.reward)
-                training = begin(plan, run.folder, pause=trial.pause)
+                training = begin(plan, run.folder, pause=trial.pause, expected=trial.expected)
     except RewardError as error:
         score = Score(error=f"in training, {error.reason}")
     except Failure as error:
@@ -91,6 +95,9 @@ def carry_out(trial: Trial, folder: Path) -> Score:
         score = Score(error=f"training failed: {error}")
     else:
         found, rows = training.evaluation, run.metrics("train")
+        found.require_measured()  # No reward is to blame, so this is not kept as its score.
+        if found.win_rate is None:
+            raise InputError(f"{found.game} has no winners, and a search judges by the win rate.")
         recent = [row for row in rows if row["step"] > trial.since]
         names = dict.fromkeys(key for row in recent for key in row if key.startswith(_COMPONENT))
         score = Score(

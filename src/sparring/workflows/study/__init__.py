@@ -6,12 +6,15 @@ from pathlib import Path
 
 from sparring.core.errors import InputError
 from sparring.core.files import PARTIAL
+from sparring.core.trust import storing, takes_trust
+from sparring.core.user_code import working_in
 from sparring.jobs.pool import capacity, count_workers
 from sparring.reporting import finaldata as layout
 from sparring.reporting.folders import output_folder
 from sparring.reporting.live import Boards
 from sparring.storage.run import LOCK, lock
 from sparring.storage.study import FINISHED, StudyFolder
+from sparring.workflows.study import cells
 from sparring.workflows.study.conductor import Conductor, OnProgress
 from sparring.workflows.study.file import read_study
 from sparring.workflows.study.grid import Recipe, recipes
@@ -19,6 +22,7 @@ from sparring.workflows.study.results import RunResult, Stopped, Study
 from sparring.workflows.training.process import termination_interrupts
 
 
+@takes_trust
 def study(
     file: str | os.PathLike[str],
     *,
@@ -30,6 +34,9 @@ def study(
     finaldata: bool = False,
     tensorboard: bool = False,
     wandb: str | None = None,
+    fresh: bool = False,
+    allow_changes: bool = False,
+    trust: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Study:
     """Carry out those runs of the study in `file` that the folder `out` does not hold yet.
@@ -41,6 +48,9 @@ def study(
     `videos` draws the scheduled replays as MP4, after training. `finaldata` exports an EvoMan
     study, by default with its videos. `tensorboard` and `wandb` are as for `train`. `on_progress`
     is told whether "runs" or "videos" are being made, how many are done, and of how many.
+
+    A cell whose game, players or files have changed is refused. `fresh` trains it again, and
+    `allow_changes` keeps its runs and goes on. `trust` is as for `resume`.
     """
     asked, boards = read_study(file), Boards(tensorboard, wandb)
     shown = output_folder(Path("runs", asked.path.stem) if out is None else out)
@@ -48,15 +58,21 @@ def study(
     folder, tell = StudyFolder(shown.absolute()), on_progress or (lambda *_: None)
     _check_folder(StudyFolder(shown))
     boards.check()
-    with contextlib.chdir(asked.path.parent):  # Paths in the file lead from where it lies.
+    if fresh and allow_changes:
+        raise InputError(
+            "--fresh trains a changed cell again, and --allow-changes keeps it; choose one."
+        )
+    # Paths in the file lead from where it lies.
+    with working_in(asked.path.parent):
         try:
-            grid = recipes(asked)
+            with contextlib.nullcontext() if dry_run else storing():
+                grid = recipes(asked)
             if finaldata:
                 layout.check([_entry(recipe) for recipe in grid])
             _check_videos(grid, videos, finaldata)
         except InputError as error:
             raise InputError(f"{file}: {error}") from error
-        conductor = Conductor(asked, grid, folder)
+        conductor = Conductor(asked, cells.place(grid, folder, fresh, allow_changes), folder)
         conductor.check()
         if dry_run:
             return _result(conductor, shown)
@@ -82,10 +98,10 @@ def _check_folder(folder: StudyFolder) -> None:
     if folder.exists():
         folder.listing()
     elif path.is_dir():
-        own = (LOCK, folder.failures_path.name, layout.NAME)
+        own = (LOCK, layout.NAME)
         strangers = [p for p in path.iterdir() if p.name not in own and p.suffix != PARTIAL]
         # A study whose listing was removed is known by its runs.
-        if strangers and not folder.others([]):
+        if strangers and not (folder.others([]) or folder.cells()):
             raise InputError(
                 f"{path} is neither a study nor an empty folder; choose another --out."
             )

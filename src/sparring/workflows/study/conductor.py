@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import Failure, SparringError
+from sparring.core.privacy import toml_without_secrets
 from sparring.jobs.job import Job
 from sparring.jobs.pool import run_jobs
 from sparring.registry import make_game
+from sparring.reporting.evaluation import headline
 from sparring.reporting.live import Boards
-from sparring.reporting.tables import percent, printable
+from sparring.reporting.tables import printable
 from sparring.storage.run import Run
-from sparring.storage.study import FINISHED, RESULT, Listing, StudyFolder, StudyRun
+from sparring.storage.study import FINISHED, Listing, StudyFolder, StudyRun, is_finished
 from sparring.workflows.rehearsal import rehearse
-from sparring.workflows.study import work
+from sparring.workflows.study import cells, work
 from sparring.workflows.study.file import StudyFile
 from sparring.workflows.study.grid import MAX_RUNS, Recipe
 
@@ -31,9 +33,11 @@ _PATIENCE = 3  # An endless study ends once so many runs in a row, and a whole s
 class Conductor:
     def __init__(self, file: StudyFile, recipes: Sequence[Recipe], folder: StudyFolder) -> None:
         self.file, self.recipes, self.folder = file, recipes, folder
-        cells = [recipe.cell for recipe in recipes]
+        listed = [recipe.cell for recipe in recipes]
         seeds = file.seeds or self._seeds_reached()
-        self.listing = Listing(file.path.stem, file.source, cells, file.first_seed, seeds)
+        self.listing = Listing(
+            file.path.stem, toml_without_secrets(file.source), listed, file.first_seed, seeds
+        )
         self.trained = 0
 
     def runs(self) -> list[tuple[Recipe, StudyRun]]:
@@ -55,6 +59,7 @@ class Conductor:
     def train(self, workers: int, ray: str | None, boards: Boards, tell: OnProgress) -> None:
         """Carry out the runs that are not finished, seed by seed."""
         self.folder.write_listing(self.listing)
+        cells.record(self.recipes, self.folder)
         self.folder.write_failures(failures := dict[str, str]())
         if ray is None and (first := next(self._missing(), None)):
             # Or else each worker would compile the same code.
@@ -72,6 +77,7 @@ class Conductor:
                 given.append((recipe, seed))
                 own = replace(boards, group=Path(recipe.cell.folder).name)
                 arguments = {"arguments": recipe.arguments, "seed": seed, "boards": own}
+                arguments |= {"expected": recipe.identity, "changed": recipe.changed}
                 folder = self._folder(recipe, seed)
                 yield Job(f"{work.__name__}:train_run", arguments, recipe.arguments, folder)
 
@@ -121,7 +127,7 @@ class Conductor:
         first, count = self.file.first_seed, self.file.seeds or MAX_RUNS // len(self.recipes)
         for seed in range(first, first + count):
             for recipe in self.recipes:
-                if not (self._folder(recipe, seed) / RESULT).exists():
+                if not is_finished(self._folder(recipe, seed)):
                     yield recipe, seed
 
     def _reach(self, seed: int) -> None:
@@ -143,6 +149,4 @@ class Conductor:
 
     def _score(self, recipe: Recipe, seed: int) -> str:
         result = StudyRun(self._folder(recipe, seed), {}, seed, FINISHED).result() or {}
-        found = result["evaluation"]
-        errors = f"; {found['errors']:,} ended in an error" if found["errors"] else ""
-        return f"wins {percent(found['win_rate'])} of {found['matches']:,} matches{errors}"
+        return headline(result["evaluation"])

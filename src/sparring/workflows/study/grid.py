@@ -13,7 +13,9 @@ from typing import Any
 from sparring.core.errors import InputError
 from sparring.core.game import Game
 from sparring.core.names import parse
-from sparring.evaluation.identity import mentioned, player_identity
+from sparring.core.privacy import each_text, without_secrets
+from sparring.evaluation import identity
+from sparring.evaluation.labels import contents, player_label
 from sparring.jobs.actor import LIVE
 from sparring.registry import GAMES, make_game, make_player, quietly
 from sparring.storage.run import Run, slug
@@ -26,7 +28,7 @@ MAX_CELLS, MAX_RUNS = 1_000, 10_000
 Choice = dict[str, Any]  # One value for each key of the file, by its full name.
 _PLAYERS = ("against", "teacher", "from", "settings.evaluate_against")
 _NAMES = ("evaluate_against", "evaluate_on")  # Settings known by what they name, however spelt.
-_BUDGET = ("steps", "minutes")
+BUDGET = ("steps", "minutes")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class Recipe:
     arguments: dict[str, Any]  # Of a `Plan`, but for the seed.
     expected: dict[str, Any]  # The budget and every setting, as a run stores them.
     evaluation_game: str
+    request: dict[str, Any]  # The game, the players and the learner, as the file names them.
+    given: list[str]  # The keys of `expected` that the file sets. The others are defaults.
+    identity: identity.Stored
+    # Where one seat is the player's, the folder that the cell has if it was trained in both.
+    folder_in_both_seats: str | None
+    changed: tuple[str, ...] = ()  # Since an earlier cell of the same request was trained.
 
     @property
     def label(self) -> str:
@@ -45,7 +53,7 @@ class Recipe:
     def check_run(self, run: Run) -> None:
         """Refuse a run that has been given another budget by hand, or had other defaults."""
         plan = run.plan()
-        stored = plan.get("settings", {}) | {key: plan.get(key) for key in _BUDGET}
+        stored = plan.get("settings", {}) | {key: plan.get(key) for key in BUDGET}
         for key, value in self.expected.items():
             if stored.get(key, value) != value and key not in _NAMES:
                 raise InputError(
@@ -114,7 +122,7 @@ def _recipe(choice: Choice, evaluation_options: Mapping[str, Any], names: dict[s
             with _about(key):
                 if game.seats == 1 and key.endswith("against"):
                     raise InputError(f"{game.name} has one seat, so it takes no opponent.")
-                players[key] = player_identity(name, make_player(name, game))
+                players[key] = player_label(name, make_player(name, game))
     settings = {"keep_matches": True, **_section(choice, "settings")}
     if evaluation_options:
         settings["evaluate_on"] = judged.name
@@ -127,11 +135,31 @@ def _recipe(choice: Choice, evaluation_options: Mapping[str, Any], names: dict[s
         new_trainees(plan)  # Learners refuse what they cannot train.
     if plan.shaper:
         plan.shaper.close()
-    expected = json.loads(json.dumps(plan.settings | {key: getattr(plan, key) for key in _BUDGET}))
+    expected = json.loads(json.dumps(plan.settings | {key: getattr(plan, key) for key in BUDGET}))
     factors = {name: _factor(key, choice, expected, game) for key, name in names.items()}
     label = slug(f"{game.name.partition(',')[0][-32:]} {plan.algo}").lower()
-    cell = Cell(f"runs/{label}-{_identity(plan, players)}", factors)
-    return Recipe(cell, arguments | {"settings": settings}, expected, plan.evaluation_rules.name)
+    first, both = (
+        f"runs/{label}-{_suffix(plan, players, seats)}" for seats in (plan.seats, (0, 1))
+    )
+    document, rests_on = plan.document(), json.loads(json.dumps(plan.identity))
+    if plan.reward_source is not None:
+        rests_on["roles"]["the reward"] = {
+            f"the file {plan.reward}": identity.digest_of(plan.reward_source)
+        }
+    request = {
+        key: document[key]
+        for key in ("game", "algo", "against", "teacher", "start_from", "reward", "device")
+    }
+    return Recipe(
+        cell=Cell(first, each_text(without_secrets, factors)),
+        arguments=arguments | {"settings": settings},
+        expected=each_text(without_secrets, expected),
+        evaluation_game=plan.evaluation_rules.name,
+        request=request | {"seats": list(plan.seats)},
+        given=[key for key in expected if key in settings or key in arguments],
+        identity=rests_on,
+        folder_in_both_seats=both if plan.seat is None and game.player_seat is not None else None,
+    )
 
 
 def _games(choice: Choice, evaluation_options: Mapping[str, Any]) -> tuple[Game, Game]:
@@ -157,11 +185,12 @@ def _games(choice: Choice, evaluation_options: Mapping[str, Any]) -> tuple[Game,
 def _with_options(game: str, options: Mapping[str, Any]) -> Game:
     name = parse(game, GAMES)
     texts = {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in options.items()}
-    return make_game(str(replace(name, options=name.options | texts)))
+    return make_game(replace(name, options=name.options | texts).typed)
 
 
-def _identity(plan: Plan, players: Mapping[str, str | None]) -> str:
-    """Return a hash of all that a run's results depend on, but for its seed.
+def _suffix(plan: Plan, players: Mapping[str, str | None], seats: tuple[int, ...]) -> str:
+    """Return the hash that tells a new cell's folder from the others. Cells without a record of
+    their request are found by it.
 
     It is of what a run does and not of how the file says so: a default that is spelt out, or a
     value that becomes one of a list, leaves it as it is. So does a setting new to sparring.
@@ -172,9 +201,9 @@ def _identity(plan: Plan, players: Mapping[str, str | None]) -> str:
     names = (*(game.name for game in games), plan.settings["network"])
     parts = {
         "games": [(game.name, game.version) for game in games],
-        "files": [_hash(path.read_bytes()) for name in names for path in mentioned(name)],
+        "files": [_hash(data) for name in names for data in contents(name)],
         "players": players,
-        "training": [plan.algo, plan.self_play, plan.seats, plan.reward_source, plan.device],
+        "training": [plan.algo, plan.self_play, seats, plan.reward_source, plan.device],
         "budget": [plan.steps, plan.minutes],
         "settings": settings,
     }
@@ -185,7 +214,7 @@ def _factor(key: str, choice: Choice, expected: Mapping[str, Any], game: Game) -
     """Return a choice's value for tables, in one spelling."""
     if (value := choice.get(key)) is None:
         return None
-    if key.startswith("settings.") or key in _BUDGET:
+    if key.startswith("settings.") or key in BUDGET:
         value = expected[_short(key)]
         return "+".join(map(str, value)) if isinstance(value, list) else value
     if isinstance(value, str) and (key == "game" or key.startswith("options.")):
@@ -221,7 +250,8 @@ def _short(key: str) -> str:
 
 
 def _in_words(values: Mapping[str, Any]) -> str:
-    return ", ".join(f"{key}={value}" for key, value in values.items() if value is not None)
+    shown = each_text(without_secrets, values)
+    return ", ".join(f"{key}={value}" for key, value in shown.items() if value is not None)
 
 
 def _hash(data: bytes) -> str:

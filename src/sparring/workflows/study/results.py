@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from sparring.evaluation.summary import read_evaluation
 from sparring.storage.study import FAILED, FINISHED, StudyRun
 
 
@@ -25,6 +26,7 @@ class RunResult(os.PathLike[str]):
     def of(cls, run: StudyRun, shown: Path) -> "RunResult":
         result = run.result() or {}
         figures = {key: result.get(key) for key in ("steps", "seconds", "evaluation")}
+        figures["evaluation"] = figures["evaluation"] and read_evaluation(figures["evaluation"])
         return cls(
             run=str(shown),
             factors=run.factors,

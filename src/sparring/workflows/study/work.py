@@ -1,11 +1,12 @@
 """A study's jobs, as a worker does them. Each may be given a folder that is partly done."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from sparring.evaluation.identity import Stored
 from sparring.jobs.worker import tell
 from sparring.registry import quietly
 from sparring.reporting.live import Boards
@@ -18,7 +19,14 @@ from sparring.workflows.training.plan import Plan
 _NOTE_SECONDS = 0.5
 
 
-def train_run(arguments: Mapping[str, Any], seed: int, boards: Boards, folder: Path) -> bool:
+def train_run(
+    arguments: Mapping[str, Any],
+    seed: int,
+    boards: Boards,
+    expected: Stored,
+    changed: Sequence[str],
+    folder: Path,
+) -> bool:
     """Begin or resume a run, and return whether it is finished. SIGTERM has it save and return."""
     told = 0.0
 
@@ -31,12 +39,13 @@ def train_run(arguments: Mapping[str, Any], seed: int, boards: Boards, folder: P
     try:
         with quietly():
             if Run(folder).plan_path.exists():
-                training = carry_on(folder, on_progress, boards=boards)
+                training = carry_on(folder, on_progress, boards=boards, expected=expected)
             else:
                 plan = Plan(**arguments, seed=seed, **asdict(boards))
-                training = begin(plan, folder, on_progress)
+                training = begin(plan, folder, on_progress, expected=expected, changed=changed)
     except KeyboardInterrupt:
         return False
+    training.evaluation.require_measured()
     write_json(folder / RESULT, training.as_json())
     return True
 

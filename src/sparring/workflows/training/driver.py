@@ -1,5 +1,6 @@
 """The training loop: order a batch, learn from it, and at intervals log, evaluate and save."""
 
+import logging
 import math
 import shlex
 from collections import deque
@@ -10,7 +11,7 @@ from typing import Any
 from sparring.core.errors import Failure
 from sparring.core.state import Arrays, numbered, prefixed, section, sections
 from sparring.core.trajectory import Trajectory
-from sparring.evaluation.summary import Evaluation
+from sparring.evaluation.summary import Evaluation, is_measured, no_estimate
 from sparring.jobs.actor import Harvest, Order
 from sparring.jobs.actors import Team
 from sparring.jobs.pool import capacity
@@ -23,6 +24,8 @@ from sparring.workflows.training.tally import Tally, single_matches
 _ROWS, _EVALUATIONS = 200, 10  # In a whole run, unless the routine says otherwise.
 # Told of each row of metrics as it is logged, with the share of the run that is done.
 OnProgress = Callable[[Mapping[str, Any], float], None]
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -110,6 +113,8 @@ class Driver:
         if state:
             header, arrays = state
             self.at = Position(**header["position"])
+            if self.at.best and self._evaluations().get(int(self.at.best[-1])) is False:
+                self.at.best = []  # Format 1 has runs whose best is a failed evaluation's.
             self._logged = (self.at.step, self.at.seconds)
             own = sections(arrays, "trainee", len(self.trainees))
             for trainee, *saved in zip(self.trainees, header["trainees"], own, strict=True):
@@ -146,7 +151,7 @@ class Driver:
         figures |= trainee.learn(trajectories, self.progress)
         self.matchmaker.review(trainee, harvests)
         if index not in self._tallies:
-            self._tallies[index] = Tally(self.plan.rules.stats, routine.keep_matches and not index)
+            self._tallies[index] = Tally(self.plan.rules, routine.keep_matches and not index)
         self._tallies[index].add(harvests, figures)
         self.at.step += steps
         self.at.seconds += self.clock.now() - began
@@ -228,11 +233,13 @@ class Driver:
         if self.routine.keep_matches:
             matches = single_matches(evaluation.results, evaluation.seats)
             self.run.log_matches({"kind": "evaluation", "step": step, **matches})
-        score = [evaluation.win_rate, evaluation.mean_return or 0.0, step]
-        if score > self.at.best:
+        score = [evaluation.win_rate or 0.0, evaluation.mean_return or 0.0, step]
+        if evaluation.measured and score > self.at.best:
             self.at.best = score
             self.examiner.keep(step, best=True)
-        self._log("evaluation", {"step": step, **evaluation.as_json()})
+        self._log("evaluation", row := {"step": step, **evaluation.as_json()})
+        if not evaluation.measured:
+            log.warning(f"The evaluation at step {step:,} has no score. {no_estimate(row)}")
 
     def _checkpoint(self, matches: int) -> None:
         self._log_training()
@@ -250,14 +257,19 @@ class Driver:
         step, routine = self.at.step, self.routine
         workers = min(self.plan.workers, capacity())
         evaluation = self.examiner.evaluate(step, routine.final_matches, workers)
-        if self.at.examined < step:
+        measured = self._evaluations().get(step)
+        if self.at.examined < step or (measured is False and evaluation.measured):
             self.at.examined = step
             if routine.video_every and step % routine.video_every == 0:
                 self.examiner.film(step)
-            if not any(row["step"] == step for row in self.run.metrics("evaluation")):
+            if not measured:
                 self._record(step, evaluation)
             self._save()
         return evaluation
+
+    def _evaluations(self) -> dict[int, bool]:
+        """Return whether the last evaluation that was logged at each step has a result."""
+        return {row["step"]: is_measured(row) for row in self.run.metrics("evaluation")}
 
     def _save(self) -> None:
         assert self._team_state

@@ -7,9 +7,11 @@ from sparring.core.files import write_atomically
 from sparring.core.state import Arrays
 from sparring.evaluation.evaluate import evaluate
 from sparring.evaluation.replays import record
+from sparring.evaluation.schedules import seat_option
 from sparring.evaluation.summary import Evaluation
+from sparring.players.agent import AgentPlayer
 from sparring.players.agent_file import to_bytes
-from sparring.registry import quietly
+from sparring.registry import PlayerLike, quietly
 from sparring.storage.run import Run
 from sparring.workflows.training.plan import Plan
 from sparring.workflows.training.trainee import Trainee
@@ -23,8 +25,13 @@ class Examiner:
 
     def __init__(self, run: Run, plan: Plan, trainee: Trainee) -> None:
         self.run, self.plan, self.agent = run, plan, trainee.agent
-        self.opponent = plan.routine.evaluate_against or (None if plan.self_play else plan.against)
-        self.seat = trainee.seats[0] if len(trainee.seats) == 1 else None
+        judge = plan.routine.evaluate_against
+        self.opponent: PlayerLike | None = judge or (None if plan.self_play else plan.against)
+        # Agents stay as they were read, although their files may change. Others start afresh.
+        opened = plan.players.get("evaluate_against") or plan.players.get("the opponent")
+        if opened and all(type(member) is AgentPlayer for _, member in opened.members()):
+            self.opponent = opened
+        self.seat = seat_option(trainee.seats)
         self.waiting: Arrays = {}  # Each file's bytes, by its stem.
 
     def evaluate(self, step: int, matches: int, workers: int = 1) -> Evaluation:

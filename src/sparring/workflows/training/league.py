@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core import seeds
+from sparring.core.privacy import without_secrets
 from sparring.core.state import Arrays, section
 from sparring.evaluation.crossplay import cross_play
 from sparring.evaluation.standings import CrossPlay
@@ -56,8 +57,8 @@ class League(Matchmaker):
         # Since the last report, by member and opponent: how often each outcome came.
         self._recent: dict[tuple[int, int], Counter[int]] = defaultdict(Counter)
         for bot in dict.fromkeys(map(str, plan.bots or ())):
-            self.fixed[f"{len(self.names)}:{bot}"] = bot
-            self.names.append(bot)
+            self.fixed[f"{len(self.names)}:{without_secrets(bot)}"] = bot
+            self.names.append(without_secrets(bot))
             self.payoffs.add(BOT)
 
     def opponents(self, trainee: Trainee, turn: int) -> list[Opponent]:
@@ -106,7 +107,10 @@ class League(Matchmaker):
         return header, {"parents": self.payoffs.parents, "counts": self.payoffs.counts}
 
     def restore(self, header: Mapping[str, Any], arrays: Arrays) -> None:
-        self.names, self._last_snapshot = list(header["names"]), list(header["last_snapshot"])
+        self.names, self._last_snapshot = (
+            [*map(without_secrets, header["names"])],
+            list(header["last_snapshot"]),
+        )
         self.payoffs.parents, self.payoffs.counts = arrays["parents"], arrays["counts"].copy()
         # Snapshots taken after the checkpoint belong to work that is about to be done again.
         for trainee in self.trainees:

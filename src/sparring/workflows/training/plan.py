@@ -9,18 +9,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from sparring.core import trust
 from sparring.core.errors import InputError, unknown
 from sparring.core.files import read_text
 from sparring.core.game import DEFAULT_VIEW, Game
 from sparring.core.mirror import origin
 from sparring.core.names import check_range, whole_number
+from sparring.core.player import Player
+from sparring.core.privacy import each_text, without_home, without_secrets
 from sparring.core.settings import Settings, convert, plain_key
-from sparring.evaluation.schedules import Pairing, fitting_seats
+from sparring.evaluation import identity
+from sparring.evaluation.schedules import Pairing, Seat, fitting_seats
 from sparring.jobs.actor import LIVE
 from sparring.jobs.pool import MAX_WORKERS
 from sparring.learners import LEARNERS
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.networks import Architecture
+from sparring.players.networks.base import load_network_class
 from sparring.registry import GameLike, PlayerLike, load, make_game, make_player, quietly
 from sparring.reporting.live import Boards
 from sparring.storage.run import Run
@@ -47,7 +52,7 @@ class Plan:
     game: GameLike
     algo: str = "ppo"
     against: PlayerLike | None = None
-    seat: int | None = None
+    seat: Seat = None
     teacher: PlayerLike | None = None
     start_from: PlayerLike | None = None
     reward: str | os.PathLike[str] | None = None
@@ -136,6 +141,38 @@ class Plan:
 
         return Shaper(self.reward_source, self.rules.facts, str(self.reward))
 
+    @cached_property
+    def players(self) -> dict[str, Player]:
+        """The fixed players, by their role, as they were when the run was begun or resumed."""
+        given = {
+            "the opponent": None if self.self_play else self.against,
+            "the teacher": self.teacher if self.algo == "clone" else None,
+            **{f"bot {number}": bot for number, bot in enumerate(self.bots or (), 1)},
+        }
+        with quietly():
+            made = {k: make_player(x, self.rules) for k, x in given.items() if x is not None}
+            if judge := self.routine.evaluate_against:
+                made["evaluate_against"] = make_player(judge, self.evaluation_rules)
+        return made
+
+    @cached_property
+    def identity(self) -> identity.Stored:
+        """What the run's results depend on, besides its settings. This opens all that it names."""
+        objects = {"the opponent": self.against, "the teacher": self.teacher}
+        roles = {"the game": identity.of_game(self.rules)}
+        if self.routine.evaluate_on:
+            roles["evaluate_on"] = identity.of_game(self.evaluation_rules)
+        for role, player in self.players.items():
+            named = isinstance(objects.get(role, ""), str | os.PathLike)
+            roles[role] = identity.of_player(player, named)
+        for role, agent in (("the agent to start from", self.start), ("the teacher", self.guide)):
+            if agent:
+                roles[role] = identity.of_player(agent)
+        if (network := self.settings["network"]).startswith("py:"):
+            load_network_class(network)
+            roles["the network"] = identity.of_network(network)
+        return identity.stored(roles)
+
     def set_reward(self, path: str | os.PathLike[str]) -> None:
         self.reward, self.reward_source = str(origin(path)), read_text(path, "reward")
 
@@ -147,6 +184,9 @@ class Plan:
         self.device = str(self.device).strip().lower()
         self.boards.check()
         self.rules.check()
+        given = {plain_key(k): v for k, v in self.settings.items()}
+        if (network := Architecture.pick(given).network).startswith("py:"):
+            load_network_class(network)  # Now that it is named, an agent may name it too.
         self._check_players()
         if self.reward is not None:
             self.set_reward(self.reward)
@@ -161,7 +201,6 @@ class Plan:
             # Such a game is played faster than its batches could be sent; a thread takes it.
             self.workers, defaults["queue"] = 1, 1
         steps = defaults.pop("steps")
-        given = {plain_key(k): v for k, v in self.settings.items()}
         unlimited = self.steps is self.minutes is None
         if unlimited and convert("max_matches", given.get("max_matches", 0), 0) <= 0:
             self.steps = steps
@@ -226,12 +265,14 @@ class Plan:
             elif not isinstance(plain[key], str | None):
                 plain[key] = getattr(plain[key], "name", type(plain[key]).__name__)
                 objects.append(key)
+        source = plain["reward_source"]
+        plain = each_text(without_secrets, plain) | {"reward_source": source}
         plain |= {"seats": self.seats, "game_version": self.rules.version}
         return {**plain, "objects": objects, "working_folder": str(origin(Path.cwd()))}
 
     def store(self, run: Run) -> None:
         """Write the plan, with copies of the agents that it rests on, which may move or change."""
-        run.write_plan(self.document() | {"id": secrets.token_hex(8)})
+        run.write_plan(self.document() | {"id": secrets.token_hex(8), "identity": self.identity})
         for name in _KEPT:
             if agent := getattr(self, name):
                 agent.save(run.folder / f"{name}.safetensors")
@@ -251,14 +292,16 @@ class Plan:
         except KeyError as error:
             raise InputError(f"run.json in {source} lacks {error}; restore it.") from error
         plan.algo = read_algo(plan.algo)
-        if plan.rules.version != document.get("game_version"):
-            raise InputError(
-                f"{source} began under version {document.get('game_version')} of {plan.game}, "
-                f"and this is {plan.rules.version}. Go on in a new run, with --from {source}."
-            )
-        for name in _KEPT:
-            if (path := run.folder / f"{name}.safetensors").exists():
-                setattr(plan, name, load(path))
+        with trust.stored_in(source):
+            if plan.rules.version != document.get("game_version"):
+                raise InputError(
+                    f"{source} began under version {document.get('game_version')} of {plan.game}, "
+                    f"and this is {plan.rules.version}. Go on in a new run, with --from {source}."
+                )
+            for name in _KEPT:
+                if (path := run.folder / f"{name}.safetensors").exists():
+                    setattr(plan, name, load(path))
+            plan.identity  # noqa: B018  It opens every stored name, and so checks it.
         return plan
 
     def _check_players(self) -> None:
@@ -289,7 +332,7 @@ class Plan:
             return {}
         own = asdict(next(iter(self.start.networks.values())).architecture)
         for key, value in asdict(Architecture.pick(own | dict(given))).items():
-            if value != own[key]:
+            if without_home(str(value)) != without_home(str(own[key])):
                 raise InputError(
                     f"{key} is {value}, but {self.start.name} has {own[key]}, and its weights "
                     f"fit nothing else. Leave {key} out, or clone it into the new network."

@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.results import Results
-from sparring.evaluation.summary import own
+from sparring.core.game import Game
+from sparring.core.results import Results, enough_finished
+from sparring.evaluation.summary import has_winners, own
 from sparring.jobs.actor import Harvest
 
 
 class Tally:
-    def __init__(self, stats: Sequence[str], keep: bool = False) -> None:
-        self.stats, self.keep = stats, keep
+    def __init__(self, game: Game, keep: bool = False) -> None:
+        self.game, self.stats, self.keep = game, game.stats, keep
         self.matches: dict[str, list[Any]] = defaultdict(list)  # With `keep`, a value for each.
         self.counts = Counter({"wins": 0, "draws": 0, "losses": 0, "errors": 0})
-        self._sums = np.zeros((2, len(stats) + 2))  # Totals, and how many values are in each.
+        self._sums = np.zeros((2, len(self.stats) + 2))  # Totals, and how many values are in each.
+        self._returns: set[float] = set()  # Each batch's extremes, while the game may need them.
         self._figures: dict[str, list[float]] = defaultdict(list)
 
     def add(self, harvests: Sequence[Harvest], figures: Mapping[str, float]) -> None:
@@ -35,18 +37,25 @@ class Tally:
             )
             columns = (own(results.returns, seats), own(results.decisions, seats), results.stats)
             values = np.column_stack(columns)
+            if self.game.winnable is None and good.any():
+                self._returns |= {values[good, 0].min(), values[good, 0].max()}
             known = np.isfinite(values) & good[:, None]
             self._sums += np.where(known, values, 0).sum(axis=0), known.sum(axis=0)
 
     def row(self) -> dict[str, Any]:
-        matches = self.counts.total()
-        mean_return, decisions, *stats = (
-            total / count if count else None for total, count in self._sums.T.tolist()
+        matches, errors = self.counts.total(), self.counts["errors"]
+        measured, decided = (
+            enough_finished(matches, errors),
+            self.counts["draws"] + errors < matches,
         )
+        mean_return, decisions, *stats = (
+            total / count if count and measured else None for total, count in self._sums.T.tolist()
+        )
+        rated = measured and has_winners(self.game, decided, varied=len(self._returns) > 1)
         return {
             "matches": matches,
             **self.counts,
-            "win_rate": self.counts["wins"] / matches if matches else None,
+            "win_rate": self.counts["wins"] / (matches - errors) if rated else None,
             "mean_return": mean_return,
             "mean_decisions": decisions,
             "stats": dict(zip(self.stats, stats, strict=True)),

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from sparring.core import seeds
-from sparring.core.errors import Failure
 from sparring.core.state import Arrays, numbered, sections
 from sparring.core.trajectory import Trajectory
 from sparring.jobs.actor import Brief
 from sparring.learners import LEARNERS
 from sparring.learners.base import Learner, Metrics, Setup
 from sparring.players.agent import Agent
-from sparring.players.agent_file import to_bytes
+from sparring.players.agent_file import require_finite, to_bytes
 from sparring.players.networks import Architecture, make_network
 from sparring.players.scripted import allowed_mask, read_actions
 from sparring.registry import PlayerLike
@@ -80,6 +79,11 @@ class Trainee:
             slots=routine.slots,
             teacher=plan.teacher if plan.algo == "clone" else None,
             shadow=to_bytes(guide) if guide and recurrent else None,
+            networks=tuple(
+                network.architecture.network
+                for agent in filter(None, (self.agent, guide))
+                for network in agent.networks.values()
+            ),
             extras=(
                 *self.learners[0].extras,
                 *(["facts"] if plan.shaper else []),
@@ -118,13 +122,9 @@ class Trainee:
         return bonuses, means
 
     def save(self) -> tuple[dict[str, Any], Arrays]:
+        require_finite(self.agent)
         networks = self.agent.networks.values()
         arrays = numbered("network", [{**n.tensors(), "probes": n.probes} for n in networks])
-        weights = (values for name, values in arrays.items() if not name.endswith("probes"))
-        if not all(np.isfinite(values).all() for values in weights):
-            raise Failure(
-                f"{self.agent.name} has weights that are not finite, so it was not saved."
-            )
         arrays |= numbered("learner", [learner.save() for learner in self.learners])
         header = {"steps": self.steps, "updates": self.updates}
         return {**header, "seeds": [learner.seed for learner in self.learners]}, arrays

@@ -111,7 +111,7 @@ def _result(fight: Fight, caption: Caption) -> Image.Image:
     number, lives = int(fight["number"]), [float(fight[side]["life"]) for side in _SIDES]
     detail = f"Life {_points(lives[0])} to {_points(lives[1])} after {fight['frame']:,} frames"
     outcome = caption.outcomes[0] if caption.outcomes else 0
-    if outcome is None:
+    if outcome is None or None in caption.outcomes:
         return card("Stopped by an error", detail, GOLD)
     if outcome == 0:
         return card("Time ran out", detail, GOLD)

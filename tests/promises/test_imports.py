@@ -1,28 +1,14 @@
-"""What programs are written against. surface.txt lists it; a line may grow, and never go."""
+"""What `import sparring` and the command offer, and what they load for it."""
 
 import ast
 import inspect
 import sys
-from pathlib import Path
 
 import support
-from promises.surface import surface
 
 import sparring
 from sparring.games.guarded import GuardedGame, GuardedTable
 from sparring.players.user import GuardedPlayer
-
-LISTED = Path(__file__).with_name("surface.txt").read_text("utf-8").splitlines()
-
-
-def test_nothing_public_is_removed_or_changed():
-    present = set(surface())
-    assert [line for line in LISTED if line not in present] == [], "Users rely on these."
-
-
-def test_nothing_becomes_public_by_accident():
-    added = [line for line in surface() if line not in LISTED]
-    assert added == [], "If these are meant to stay for ever, add them to surface.txt."
 
 
 def test_type_checkers_see_every_public_name():

@@ -1,0 +1,75 @@
+"""The files and modules that a name stands for, found without running anything."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from sparring.core import user_code
+from sparring.core.errors import InputError
+from sparring.core.mirror import locate
+from sparring.core.names import FILE, PLAYER_KINDS, Name, parse
+from sparring.core.privacy import is_secret
+from sparring.storage import tensors
+from sparring.storage.mixes import read_members
+from sparring.storage.run import Run
+
+FOLDER_OPTIONS = ("replays", "playback")  # Those of a name's options that read a whole folder.
+OUTPUT_OPTIONS = ("transcripts", "record")
+_CODE_KINDS = ("py", "poke-env", "gym")
+
+
+def module_of(name: Name) -> str:
+    """Return the module or .py path that a name imports, or ""."""
+    return name.variant.rpartition(":")[0] if name.kind in _CODE_KINDS else ""
+
+
+def files_of(name: Name) -> dict[str, Path]:
+    """Return the files that a name spells out, but for its code, by what the user calls them."""
+    files = {}
+    for key, text in {"": name.variant, **name.options}.items():
+        if not text or key in OUTPUT_OPTIONS or is_secret(key):
+            continue
+        if os.path.isfile(path := locate(text)):
+            files[text] = path
+        elif os.path.isdir(path) and (key in FOLDER_OPTIONS or (name.kind, key) == ("hf", "")):
+            inner = sorted(file for file in path.rglob("[!.]*") if file.is_file())
+            files |= {f"{text}/{file.relative_to(path).as_posix()}": file for file in inner}
+        elif os.path.isdir(path) and (name.kind, key) == (FILE, ""):
+            with contextlib.suppress(InputError):
+                files[text] = Run(path).find_agent(name.options.get("at", "last"))
+    return files
+
+
+def names_within(given: Iterable[Any]) -> Iterator[Name]:
+    """Yield the names among `given`, with the members of mixes and the networks of agents."""
+    waiting, seen = list[Name](), set[str]()
+    for thing in given:
+        with contextlib.suppress(InputError):  # Opening it will say what is wrong.
+            waiting.append(parse(thing, PLAYER_KINDS))
+    while waiting:
+        if (name := waiting.pop()).typed in seen:
+            continue
+        seen.add(name.typed)
+        yield name
+        with contextlib.suppress(InputError, OSError, LookupError, TypeError, AttributeError):
+            if name.kind == "mix":
+                waiting += [member for _, member in read_members(name.variant)]
+            elif name.kind == FILE:
+                header = tensors.read_header(files_of(name)[name.variant], "agent")
+                networks = (entry["architecture"]["network"] for entry in header["networks"])
+                waiting += [Name("py", n[3:]) for n in networks if n.startswith("py:")]
+
+
+def code_of(given: Iterable[Any]) -> set[Path]:
+    """Return the files of all the modules that these names import."""
+    modules = filter(None, map(module_of, names_within(given)))
+    return {path for module in modules for path in user_code.sources_in_use(module).values()}
+
+
+def inputs_of(given: Iterable[Any]) -> set[Path]:
+    """Return every file that these names are known to read."""
+    names, code = list(names_within(given := list(given))), code_of(given)
+    spelt = (path.resolve() for name in names for path in files_of(name).values())
+    return {*spelt, *code, *(path.resolve() for path in user_code.files_read(code))}

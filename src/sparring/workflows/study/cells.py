@@ -1,0 +1,100 @@
+"""Finding each cell of a grid in the study's folder, and whether what is there still counts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sparring.evaluation import identity
+from sparring.evaluation.schedules import BOTH
+from sparring.storage.study import RESULT, StudyFolder, read_json
+from sparring.workflows.study.grid import BUDGET, Recipe
+
+Record = Mapping[str, Any]
+_REMEDY = (
+    "pass --fresh to train that cell again beside the old one, or --allow-changes to keep its "
+    "runs and go on (in Python, fresh=True or allow_changes=True). Either is recorded."
+)
+
+
+def place(
+    recipes: Sequence[Recipe], folder: StudyFolder, fresh: bool, allow_changes: bool
+) -> list[Recipe]:
+    """Return the recipes, each with the cell that holds its runs or is to hold them."""
+    records = {name: record for name, record in folder.cells().items() if folder.runs_of(name)}
+    listed = {cell.folder for cell in folder.listing().cells} if folder.exists() else set()
+    placed = []
+    for recipe in recipes:
+        if unrecorded := _unrecorded(recipe, folder, records):
+            placed.append(unrecorded)
+            continue
+        found = {
+            name: identity.changes(record["identity"], recipe.identity)
+            for name, record in records.items()
+            if name == recipe.cell.folder or _same_request(recipe, record)
+        }
+        if not found:
+            placed.append(recipe)
+            continue
+        name = min(found, key=lambda name: (bool(found[name]), name not in listed))
+        recipe = replace(recipe, changed=tuple(found[name]))
+        if recipe.changed and fresh:
+            placed.append(_beside(recipe, folder))
+        elif recipe.changed and not allow_changes:
+            raise identity.refusal(folder.folder / name, found[name], _REMEDY)
+        else:
+            placed.append(_as_stored(recipe, name, records.pop(name)))
+    return placed
+
+
+def record(recipes: Sequence[Recipe], folder: StudyFolder) -> None:
+    """Store what each cell is now, and note in its finished runs what has changed since."""
+    for recipe in recipes:
+        for run in folder.runs_of(recipe.cell.folder) if recipe.changed else ():
+            if (run.folder / RESULT).exists():  # The others note it as they resume.
+                run.record_changes(recipe.changed, read_json(run.folder / RESULT)["steps"])
+        asked = {"request": recipe.request, "settings": recipe.expected, "given": recipe.given}
+        both = {"seat": BOTH} if recipe.arguments.get("seat") == BOTH else {}
+        folder.write_cell(recipe.cell, asked | both | {"identity": recipe.identity})
+
+
+def _unrecorded(
+    recipe: Recipe, folder: StudyFolder, records: Mapping[str, Record]
+) -> Recipe | None:
+    """Return the recipe in a cell that was stored without a record, and is known by its name."""
+    for name in filter(None, (recipe.cell.folder, recipe.folder_in_both_seats)):
+        if name not in records and folder.runs_of(name):
+            return _as_stored(recipe, name, {} if name == recipe.cell.folder else {"seat": BOTH})
+    return None
+
+
+def _same_request(recipe: Recipe, record: Record) -> bool:
+    """What neither the file then nor the file now has set is a default, which may have moved."""
+    keys = {*recipe.given, *record["given"]}
+    return record["request"] == recipe.request and all(
+        record["settings"].get(key) == recipe.expected.get(key) for key in keys
+    )
+
+
+def _as_stored(recipe: Recipe, name: str, record: Record) -> Recipe:
+    """Return the recipe in that cell, whose further seeds get the defaults of its first."""
+    then = record.get("settings", {})
+    kept = {
+        key: then[key]
+        for key, value in recipe.expected.items()
+        if key not in recipe.given and then.get(key, value) != value
+    }
+    budget = {key: kept.pop(key) for key in BUDGET if key in kept}
+    arguments = recipe.arguments | budget | {"settings": recipe.arguments["settings"] | kept}
+    return replace(
+        recipe,
+        cell=replace(recipe.cell, folder=name),
+        arguments=arguments | ({"seat": BOTH} if "seat" in record else {}),
+        expected=recipe.expected | budget | kept,
+    )
+
+
+def _beside(recipe: Recipe, folder: StudyFolder) -> Recipe:
+    name = recipe.cell.folder
+    while folder.runs_of(name):
+        name = f"{recipe.cell.folder}-{identity.digest_of(name, recipe.identity)[:6]}"
+    return replace(recipe, cell=replace(recipe.cell, folder=name))
