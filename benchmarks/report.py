@@ -106,7 +106,7 @@ def coverage(trials=1_000):
     rng = np.random.default_rng(0)
     print("scores  games  seeds  ours   plain percentiles")
     for name, draw in (("normal", rng.normal), ("skewed", rng.exponential)):
-        for games, seeds in ((1, 3), (1, 5), (1, 10), (1, 30), (4, 3), (4, 5)):
+        for games, seeds in ((1, 2), (1, 3), (1, 5), (1, 10), (1, 30), (4, 2), (4, 3), (4, 5)):
             shifts = np.arange(games)[:, None] / 2
             truth = stats.trim_mean((draw(size=(games, 10**6)) + shifts).ravel(), 0.25)
             scores = draw(size=(trials, games, seeds)) + shifts

@@ -80,7 +80,7 @@ def test_an_illegal_action_is_never_played(caplog):
     env = sparring.to_gymnasium(LEDUC, seat=0)
     env.reset(seed=0)
     _, reward, terminated, _, info = env.step(0)
-    assert (reward, terminated, info["outcome"]) == (-1, True, None)
+    assert (reward, terminated, info["outcome"]) == (-13, True, None)
     assert "action 0 is illegal" in info["error"]
     assert "action 0 is illegal" in caplog.text
     with pytest.raises(gymnasium.error.ResetNeeded):

@@ -215,7 +215,7 @@ def test_your_own_game_plays_back_once_you_name_it(tmp_path):
         (["rps"], "no player is named"),
         (["gone.json"], "Cannot read the replay"),
         (["match.json", "--seed", 1], "one fixed match"),
-        (["match.json", "--out", "./match.json"], "itself"),
+        (["match.json", "--out", "./match.json"], "an input"),
         (["rps", "random", "--scale", 0.5], "for videos"),
     ],
 )

@@ -37,11 +37,11 @@ def load_object(name: Name) -> Any:
 def load_module(name: Name) -> ModuleType:
     """Import the module in a name, and again if it or anything that it uses has been edited."""
     source = name.variant.rpartition(":")[0]
-    files = list((named := user_code.sources(source)).values())
+    files = list(user_code.sources(source).values())
     trust.require_code(name, files)
     user_code.make_importable(source)
     if files and not _pinned.get():
-        _unload_stale(named)
+        _unload_stale(files)
     user_code.watch_reads(files)
     try:
         module = _from_file(source) if source.endswith(".py") else importlib.import_module(source)
@@ -66,9 +66,9 @@ def code_pinned() -> Iterator[None]:
         _pinned.reset(token)
 
 
-def _unload_stale(named: dict[str, Path]) -> None:
-    modules, stale = user_code.loaded(), set[Path]()
-    wanted = {*named.values(), *_imported.get(next(iter(named.values())), ())}
+def _unload_stale(files: list[Path]) -> None:
+    stale = user_code.shadowed(modules := user_code.loaded())
+    wanted = {*files, *_imported.get(files[0], ())}
     for first, then in list(_imported.items()):
         if wanted & then.keys() and (edited := {p for p in then if _edited(p, then[p])}):
             stale |= {first, *edited}
@@ -80,14 +80,10 @@ def _unload_stale(named: dict[str, Path]) -> None:
             if (lead := compiled.stat().st_mtime_ns - path.stat().st_mtime_ns) <= 0:
                 stale |= {path} if lead < 0 and path in modules else set()
                 compiled.unlink()
-    for name, path in named.items():
-        # A module of this name may have come from the folder of an earlier job.
-        for other in (file for file in modules if sys.modules.get(name) in modules[file]):
-            if other != path and any(other in then for then in _imported.values()):
-                stale |= {other, path}
     # Whatever imports a stale module holds on to its old code, so they all go together.
     for path in wanted | stale if stale else ():
         user_code.forget_reads(path)
+        _imported.pop(path, None)
         for module in modules.get(path, ()):
             sys.modules.pop(module.__name__, None)
 

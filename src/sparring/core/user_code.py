@@ -24,7 +24,7 @@ _PACKAGE = str(Path(__file__).parent.parent) + os.sep
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/")
 IMPORTING, PLAYING = "importing", "playing"  # When a file was read, if not while making a name.
 
-_added: list[str] = []  # The folders that `make_importable` has put on the path.
+_added: set[str] = set()  # The folders that `make_importable` has put on the path.
 _making: ContextVar[str] = ContextVar("making", default=PLAYING)
 _watched: set[str] = set()
 _written: set[Path] = set()
@@ -44,8 +44,8 @@ def is_own(path: str) -> bool:
 
 def make_importable(module: str) -> None:
     """Let imports find what lies here, or beside a module that is named by its path."""
+    _added.update(set(_near(module)) - set(_started_with()))
     sys.path[:] = _search_path(module)
-    _added.extend(folder for folder in _near(module) if folder not in _started_with())
     importlib.invalidate_caches()
 
 
@@ -107,6 +107,17 @@ def loaded() -> dict[Path, list[ModuleType]]:
         if (file := _file_of(module)) and is_own(str(file)):
             modules[file].append(module)
     return modules
+
+
+def shadowed(modules: dict[Path, list[ModuleType]]) -> set[Path]:
+    """Return those that came from an earlier name's folder, and would now be found elsewhere."""
+    return {
+        path
+        for path, own in modules.items()
+        if not _added.isdisjoint(map(str, path.parents))
+        for name in (module.__name__ for module in own)
+        if _find(name, sys.path).get(name, path) != path
+    }
 
 
 @contextlib.contextmanager

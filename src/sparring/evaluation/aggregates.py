@@ -105,6 +105,7 @@ def _widened(ends: np.ndarray, centre: np.ndarray, strata: Sequence[np.ndarray])
     """Stretch an interval to Student's t round `centre`. A stratum's seeds are its last axis."""
     sizes = [stratum.shape[-1] for stratum in strata]
     variance = sum(x.shape[-1] * x.var(axis=-1, ddof=1) for x in strata) / sum(sizes) ** 2
+    variance *= _TRIMMED_VARIANCE if sum(sizes) >= 4 else 1
     half = special.stdtrit(sum(sizes) - len(sizes), 0.975) * np.sqrt(variance)
     return np.array([np.minimum(ends[0], centre - half), np.maximum(ends[1], centre + half)])
 

@@ -155,9 +155,8 @@ def _add_network(identity: Identity, network: str) -> None:
 def _add_name(identity: Identity, name: Name) -> None:
     files, module = files_of(name), module_of(name)
     variant = name.variant.rpartition(":")[2] if module.endswith(".py") else name.variant
-    texts = {"": variant, **name.without(*OUTPUT_OPTIONS).options}
-    spelt = {key: None if text in files or is_secret(key) else text for key, text in texts.items()}
-    identity.add(f"the name {name}", name.kind, spelt)
+    options = name.without(*OUTPUT_OPTIONS, *filter(is_secret, name.options)).options
+    identity.add(f"the name {name}", name.kind, None if variant in files else variant, options)
     for text, path in files.items():
         identity.add(f"the file {text}", file_digest(path))
     if module:

@@ -164,9 +164,11 @@ def _difference(replay: Replay, played: Rollout, players: Sequence[_Repeater]) -
         return f"the match ends with {left:,} of its actions left"
     if played.outcomes != replay.outcomes and not forfeit:
         return f"the outcomes are {played.outcomes}, and were {replay.outcomes}"
-    stats = {} if forfeit else replay.stats
     figures = [
-        *((repr(name), played.stats.get(name, math.nan), then) for name, then in stats.items()),
+        *(
+            (repr(name), played.stats.get(name, math.nan), then)
+            for name, then in replay.stats.items()
+        ),
         *(
             (f"seat {seat}'s return", now, then)
             for seat, (now, then) in enumerate(zip(played.returns, replay.returns, strict=True))

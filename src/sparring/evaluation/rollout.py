@@ -123,6 +123,7 @@ def play_one(
         for seat, player in enumerate(players)
     ]
     failed = bool(results.failed[0])
+    stats = dict(zip(game.stats, results.stats[0].tolist(), strict=True))
     return Rollout(
         game=game.name,
         players=[player.name for player in players],
@@ -134,7 +135,7 @@ def play_one(
             for seat, outcome in enumerate(results.outcomes[0].tolist())
         ],
         returns=_returns(results, decisions, discount),
-        stats={} if failed else dict(zip(game.stats, results.stats[0].tolist(), strict=True)),
+        stats={} if failed and not results.forfeits[0] else stats,
         time_limit=bool(results.status[0] == TIME_LIMIT),
         error=results.errors[0],
         decisions=decisions,

@@ -93,9 +93,7 @@ class StudyFolder:
         return {f"runs/{path.parent.name}": read_json(path, needs) for path in paths}
 
     def write_cell(self, cell: Cell, record: Mapping[str, Any]) -> None:
-        path = self.folder / cell.folder / CELL
-        if not path.exists() or read_json(path) != {"format": tensors.FORMAT, **record}:
-            write_json(path, record)
+        write_json(self.folder / cell.folder / CELL, record)
 
     def runs_of(self, cell: str) -> list[Run]:
         return [Run(path.parent) for path in sorted((self.folder / cell).glob("seed-*/run.json"))]

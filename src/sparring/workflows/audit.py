@@ -81,7 +81,7 @@ def audit(
     paths = _chosen(trial, at)
     # A checkpoint is in three comparisons, and a copy in two more.
     trial = replace(trial, level=FALSE_ALARMS / (3 * len(paths) + 2))
-    made, seated = _open(trial, run)
+    made, seated = _open(trial, os.fspath(run))
     trial = replace(trial, changed=_changed(trial, history, made, seated))
     mine = None if player is None else make_player(player, made)
     for path in paths.values():
@@ -96,7 +96,7 @@ def audit(
         _check_best(trial, checkpoints)
     history.explain(checkpoints, trial.level)
     result = Audit(
-        run=str(run),
+        run=os.fspath(run),
         game=made.name,
         opponent=seated.name if seated else None,
         seed=trial.seed,
@@ -108,7 +108,7 @@ def audit(
     return result
 
 
-def _open(trial: Trial, run: object) -> tuple[Game, Player | None]:
+def _open(trial: Trial, run: str) -> tuple[Game, Player | None]:
     try:
         return trial.table()
     except Untrusted:

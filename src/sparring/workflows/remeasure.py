@@ -117,6 +117,9 @@ def _replay(
     """Play training's evaluation again, from the file. The same seed gives the same matches."""
     again = play(pairing, sum(logged.counts), logged.seed, trial.seat)
     checkpoint.reloaded = Rate.of_tally(again)
+    if not again.measured:
+        checkpoint.faults.append(f"The logged matches now fail: {again.failures[0].reason}")
+        return
     before, now = logged.rate.mean_return or 0, again.mean_return or 0
     counts = (again.wins, again.draws, again.losses, again.errors)
     if counts == logged.counts and math.isclose(before, now, rel_tol=1e-6, abs_tol=1e-9):

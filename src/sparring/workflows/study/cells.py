@@ -47,9 +47,13 @@ def place(
 
 
 def record(recipes: Sequence[Recipe], folder: StudyFolder) -> None:
-    """Store what each cell is now, and note in its finished runs what has changed since."""
+    """Store each cell that is new or has changed, and note the change in its finished runs."""
+    records = folder.cells()
     for recipe in recipes:
-        for run in folder.runs_of(recipe.cell.folder) if recipe.changed else ():
+        runs = folder.runs_of(recipe.cell.folder)
+        if runs and recipe.cell.folder in records and not recipe.changed:
+            continue
+        for run in runs if recipe.changed else ():
             if (run.folder / RESULT).exists():  # The others note it as they resume.
                 run.record_changes(recipe.changed, read_json(run.folder / RESULT)["steps"])
         asked = {"request": recipe.request, "settings": recipe.expected, "given": recipe.given}
