@@ -1,6 +1,8 @@
+import contextlib
 import os
 import signal
 
+import llm_servers
 import pytest
 
 # Tests run side by side, and idle threads of the numerical libraries would take up their cores.
@@ -15,3 +17,17 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def own_approvals(tmp_path_factory):
     """What the tests trust must not be trusted for whoever runs them."""
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture
+def offline_and_keyless(monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("WANDB_MODE", "WANDB_ERROR_REPORTING"):
+        monkeypatch.setenv(name, llm_servers.QUIET[name])
+
+
+@pytest.fixture
+def scripted():
+    with contextlib.ExitStack() as stack:
+        yield lambda script: stack.enter_context(llm_servers.Scripted(script))

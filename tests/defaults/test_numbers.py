@@ -38,6 +38,13 @@ def test_no_command_gives_blackjack_a_win_rate():
     assert sparring.audit("run", at="last", matches=20).checkpoints[0].predict.win_rate is None
 
 
+def test_a_game_without_winners_has_no_verdict_and_no_ratings():
+    write({"team.csv": "1/1,0/0\n0/0,2/2\n"})
+    assert sparring.evaluate("matrix:team.csv", "random", sprt=True).sprt is None
+    with pytest.raises(sparring.InputError, match="no winners"):
+        sparring.tournament("matrix:team.csv", ["random", ROCK])
+
+
 def test_rivals_who_always_draw_have_a_win_rate():
     assert sparring.evaluate("rps", ROCK, ROCK, matches=4).win_rate == 0
 

@@ -100,6 +100,15 @@ def test_a_run_does_not_resume_after_a_change_unless_told(game, against, edit, n
     assert any(named in line for line in sparring.report("run").warnings)
 
 
+def test_an_edit_to_a_registered_environment_is_seen():
+    register = "import gymnasium\ngymnasium.register('Mine-v0', 'mine_env:Env')"
+    env = "from gymnasium.envs.classic_control import CartPoleEnv as Env"
+    write({"mine.py": register, "mine_env.py": env})
+    cli("train", "gym:mine:Mine-v0", "--steps", 64, "--out", "run")
+    write({"mine_env.py": f"{env}\nEnv.gravity = 1"})
+    assert "mine_env.py" in cli("resume", "run", status=2).stderr
+
+
 def test_a_moved_project_resumes(tmp_path, monkeypatch):
     write({"a/bot.py": BOTS["import"], "a/move.py": "MOVE = 0"})
     monkeypatch.chdir("a")

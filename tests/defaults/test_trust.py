@@ -116,6 +116,14 @@ def test_no_field_of_a_run_smuggles_code_in(hand_over, edit):
     assert not Path("ran").exists()
 
 
+def test_a_studys_folder_adds_no_code_to_the_users_file(hand_over):
+    write({"s.toml": f'game = "rps"\nsteps = 64\n{SETTINGS}'})
+    cell = Path(sparring.study("s.toml").runs[0]).with_name("cell.json")
+    write({cell: cell.read_text().replace('"mlp"', '"py:net.py:Net"')})
+    write({"s.toml": f'game = "rps"\nsteps = 64\nseeds = 2\n{SETTINGS}'})
+    assert sparring.study("s.toml").trained == 1 and not Path("ran").exists()
+
+
 def test_a_tournaments_mixture_and_a_search_are_stored_work(hand_over, scripted):
     sparring.tournament("rps", ["py:bot.py:play", ROCK], matches=2, out="t")
     author = scripted(fenced(HEAD + "0.1 * current.round\n"))

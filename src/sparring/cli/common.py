@@ -15,7 +15,7 @@ Seat = Annotated[
     Any,
     typer.Option(
         metavar="0|1|both",
-        parser=lambda text: text.lower() if text.lower() == "both" else int(text),
+        parser=lambda text: int(text) if text.strip().isdecimal() else text.strip().lower(),
         help="The seat to take.  [default: both in turn; with a team of its own, that team's]",
     ),
 ]

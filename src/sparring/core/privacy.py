@@ -12,7 +12,8 @@ from sparring.core import mirror
 HIDDEN = "***"  # Stands for a secret's value in a name.
 _KEY = r"(?:[\w.-]*[_.-])?(?:password|passwd|token|secret|api[_-]?key)"
 _QUOTED = r"""\\?"[^"]*"|'[^']*'|\[[^\]]*\]"""
-_OPTION = re.compile(rf'(,\s*{_KEY}\s*=\s*)(?:{_QUOTED}|[^,"\n]+)', re.IGNORECASE)
+_NESTED = r'"[^"]*"|\[[^\]]*\]|\([^)]*\)|\{[^}]*\}'  # Within which a comma ends no option.
+_OPTION = re.compile(rf"(,\s*{_KEY}\s*=\s*)(?:{_NESTED}|[^,])+", re.IGNORECASE)
 _IN_PROSE = re.compile(rf'(,\s*{_KEY}\s*=\s*)(?!\*\*\*)(?:{_QUOTED}|[^,"\n]+)', re.IGNORECASE)
 _IN_TOML = re.compile(rf"""((?:^|[{{.])\s*["']?{_KEY}["']?\s*=\s*)(?:{_QUOTED}|\S+)""", re.I | re.M)
 _ANYBODY_S_HOME = r"/(?:home|Users)/[^/\s,]+|[A-Za-z]:[\\/]+Users[\\/]+[^\\/\s,]+"

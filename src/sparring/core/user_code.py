@@ -8,6 +8,7 @@ import contextlib
 import functools
 import importlib.util
 import os
+import re
 import sys
 import sysconfig
 from collections import defaultdict
@@ -21,6 +22,7 @@ from sparring.core.files import cache_folder, file_digest
 from sparring.core.mirror import locate
 
 _PACKAGE = str(Path(__file__).parent.parent) + os.sep
+_ENTRY = re.compile(r"(?:py:)?([\w.]+):[\w.]+")  # As in Gymnasium's entry points.
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/")
 IMPORTING, PLAYING = "importing", "playing"  # When a file was read, if not while making a name.
 
@@ -215,6 +217,8 @@ def _written_imports(source: bytes) -> tuple[str, ...]:
                 first, called = getattr(node.args[0], "value", None), ast.unparse(node.func)
                 if called.endswith(("import_module", "__import__")) and isinstance(first, str):
                     names.append(first)
+            elif isinstance(node, ast.Constant) and (entry := _ENTRY.fullmatch(str(node.value))):
+                names.append(entry[1])
     return tuple(dict.fromkeys(names))
 
 

@@ -16,6 +16,7 @@ from scipy import special
 
 RESAMPLES = 4_000
 ENOUGH_SEEDS = 5  # A resample never leaves the seeds' range, which covers too seldom up to here.
+_TRIMMED_VARIANCE = 1.2  # That of an interquartile mean of normal scores, over a plain mean's.
 Limits = tuple[float, float]  # Between which any score lies.
 UNLIMITED = (-math.inf, math.inf)
 

@@ -48,10 +48,6 @@ class Identity:
         self.parts[label] = digest_of(*content)
 
 
-class Changed(InputError):
-    """Stored work whose game or players are no longer what they were."""
-
-
 def of_game(game: Game) -> Identity:
     identity, inner = Identity(), getattr(game, "inner", game)
     identity.add("the version of the rules", str(game.version))
@@ -96,9 +92,9 @@ def changes(then: Any, now: Stored) -> list[str]:
     return found
 
 
-def refusal(work: object, changed: list[str], remedy: str) -> Changed:
+def refusal(work: object, changed: list[str], remedy: str) -> InputError:
     listed = "; ".join(changed[:5]) + (f"; and {len(changed) - 5} more" if changed[5:] else "")
-    return Changed(
+    return InputError(
         f"This has changed since {work} began: {listed}. Results from before and after would be "
         f"mixed. Restore it, or {remedy}"
     )

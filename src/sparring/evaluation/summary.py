@@ -210,7 +210,7 @@ def summarise(
         ],
         distinct=distinct,
         reports=reports,
-        sprt=sprt,
+        sprt=sprt if basis.winners else None,
         warnings=[*_repeats(finished, distinct, fixed), *_random_moves(names, reports)],
         results=results,
         seats=seats,

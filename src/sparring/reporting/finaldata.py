@@ -101,7 +101,7 @@ def _files(group: Sequence[tuple[Entry, Run]]) -> Iterator[tuple[Path, bytes | P
         fights = slice(settings["evaluate_matches"] or None)
         evaluations = [row for row in rows if row["kind"] == "evaluation"]
         wins: list[Row] = [
-            [int(outcome == 1) for outcome in row["outcomes"][fights]] for row in evaluations
+            _numbers(x and int(x == 1) for x in row["outcomes"][fights]) for row in evaluations
         ]
         returns: list[Row] = [_numbers(row["returns"][fights]) for row in evaluations]
         for name, table in (("wins", wins), ("rewards", returns)):

@@ -28,6 +28,7 @@ from sparring.workflows.training.plan import Plan
 
 FILE = "search.json"
 METHODS = ("sequential", "tree", "live")
+_TRAINING = ("game", "algo", "against", "seat", "steps", "seed", "device", "settings")
 _CODE_TOKENS = {"llm": "8192", "hf": "512"}  # A reply here is longer than a move.
 
 
@@ -93,13 +94,12 @@ class SearchPlan:
             raise InputError("clone learns from no reward; choose another --algo.")
         plan = Plan(game=game, algo=algo, settings=passed, **training)
         plan.complete()
-        keys = ("game", "algo", "against", "seat", "steps", "seed", "device", "settings")
         require("pydantic_monty", "llm")
         return cls(
             llm=llm,
             method=method,
             counts=counts,
-            training=json.loads(json.dumps({key: plan.document()[key] for key in keys})),
+            training=json.loads(json.dumps({key: plan.document()[key] for key in _TRAINING})),
             workers=None if workers is None else count_workers(workers, ray),
             working_folder=str(Path.cwd()),
             identity=plan.identity,
@@ -115,6 +115,7 @@ class SearchPlan:
             names = {column.name for column in fields(cls)} - {"ray"}
             values = {name: document[name] for name in names & document.keys()}
             values["counts"] = Counts.pick(values["counts"])
+            values["training"] = {key: values["training"][key] for key in _TRAINING}
             return cls(**values)
         except InputError:
             raise

@@ -86,6 +86,7 @@ def _as_stored(recipe: Recipe, name: str, record: Record) -> Recipe:
         key: then[key]
         for key, value in recipe.expected.items()
         if key not in recipe.given and then.get(key, value) != value
+        if not isinstance(value, str)  # A name must come from the user's file: it may be of code.
     }
     budget = {key: kept.pop(key) for key in BUDGET if key in kept}
     arguments = recipe.arguments | budget | {"settings": recipe.arguments["settings"] | kept}
