@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sparring.evaluation.intervals import wilson
 from sparring.workflows.rewards.trials import Score
 
 BETTER, WORSE, UNCLEAR, FAILED = "better", "worse", "unclear", "failed"
@@ -35,13 +36,17 @@ def compare(baseline: Sequence[Score], winner: Sequence[Score]) -> dict[str, Any
     }
 
 
-def does_harm(lead: float, confirmation: Mapping[str, Any] | None) -> bool:
-    """Return whether the winner is worse than no reward. `lead` is its first agent's."""
-    if not confirmation:
-        return lead < 0
-    if confirmation["verdict"] == UNCLEAR:
-        return bool(confirmation["gain"] < 0 or (confirmation["gain"] == 0 and lead < 0))
-    return bool(confirmation["verdict"] != BETTER)
+def does_harm(baseline: Score, winner: Score, confirmation: Mapping[str, Any] | None) -> bool:
+    """Return whether the winner is worse than no reward.
+
+    Without a verdict, it is if its agents are behind by more than the luck of their matches.
+    """
+    if confirmation and confirmation["verdict"] != UNCLEAR:
+        return bool(confirmation["verdict"] != BETTER)
+    rates = confirmation or {"baseline": [baseline.win_rate], "best": [winner.win_rate]}
+    matches = winner.matches * len(rates["best"])
+    plain, shaped = (float(np.mean(rates[side])) for side in ("baseline", "best"))
+    return wilson(shaped * matches, matches)[1] < wilson(plain * matches, matches)[0]
 
 
 def _half_width(*sides: Sequence[Score]) -> float:

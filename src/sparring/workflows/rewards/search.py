@@ -258,11 +258,10 @@ class Search:
         rewards = map(file_digest, self.folder.glob("candidates/*/reward.py"))
         if not outputs.ledger.exists() and path.is_file() and file_digest(path) in rewards:
             outputs.adopt({path.name: path})
-        if best and best.score and self.baseline:
-            lead = best.score.win_rate - self.baseline.win_rate
-            if not does_harm(lead, confirmation):
-                outputs.write({path.name: best.source})
-                return str(self.shown / path.name)
+        baseline = self.baseline
+        if best and best.score and baseline and not does_harm(baseline, best.score, confirmation):
+            outputs.write({path.name: best.source})
+            return str(self.shown / path.name)
         outputs.write({})
         return None
 
