@@ -64,6 +64,15 @@ def test_a_stored_player_runs_for_its_maker_or_once_it_is_trusted(hand_over, com
     getattr(sparring, command)("run")
 
 
+def test_a_name_given_to_an_audit_is_the_auditors_own_code(hand_over, monkeypatch):
+    run = Path(sparring.train("rps", against="py:bot.py:play", steps=64, **TINY)).absolute()
+    hand_over()
+    write({"mine/bot.py": "def play(observation): return 0"})
+    monkeypatch.chdir("mine")
+    assert sparring.audit(run, opponent="py:bot.py:play", matches=4).passed
+    assert not list(Path.cwd().parent.rglob("ran"))
+
+
 def test_trust_ends_when_other_code_takes_the_place(hand_over):
     sparring.train("rps", against="py:bot.py:play", steps=64, out="run", **TINY)
     hand_over()

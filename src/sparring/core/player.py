@@ -1,6 +1,5 @@
 """What a player is: a map from a batch of rows, and explicit memory, to actions."""
 
-import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
@@ -129,10 +128,13 @@ def retried(decide: Callable[..., Any], *arguments: Any) -> Any:
 
     It gets the same decision and not a new match, so failing cannot free it from a bad position.
     """
-    for _ in range(ATTEMPTS - 1):
-        with contextlib.suppress(*TRANSIENT):
+    attempts = ATTEMPTS
+    while True:
+        try:
             return decide(*arguments)
-    return decide(*arguments)
+        except TRANSIENT:
+            if not (attempts := attempts - 1):
+                raise
 
 
 def is_slow(answer: Any) -> bool:

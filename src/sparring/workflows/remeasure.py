@@ -1,7 +1,8 @@
 """An audit's job: loading one checkpoint and measuring it again, in each way that a user might."""
 
 import math
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,15 +53,20 @@ class Trial:
         return seeds.derive(self.seed, _AUDIT, step, purpose)
 
     def table(self) -> tuple[Game, Player | None]:
-        """Return the game and the opponent, whose paths were written from where training began."""
-        with Run(self.folder).where_it_began(), quietly():
-            with self._origin("game"):
+        with quietly():
+            with self._opening("game"):
                 game = make_game(self.game)
-            with self._origin("opponent"):
+            with self._opening("opponent"):
                 return game, None if self.opponent is None else make_player(self.opponent, game)
 
-    def _origin(self, role: str) -> AbstractContextManager[None]:
-        return nullcontext() if role in self.given else stored_in(self.folder)
+    @contextmanager
+    def _opening(self, role: str) -> Iterator[None]:
+        """A stored name's paths were written from where training began, and it needs approval."""
+        if role in self.given:
+            yield
+        else:
+            with Run(self.folder).where_it_began(), stored_in(self.folder):
+                yield
 
     def agent(self, path: Path) -> Agent:
         with Run(self.folder).where_it_began():

@@ -136,10 +136,9 @@ class SearchPlan:
         if (folder / FILE).exists():
             earlier = self.read(folder)
             # A search without an identity had both seats, although one of them is the player's.
-            if not earlier.identity and self.game.player_seat is not None:
-                earlier.training["seat"] = (
-                    BOTH if earlier.training["seat"] is None else earlier.training["seat"]
-                )
+            by_seat = not earlier.identity and self.game.player_seat is not None
+            if by_seat and earlier.training["seat"] is None:
+                earlier.training["seat"] = BOTH
             if self.training["seat"] is None and earlier.training["seat"] == BOTH:
                 self.training["seat"] = BOTH
             before, now = _flat(earlier), _flat(self)
