@@ -119,6 +119,21 @@ def test_kills_in_mid_save_and_ctrl_c_lose_nothing(tmp_path):
     assert last_agent(folder) == last_agent(tmp_path / "whole")
 
 
+def test_ctrl_c_during_a_save_keeps_the_agent_of_the_step_that_it_names(tmp_path, monkeypatch):
+    save, signals = Run.save_state, [signal.SIGINT]
+
+    def interrupted(*arguments):
+        if signals:
+            signal.raise_signal(signals.pop())
+        save(*arguments)
+
+    monkeypatch.setattr(Run, "save_state", interrupted)
+    settings = {"checkpoint_every": 128, "slots": 16, "rollout": 8, **QUICK}
+    with pytest.raises(KeyboardInterrupt) as stop:
+        sparring.train("rps-w", seat=1, steps=60_000, out=tmp_path, **settings)
+    assert f"saved at step {sparring.load(tmp_path).step:,}." in str(stop.value)
+
+
 def test_resume_takes_a_new_total_from_any_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("table.csv").write_text("1,0\n0,1\n")

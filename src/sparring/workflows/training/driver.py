@@ -86,13 +86,14 @@ class Driver:
                         judge |= self._crossed(before, 0, _EVALUATIONS)
                     if self._crossed(before, self.routine.log_every, _ROWS):
                         self._log_training()
-                    wanted = judge or self._due or stop.is_set()
+                    stopping = stop.is_set()  # One that comes during the save waits for the next.
+                    wanted = judge or self._due or stopping
                     if wanted and not self._pending and self.progress < 1:
-                        if judge or stop.is_set():
+                        if judge or stopping:
                             self.examiner.keep(self.at.step)
                         self._checkpoint(self.routine.evaluate_matches if judge else 0)
                         judge = False
-                        if stop.is_set():
+                        if stopping:
                             raise Interrupted(
                                 f"Stopped and saved at step {self.at.step:,}. Go on with: "
                                 f"sparring resume {shlex.quote(self.agent.name)}"
