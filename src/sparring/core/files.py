@@ -1,6 +1,5 @@
 """Reading files as people save them, and writing files that a crash cannot tear."""
 
-import codecs
 import hashlib
 import os
 import shutil
@@ -32,15 +31,19 @@ def read_bytes(path: str | os.PathLike[str], what: str, limit: int) -> bytes:
 
 def read_text(path: str | os.PathLike[str], what: str = "file", limit: int = MAX_TEXT_BYTES) -> str:
     """Return a user's text file with plain line ends, whatever its encoding mark or platform."""
-    data = read_bytes(path, what, limit)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
-    if "\0" in text:
+    from charset_normalizer import from_bytes
+
+    # Numbers and code look like noise to its scoring of prose, which then misreads short files.
+    # With nothing to score, it takes the encoding that the BOM names or that the bytes fit.
+    decoded = from_bytes(
+        read_bytes(path, what, limit),
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=float("inf"),
+        preemptive_behaviour=False,
+    ).best()
+    if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(f"{path} is not a text file. Save the {what} as plain text (UTF-8).")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
