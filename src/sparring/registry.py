@@ -16,11 +16,13 @@ from sparring.core.names import FILE, PLAYER_KINDS, Name, parse
 from sparring.core.player import Player
 from sparring.core.privacy import without_home
 from sparring.core.trust import stored_in, takes_trust
+from sparring.core.user_code import working_in
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.agent_file import open_agent
 from sparring.players.mix import Mix
 from sparring.players.scripted import Restricted, read_actions
-from sparring.storage.mixes import MAX_MEMBERS, read_members
+from sparring.storage.mix_origins import is_stored
+from sparring.storage.mixes import MAX_MEMBERS, members_folder, read_members
 
 GameLike = str | Game
 PlayerLike = str | os.PathLike[str] | Player | Agent
@@ -221,10 +223,12 @@ def _mix(name: Name, game: Game, mixes: tuple[Path, ...]) -> Mix:
     if path in mixes:
         raise InputError(f"The mix {name.variant} contains itself; take that line out.")
     members, count = [], 0
-    # A tournament's mixture is stored work, which the user has not written.
-    stored = path.name.startswith("nash") and path.with_name("tournament.json").exists()
+    stored, folder = is_stored(path), members_folder(name.variant)
     for weight, member in listed:
-        with stored_in(name.variant) if stored else contextlib.nullcontext():
+        with (
+            stored_in(name.variant) if stored else contextlib.nullcontext(),
+            working_in(folder) if folder != Path.cwd() else contextlib.nullcontext(),
+        ):
             members.append((weight, _from_name(member, game, (*mixes, path))))
         count += len(members[-1][1].members()) if weight > 0 else 0
         if count > MAX_MEMBERS:  # Nested mixes multiply: `Mix` refuses it before more are opened.

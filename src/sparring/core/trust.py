@@ -73,7 +73,9 @@ def require_code(name: Name, files: Sequence[Path]) -> None:
     The user's own code stays approved when it is edited, and when it is moved. Code that was
     only trusted is approved as it is, since somebody else's may come to lie in its place.
     """
-    text = without_home(str(name))
+    module, colon, attribute = name.variant.rpartition(":")
+    module = Path(module).name if files else module  # However the way to the file is spelt.
+    text = without_home(str(replace(name, variant=module + colon + attribute)))
     content = _token(text, *map(file_digest, files))
     place = _token(text, str(origin(files[0] if files else Path.cwd())))
     what = files[0] if files else name.variant.rpartition(":")[0]

@@ -2,34 +2,84 @@
 
 import os
 import tomllib
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import InputError, unknown
 from sparring.core.files import MAX_SMALL_BYTES, read_text
 from sparring.core.mirror import locate
 from sparring.core.names import FILE, PLAYER_KINDS, Name, parse, read_number
+from sparring.storage import mix_origins
 from sparring.storage.tensors import FORMAT, check_format
 
 MAX_MEMBERS = 1024
+_CODE_KINDS, _FILELESS_KINDS = ("py", "poke-env"), ("zoo", "bot", "llm")
 _EXAMPLE = 'Write a table [players] with lines such as "random" = 1.'
 
 
 def read_members(path: str) -> list[tuple[float, Name]]:
     """Return a mix's weights and parsed names.
 
-    A path is looked for beside the mix first, so that a folder of players can be moved.
+    A path is looked for beside the mix first, so that a folder of players can be moved. A Nash
+    mixture's is then looked for where its tournament found it.
     """
-    listed, folder, members = read_mix(path), locate(path).resolve().parent, []
+    listed, mix = read_mix(path), locate(path).resolve()
+    began, recorded, members = members_folder(path), mix_origins.recorded(mix), []
     for weight, text in listed:
-        member = parse(text, PLAYER_KINDS)
-        if member.kind not in PLAYER_KINDS and member.kind != FILE:
-            beside = parse(f"{folder}{os.sep}{text.strip()}")
-            member = beside if os.path.exists(beside.variant) else member
-        elif member.kind in (FILE, "mix", "course") and (folder / member.variant).exists():
-            member = replace(member, variant=str(folder / member.variant))
+        member = _parse(text, (mix.parent, began))
+        if file := _file_in(member):
+            if locate(file).is_absolute():
+                places = [recorded.get(file)]
+            else:
+                places = [mix.parent / file, began / file, Path.cwd() / file]
+            found = next((place for place in places if place and os.path.exists(place)), None)
+            # A name seeds a tournament's matches, so one that works as it stands is left alone.
+            same = found == began / file == Path.cwd() / file and (
+                member.kind in _CODE_KINDS or found != mix.parent / file
+            )
+            if found and not same:
+                member = replace(member, variant=f"{found}{member.variant.removeprefix(file)}")
         members.append((weight, member))
     return members
+
+
+def members_folder(path: str) -> Path:
+    """Return the folder in which to open a mix's players, for the modules and files they use."""
+    mix = locate(path).resolve()
+    return mix_origins.working_folder(mix, paths_in([text for _, text in read_mix(path)]))
+
+
+def paths_in(names: Iterable[str]) -> list[str]:
+    """Return the paths that these players' names may stand for."""
+    paths = []
+    for text in names:
+        name = parse(text, PLAYER_KINDS)
+        if name.kind not in (*PLAYER_KINDS, FILE):
+            paths.append(text.partition(",")[0].strip())
+        elif file := _file_in(name):
+            paths.append(file)
+        elif name.kind in _CODE_KINDS:
+            module = name.variant.rpartition(":")[0].replace(".", "/")
+            paths += [f"{module}.py", f"{module}/__init__.py"]
+    return paths
+
+
+def _parse(text: str, folders: Iterable[Path]) -> Name:
+    """A bare word is the name of a kind, unless it is that of a file in one of these folders."""
+    name = parse(text, PLAYER_KINDS)
+    for folder in folders if name.kind not in (*PLAYER_KINDS, FILE) else ():
+        if os.path.exists((there := parse(f"{folder}{os.sep}{text.strip()}")).variant):
+            return replace(there, variant=there.variant.removeprefix(f"{folder}{os.sep}"))
+    return name
+
+
+def _file_in(name: Name) -> str:
+    """Return the path with which a name's variant begins, or ""."""
+    if name.kind in _CODE_KINDS:
+        return module if (module := name.variant.rpartition(":")[0]).endswith(".py") else ""
+    return "" if name.kind in _FILELESS_KINDS else name.variant
 
 
 def read_mix(path: str) -> list[tuple[float, str]]:

@@ -20,13 +20,15 @@ from sparring.reporting import crossplay as report
 from sparring.reporting.folders import output_folder
 from sparring.storage import tensors
 from sparring.storage.inputs import inputs_of
+from sparring.storage.mix_origins import TABLE, paths_from
+from sparring.storage.mixes import paths_in
 from sparring.storage.outputs import Outputs, refuse_inputs
 from sparring.storage.run import Run, slug, versions
 
 MAX_PLAYERS = 512
-_TABLE, _LEDGER = "tournament.json", ".tournament.written.json"
+_LEDGER = ".tournament.written.json"
 _MIXES = ("nash.toml", "nash-seat-0.toml", "nash-seat-1.toml")
-_FILES = (_TABLE, "crossplay.csv", "ratings.csv", "crossplay.png", *_MIXES)
+_FILES = (TABLE, "crossplay.csv", "ratings.csv", "crossplay.png", *_MIXES)
 
 
 @takes_trust
@@ -90,12 +92,14 @@ def write_table(
     Earlier files among `keep` are moved aside, and not replaced.
     """
     document = {"format": tensors.FORMAT, **table.as_json(), "seed": seed, "entered": entered}
-    files = {_TABLE: json_text(document | {"versions": versions()}), **report.files(table)}
+    names = [entrant.name for entrant in table.entrants] if mixes else []
+    document["paths"] = paths_from(folder, paths_in(names))
+    files = {TABLE: json_text(document | {"versions": versions()}), **report.files(table)}
     outputs = Outputs(folder, _LEDGER)
     if not outputs.ledger.exists() and (earlier := _earlier(folder)):
         with contextlib.suppress(LookupError, TypeError, ValueError):
             then = CrossPlay.from_json(earlier)
-            outputs.adopt({_TABLE: folder / _TABLE, **report.files(then), **then.mix_files()})
+            outputs.adopt({TABLE: folder / TABLE, **report.files(then), **then.mix_files()})
     outputs.write(files | (table.mix_files() if mixes else {}), keep)
 
 
@@ -121,7 +125,7 @@ def _check_folder(folder: Path, names: Sequence[Any]) -> None:
 def _earlier(folder: Path) -> dict[str, Any] | None:
     """Return the table in a folder, if it is one that sparring wrote."""
     try:
-        document = json_object((folder / _TABLE).read_bytes())
+        document = json_object((folder / TABLE).read_bytes())
     except (OSError, ValueError):
         return None
     return document if document.keys() >= {"format", "game", "players", "pairs"} else None
