@@ -14,7 +14,8 @@ from sparring.core.names import Name
 from sparring.core.player import Forfeit, Player, Turn
 from sparring.players.llm import prompt
 from sparring.players.llm.model import Message, Model, NoReply, Reply, Request
-from sparring.players.llm.replies import read_move, without_thinking
+from sparring.players.llm.replies import read_move
+from sparring.players.llm.thinking import without_thinking
 from sparring.players.llm.transcripts import Transcripts
 
 RECORD = "language model"  # The key of a match's `Record` in its notes.

@@ -1,103 +1,83 @@
-"""Finding the move in a reply, whatever its form. An ambiguous reply names none."""
+"""The move that a reply finally chooses. If that is not legal or cannot be told, there is none."""
 
 import json
-import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
-from sparring.players.moves import numbered, terms
+from sparring.players.llm import phrases
+from sparring.players.llm.markup import plain
+from sparring.players.llm.naming import MoveNames
+from sparring.players.llm.statements import Choice, Force, Kind, Statement, statements
+from sparring.players.llm.thinking import without_thinking
 
-_LONGEST = 20_000  # Characters at the end of a reply that are read.
-_KEY = r"(?:move|action|choice|answer)"
-# Forms in which a model says outright what its answer is, the surest first.
-_ANSWERS = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        rf"""["']{_KEY}["']\s*:\s*("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|\d+)""",
-        rf"<{_KEY}>([^<]*)</",
-        r"\\boxed\{(?:\\text\{)?([^{}]*)\}",
-        rf"\b{_KEY}\**(?::|\s+is\b:?)\**\s*(.+)",
-        r"\bI(?:'ll| will|'d| would)? (?:choose|pick|play|use|select|go with)\b([^.\n]+)",
-    )
-]
-_NEGATIONS = {"not", "never", "avoid", "cannot", "t", "than", "instead"}  # The t of don't.
+_LONGEST = 20_000  # Characters at the end of a reply that are read, thinking aside.
 
 
 def read_move(reply: str, moves: Mapping[int, str], cut_off: bool = False) -> int | None:
     """Return the number of the move among `moves` that `reply` chooses, or None."""
-    text = without_thinking(reply)[-_LONGEST:]
-    move = _find(text, moves, cut_off)
-    if move is not None and cut_off and text.casefold().endswith(moves[move].casefold()):
-        # Thunder, at the very end, may be the start of Thunder Wave.
-        return move if sum(name.startswith(moves[move]) for name in moves.values()) == 1 else None
-    return move
-
-
-def without_thinking(reply: str) -> str:
-    return reply.rpartition("</think>")[2].partition("<think>")[0].strip()
-
-
-def _find(text: str, moves: Mapping[int, str], cut_off: bool) -> int | None:
-    if (move := _named(text, moves)) is not None:
-        return move
-    for pattern in _ANSWERS:
-        if answers := pattern.findall(text):
-            answer = _unquoted(answers[-1].strip())
-            if (move := _named(answer, moves)) is None:
-                move = _mentioned(answer, moves, first=True)
-            # A marked answer that is not legal is not mended from the words around it.
-            if move is not None or pattern in _ANSWERS[:3]:
-                return move
-    lines = [line for line in text.splitlines() if line.strip("` ")] or [""]
-    for line in lines[:-1][:1] if cut_off else (lines[-1], lines[0]):
-        if (move := _named(line, moves)) is not None:
-            return move
-    # The moves that unfinished reasoning mentions are not yet a choice.
-    return None if cut_off else _mentioned(text, moves)
-
-
-def _unquoted(text: str) -> str:
-    try:
-        return str(json.loads(text)) if text.startswith('"') else text
-    except ValueError:
-        return text
-
-
-def _named(text: str, moves: Mapping[int, str]) -> int | None:
-    """Return the move that `text` is, and no more: by name, by number or by its last words."""
-    text, words = text.strip(" \t*`\"'.!"), terms(text)
-    if not text:
+    names, text = MoveNames(moves), without_thinking(reply)[-_LONGEST:]
+    # What a model writes under a schema is taken as it is, however odd the name.
+    if exact := names.exact(_under_schema(reply)) or names.exact(_under_schema(text)):
+        return None if cut_off and _may_go_on(text, exact[0], moves) else exact[0]
+    text = plain(text, names)
+    choice = _final(statements(text, names))
+    if choice is None or choice.move is None:
         return None
-    tests = (
-        lambda number, name: text == name,
-        lambda number, name: words == terms(name) != [],
-        lambda number, name: words == [str(number), *terms(name)],
-        lambda number, name: text == str(number) and numbered(moves),
-        lambda number, name: sorted(words) == sorted(terms(name)) and not re.search(r"\d", name),
-        lambda number, name: words == terms(name)[-len(words) :] and not re.search(r"\d", name),
-    )
-    for test in tests:
-        if found := [number for number, name in moves.items() if test(number, name)]:
-            return found[0] if len(found) == 1 else None
-    return None
+    if cut_off and (not _outright(choice, text) or _may_go_on(text, choice.move, moves)):
+        return None
+    for use in phrases.USES_GIMMICK.finditer(text):
+        if use[1] or (choice.force < Force.MARKED and 0 < choice.start - use.end() < 80):
+            return names.with_gimmick(choice.move, use[1]) if use[1] else _either(choice, names)
+    return choice.move
 
 
-def _mentioned(text: str, moves: Mapping[int, str], first: bool = False) -> int | None:
-    """Return the only move that `text` speaks of. Where names overlap, the longest counts.
+def _under_schema(reply: str) -> str:
+    try:
+        document = json.loads(reply)
+    except (ValueError, RecursionError):
+        document = None
+    if isinstance(document, dict) and list(document) == ["move"]:
+        return str(document["move"])
+    return reply.strip()
 
-    With `first`, a move that the text begins with wins, unless an "or" follows it.
-    """
-    words, found, at, clause = terms(text), [], 0, 0
-    names: dict[tuple[str, ...], int | None] = {}
-    for number, name in moves.items():
-        key = tuple(terms(name))
-        names[key] = None if key in names else number
-    lengths = sorted({len(key) for key in names if key}, reverse=True)
-    while at < len(words):
-        key = next((key for n in lengths if (key := tuple(words[at : at + n])) in names), ())
-        if key and first and not at and words[len(key) : len(key) + 1] not in (["or"], ["and"]):
-            return names[key]
-        if key and not _NEGATIONS.intersection(words[max(at - 2, clause) : at]):
-            found.append(names[key])
-        at += len(key) or 1
-        clause = at if key else clause
-    return found[0] if len(set(found)) == 1 else None
+
+def _final(said: Iterable[Statement]) -> Choice | None:
+    """Return the choice that stands at the end. Where two stand, it has no move."""
+    standing = withdrawn = None
+    for new in said:
+        if not isinstance(new, Choice):
+            if new.kind is Kind.CONFIRMS:
+                standing = standing or withdrawn
+            elif standing and new.move in (None, standing.move):
+                standing, withdrawn = None, standing if new.move is None else None
+            elif withdrawn and new.move == withdrawn.move:
+                withdrawn = None
+        elif standing is None or new.force >= Force.STATED or new.force > standing.force:
+            standing = new
+        elif new.move == standing.move or (new.force == Force.HINTED < standing.force):
+            continue
+        else:
+            standing = new if new.concludes else replace(new, move=None)
+    return standing
+
+
+def _either(choice: Choice, names: MoveNames) -> int | None:
+    """After "I'll terastallize", a move without that word may or may not be meant with it."""
+    assert choice.move is not None
+    return choice.move if " and " in names.moves[choice.move] else None
+
+
+def _outright(choice: Choice, text: str) -> bool:
+    """Return whether a choice in an unfinished reply is its answer, and not a step towards one."""
+    if choice.force == Force.MARKED:
+        return True
+    opens = choice.force == Force.NAMED and not any(map(str.isalnum, text[: choice.start]))
+    return (opens or choice.force == Force.STATED) and not phrases.DOUBTS.search(text, choice.end)
+
+
+def _may_go_on(text: str, move: int, moves: Mapping[int, str]) -> bool:
+    """Thunder, at the very end of a cut-off reply, may be the start of Thunder Wave; 1, of 10."""
+    for spelt, all_spelt in ((moves[move], moves.values()), (str(move), map(str, moves))):
+        if text.casefold().endswith(spelt := spelt.casefold()):
+            return sum(other.casefold().startswith(spelt) for other in all_spelt) > 1
+    return False

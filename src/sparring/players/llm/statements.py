@@ -1,0 +1,293 @@
+"""Finding the places where a reply chooses a move, or goes back on one."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, IntEnum, auto
+
+from sparring.players.llm import phrases
+from sparring.players.llm.markup import OPEN
+from sparring.players.llm.naming import Mention, MoveNames
+
+_CONTEXT = 240  # Characters before and after a move that can change what is said of it.
+_GAP = re.compile(rf"[ \n{OPEN}]{{0,4}}")
+_ADVERB = re.compile(r"(?:(?:\w{2,14}ly|still|just|now|to|going to be|be) ){0,2}")
+
+
+class Force(IntEnum):
+    HINTED = 1  # Paper seems wise.
+    NAMED = 2  # Paper. / Paper is best. / I would play paper.
+    STATED = 3  # I choose paper.
+    MARKED = 4  # Move: paper
+
+
+@dataclass(frozen=True)
+class Choice:
+    start: int
+    end: int
+    move: int | None  # None if it is not legal, or is not one move.
+    force: Force
+    concludes: bool = False  # It follows "so" or "but", or is the reply's last line.
+
+
+class Kind(Enum):
+    RETRACTS = auto()
+    CONFIRMS = auto()
+
+
+@dataclass(frozen=True)
+class Afterthought:
+    start: int
+    kind: Kind
+    move: int | None = None  # The move that it is about, if it names one.
+
+
+Statement = Choice | Afterthought
+
+
+def statements(text: str, names: MoveNames) -> Iterator[Statement]:
+    """Yield the statements in a text from `markup.plain`, in order. A mere mention is none."""
+    reader, done = _Reader(text, names), 0
+    found = [*reader.marked(), *reader.labelled(), *reader.spoken(), *reader.clauses()]
+    for statement in sorted([*found, *reader.afterthoughts()], key=lambda s: s.start):
+        if statement.start >= done:
+            yield statement
+            done = statement.end if isinstance(statement, Choice) else done
+
+
+class _Reader:
+    def __init__(self, text: str, names: MoveNames) -> None:
+        self.text, self.names = text, names
+
+    def marked(self) -> Iterator[Statement]:
+        """JSON's move, <answer>paper</answer> and \\boxed{paper}."""
+        for mark in re.finditer(OPEN, self.text):
+            if not self._supposed(mark.start()):
+                yield from self._answer(mark.start(), mark.end(), Force.MARKED, binding=True)
+
+    def labelled(self) -> Iterator[Statement]:
+        """Move: paper. The best move is paper."""
+        for label in phrases.LABEL.finditer(self.text):
+            start, kind = label.start(), label["kind"].lower().split()
+            own = kind[:1] in (["my"], ["our"]) or label[0].startswith("Final")
+            if not (own or phrases.BEFORE_LABEL.search(self.text, max(start - 20, 0), start)):
+                continue
+            if self._supposed(start, final="final" in kind):
+                continue
+            force = Force.MARKED if label["colon"] and label["firm"] else Force.STATED
+            weak = {"your", "a", "an", "good", "safe"}.intersection(kind) or kind == ["next"]
+            if weak or (label["against"] and not own):
+                force = Force.HINTED
+            elif not (label["firm"] or own):
+                force = Force.NAMED
+            if label["colon"] or label["verb"] or self._object(label.end()) or "final" in kind:
+                yield from self._answer(start, label.end(), force, binding=force == Force.MARKED)
+
+    def spoken(self) -> Iterator[Statement]:
+        """I'll play paper. I fold."""
+        text = self.text
+        for speaker in phrases.SPEAKER.finditer(text):
+            start, verb = speaker.start(), phrases.VERB.match(text, speaker.end())
+            mention = verb and self._object(verb.end())
+            if not mention and (mention := self._object(speaker.end())):
+                verb = None
+            if verb and not mention and phrases.SOME_NAME.match(text, verb.end()):
+                mention = Mention(None, verb.end())
+            if not mention or self._supposed(start):
+                continue
+            force = Force.STATED
+            if any(speaker.groups()) or (verb and verb["weak"]):
+                force = Force.NAMED
+                if phrases.BUT.match(text, mention.end) or self._faulted(mention.end):
+                    continue
+            yield from self._choice(start, mention, force)
+
+    def clauses(self) -> Iterator[Statement]:
+        """Paper. So, paper it is. Going with paper. Paper seems best."""
+        text = self.text
+        for clause in phrases.CLAUSE.finditer(text):
+            start = _skip(phrases.FILLER, text, clause.end())
+            verb = phrases.VERB.match(text, start)
+            if not (mention := verb and self.names.at(text, _skip(_GAP, text, verb.end()))):
+                verb, mention = None, self.names.at(text, start)
+            if not mention:
+                continue
+            faulted = mention.move is not None and phrases.FAULTED.match(text, mention.end)
+            force = self._said_of(mention) or self._alone(clause, verb, mention)
+            if not (faulted or force) or self._supposed(start):
+                continue
+            if clause["stop"] == "?" and self._supposed(clause.end()):
+                continue  # What will they play? Probably rock.
+            if faulted:
+                yield Afterthought(start, Kind.RETRACTS, mention.move)
+            elif force:
+                last = clause["stop"] == "\n" and len(text[mention.end :][:9].strip(" .!\"'")) < 3
+                yield from self._choice(start, mention, force, last)
+
+    def afterthoughts(self) -> Iterator[Statement]:
+        for found in phrases.RETRACTS.finditer(self.text):
+            yield Afterthought(found.start(), Kind.RETRACTS)
+        for found in phrases.CONFIRMS.finditer(self.text):
+            yield Afterthought(found.start(), Kind.CONFIRMS)
+        for found in phrases.REFUSES.finditer(self.text):
+            mention = self._object(found.end())
+            if mention and mention.move is not None and not self._supposed(found.start()):
+                condition = phrases.CONDITION.match(self.text, mention.end)
+                if not condition:
+                    yield Afterthought(found.start(), Kind.RETRACTS, mention.move)
+
+    def _answer(self, start: int, value: int, force: Force, binding: bool) -> Iterator[Statement]:
+        """Read what a label introduces. A binding one replaces earlier choices whatever it is."""
+        text = self.text
+        place = _skip(_ADVERB, text, _skip(_GAP, text, value))
+        mention = self._object(value, binding) or self._object(place)
+        if not mention and (verb := phrases.VERB.match(text, place)):
+            mention = self._object(verb.end())
+        if mention and "\n" in text[value:place] and self._listed(place):
+            mention = Mention(None, mention.end)
+        if mention:
+            yield from self._choice(start, mention, force)
+        elif phrases.PLACEHOLDER.match(text, place):
+            return
+        elif phrases.SOME_NAME.match(text, place) and force >= Force.STATED:
+            yield Choice(start, value, None, force)
+        elif binding:
+            yield Afterthought(start, Kind.RETRACTS)
+
+    def _object(self, start: int, binding: bool = False) -> Mention | None:
+        """Return the move that a verb or a label is followed by. Thunder Punch is not Thunder."""
+        text = self.text
+        if not (mention := self.names.at(text, _skip(_GAP, text, start))):
+            return None
+        if self._has_alternative(mention):
+            return Mention(None, mention.end)
+        whole = phrases.FOLLOWS_NAME.match(text, mention.end)
+        return mention if whole or (binding and phrases.BEATS.match(text, mention.end)) else None
+
+    def _has_alternative(self, mention: Mention) -> bool:
+        if not (joint := phrases.ALTERNATIVE.match(self.text, mention.end)):
+            return False
+        other = self.names.at(self.text, joint.end())
+        if joint["or"] or not other:
+            return bool(joint["or"])
+        later = "then" in joint[0] or phrases.RETRACTS.match(self.text, joint.end())
+        listed = phrases.FOLLOWS_NAME.match(self.text, other.end) or self.text.startswith(
+            " or ", other.end
+        )
+        return other.move != mention.move and bool(listed) and not later
+
+    def _said_of(self, mention: Mention) -> Force | None:
+        """Return how firmly a clause that has the move as its subject chooses it."""
+        text, end = self.text, mention.end
+        if phrases.DECLARED.match(text, end):
+            return Force.STATED
+        if phrases.BEATS.match(text, end) and phrases.TAKEN_UP.match(text, end):
+            return Force.NAMED
+        praise = phrases.PRAISED.match(text, end)
+        if not praise or mention.by_number or phrases.BUT.match(text, praise.end()):
+            return None
+        rest = text[praise.end() : praise.end() + 30].lower()
+        if re.match(r" (?:for|to) (?:the |my )?(?:them|him|her|opponent|foe|avoid)|\?", rest):
+            return None
+        return Force.NAMED if praise["best"] and not rest.startswith(" against") else Force.HINTED
+
+    def _alone(
+        self, clause: re.Match[str], verb: re.Match[str] | None, mention: Mention
+    ) -> Force | None:
+        """Return how firmly a clause of just a move, with or without a reason, chooses it."""
+        text, end = self.text, mention.end
+        if self._has_alternative(mention) or not (force := self._ending(verb, end)):
+            return None
+        if mention.by_number and not verb:
+            item = phrases.ITEM.match(text, _skip(_GAP, text, clause.end()))
+            whole = phrases.ENDS_LINE.match(text, end) or phrases.GIVES_REASON.match(text, end)
+            if item or not whole or clause["comma"] or clause["colon"]:
+                return None
+        before = self._sentence(clause.start())
+        opens = phrases.GROUNDS.match(before) or phrases.FILLER.fullmatch(f"{before}, ")
+        if clause["comma"] and not opens and (not verb or phrases.ABOUT_THEM.search(before)):
+            return None
+        label = clause["colon"] == ":" or (clause["colon"] and len(before.split()) < 4)
+        if label and phrases.OTHER_HEADING.search(before.rpartition(",")[2]):
+            return None
+        if clause["so"] == "but" and not verb and "not " not in before.lower():
+            return None  # Anything but rock.
+        return None if self._listed(end) else Force.HINTED if clause["colon"] else force
+
+    def _ending(self, verb: re.Match[str] | None, end: int) -> Force | None:
+        text = self.text
+        if phrases.ENDS.match(text, end):
+            return Force.NAMED
+        imperative = verb and not verb[0].endswith("ing") and phrases.FOLLOWS_NAME.match(text, end)
+        if imperative or phrases.GIVES_REASON.match(text, end):
+            return None if self._faulted(end) else Force.NAMED
+        if phrases.EXPLAINS.match(text, end) and not phrases.BAD.search(self._rest(end)):
+            return Force.HINTED
+        return None
+
+    def _choice(
+        self, start: int, mention: Mention, force: Force, last: bool = False
+    ) -> Iterator[Choice]:
+        """Yield the choice, as far as the words around it let it stand."""
+        text, end = self.text, mention.end
+        condition = phrases.CONDITION.match(text, end)
+        if phrases.DISCUSSED.match(text, end) or (condition and condition["never"]):
+            if force == Force.MARKED and condition:
+                yield Choice(start, end, None, force)
+            return
+        concludes = bool(phrases.CONCLUDES.search(text, max(start - 60, 0), start))
+        if force < Force.MARKED:
+            hedged = phrases.HEDGED.search(self._sentence(start))
+            if (
+                condition
+                or phrases.OUTCOME.match(text, end)
+                or (not concludes and (hedged or self._listed(start)))
+            ):
+                force = Force.HINTED
+        yield Choice(start, end, mention.move, force, concludes or last)
+
+    def _supposed(self, start: int, final: bool = False) -> bool:
+        """Return whether what begins here is a condition's outcome, a prediction or history."""
+        sentence = self._sentence(start)
+        if phrases.DISOWNED.search(sentence, len(sentence) - (12 if final else 70)):
+            return True
+        if final or phrases.SUPPOSED.search(sentence):
+            return not final
+        if not (heading := phrases.HEADING.match(self.text[max(start - 140, 0) : start])):
+            return False
+        words = heading[1] or heading[2]
+        if phrases.SPEAKER.match(self.text, start):
+            return bool(phrases.CASE.search(words))
+        return bool(phrases.OTHER_HEADING.search(words) and not phrases.OWN_HEADING.search(words))
+
+    def _faulted(self, end: int) -> bool:
+        """Return whether the sentence goes on to speak ill of the move, other than as a reason."""
+        rest = re.split(r"(?i)\b(?:because|since|as|to|so|not|instead)\b", self._rest(end))[0]
+        return bool(phrases.BAD.search(rest))
+
+    def _sentence(self, end: int) -> str:
+        """Return the sentence up to here, or its part after the last "so" or "but"."""
+        start = _skip(phrases.SENTENCE, window := self.text[max(end - _CONTEXT, 0) : end], 0)
+        return window[start:]
+
+    def _rest(self, start: int) -> str:
+        return re.split(r"[.!?;\n]", self.text[start : start + _CONTEXT], maxsplit=1)[0]
+
+    def _listed(self, place: int) -> bool:
+        """Return whether this line and one beside it are items of a list, or are both names."""
+        *above, left = self.text[max(place - _CONTEXT, 0) : place].rsplit("\n", 2)
+        right, *below = self.text[place : place + _CONTEXT].split("\n", 2)
+        line, beside = left + right, above[-1:] + below[:1]
+        if phrases.ITEM.match(line) and any(map(phrases.ITEM.match, beside)):
+            return True
+        own = self._only_name(line) if beside else None
+        others = map(self._only_name, beside)
+        return bool(own and any(other and other.move != own.move for other in others))
+
+    def _only_name(self, line: str) -> Mention | None:
+        mention = self.names.at(line, 0)
+        return mention if mention and phrases.ENDS_LINE.match(line, mention.end) else None
+
+
+def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:
+    return found.end() if (found := pattern.match(text, start)) else start
