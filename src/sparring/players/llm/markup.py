@@ -33,6 +33,7 @@ _REWRITES = [
         (rf"</{_ANSWER}>|\[/{_ANSWER}\]|<\|end_of_box\|>", CLOSE),
         # Another field, such as <prediction>, reads like a line with that label.
         (r"<(\w{0,20}(?:opponent|predict|expect|previous|last|alternativ)\w{0,20})>", r"\n\1: "),
+        (r"(?m)^\[([\w ]{1,20})\] (?=\w)", r"\1: "),  # [assistant] paper
         (r"</?(?:b|i|u|em|strong|code|span)>|```[a-z]{0,12}$|```[a-z]{0,12}(?=\n)", ""),
         (r"<\|\w{1,30}\|>|</\w{1,30}>|<(?:br ?/?|p|s|output|response|solution|end_of_turn)>", "\n"),
         (rf"{CLOSE},\s{{0,20}}{OPEN}", " or "),  # A list of candidates.
