@@ -11,7 +11,8 @@ from sparring.core.errors import InputError
 from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, Deals, Game, Space, Table
 from sparring.core.names import Name
 from sparring.core.player import Player, Turn
-from sparring.games.payoffs import Payoffs, read_payoffs
+from sparring.games.payoffs import read_payoffs
+from sparring.games.tables import Payoffs
 
 _HANDS = ("rock", "paper", "scissors")
 _RPS = np.array([[0.0, -1, 1], [1, 0, -1], [-1, 1, 0]])

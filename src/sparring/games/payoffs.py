@@ -1,156 +1,131 @@
-"""Reading a payoff table from a CSV file, as people and spreadsheets save it."""
+"""Reading a payoff table as it is meant. One that could mean two things is refused."""
 
-import csv
-import logging
-import math
 import re
-from dataclasses import dataclass
-from itertools import islice
+from itertools import pairwise
 
 import numpy as np
 
 from sparring.core.errors import InputError
 from sparring.core.files import read_text
+from sparring.games.tables import Line, Payoffs, check_size, numbers
+from sparring.games.tables.arrays import is_array, read_arrays
+from sparring.games.tables.cells import is_label, read_cells, without_currency
+from sparring.games.tables.gambit import is_gambit, read_gambit
+from sparring.games.tables.labels import check_labels, split_labels
+from sparring.games.tables.lines import split_lines, without_comments
 
-MAX_ACTIONS = 256
-_MOST_CELLS = 2 * MAX_ACTIONS  # Down or across, with room for titles and margins.
-_PAIR = re.compile(r"\s*[/|;]\s*|,?\s+")
-Line = tuple[int, list[str]]  # A line's number, and its cells.
-
-
-@dataclass(frozen=True)
-class Payoffs:
-    values: np.ndarray  # float64 [rows, columns, 2]: the row seat's payoff, then the column's.
-    actions: tuple[tuple[str, ...], tuple[str, ...]]
+_FIRST_SEAT = re.compile(r"(?i)\brows?\b|\b(?:seat ?0|(?:player|p) ?(?:1|one|I))\b|(?-i:\bA\W*$)")
+_SECOND_SEAT = re.compile(
+    r"(?i)\bcol(?:umn)?s?\b|\b(?:seat ?1|(?:player|p) ?(?:2|two|II))\b|(?-i:\bB\W*$)"
+)
+_TWO_TABLES = (
+    "For a table for each seat, put the line 'Row player' above the first and 'Column player' "
+    "above the second, both with seat 0's actions as rows."
+)
 
 
 def read_payoffs(path: str) -> Payoffs:
-    """Read a table whose cells are the row seat's payoff (zero-sum), or pairs such as 3/0."""
-    lines, delimiter = _lines(path)
-    while len(lines) > 1 and _is_title(lines[0][1], lines[-1][1]):
-        lines.pop(0)
-    header = lines.pop(0)[1] if lines and _is_header(lines[0][1]) else None
-    if not lines:
-        raise InputError(f"{path} holds no payoffs. Write a row of numbers for each row action.")
-    width = len(lines[0][1])
-    for number, cells in lines:
-        if len(cells) != width:
-            raise InputError(
-                f"{path}, line {number}: {len(cells)} cells, but line {lines[0][0]} has {width}. "
-                f"Give every row a payoff for every column."
-            )
-    labelled = all(_is_label(cells[0]) for _, cells in lines) or (
-        header is not None and len(header) == width and not header[0]
+    """Read the row seat's payoffs (zero-sum), pairs such as 3/0, or a table for each seat."""
+    text = read_text(path, "payoff table").replace("\u2212", "-").replace("\u2013", "-")
+    try:
+        if is_gambit(text):
+            return read_gambit(text)
+        code = without_comments(text)
+        return _for_both_seats(_arrays(code) if is_array(code) else _delimited(text))
+    except InputError as error:
+        raise InputError(f"{path}{',' * str(error).startswith('line ')} {error}") from error
+
+
+def _arrays(text: str) -> list[tuple[str, Payoffs]]:
+    tables = []
+    for title, values in read_arrays(text):
+        rows, columns, _ = values.shape
+        check_size(rows, columns)
+        tables.append((title, Payoffs(values, (tuple(numbers(rows)), tuple(numbers(columns))))))
+    return tables
+
+
+def _delimited(text: str) -> list[tuple[str, Payoffs]]:
+    lines, delimiter = split_lines(text)
+    if lines and without_currency(last := lines[-1][1][-1]) != last:
+        lines = [(number, list(map(without_currency, cells))) for number, cells in lines]
+    lines, written = _without_titles(lines), text.split("\n")
+    half = len(lines) // 2
+    first, second = lines[:half], lines[half:]
+    if half < 2 or len(lines) % 2:
+        return [("", _table(lines, delimiter))]
+    above = " ".join(written[max(first[0][0] - 4, 0) : first[0][0] - 1])
+    between = " ".join(written[first[-1][0] : second[0][0] - 1])
+    names = [[cells[0] for _, cells in part] for part in (first, second)]
+    named = all(map(is_label, names[1]))
+    repeated = (named and names[0] == names[1]) or (
+        first[0][1] == second[0][1] and all(map(is_label, first[0][1]))
     )
-    rows = [cells.pop(0) if labelled else str(i) for i, (_, cells) in enumerate(lines)]
-    width -= labelled
-    if not 1 <= width <= MAX_ACTIONS or len(rows) > MAX_ACTIONS:
+    # Blank lines are only a sign of two tables if they part the halves and nothing else.
+    parted = [a + 1 < b for (a, _), (b, _) in pairwise(lines)]
+    apart = parted[half - 1] and sum(parted) == 1 and not named
+    if repeated or (apart and _FIRST_SEAT.search(above) and _SECOND_SEAT.search(between)):
+        return [(above, _table(first, delimiter)), (between, _table(second, delimiter))]
+    table = _table(lines, delimiter)
+    remark = between.strip(' \t,;"') and not above.strip()  # One comment, not two titles.
+    if apart and not remark and table.values.shape[2] == 1 and len(table.values) == len(lines):
         raise InputError(
-            f"{path} has {len(rows)} rows and {width} columns of payoffs; "
-            f"each seat needs 1 to {MAX_ACTIONS} actions."
+            f"line {first[-1][0] + 1}: does a second table begin here? For one table, delete what "
+            f"is between its rows. {_TWO_TABLES}"
         )
-    if header is not None and len(header) not in (width, width + labelled):
-        raise InputError(
-            f"{path} names {len(header)} columns but has {width} payoffs a row. Make them agree."
-        )
-    columns = header[-width:] if header else list(map(str, range(width)))
-    for labels in (rows, columns):
-        if labels[-1].lower().rstrip(":") in ("total", "totals", "sum", "grand total"):
+    return [("", table)]
+
+
+def _without_titles(lines: list[Line]) -> list[Line]:
+    """Drop the lines of one text, above and below the table or between two equal ones."""
+    widest = max((len(cells) - is_label(cells[0]) for _, cells in lines), default=0)
+    kept = [line for line in lines if not _is_title(line[1])] if widest > 1 else lines
+    if not kept:
+        return lines
+    for number, cells in (line for line in lines if line not in kept and line[0] > kept[0][0]):
+        halves = sum(before < number for before, _ in kept) * 2 == len(kept)
+        named = all(is_label(row[0]) for _, row in kept)
+        if number > kept[-1][0] and not (named and number == kept[-1][0] + 1):
+            continue  # A note. Right below named rows, it may be a row that lacks its payoffs.
+        if not halves or number > kept[-1][0] or not _titles_a_seat(cells[-1], kept):
             raise InputError(
-                f"{path} ends with {labels[-1]!r}, which would become an action. "
-                f"Delete it, or if it is an action, rename it."
+                f"line {number}: {cells[-1][:40]!r} has no payoffs. Give every row a payoff for "
+                f"every column, or begin a comment with #. {_TWO_TABLES}"
             )
-        if twice := [label for label in labels if labels.count(label) > 1]:
-            raise InputError(f"{path} has two actions named {twice[0]!r}; rename one.")
-    return Payoffs(_values(path, lines, delimiter), (tuple(rows), tuple(columns)))
+    return kept
 
 
-def _lines(path: str) -> tuple[list[Line], str]:
-    """Return the cells of the lines that are neither blank nor comments, and their delimiter."""
-    written = (
-        (number, re.sub(r"\s#\s.*", "", text))
-        for number, text in enumerate(read_text(path, "payoff table").split("\n"), 1)
-        if text.strip(' \t,;"') and not re.match(r'(?i)\s*"?(#|//|```|sep=.\s*$)', text)
-    )
-    if len(texts := list(islice(written, _MOST_CELLS + 1))) > _MOST_CELLS:
-        raise _too_large(path, "rows")
-    # The last line that has any separator decides; a title above may hold other punctuation.
-    stripped = [re.sub(r'"[^"]*"|\([^()]*\)', "", text.strip()) for _, text in reversed(texts)]
-    bare = next((text for text in stripped if re.search(r"[\s;,|]", text)), "")
-    delimiter = next((mark for mark in "\t;,|" if mark in bare), " ")
-    lines = []
-    for number, text in texts:
-        text = re.sub(r'"[^"]*"|(\([^()]*\))', lambda m: f'"{m[1]}"' if m[1] else m[0], text)
-        text = text.strip() if delimiter == " " else text
-        try:
-            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
-        except csv.Error as error:
-            raise InputError(f"{path}, line {number}: {error}. Save it as CSV again.") from error
-        if any(cell.strip() for cell in cells[_MOST_CELLS:]):
-            raise _too_large(path, "columns")
-        del cells[_MOST_CELLS:]
-        cells = [cell.strip().replace("\u2212", "-").replace("\u2013", "-") for cell in cells]
-        while cells and not cells[-1]:
-            cells.pop()
-        lines.append((number, cells))
-    lines = [line for line in lines if line[1]]
-    while lines and not any(cells[0] for _, cells in lines):  # Empty columns on the left.
-        lines = [(number, cells[1:]) for number, cells in lines]
-    return lines, delimiter
+def _is_title(cells: list[str]) -> bool:
+    return sum(map(bool, cells)) == 1 and is_label(cells[-1])
 
 
-def _too_large(path: str, what: str) -> InputError:
-    return InputError(
-        f"{path} has over {_MOST_CELLS} {what}; a seat may have {MAX_ACTIONS} actions."
-    )
+def _titles_a_seat(title: str, lines: list[Line]) -> bool:
+    names = [cells[0] for _, cells in lines]
+    repeated = names[: len(names) // 2] == names[len(names) // 2 :]
+    return repeated or bool(_SECOND_SEAT.search(title) and not all(map(is_label, names)))
 
 
-def _is_label(cell: str) -> bool:
-    return not re.fullmatch(r"(?i)[-+.,;/|()\[\]\s\de]*\d[.)\]]*|[-+]?(nan|inf(inity)?)", cell)
+def _table(lines: list[Line], delimiter: str) -> Payoffs:
+    rows, columns, body = split_labels(lines)
+    check_size(len(rows), len(columns))
+    values = read_cells(body, delimiter)
+    check_labels(rows, columns, values)
+    return Payoffs(values, (tuple(rows), tuple(columns)))
 
 
-def _is_title(cells: list[str], last_row: list[str]) -> bool:
-    columns = len(last_row) - _is_label(last_row[0])
-    return sum(map(bool, cells)) == 1 and _is_label(cells[-1]) and columns > 1
-
-
-def _is_header(cells: list[str]) -> bool:
-    return not cells[0] or all(map(_is_label, cells))
-
-
-def _values(path: str, lines: list[Line], delimiter: str) -> np.ndarray:
-    cells = [cell for _, row in lines for cell in row]
-    commas_pair = delimiter == "," and all(cell.count(",") == 1 for cell in cells)
-    if commas_pair and all(re.fullmatch(r"[-+]?\d+,\d+", cell) for cell in cells):
-        logging.getLogger(__name__).warning(
-            f'{path}: cells like "{cells[0]}" are read as two payoffs, the row seat\'s first. '
-            f"If the commas are decimal marks, write points instead."
+def _for_both_seats(tables: list[tuple[str, Payoffs]]) -> Payoffs:
+    if not 1 <= len(tables) <= 2:
+        raise InputError(f"holds {len(tables)} tables. Write one, or one for each seat.")
+    (title, first), (_, second) = tables[0], tables[-1]
+    if len(tables) == 1:
+        if first.values.shape[2] == 2:
+            return first
+        return Payoffs(np.concatenate([first.values, 0 - first.values], axis=2), first.actions)
+    if first.actions != second.actions or 2 in (first.values.shape[2], second.values.shape[2]):
+        raise InputError(
+            f"holds two tables, which need the same rows and columns, and one number in each "
+            f"cell. {_TWO_TABLES}"
         )
-    values: list[list[float]] = []
-    for number, row in lines:
-        for cell in row:
-            parts = _PAIR.split(cell.strip("()[] "))
-            if len(parts) == 1 and (commas_pair or cell.startswith(("(", "["))):
-                parts = parts[0].split(",")
-            if len(parts) == 1 and cell.startswith("("):
-                raise InputError(
-                    f"{path}, line {number}: {cell[:40]!r} may be a negative payoff or half of a "
-                    f"pair. Write it with a minus sign, or as a pair such as 3/0."
-                )
-            try:
-                numbers = [float(part.replace(",", ".")) for part in parts]
-            except ValueError:
-                numbers = [math.nan]
-            if len(numbers) > 2 or not all(map(math.isfinite, numbers)):
-                raise InputError(
-                    f"{path}, line {number}: {cell[:40]!r} is not a payoff. "
-                    f"Write a number, or the row seat's and the column seat's as 3/0."
-                )
-            if values and len(numbers) != len(values[0]):
-                raise InputError(
-                    f"{path}, line {number}: {cell!r} does not have as many payoffs as the first "
-                    f"cell. Write one number in every cell, or a pair such as 3/0 in every cell."
-                )
-            values.append(numbers)
-    table = np.array(values).reshape(len(lines), len(lines[0][1]), -1)
-    return table if table.shape[2] == 2 else np.concatenate([table, 0 - table], axis=2)
+    if _SECOND_SEAT.search(title) and not _FIRST_SEAT.search(title):
+        raise InputError(f"has the column seat's table first. {_TWO_TABLES}")
+    return Payoffs(np.concatenate([first.values, second.values], axis=2), first.actions)
