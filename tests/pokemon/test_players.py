@@ -7,9 +7,12 @@ from importlib.metadata import version
 
 import numpy as np
 import pytest
-from pokemon.staging import pokemon, staged
+from pokemon.staging import Stage, pokemon, staged
 
 import sparring
+from sparring.games.pokemon import hosted_history
+from sparring.games.pokemon.orders import read_order
+from sparring.games.pokemon.viewpoint import FIRST_SWITCH
 from sparring.registry import make_game, make_player
 
 pytest.importorskip("poke_env")
@@ -84,7 +87,65 @@ def test_an_asynchronous_player_gets_its_options_and_its_results():
     dreamer = make_player(visitor("Dreamer,pause=0.0001"), make_game(GAME))
     result = sparring.evaluate(GAME, dreamer, matches=2, slots=1)
     assert dreamer.player.results == [outcome == 1 for outcome in result.outcomes]
-    assert not dreamer.player.battles
+
+
+def test_a_bots_own_counters_count_and_its_old_battles_shrink(monkeypatch):
+    monkeypatch.setattr(hosted_history, "KEPT_WHOLE", 3)
+    game = staged(
+        [pokemon("Mew", "splash,psychic")], [pokemon("Mew", "splash,surf")], "gen9ubers", ",turns=9"
+    )
+    bot = make_player(visitor("Tally"), game)
+    result, player = sparring.evaluate(game, bot, matches=24, slots=4), bot.player
+
+    assert min(result.wins, result.draws, result.losses) > 0
+    counts = (player.n_won_battles, player.n_tied_battles, player.n_lost_battles)
+    assert counts == (result.wins, result.draws, result.losses)
+    assert player.win_rate == result.wins / 24 and player.counted == list(range(1, 25))
+    assert (len(player.battles), sum(hasattr(x, "team") for x in player.battles.values())) == (
+        24,
+        3,
+    )
+
+    player.reset_battles()
+    sparring.evaluate(game, bot, matches=2)
+    assert player.n_finished_battles == 2
+
+
+def test_a_bots_record_has_its_forfeits_and_not_its_failures():
+    for name, lost in (("Stubborn", 1), ("Quitter", 1), ("Broken", 0)):
+        bot = make_player(visitor(name), make_game(GAME))
+        sparring.evaluate(GAME, bot, matches=1)
+        assert (len(bot.player.battles), bot.player.n_lost_battles) == (lost, lost)
+
+
+@pytest.mark.parametrize(
+    "format",
+    [
+        "gen9randomroulette",  # Any generation.
+        "gen9brokencup",  # Z-Moves and Max Moves in move slots.
+        "gen1hackmonscup",  # A type that poke-env lacks.
+        "gen9ccapm2025randombattle",  # Species, moves and statuses that it lacks.
+    ],
+)
+def test_the_bots_play_formats_that_poke_env_does_not_know(format):
+    game = f"pokemon:{format},turns=25"
+    result = sparring.evaluate(game, "bot:heuristics", "bot:max-damage", matches=6)
+    assert (result.errors, result.forfeits) == (0, 0) and result.stats["turns"] > 5
+
+
+def test_a_seed_fixes_a_format_that_draws_seeds_of_its_own():
+    first, second = (
+        sparring.evaluate("pokemon:gen9randomroulette,turns=5", "zoo:pokemon", matches=6).results
+        for _ in range(2)
+    )
+    assert not first.failed.any() and first.fingerprints.tolist() == second.fingerprints.tolist()
+
+
+def test_a_bot_switches_to_the_nickname_that_it_names():
+    team = [pokemon("Mew", "splash", name=name) for name in ("3", "ace", "Ace", "2")]
+    viewpoint = Stage(team, team, format="gen9anythinggoes").view(0)
+    orders = [read_order(f"/choose switch {name}", viewpoint) for name in ("ace", "Ace", "2")]
+    assert orders == [FIRST_SWITCH + 1, FIRST_SWITCH + 2, FIRST_SWITCH + 3]
 
 
 def test_illegal_orders_forfeits_and_exceptions_hang_nothing():

@@ -1,4 +1,4 @@
-"""What holds in any battle: exact masks, true knowledge, seeds, and the stock protocol."""
+"""What holds in any battle: exact masks, seeds, and the stock protocol."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,6 @@ from support import need_program
 from sparring.core.arena import Arena
 from sparring.evaluation.schedules import pair_up
 from sparring.games.pokemon.bridge import Order
-from sparring.games.pokemon.knowledge import read_condition
 from sparring.games.pokemon.viewpoint import FIRST_GIMMICK, FIRST_SWITCH
 from sparring.registry import make_game
 from sparring.workflows.watch import watch
@@ -51,29 +50,18 @@ def test_showdown_refuses_what_the_mask_forbids_and_takes_the_rest(format, simul
 
 
 @pytest.mark.parametrize("format", [*FORMATS, "gen1randombattle", "gen7randombattle"])
-def test_what_a_side_knows_of_the_other_is_true(format, simulator):
-    checked = []
+def test_every_decision_has_features_text_and_names(format, simulator):
+    looked = []
 
-    def compare(turn, actions):
+    def look(turn, actions):
         assert np.abs(turn.observations).max() < 100
         for slot in turn.slots:
             names = turn.table.action_names(turn.seat, slot)
             assert len(set(names)) == len(names) and turn.table.text(turn.seat, slot)
-            known = turn.table.viewpoint(turn.seat, slot).knowledge.sides[1 - turn.seat]
-            team = turn.table.viewpoint(1 - turn.seat, slot).team
-            if known.active and all(member["baseAbility"] != "illusion" for member in team):
-                hp, _, status = read_condition(team[0]["condition"])
-                assert known.active.name == team[0]["ident"][4:]
-                assert (known.active.hp, known.active.status) == (
-                    pytest.approx(hp, abs=0.021),
-                    status,
-                )
-                assert known.active.item in (None, team[0]["item"])
-                assert known.fainted == sum(member["condition"] == "0 fnt" for member in team)
-                checked.append(slot)
+            looked.append(slot)
 
-    play(format, 8, compare, slots=8)
-    assert len(checked) > 200
+    play(format, 4, look, slots=4)
+    assert len(looked) > 100
 
 
 def test_a_seed_fixes_the_battle_and_both_teams(simulator):

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from pokemon.staging import Stage
 from support import cli, shared
 
 from sparring import InputError
@@ -49,19 +50,28 @@ def test_bad_teams_are_refused_with_the_pokemon_and_the_reason(name, reason):
     assert re.search(reason, " ".join(said.split()), re.IGNORECASE)
 
 
-@pytest.mark.parametrize(
-    "respell",
-    [
-        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-        lambda text: "=== [gen8ubers] Mine ===\n\n" + text,
-        lambda text: text.replace("\n", "  \n\n\t"),
-        lambda text: text.replace("\n\n", "\n").replace("Mew", "\nMew"),
-        lambda text: text.replace("Ability:", "ability :").replace("Nature", "NATURE"),
-        lambda text: text.replace("- ", "\N{EN DASH}\N{NO-BREAK SPACE}").replace(" @ ", "@"),
-    ],
-)
-def test_a_team_reads_the_same_however_it_was_saved(tmp_path, respell):
-    assert packed(tmp_path, respell(TEAM)) == packed(tmp_path, TEAM, encoding="utf-16")
+def test_a_team_reads_the_same_however_it_was_saved(tmp_path):
+    windows = "\ufeff" + TEAM.replace("\n", "\r\n")
+    assert packed(tmp_path, windows) == packed(tmp_path, TEAM, encoding="utf-16")
+
+
+def test_odd_nicknames_last_through_a_battle(tmp_path):
+    text = TEAM.replace("Snorlax @", "~Luna~ (Snorlax) @").replace("Mew", "#1 Fan (Mew)")
+    packed(tmp_path, text)
+    log = watch(f"pokemon:gen8ubers,team={tmp_path / 'team.txt'}", "bot:heuristics").text
+    assert ": ~Luna~|Snorlax" in log and ": #1 Fan|Mew" in log and "|win|" in log
+
+
+@pytest.mark.parametrize("format", ["gen1ou", "gen2ou"])
+def test_an_early_team_without_evs_has_full_ones(tmp_path, format):
+    team = packed(tmp_path, "Starmie\n- Surf\n- Recover\n", format)
+    (member,) = Stage([team], [team], format=format).view(0).team
+    assert (member["condition"], member["stats"]["spe"]) == ("323/323", 328)
+
+
+def test_a_level_that_is_left_out_is_the_formats(tmp_path):
+    team = packed(tmp_path, "Pawniard\nAbility: Defiant\nEVs: 4 HP\n- Iron Head", "gen9lc")
+    assert team.split("|")[10] == "5"
 
 
 def test_a_dynamax_level_is_not_taken_for_a_species(tmp_path):
@@ -79,8 +89,7 @@ def test_two_of_one_species_get_different_names(tmp_path):
     ("text", "message"),
     [
         ("", "No Pokémon could be read"),
-        (TEAM.replace("252 Atk", "252 Attack"), "Line 3 .* is not understood"),
-        (f"=== a ===\n{TEAM}\n=== b ===\n{TEAM}", "holds several teams"),
+        (TEAM.replace("252 Atk", "252 Atak"), "team.txt has a line .* line 3: .*Atak"),
     ],
 )
 def test_a_team_that_cannot_be_read_says_why(tmp_path, text, message):

@@ -29,6 +29,31 @@ class Dreamer(RandomPlayer):
         self.results.append(battle.won)
 
 
+class Tally(RandomPlayer):
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.counted = []
+
+    def _battle_finished_callback(self, battle):
+        self.counted.append(self.n_finished_battles)
+
+
+class Picky(RandomPlayer):
+    """Gives one order at team preview, and notes whom it then has."""
+
+    def __init__(self, order, **options):
+        super().__init__(**options)
+        self.order = order
+
+    def teampreview(self, battle):
+        return f"/team {self.order}"
+
+    def choose_move(self, battle):
+        if battle.turn == 1:
+            self.brought = [x.species for x in (battle.active_pokemon, *battle.available_switches)]
+        return super().choose_move(battle)
+
+
 class Stubborn(Player):
     def choose_move(self, battle):
         return SingleBattleOrder("/choose move nosuchmove")

@@ -26,6 +26,7 @@ if not TYPE_CHECKING:
 
 from poke_env.battle import AbstractBattle, Battle
 from poke_env.player import BattleOrder, Player, SingleBattleOrder
+from poke_env.teambuilder import Teambuilder
 
 
 @takes_trust
@@ -66,6 +67,16 @@ class _Notes:
     memory: np.ndarray | None = None
 
 
+class _PackedTeam(Teambuilder):
+    """A team that is sent as it is. poke-env's own reader drops fields, such as Dynamax level."""
+
+    def __init__(self, packed: str) -> None:
+        self._packed = packed
+
+    def yield_team(self) -> str:
+        return self._packed
+
+
 class _ForgivingBattle(Battle):
     """The agent reads the lines and the request for itself.
 
@@ -83,12 +94,12 @@ class _ForgivingBattle(Battle):
 
 
 class AgentPlayer(Player):
-    def __init__(self, agent: Agent, dex: Dex, **options: Any) -> None:
-        self.agent, self._dex, self._encoder = agent, dex, encoder_for(dex)
+    def __init__(self, agent: Agent, dex: Dex, team: str | None, **options: Any) -> None:
+        self.agent, self._dex, self._packed = agent, dex, team
         self._notes: WeakKeyDictionary[AbstractBattle, _Notes] = WeakKeyDictionary()
         # Compiling takes seconds, in which a connected player would miss the server's pings.
-        self._encoder.observe([])
-        super().__init__(**options)
+        encoder_for(dex).observe([])
+        super().__init__(team=_PackedTeam(team) if team else None, **options)
 
     def choose_move(self, battle: AbstractBattle) -> BattleOrder:
         return SingleBattleOrder(f"/choose {self._decide(battle)}")
@@ -98,14 +109,14 @@ class AgentPlayer(Player):
 
     def _decide(self, battle: AbstractBattle) -> str:
         if battle not in self._notes:
-            self._notes[battle] = _Notes(Viewpoint(self._dex))
+            self._notes[battle] = _Notes(Viewpoint(self._dex, self.format, self._packed))
         notes, lines = self._notes[battle], battle._replay_data
         viewpoint, choice = notes.viewpoint, None
         viewpoint.hear("".join("|".join(line) + "\n" for line in lines[notes.heard :]))
         viewpoint.ask(battle.last_request)
         notes.heard = len(lines)
         while choice is None:  # Team preview may take several picks.
-            observation = self._encoder.observe([viewpoint])[0]
+            observation = encoder_for(viewpoint.dex).observe([viewpoint])[0]
             action, notes.memory = self.agent.predict(observation, viewpoint.legal(), notes.memory)
             choice = viewpoint.choose(action)
         return choice

@@ -14,15 +14,15 @@ class Dex:
         self.moves: dict[str, dict[str, Any]] = data["moves"]
         self.items: dict[str, str] = data["items"]
         self.abilities: dict[str, str] = data["abilities"]
-        self._species: dict[str, dict[str, Any]] = data["species"]
+        self.all_species: dict[str, dict[str, Any]] = data["species"]
         self._sets: dict[str, list[tuple[str, int]]] = data["sets"]
 
     def species(self, species: str) -> dict[str, Any]:
         """Return a species' data. A server may be newer than this dex, so none is an error."""
-        return self._species.get(species) or self._species["mew"] | {"name": species}
+        return self.all_species.get(species) or self.all_species["mew"] | {"name": species}
 
     def base_of(self, species: str) -> str:
-        return self._species[species]["base"] if species in self._species else species
+        return self.all_species[species]["base"] if species in self.all_species else species
 
     def multiplier(self, attack: str, defences: tuple[str, ...]) -> float:
         return math.prod(self.chart.get(attack, {}).get(kind, 1) for kind in defences)

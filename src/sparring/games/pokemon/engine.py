@@ -82,7 +82,8 @@ def ask(about: str, **question: str) -> Any:
     """Return `ask.js`'s answer, which is kept on disk: it depends on nothing but the question."""
     asked = json.dumps({"about": about, **question})
     run = command("ask.js")
-    digest = _digest((SCRIPTS / "ask.js").read_bytes() + asked.encode())
+    scripts = b"".join((SCRIPTS / name).read_bytes() for name in ("ask.js", "teams.js"))
+    digest = _digest(scripts + asked.encode())
     kept = home() / "answers" / f"{about}-{digest}.json"
     try:
         return json.loads(kept.read_bytes())

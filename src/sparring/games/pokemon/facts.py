@@ -2,7 +2,7 @@
 
 from sparring.games.pokemon.dex import Dex
 from sparring.games.pokemon.features.records import HAZARDS, SCREENS
-from sparring.games.pokemon.knowledge import Side
+from sparring.games.pokemon.sides import Side, types_of
 from sparring.games.pokemon.viewpoint import Viewpoint
 
 _OF_A_SIDE = {
@@ -31,16 +31,6 @@ def facts_of(viewpoint: Viewpoint, outcome: int) -> list[float]:
     knowledge, dex = viewpoint.knowledge, viewpoint.dex
     own, foe = knowledge.sides[viewpoint.seat], knowledge.sides[1 - viewpoint.seat]
     return [knowledge.turn, outcome, *_of_side(dex, own, foe), *_of_side(dex, foe, own)]
-
-
-def types_of(dex: Dex, side: Side) -> tuple[str, ...]:
-    """Return the active Pokémon's types as they are now."""
-    if side.active is None:
-        return ()
-    if side.active.tera not in ("", "Stellar"):
-        return (side.active.tera,)
-    species = side.stint.forme or (side.stint.copied or side.active).species
-    return side.stint.types or tuple(dex.species(species)["types"])
 
 
 def _of_side(dex: Dex, side: Side, other: Side) -> list[float]:

@@ -3,10 +3,17 @@
 Import this only once poke-env is known to be installed.
 """
 
+import logging
+import math
 from typing import Any
 
-from poke_env.battle import Battle, Move, Pokemon, PokemonType
+from poke_env.battle import Battle, Move, Pokemon, PokemonType, Status
+from poke_env.data import GenData
 
+from sparring.core.errors import describe
+from sparring.games.pokemon.hosted_dex import known_type
+
+_LOG = logging.getLogger("poke-env")
 _MULTIPLIERS: dict[tuple[int, ...], float] = {}
 
 
@@ -29,15 +36,47 @@ class _Member(Pokemon):
             super().update_from_request(request_pokemon)
         self.mentioned = False
 
+    def set_hp_status(self, hp_status: str, store: bool = False) -> None:
+        health, _, status = hp_status.partition(" ")  # Fan-made formats add statuses.
+        super().set_hp_status(hp_status if status.upper() in Status.__members__ else health, store)
+
     def damage_multiplier(self, type_or_move: PokemonType | Move) -> float:
         attack = type_or_move.type if isinstance(type_or_move, Move) else type_or_move
         key = (self.gen, id(attack), id(self.type_1), id(self.type_2))  # Enums hash slowly.
         if key not in _MULTIPLIERS:
-            _MULTIPLIERS[key] = super().damage_multiplier(attack)
+            chart = GenData.from_gen(self.gen).type_chart  # It lacks `???` and later types.
+            factors = (chart.get(kind.name, {}).get(attack.name, 1) for kind in self.types)
+            _MULTIPLIERS[key] = math.prod(factors)
         return _MULTIPLIERS[key]
+
+    def available_moves_from_request(self, request: dict[str, Any]) -> list[Move]:
+        try:
+            return super().available_moves_from_request(request)
+        except AssertionError:  # A move that it does not store, such as a Z-Move in a move slot.
+            offered = [move["id"] for move in request["moves"] if not move.get("disabled")]
+            return [self.moves.get(move) or Move(move, self.gen) for move in offered]
+
+
+def _is_no_complaint(record: logging.LogRecord) -> bool:
+    """poke-env warns each time it meets an effect that it lacks, which no user can act on."""
+    return not str(record.msg).startswith("Unexpected ")
 
 
 class HostedBattle(Battle):
+    def parse_message(self, split_message: list[str]) -> None:
+        retyped = split_message[1] == "-start" and split_message[3] == "typechange"
+        if retyped and not split_message[4].startswith("["):
+            split_message[4] = "/".join(map(known_type, split_message[4].split("/")))
+        _LOG.addFilter(_is_no_complaint)
+        try:
+            super().parse_message(split_message)
+        except Exception as error:  # The request that follows still says what may be chosen.
+            if self.logger:
+                line = "|".join(split_message)
+                self.logger.warning("poke-env cannot read %s: %s", line, describe(error))
+        finally:
+            _LOG.removeFilter(_is_no_complaint)
+
     def get_pokemon(
         self,
         identifier: str,

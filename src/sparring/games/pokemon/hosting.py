@@ -13,19 +13,20 @@ from unittest import mock
 
 import numpy as np
 from poke_env.concurrency import POKE_LOOP
-from poke_env.data import GenData
 from poke_env.ps_client import PSClient
 
 from sparring.core.errors import InputError, describe
 from sparring.core.game import Game
 from sparring.core.player import Forfeit, RowPlayer, Turn
 from sparring.games.pokemon.hosted_battle import HostedBattle
-from sparring.games.pokemon.knowledge import read_details, to_id
+from sparring.games.pokemon.hosted_dex import extend_data
+from sparring.games.pokemon.hosted_history import History
+from sparring.games.pokemon.orders import read_order, read_team_order
 from sparring.games.pokemon.table import PokemonTable
-from sparring.games.pokemon.viewpoint import FIRST_GIMMICK, FIRST_SWITCH, MOVES, Viewpoint
+from sparring.games.pokemon.viewpoint import FIRST_SWITCH, Viewpoint
 
 TRIES = 10  # A server asks again after an illegal order; in the end the player forfeits.
-_NOT_EVENTS = frozenset({"error", "bigerror", "t:"})
+_NOT_EVENTS = frozenset({"error", "bigerror", "t:", "c:"})
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +64,8 @@ class HostedPlayer(RowPlayer):
                 f"Give its arguments as options, as in poke-env:MODULE:CLASS,depth=2."
             ) from error
         self.player._format = format_id
-        self._gen, self._battles = GenData.from_format(format_id).gen, 0
+        self.player.random_teampreview, self._shuffled = self._shuffle, ""
+        self._battles, self._history = 0, History()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return HostedPlayer, self._recipe  # A poke-env player holds an event loop.
@@ -88,16 +90,15 @@ class HostedPlayer(RowPlayer):
             self._begin(notes, turn.table.viewpoint(turn.seat, turn.slots[row]))
         viewpoint, battle = notes["viewpoint"], notes["battle"]
         if viewpoint.picks:
-            return next(pick for pick in notes["order"] if turn.legal[row, pick])
+            return FIRST_SWITCH + notes["order"][len(viewpoint.picks)]
         self._tell(notes)
         battle.parse_request(viewpoint.request)
         random.seed(key)
         np.random.seed(key >> 32)
         if viewpoint.previewing:
             battle.teampreview_team = list(battle.team.values())
-            places = self._preview(battle, turn.legal[row])
-            notes["order"] = [FIRST_SWITCH + place - 1 for place in (*places, *range(1, 7))]
-            return next(pick for pick in notes["order"] if turn.legal[row, pick])
+            notes["order"] = self._preview(battle, viewpoint)
+            return FIRST_SWITCH + notes["order"][0]
         legal = viewpoint.legal()
         for _ in range(TRIES):
             order = _awaited(self.player.choose_move(battle)).message
@@ -111,37 +112,55 @@ class HostedPlayer(RowPlayer):
 
     def finish(self, notes: dict[str, Any], outcome: int | None) -> Mapping[str, Any]:
         if battle := notes.get("battle"):
-            try:
-                if outcome is not None:
-                    self._tell(notes)
-                    if not battle.finished and outcome < 0:  # It has forfeited.
-                        battle.won_by("its opponent")
-                    elif not battle.finished:  # At the turn limit.
-                        battle.tied()
-                    self.player._battle_finished_callback(battle)
-            except Exception as error:
-                log.warning("%s failed after a battle: %s", self.name, describe(error))
-            self.player.battles.pop(battle.battle_tag, None)  # Or memory would grow without end.
+            if outcome is None:  # A failed match is in nobody's record.
+                self.player.battles.pop(battle.battle_tag, None)
+            else:
+                self._conclude(notes, outcome)
         return {key: notes[key] for key in ("illegal_orders",) if key in notes}
 
-    def _preview(self, battle: HostedBattle, legal: np.ndarray) -> list[int]:
-        """Return the places that the player names. As on a server, the rest follow in order."""
+    def _conclude(self, notes: dict[str, Any], outcome: int) -> None:
+        battle = notes["battle"]
+        try:
+            try:
+                self._tell(notes)
+            finally:  # No line tells of the turn limit, or of a forfeit for illegal orders.
+                if not battle.finished and outcome:
+                    battle.won_by(battle.player_username if outcome > 0 else "its opponent")
+                elif not battle.finished:
+                    battle.tied()
+            self.player._battle_finished_callback(battle)
+        except Exception as error:
+            log.warning("%s failed after a battle: %s", self.name, describe(error))
+        self._history.add(self.player.battles, battle.battle_tag)
+
+    def _preview(self, battle: HostedBattle, viewpoint: Viewpoint) -> list[int]:
+        """Return the places that the player brings, in its order."""
         for _ in range(TRIES):
             order = _awaited(self.player.teampreview(battle))
-            places = [int(c) for c in order if c in "123456"]
-            if "default" in order or any(legal[FIRST_SWITCH + place - 1] for place in places):
+            if (places := read_team_order(order, viewpoint)) is not None:
                 return places
-        raise Forfeit(f"it gave {TRIES} illegal team orders in a row, the last {order!r}")
+            if order is self._shuffled:  # poke-env's shuffle knows nothing of the format's rules.
+                places = random.choice(viewpoint.selections)
+                return random.sample(places, len(places))
+        raise Forfeit(
+            f"it gave {TRIES} team orders in a row that the format forbids, the last {order!r}"
+        )
+
+    def _shuffle(self, battle: HostedBattle) -> str:
+        """Stands in for poke-env's `random_teampreview`, to tell its orders from chosen ones."""
+        self._shuffled = type(self.player).random_teampreview(self.player, battle)
+        return self._shuffled
 
     def _begin(self, notes: dict[str, Any], viewpoint: Viewpoint) -> None:
         self._battles += 1
-        tag = f"battle-{self.player.format}-{self._battles}"
-        battle = HostedBattle(tag, f"Player {viewpoint.seat + 1}", self.player.logger, self._gen)
+        tag, name = f"battle-{self.player.format}-{self._battles}", f"Player {viewpoint.seat + 1}"
+        battle = HostedBattle(tag, name, self.player.logger, viewpoint.dex.gen)
         self.player.battles[tag] = battle
         notes.update(viewpoint=viewpoint, battle=battle, heard=0)
 
     def _tell(self, notes: dict[str, Any]) -> None:
         told, battle = notes["viewpoint"].told, notes["battle"]
+        extend_data(notes["viewpoint"].dex)
         for line in "".join(told[notes["heard"] :]).split("\n"):
             parts = line.split("|")
             if len(parts) < 2 or parts[1] in _NOT_EVENTS:
@@ -153,25 +172,6 @@ class HostedPlayer(RowPlayer):
             else:
                 battle.parse_message(parts)
         notes["heard"] = len(told)
-
-
-def read_order(order: str, viewpoint: Viewpoint) -> int | None:
-    """Return the action that an order such as `/choose move surf dynamax` means, if any."""
-    kind, _, what = order.removeprefix("/choose ").partition(" ")
-    if kind == "switch":
-        for place, member in enumerate(viewpoint.team):
-            if what.lower() in (member["ident"][4:].lower(), str(place + 1)):
-                return FIRST_SWITCH + place
-        species = [read_details(member["details"])[0] for member in viewpoint.team]
-        return FIRST_SWITCH + species.index(to_id(what)) if to_id(what) in species else None
-    move, _, gimmick = what.partition(" ")
-    move = "hiddenpower" if move.startswith("hiddenpower") else move
-    for place, option in enumerate(viewpoint.options.get("moves", ())[:MOVES]):
-        if kind == "move" and move in (option["id"], str(place + 1)):
-            if not gimmick or (gimmick == "dynamax" and viewpoint.dynamaxed):
-                return place
-            return FIRST_GIMMICK + place if gimmick == viewpoint.gimmick else None
-    return None
 
 
 def _awaited(answer: Any) -> Any:

@@ -54,10 +54,14 @@ class PokemonTable(Table):
             digests = (hashlib.sha256(f"{seed} {part}".encode()).hexdigest() for part in range(3))
             seeds = [f"gen5,{digest[:16]}" for digest in digests]
             start = {"format": self.game.format.id, "seeds": seeds, "teams": self.game.teams}
-            self._battles[slot] = _Battle((Viewpoint(self.dex), Viewpoint(self.dex)), start)
+            first, second = (Viewpoint(self.dex, self.game.format.id, x) for x in self.game.teams)
+            self._battles[slot] = _Battle((first, second), start)
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
-        return encoder_for(self.dex).observe(self._viewpoints(seat, slots))
+        viewpoints = self._viewpoints(seat, slots)
+        if all(viewpoint.dex is self.dex for viewpoint in viewpoints):
+            return encoder_for(self.dex).observe(viewpoints)
+        return np.vstack([encoder_for(each.dex).observe([each]) for each in viewpoints])
 
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         masks = [viewpoint.legal() for viewpoint in self._viewpoints(seat, slots)]

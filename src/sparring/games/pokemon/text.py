@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from sparring.games.pokemon.dex import Dex
-from sparring.games.pokemon.facts import types_of
-from sparring.games.pokemon.knowledge import Seen, Side, read_condition, read_details, to_id
+from sparring.games.pokemon.protocol import read_condition, read_details, to_id
+from sparring.games.pokemon.sides import Seen, Side, types_of
 from sparring.games.pokemon.viewpoint import ACTIONS, FIRST_GIMMICK, FIRST_SWITCH, MOVES, Viewpoint
 
 RECENT_TURNS = 2
@@ -149,6 +149,8 @@ def _own_line(dex: Dex, member: dict[str, Any], side: Side | None) -> str:
 
 
 def _foe_line(dex: Dex, seen: Seen, side: Side | None) -> str:
+    if side:
+        seen = replace(seen, ability=side.ability)
     return _line(dex, seen, side, [f"base speed {dex.species(seen.species)['stats'][5]}"])
 
 

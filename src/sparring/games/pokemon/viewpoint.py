@@ -4,6 +4,8 @@ The simulator's bridge and a real server tell a side the same things, so an agen
 through a viewpoint plays alike on both.
 """
 
+import re
+from itertools import combinations
 from typing import Any
 
 try:
@@ -11,7 +13,8 @@ try:
 except ImportError:
     from json import loads  # type: ignore[assignment]
 
-from sparring.games.pokemon.dex import Dex
+from sparring.games.pokemon.dex import Dex, load
+from sparring.games.pokemon.formats import selections
 from sparring.games.pokemon.knowledge import Knowledge
 
 # Actions: a move, the same move with the generation's gimmick, or a place in the team.
@@ -25,15 +28,17 @@ _GIMMICKS = {
     "canZMove": "zmove",
 }
 _REQUEST = "|request|"
+_GENERATION = re.compile(r"\n\|gen\|(\d+)\n")
 
 
 class Viewpoint:
-    def __init__(self, dex: Dex) -> None:
-        self.dex = dex
+    def __init__(self, dex: Dex, format_id: str = "", packed_team: str | None = None) -> None:
+        """Rules on team preview are in no request, so they are found from the format and team."""
+        self.dex, self._format_id, self._packed_team = dex, format_id, packed_team
         self.told: list[str] = []  # Protocol lines, in the batches in which they came.
         self.picks: list[int] = []  # The team order chosen so far, in team preview.
         self.forfeits = False  # Whether the next choice gives up instead.
-        self._knowledge, self._read = Knowledge(dex.base_of), 0
+        self._knowledge, self._read = Knowledge(dex), 0
         self._request_text = "{}"
         self._request: dict[str, Any] | None = None
         self._legal: list[bool] | None = None
@@ -42,6 +47,9 @@ class Viewpoint:
         """Take in protocol lines, and return whether they ask for a decision."""
         # Parsing waits until someone looks: many players need only the legal actions.
         events, asked, request = f"\n{lines}".partition(f"\n{_REQUEST}")
+        if not self.told and (gen := _GENERATION.search(events)) and int(gen[1]) != self.dex.gen:
+            self.dex = load(f"gen{gen[1]}")  # Random Roulette draws one for each battle.
+            self._knowledge = Knowledge(self.dex)
         if len(events) > 1:
             self.told.append(events[1:])
         request = request.rpartition(f"\n{_REQUEST}")[2].strip()
@@ -87,6 +95,18 @@ class Viewpoint:
         return "teamPreview" in self.request
 
     @property
+    def brought(self) -> int:
+        """How many Pokémon are picked at team preview."""
+        return min(self.request.get("maxChosenTeamSize", TEAM), len(self.team))
+
+    @property
+    def selections(self) -> list[list[int]]:
+        """Each set of places that may be picked, such as those within a cap on total level."""
+        if self._packed_team and self.brought < len(self.team):
+            return selections(self._format_id, self._packed_team)
+        return [list(places) for places in combinations(range(len(self.team)), self.brought)]
+
+    @property
     def reviving(self) -> bool:
         return "forceSwitch" in self.request and bool(self.team[0].get("reviving"))
 
@@ -123,12 +143,15 @@ class Viewpoint:
                 legal[FIRST_GIMMICK + i] = bool(gimmick) and special
             if options.get("trapped"):
                 return legal
-        previewing, reviving = self.previewing, self.reviving
-        for i, member in enumerate(self.team[:TEAM]):
-            if previewing:
-                legal[FIRST_SWITCH + i] = i not in self.picks
-            elif i > 0:
-                legal[FIRST_SWITCH + i] = member["condition"].endswith(" fnt") == reviving
+        if self.previewing:
+            picks = set(self.picks)
+            for places in filter(picks.issubset, self.selections):
+                for place in set(places) - picks:
+                    legal[FIRST_SWITCH + place] = True
+            return legal
+        reviving = self.reviving
+        for i, member in enumerate(self.team[1:TEAM], 1):
+            legal[FIRST_SWITCH + i] = member["condition"].endswith(" fnt") == reviving
         return legal
 
     def choose(self, action: int) -> str | None:
@@ -144,8 +167,7 @@ class Viewpoint:
         self.picks.append(action - FIRST_SWITCH)
         self._legal = None
         # Beyond the lead, order matters only to Illusion and where some must stay behind.
-        size = len(self.team)
-        brought = min(self.request.get("maxChosenTeamSize", size), size)
+        size, brought = len(self.team), self.brought
         if any(member["baseAbility"] == "illusion" for member in self.team) or brought < size:
             needed = min(brought, size - 1)
         else:

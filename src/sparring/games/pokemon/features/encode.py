@@ -13,7 +13,8 @@ from sparring.games.pokemon.features import records as r
 from sparring.games.pokemon.features.kernel import describe_all
 from sparring.games.pokemon.features.moves import move_table, type_chart, type_number
 from sparring.games.pokemon.features.traits import NORMAL_BECOMES, traits
-from sparring.games.pokemon.knowledge import Seen, Side, Stint, read_condition, read_details
+from sparring.games.pokemon.protocol import read_condition, read_details
+from sparring.games.pokemon.sides import Seen, Side, Stint
 from sparring.games.pokemon.viewpoint import MOVES, TEAM, Viewpoint
 
 MISFIT = 0.01  # How much less likely a set becomes for each sighting that contradicts it.
@@ -114,7 +115,7 @@ class Encoder:
         for seen in ([side.active, *bench] if side.active else bench)[:TEAM]:
             stint = side.stint if seen is side.active else _BENCHED
             model = stint.copied or seen
-            ability = stint.ability or model.ability
+            ability = side.ability if seen is side.active else seen.ability
             species = stint.forme or model.species
             parts.append(
                 self.guessed_build(

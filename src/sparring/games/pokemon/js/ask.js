@@ -3,7 +3,8 @@
 //   node ask.js SIMULATOR_FOLDER
 'use strict';
 
-const {Dex, Teams, TeamValidator} = require(process.argv[2]);
+const {Battle, Dex, Teams, TeamValidator} = require(process.argv[2]);
+const {readTeam, Unreadable} = require('./teams');
 
 const SEED = 'sodium,00000000000000000000000000000001';
 const SETS_PER_SPECIES = 40;
@@ -14,7 +15,7 @@ const MOVE_FIELDS = [
   'terrain', 'pseudoWeather', 'heal', 'drain', 'recoil', 'multihit', 'critRatio', 'willCrit',
   'damage', 'ohko', 'selfSwitch', 'forceSwitch', 'selfdestruct', 'stallingMove', 'sleepUsable',
   'overrideOffensiveStat', 'overrideOffensivePokemon', 'overrideDefensiveStat', 'ignoreAbility',
-  'ignoreDefensive', 'ignoreImmunity', 'hasCrashDamage', 'maxMove', 'zMove',
+  'ignoreDefensive', 'ignoreImmunity', 'hasCrashDamage', 'maxMove', 'zMove', 'isZ', 'pp',
 ];
 
 const table = (things, describe) => Object.fromEntries(things.map(x => [x.id, describe(x)]));
@@ -72,6 +73,7 @@ function dex({mod}) {
       entersAs: Dex.toID([species.battleOnly ?? species.baseSpecies].flat()[0]),
       types: species.types,
       stats: ['hp', 'atk', 'def', 'spa', 'spd', 'spe'].map(stat => species.baseStats[stat]),
+      height: species.heightm,
       weight: species.weightkg,
       abilities: Object.values(species.abilities).map(Dex.toID),
     })),
@@ -82,13 +84,14 @@ function dex({mod}) {
 }
 
 function team({format, text}) {
-  const sets = Teams.import(text);
-  if (!sets?.length) return {problems: ['No Pokémon could be read.']};
-  // Showdown's reader skips this line, which its own teambuilder writes.
-  text.trim().split('\n\n').forEach((block, i) => {
-    const level = /^Dynamax Level: (\d+)$/m.exec(block);
-    if (level) sets[i].dynamaxLevel = Math.min(Number(level[1]), 10);
-  });
+  let sets;
+  try {
+    sets = readTeam(text);
+  } catch (error) {
+    if (error instanceof Unreadable) return {unreadable: error.message};
+    throw error;
+  }
+  if (!sets.length) return {problems: ['No Pokémon could be read.']};
   const problems = TeamValidator.get(format).validateTeam(sets);
   if (problems) return {problems};
   if (sets.length > 6) return {problems: [`The team has ${sets.length} Pokémon; at most 6 are supported.`]};
@@ -104,5 +107,15 @@ function team({format, text}) {
   return {packed: Teams.pack(sets)};
 }
 
+// The places in a team that may be brought together, as the format's own rules judge them at team
+// preview. The first are those that Showdown picks for a player who leaves the choice to it.
+function selections({format, packed}) {
+  const {p1} = new Battle({formatid: format, seed: SEED, p1: {team: packed}, p2: {team: packed}});
+  const picked = choice => (p1.choose(choice) ? [p1.choice.actions.map(action => p1.pokemon.indexOf(action.pokemon))] : []);
+  const subsets = p1.pokemon.reduce((sets, _, i) => [...sets, ...sets.map(set => [...set, i + 1])], [[]]);
+  const candidates = subsets.filter(set => set.length === p1.pickedTeamSize());
+  return ['default', ...candidates.map(set => `team ${set.join('')}`)].flatMap(picked);
+}
+
 const question = JSON.parse(require('fs').readFileSync(0, 'utf8'));
-process.stdout.write(JSON.stringify({formats, dex, team}[question.about](question)));
+process.stdout.write(JSON.stringify({formats, dex, team, selections}[question.about](question)));

@@ -7,17 +7,22 @@
 // entry: what the first side is told, what the second is told, and how the battle ended.
 'use strict';
 
+const {createHash} = require('crypto');
 const fs = require('fs');
 const path = require('path');
 const readline = require('readline');
 
 const load = name => require(path.join(process.argv[2], name));
 const {Battle} = load('battle');
+const {PRNG} = load('prng');
 if (!process.argv.includes('--stock')) require('./shortcuts').install(load);
 
 class Table {
   constructor({format, seeds, teams}) {
     this.told = ['', ''];
+    // Some formats, such as Random Roulette, ask for fresh seeds with which to deal their teams.
+    let drawn = 0;
+    PRNG.generateSeed = () => `sodium,${createHash('sha256').update(`${seeds} ${drawn++}`).digest('hex').slice(0, 32)}`;
     this.battle = new Battle({
       formatid: format,
       seed: seeds[0],
