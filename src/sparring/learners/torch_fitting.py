@@ -30,7 +30,8 @@ class TorchFitter(Fitter):
 
     def __init__(self, network: Network, device: str) -> None:
         self.network, self.device = network, open_device(device)
-        self.module = make_module(network.space, network.architecture, 0).to(self.device).eval()
+        self.module = make_module(network.space, network.architecture, 0)
+        self.module.to(self.device)
         for layer in self.module.modules():
             if isinstance(layer, torch.nn.RNNBase) and not layer.dropout:
                 layer.train()  # cuDNN has no backward pass otherwise.
@@ -46,7 +47,7 @@ class TorchFitter(Fitter):
         memory: np.ndarray | None = None,
         lengths: np.ndarray | None = None,
     ) -> np.ndarray:
-        x, space = self._tensor(inputs), self.network.space
+        x, space = self._tensor(inputs).clone(), self.network.space  # It may be changed in place.
         taken = self._tensor(np.zeros((len(x), 0), np.int64) if actions is None else actions)
         if not self.network.memory_size:
             self._outputs = run(self.module, space, x, None, lambda part, _: taken[:, part])[0]

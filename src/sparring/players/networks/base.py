@@ -125,8 +125,9 @@ class Network(ABC):
 
     def approach(self, other: "Network", rate: float) -> None:
         """Move each weight this share of the way to another network's."""
-        theirs = other.weights()
-        self.set_weights({k: v + rate * (theirs[k] - v) for k, v in self.weights().items()})
+        own, theirs = self.weights(), other.weights()
+        moved = {k: v + rate * (theirs[k] - v) for k, v in own.items() if v.dtype.kind == "f"}
+        self.set_weights(theirs | moved)
         self.moments = other.moments.copy()
 
     def tensors(self) -> dict[str, np.ndarray]:

@@ -10,6 +10,7 @@ the choice for that part of the action: drawn when acting, and as recorded when 
 it once for each part, in order, and gives the logit `FORBIDDEN` to what earlier choices rule out.
 """
 
+import contextlib
 import pkgutil
 from collections.abc import Callable, Mapping
 
@@ -26,6 +27,7 @@ from sparring.players.networks.base import (
     Network,
     load_network_class,
 )
+from sparring.players.networks.precision import Float64
 
 
 class TorchNetwork(Network):
@@ -33,20 +35,24 @@ class TorchNetwork(Network):
 
     def __init__(self, space: Space, architecture: Architecture, seed: int) -> None:
         super().__init__(space, architecture, seed)
-        self.module = make_module(space, architecture, seed).eval().requires_grad_(False)
+        self.module = make_module(space, architecture, seed)
+        self.module.requires_grad_(False)
         self.memory_size = int(getattr(self.module, "memory_size", 0))
         self.autoregressive = bool(getattr(self.module, "autoregressive", False))
-        self.module, self._dtype = self.module.double(), torch.float64
+        self._types = [tensor.dtype for tensor in _tensors(self.module)]
+        self.module.double()
+        self._dtype = torch.float64
         try:
             self.forward(self.probes, np.zeros((len(self.probes), self.memory_size), np.float32))
         except Exception as error:
-            raise InputError(
-                f"The network {architecture.network} fails on {space}: {describe(error)}. "
-                f"docs/training.md says what a network takes and returns."
-            ) from error
+            if architecture.network in MODULES:
+                raise _unfit(architecture, space, error) from error
+            self.hurry()  # It insists on float32, in which `make_module` has tried it.
 
     def hurry(self) -> None:
-        self.module, self._dtype = self.module.float(), torch.float32
+        self._dtype = torch.float32
+        for tensor, dtype in zip(_tensors(self.module), self._types, strict=True):
+            tensor.data = tensor.data.to(dtype)
 
     def forward(
         self, inputs: np.ndarray, memory: np.ndarray, choose: Choose | None = None
@@ -54,17 +60,18 @@ class TorchNetwork(Network):
         def pick(part: int, logits: Tensor) -> Tensor:
             if choose is None:
                 return logits.argmax(dim=-1)
-            chosen = choose(part, logits.flatten(0, -2).float().numpy())
+            chosen = choose(part, logits.flatten(0, -2).numpy().astype(np.float32))
             return torch.tensor(chosen).reshape(logits.shape[:-1])
 
+        widen = self._dtype == torch.float64 and self.architecture.network not in MODULES
         with torch.inference_mode():
-            x = torch.tensor(inputs, dtype=self._dtype)
-            if not self.memory_size:
-                return run(self.module, self.space, x, None, pick)[0].float().numpy(), None
-            outputs, after = run(
-                self.module, self.space, x[None], torch.tensor(memory, dtype=self._dtype), pick
-            )
-            assert after is not None
+            x, before = torch.tensor(inputs, dtype=self._dtype), None
+            if self.memory_size:
+                x, before = x[None], torch.tensor(memory, dtype=self._dtype)
+            with Float64() if widen else contextlib.nullcontext():
+                outputs, after = run(self.module, self.space, x, before, pick)
+            if after is None:
+                return outputs.float().numpy(), None
             return outputs[0].float().numpy(), after.float().numpy()
 
     def weights(self) -> dict[str, np.ndarray]:
@@ -75,6 +82,17 @@ class TorchNetwork(Network):
 
 
 def make_module(space: Space, architecture: Architecture, seed: int) -> nn.Module:
+    """Return a module in evaluation mode, with the weights of `seed`."""
+    module = _construct(space, architecture, seed)
+    if seed and architecture.network not in MODULES:
+        # A random tensor that is neither a parameter nor a buffer is not saved. Every copy must
+        # draw the same one.
+        weights, module = module.state_dict(), _construct(space, architecture, 0)
+        module.load_state_dict(weights)
+    return module
+
+
+def _construct(space: Space, architecture: Architecture, seed: int) -> nn.Module:
     name = architecture.network
     kind = pkgutil.resolve_name(MODULES[name]) if name in MODULES else load_network_class(name)
     if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
@@ -82,7 +100,7 @@ def make_module(space: Space, architecture: Architecture, seed: int) -> nn.Modul
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         try:
-            return kind(space, architecture)
+            module: nn.Module = kind(space, architecture)
         except SparringError:
             raise
         except Exception as error:
@@ -90,6 +108,33 @@ def make_module(space: Space, architecture: Architecture, seed: int) -> nn.Modul
                 f"Cannot make the network {name}: {describe(error)}. "
                 f"Its constructor must take (space, architecture)."
             ) from error
+        module.eval()
+        if name not in MODULES:
+            _try_out(module, space, architecture)
+    return module
+
+
+def _try_out(module: nn.Module, space: Space, architecture: Architecture) -> None:
+    """Run a user's module as a learner will. This also gives lazy layers their weights."""
+    x, memory = torch.rand(4, space.size), None
+    if size := int(getattr(module, "memory_size", 0)):
+        x, memory = x[None], torch.zeros(4, size)
+    try:
+        with torch.no_grad():
+            run(module, space, x, memory, lambda _, logits: logits.argmax(dim=-1))
+    except Exception as error:
+        raise _unfit(architecture, space, error) from error
+
+
+def _unfit(architecture: Architecture, space: Space, error: Exception) -> InputError:
+    return InputError(
+        f"The network {architecture.network} fails on {space}: {describe(error)}. "
+        f"docs/training.md says what a network takes and returns."
+    )
+
+
+def _tensors(module: nn.Module) -> list[Tensor]:
+    return [*module.parameters(), *module.buffers()]
 
 
 def run(
@@ -106,9 +151,13 @@ def run(
         (logits, values), after = module(inputs, *last), None
     else:
         logits, values, after = module(inputs, memory, *last)
-    if logits.shape != (*batch, space.choices):
-        raise ValueError(f"its logits have shape {[*logits.shape]}, not {[*batch, space.choices]}")
-    return torch.cat([logits, values.reshape(*batch, 1)], dim=-1), after
+        after = after.reshape(memory.shape)
+    shape = (*batch, space.choices)
+    # A module's own squeeze() also takes away a batch of one.
+    if [n for n in logits.shape if n != 1] != [n for n in shape if n != 1]:
+        raise ValueError(f"its logits have shape {[*logits.shape]}, not {[*shape]}")
+    outputs = torch.cat([logits.reshape(shape), values.reshape(*batch, 1)], dim=-1)
+    return outputs.to(inputs.dtype), after
 
 
 def weights_of(module: nn.Module) -> dict[str, np.ndarray]:
