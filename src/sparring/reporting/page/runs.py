@@ -1,5 +1,6 @@
 """Runs as a report needs them: their curves as arrays, and how far each has come."""
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,8 +12,9 @@ import numpy as np
 from sparring.core.errors import InputError
 from sparring.evaluation.summary import is_measured, no_estimate, read_evaluation
 from sparring.reporting.page.reading import shown, sound
+from sparring.storage import tensors
 from sparring.storage.run import Run
-from sparring.storage.study import FAILED, FINISHED, UNFINISHED, WAITING, StudyFolder
+from sparring.storage.study import FAILED, FINISHED, RESULT, UNFINISHED, WAITING, StudyFolder
 
 DAMAGED = "damaged"
 WIN_RATE, MEAN_RETURN = "win_rate", "mean_return"
@@ -80,8 +82,12 @@ class RunRecord:
 
 
 def read_run(folder: Path, name: str) -> RunRecord:
-    record = RunRecord(folder=folder, name=name, source=name, status=UNFINISHED, seed=0)
-    _fill(record)
+    """Return a run. One that is damaged is marked so, and spoils no other."""
+    listed: dict[str, Any] = {"folder": folder, "name": name, "source": name, "seed": 0}
+    try:
+        _fill(record := RunRecord(status=UNFINISHED, **listed))
+    except InputError as error:
+        record = RunRecord(status=DAMAGED, error=str(error), **listed)
     return record
 
 
@@ -107,8 +113,11 @@ def read_study(study: StudyFolder, source: str) -> list[RunRecord]:
                 ):
                     _fill(record)
                     record.status = FAILED if record.status == FAILED else run.status
+                with sound(run.folder / RESULT):
+                    if (result := run.result()) and record.final("step") < result["steps"]:
+                        raise InputError(_lost(run.folder))
                 if record.status == FINISHED and not record.task:
-                    raise InputError(f"{run.folder} has lost its evaluations.")
+                    raise InputError(_lost(run.folder))
             except InputError as error:
                 record = RunRecord(status=DAMAGED, error=str(error), **listed)
             records.append(record)
@@ -121,9 +130,11 @@ def _fill(record: RunRecord) -> None:
         record.plan = plan = shown(run.plan())
         plan |= {"game": str(plan["game"]), "algo": str(plan["algo"]), "seat": plan["seat"]}
         plan |= {key: dict(plan[key]) for key in ("settings", "versions")}
-        record.changed_midway  # noqa: B018  Reading them checks their shape.
+        for change in plan.get("changes", ()):
+            change |= {"step": int(change["step"]), "changed": list(map(str, change["changed"]))}
         record.seed, budget = int(plan["seed"]), float(plan["steps"] or "inf")
         open_ended = bool(plan["minutes"] or plan["settings"].get("max_matches"))
+    saved, closed = _saved_steps(run)  # First, as a run under way logs before it saves.
     with sound(run.metrics_path):
         rows: dict[str, list[Row]] = defaultdict(list)
         for row in run.metrics():
@@ -143,6 +154,24 @@ def _fill(record: RunRecord) -> None:
             if len(last["players"]) == 1 and not np.isfinite(record.evaluations[WIN_RATE]).any():
                 record.training.pop(WIN_RATE, None)
                 record.late.pop(WIN_RATE, None)
+        if record.step < saved or (closed and not record.final("step") >= closed):
+            record.error = record.error or _lost(run.folder)
+
+
+def _saved_steps(run: Run) -> tuple[int, int]:
+    """Return the steps of a run's checkpoint and of its closing evaluation, or 0 for unknown."""
+    try:
+        position = tensors.read_header(run.state_path, "state")["position"]
+        return int(position["step"]), int(position["examined"])
+    except (OSError, InputError, LookupError, TypeError):
+        return 0, 0
+
+
+def _lost(folder: Path) -> str:
+    return (
+        f"{Run(folder).metrics_path} has lost its last rows. Restore it, or have the run "
+        f"measured again with: sparring resume {shlex.quote(str(folder))}"
+    )
 
 
 def _read_evaluations(record: RunRecord, rows: Sequence[Row]) -> None:

@@ -37,7 +37,8 @@ class Destination:
             content = self.page.read_bytes() if self.page.is_file() else b""
             # An empty file, as mktemp makes, holds nothing to lose.
             empty = self.page.is_file() and not content
-            if not empty and content != _sealed(content.rpartition(_SEAL)[0]):
+            forms = (content, content.replace(b"\r\n", b"\n"))  # Git may change line ends.
+            if not empty and all(form != _sealed(form.rpartition(_SEAL)[0]) for form in forms):
                 raise taken(self.page, "a report")
 
 

@@ -55,8 +55,10 @@ def warn_of_runs(page: Page, runs: Sequence[RunRecord]) -> None:
             f"{states[FINISHED]:,} of {count(len(runs), 'run')} finished ({counts}). Final scores "
             f"leave the others out, and curves show them as far as they came.{bias}"
         )
-    troubles = [(run.name, run.error[:400]) for run in runs if run.error]
-    troubles += [
+    failed = [(run.name, run.error[:400]) for run in runs if run.error and run.status == FAILED]
+    warn_once(page, failed)
+    page.warnings += [f"{r.name}: {r.error[:600]}" for r in runs if r.error and r.status != FAILED]
+    troubles = [
         (run.name, _ERRORS) for run in runs if run.task and run.final("errors") and not run.error
     ]
     troubles += [

@@ -19,7 +19,14 @@ from sparring.reporting.page.groups import Group, by, group
 from sparring.reporting.page.learning import Curves
 from sparring.reporting.page.plots import LINES, spoken
 from sparring.reporting.page.render import render
-from sparring.reporting.page.runs import MEAN_RETURN, WIN_RATE, RunRecord, read_run, read_study
+from sparring.reporting.page.runs import (
+    DAMAGED,
+    MEAN_RETURN,
+    WIN_RATE,
+    RunRecord,
+    read_run,
+    read_study,
+)
 from sparring.reporting.page.saving import Destination
 from sparring.reporting.tables import printable
 from sparring.storage.study import FINISHED, StudyFolder
@@ -66,7 +73,8 @@ def report(
     videos = whole_number("videos", videos, 0, MAX_VIDEOS)
     sources = find([folders] if isinstance(folders, str | os.PathLike) else folders)
     destination, page = Destination(out), Page()
-    studies, runs = _read_runs(sources)
+    faults: dict[Source, InputError] = {}
+    studies, runs = _read_runs(sources, faults)
     groups = group(runs)
     chosen = _metrics([metrics] if isinstance(metrics, str) else metrics, runs)
     page.title, page.scope = _title(sources), _scope(sources, runs, groups)
@@ -78,7 +86,9 @@ def report(
         if not rows:
             page.findings += _so_far(runs, chosen[0])
         Curves(page, groups, looks).add(chosen)
-    _add_others(page, sources, {run.folder: run for run in runs})
+    _add_others(page, sources, {run.folder: run for run in runs}, faults)
+    _require_one_whole(sources, runs, faults)
+    page.warnings[:0] = [f"{source.name}: {error}" for source, error in faults.items()]
     add_videos(page, groups, chosen[0], videos)
     if runs or studies:
         settings.add_runs(page, runs, groups, studies)
@@ -101,33 +111,55 @@ def report(
     )
 
 
-def _read_runs(sources: Sequence[Source]) -> tuple[dict[str, str], list[RunRecord]]:
+def _read_runs(
+    sources: Sequence[Source], faults: dict[Source, InputError]
+) -> tuple[dict[str, str], list[RunRecord]]:
     """Return the text of each study's file, and all runs. One that is named twice counts once."""
     studies, runs = {}, dict[Path, RunRecord]()
-    for source in sources:
-        if source.kind == STUDY:
-            study = StudyFolder(source.folder)
-            studies[source.name] = study.listing().source
+    for source in (source for source in sources if source.kind == STUDY):
+        study = StudyFolder(source.folder)
+        try:
             runs |= {run.folder.resolve(): run for run in read_study(study, source.name)}
+            studies[source.name] = study.listing().source
+        except InputError as error:
+            faults[source] = error
     for source in sources:
         if source.kind in (RUN, LEAGUE) and source.folder.resolve() not in runs:
             runs[source.folder.resolve()] = read_run(source.folder, source.name)
     return studies, list(runs.values())
 
 
-def _add_others(page: Page, sources: Sequence[Source], runs: dict[Path, RunRecord]) -> None:
+def _add_others(
+    page: Page,
+    sources: Sequence[Source],
+    runs: dict[Path, RunRecord],
+    faults: dict[Source, InputError],
+) -> None:
     kinds = Counter(source.kind for source in sources)
     for source in sources:
         title = source.kind.capitalize() + f" {source.name}" * (kinds[source.kind] > 1)
         told = len(page.findings)
-        if source.kind == LEAGUE and source.folder in runs:
-            meetings.add_league(page, runs[source.folder], title)
-        elif source.kind == TOURNAMENT:
-            meetings.add_tournament(page, source.folder, source.name, title)
-        elif source.kind == SEARCH:
-            search.add_search(page, source.folder, source.name, title)
+        try:
+            if source.kind == LEAGUE and source.folder in runs:
+                meetings.add_league(page, runs[source.folder], title)
+            elif source.kind == TOURNAMENT:
+                meetings.add_tournament(page, source.folder, source.name, title)
+            elif source.kind == SEARCH:
+                search.add_search(page, source.folder, source.name, title)
+        except InputError as error:
+            faults[source], page.findings[told:] = error, []
         if len(sources) > 1 and page.findings[told:]:
             page.findings[told] = f"{source.name}: {page.findings[told]}"
+
+
+def _require_one_whole(
+    sources: Sequence[Source], runs: Sequence[RunRecord], faults: dict[Source, InputError]
+) -> None:
+    """A damaged folder is named and left out, but a page needs something to show."""
+    damaged = {run.folder: InputError(run.error) for run in runs if run.status == DAMAGED}
+    errors = [faults.get(source) or damaged.get(source.folder) for source in sources]
+    if errors[0] and all(errors):
+        raise errors[0]
 
 
 def _metrics(asked: Sequence[str], runs: Sequence[RunRecord]) -> list[str]:

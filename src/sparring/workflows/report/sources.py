@@ -1,5 +1,6 @@
 """Telling what kind of folder each argument is."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ class Source:
     @property
     def name(self) -> str:
         """A page is passed around, so it does not spell out the user's home folder."""
-        for base, start in ((Path.cwd(), ""), (Path.home(), "~")):
+        for base, start in ((Path.cwd(), ""), (Path(os.path.expanduser("~")), "~")):
             if self.folder.is_relative_to(base) and base != self.folder and base.name:
                 return Path(start, self.folder.relative_to(base)).as_posix()
         return self.folder.as_posix() if self.folder.name else self.folder.resolve().name
@@ -64,8 +65,10 @@ def _kind(folder: Path) -> str | None:
         return STUDY
     if (folder / search.PLAN).exists():
         return SEARCH
-    if (run := Run(folder)).plan_path.exists():
-        return RUN if run.plan().get("bots") is None else LEAGUE
+    if (run := Run(folder)).plan_path.exists() or (run.agents() and run.metrics_path.exists()):
+        with contextlib.suppress(InputError):  # The report names a run that is damaged.
+            return RUN if run.plan().get("bots") is None else LEAGUE
+        return RUN
     if (folder / meetings.TABLE).exists() or any(folder.glob(f"{meetings.PAIRS}/{'?' * 24}.json")):
         return TOURNAMENT
     return None

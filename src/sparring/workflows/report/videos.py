@@ -60,7 +60,9 @@ def add_videos(page: Page, groups: Sequence[Group], metric: str, limit: int) -> 
         try:
             data, poster = _draw(clip)
         except SparringError as error:
-            faults[clip.group.game] = str(error)
+            own = str(clip.run.folder) in str(error)  # A damaged file spoils no other run's video.
+            faults[clip.run.name if own else clip.group.game] = str(error)
+            page.warnings += [f"{clip.run.name} has no video: {error}"] * own
             continue
         if (room := room - len(data)) < 0:
             faults[""] = f"A page holds at most {MAX_VIDEO_BYTES >> 20} MB of video."
