@@ -72,13 +72,14 @@ def test_tensorboard_has_each_row_once_however_the_run_was_broken(tmp_path):
 def test_each_run_of_a_study_is_a_run_on_both_boards(tmp_path):
     pytest.importorskip("wandb")
     file = small(tmp_path, "seeds = 2")
-    study = sparring.study(file, out=tmp_path / "out", workers=1, tensorboard=True, wandb="thesis")
+    boards = {"tensorboard": True, "wandb": "lab/thesis"}
+    study = sparring.study(file, out=tmp_path / "out", workers=1, **boards)
     assert study.finished == 2
     for run in study.runs:
         records, returns = in_wandb(run), logged(run, "evaluation", "mean_return")
         about = next(record.run for record in records if record.HasField("run"))
         cell = Path(run).parent.name
-        assert (about.project, about.run_group) == ("thesis", cell)
+        assert (about.entity, about.project, about.run_group) == ("lab", "thesis", cell)
         assert about.display_name == f"{cell}/seed-{run.seed}"
         rows = [
             {item.key or item.nested_key[0]: json.loads(item.value_json) for item in r.history.item}

@@ -45,7 +45,7 @@ def command(
         int | None, option("N", "Most tokens in a sequence.  [default: 4096]")
     ] = None,
     matches: Annotated[int | None, option("N", "Matches in an evaluation.  [default: 100]")] = None,
-    wandb: Annotated[str | None, option("PROJECT", "Also log to Weights & Biases.")] = None,
+    wandb: Annotated[str | None, option("[TEAM/]PROJECT", "Also log to Weights & Biases.")] = None,
     sets: Annotated[
         list[str] | None, option("KEY=VALUE", "A further setting; see docs/atropos.md.", "--set")
     ] = None,
@@ -58,6 +58,7 @@ def command(
     """Play a language model's matches for an Atropos trainer."""
     from sparring.core.trust import trusting
     from sparring.interop.atropos.environment import DEFAULT_GAME, Environment
+    from sparring.interop.wandb import read_project
     from sparring.players.llm import MODELS
     from sparring.reporting.evaluation import print_evaluation, print_warnings
     from sparring.reporting.tables import printable
@@ -69,6 +70,8 @@ def command(
     flags = {"url": url, "tokenizer": tokenizer, "score": score, "group_size": group_size}
     flags |= {"groups": groups, "token_limit": token_limit, "matches": matches, "wandb": wandb}
     settings = read_sets(sets) | {key: value for key, value in flags.items() if value is not None}
+    if settings.get("wandb"):
+        read_project(settings["wandb"])
     with contextlib.redirect_stdout(sys.stderr), trusting(trust):
         environment = Environment(mode, *names, seat=seat, seed=seed, settings=settings)
         summary = environment.run(out)

@@ -35,7 +35,8 @@ TensorBoard = Annotated[
     bool, typer.Option("--tensorboard", help="Write live metrics for TensorBoard into the run.")
 ]
 Wandb = Annotated[
-    str | None, typer.Option(metavar="PROJECT", help="Send live metrics to Weights & Biases.")
+    str | None,
+    typer.Option(metavar="[TEAM/]PROJECT", help="Send live metrics to Weights & Biases."),
 ]
 
 

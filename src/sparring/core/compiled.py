@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import logging
 import os
 import pickle
 import sys
@@ -93,13 +94,22 @@ def _folder(package: Path, *others: Path) -> Path | None:
     sources = [path.read_bytes() for path in (*paths, *_EVERYWHERE)]
     name = _digest(*sources, sys.version.encode(), numba.__version__.encode())
     chosen = os.environ.get("NUMBA_CACHE_DIR")
-    for root in (lambda: Path(chosen or package / "__pycache__"), cache_folder):
-        with contextlib.suppress(OSError, RuntimeError):  # The latter: there is no home folder.
-            folder = root() / f"compiled-{name}"
+    for root in (Path(chosen or package / "__pycache__"), cache_folder()):
+        with contextlib.suppress(OSError):
+            folder = root / f"compiled-{name}"
             folder.mkdir(parents=True, exist_ok=True)
             if os.access(folder, os.W_OK):
                 return folder
+    _warn_of_no_cache()
     return None
+
+
+@functools.cache
+def _warn_of_no_cache() -> None:
+    logging.getLogger(__name__).warning(
+        f"Code is compiled again at every start, as {cache_folder()} cannot be written to. "
+        f"Set SPARRING_CACHE to a folder that you can write to."
+    )
 
 
 def _digest(*parts: bytes) -> str:

@@ -48,11 +48,23 @@ def read_text(path: str | os.PathLike[str], what: str = "file", limit: int = MAX
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def is_text(data: bytes) -> bool:
+    """Return whether git would take a file for text, and so might change its line ends."""
+    return b"\0" not in data[:8000]
+
+
 def file_digest(path: Path) -> str:
-    """Return a hash of a file's content, or "" if it cannot be read."""
+    """Return a hash of a file's content, or "" if it cannot be read. In text, CRLF counts as LF."""
     try:
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            text = is_text(file.read(8000))
+            file.seek(0)
+            if not text:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+            digest = hashlib.sha256()
+            while lines := file.read(2**20) + file.readline():
+                digest.update(lines.replace(b"\r\n", b"\n"))
+            return digest.hexdigest()
     except OSError:
         return ""
 
@@ -116,23 +128,40 @@ def build_once(folder: Path, build: Callable[[Path], None], proof: str = "") -> 
 
 
 def cannot_write(path: Path, error: OSError) -> Failure:
+    if path.absolute().is_relative_to(cache_folder().absolute()):
+        return Failure(cache_fault(error))
     return Failure(
         f"Cannot write {path}: {error.strerror}. What was saved before is whole. "
         f"Make room or choose another folder, then go on."
     )
 
 
+def cache_fault(error: OSError) -> str:
+    return (
+        f"Cannot write in the cache folder {cache_folder()}: {error.strerror}. "
+        f"Set SPARRING_CACHE to a folder that you can write to."
+    )
+
+
 def cache_folder() -> Path:
     """Return the user's cache folder for engines installed on first use."""
     if chosen := os.environ.get("SPARRING_CACHE"):
-        return Path(chosen)
+        return Path(os.path.expanduser(chosen))
     if sys.platform == "darwin":
-        return Path.home() / "Library" / "Caches" / "sparring"
+        return _home() / "Library" / "Caches" / "sparring"
     root = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
-    return (Path(root) if root else Path.home() / ".cache") / "sparring"
+    return (Path(root) if root else _home() / ".cache") / "sparring"
 
 
 def state_folder() -> Path:
     """Return the folder for what belongs to this user alone. Unlike a cache, it is not shared."""
     root = os.environ.get("XDG_STATE_HOME") or os.environ.get("APPDATA")
-    return Path(root or os.path.expanduser("~/.local/state"), "sparring")
+    return Path(root or _home() / ".local" / "state", "sparring")
+
+
+def _home() -> Path:
+    """Return the home folder, or for a user without one, a place where nothing can be written."""
+    try:
+        return Path.home()
+    except RuntimeError:
+        return Path(os.devnull)

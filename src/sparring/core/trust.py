@@ -8,6 +8,7 @@ the user's own folder, where no run or agent from elsewhere can put one.
 import contextlib
 import functools
 import hashlib
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -113,10 +114,21 @@ def _require(action: str, content: str, place: str) -> None:
     tokens = tokens if now.source is None else {content}
     approved |= tokens
     if now.lasting or (now.source is not None and not known):
-        with contextlib.suppress(OSError):  # Then the user is asked again next time.
+        try:
             folder.mkdir(parents=True, exist_ok=True)
             for token in tokens:
-                (folder / token).touch()
+                if not (folder / token).exists():
+                    (folder / token).touch()
+        except OSError as error:
+            _warn_of_no_folder(folder, error.strerror)
+
+
+@functools.cache
+def _warn_of_no_folder(folder: Path, reason: str) -> None:
+    logging.getLogger(__name__).warning(
+        f"Cannot keep approvals in {folder}: {reason}. Later commands will ask for --trust. Set "
+        f"XDG_STATE_HOME to a folder of your own; unlike SPARRING_CACHE, it must not be shared."
+    )
 
 
 def _token(*parts: str) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sparring.core.errors import InputError, require
-from sparring.interop.wandb import start_wandb
+from sparring.core.errors import require
+from sparring.interop.wandb import read_project, start_wandb
 from sparring.storage.run import Run
 
 Show = Callable[[Mapping[str, Any]], None]
@@ -20,15 +20,14 @@ class Boards:
     """Where a run's metrics are shown. It has no bearing on the results."""
 
     tensorboard: bool = False
-    wandb: str | None = None  # The project.
+    wandb: str | None = None  # PROJECT or ENTITY/PROJECT.
     group: str | None = None  # There, what the seeds of one setting have in common.
 
     def check(self) -> None:
         if self.tensorboard:
             require("tensorboard.summary", "tensorboard")
         if self.wandb is not None:
-            if not isinstance(self.wandb, str) or not self.wandb.strip():
-                raise InputError(f"wandb is {self.wandb!r}; give the name of a project.")
+            read_project(self.wandb)
             require("wandb", "wandb")
 
     @contextlib.contextmanager

@@ -4,12 +4,20 @@ import hashlib
 import itertools
 import logging
 import os
-from collections.abc import Iterable, Mapping
+import shutil
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from sparring.core.documents import json_object, write_json
 from sparring.core.errors import InputError
-from sparring.core.files import cache_folder, cannot_write, file_digest, write_atomically
+from sparring.core.files import (
+    cache_fault,
+    cache_folder,
+    cannot_write,
+    file_digest,
+    is_text,
+    write_atomically,
+)
 from sparring.storage import tensors
 
 Content = bytes | str | Path  # A path stands for that file's content, which is read when needed.
@@ -30,7 +38,7 @@ class Outputs:
         """Return the files that are in the way of these, and are not the command's own."""
         known = self._entries() | _entries_for(files)
         present = (name for name in files if os.path.lexists(self.folder / name))
-        return [self.folder / name for name in present if self._entry(name) not in known]
+        return [self.folder / name for name in present if self._entry(name, known) not in known]
 
     def adopt(self, files: Mapping[str, Content]) -> None:
         """Count the files with this content as the command's own, in a folder without a ledger."""
@@ -45,7 +53,7 @@ class Outputs:
         # Listed before they are written, so that a command that is cut short can be run again.
         self._list(known | new)
         for name in sorted({*files, *kept, *map(_name, known)}):
-            path, entry = self.folder / name, self._entry(name)
+            path, entry = self.folder / name, self._entry(name, new, known)
             if entry in new or Path(name).is_absolute() or ".." in Path(name).parts:
                 continue
             own = entry in known and name not in kept
@@ -63,9 +71,19 @@ class Outputs:
                 _prune(path.parent, self.folder)
         self._list(new)
 
-    def _entry(self, name: str) -> str:
-        path = self.folder / name
-        return f"{file_digest(path) if os.path.isfile(path) else ''} {name}"
+    def _entry(self, name: str, *wanted: set[str]) -> str:
+        """Return a file's entry: one of those `wanted`, if it is that but for its line ends."""
+        try:
+            data = (self.folder / name).read_bytes() if os.path.isfile(self.folder / name) else None
+        except OSError:
+            data = None
+        if data is None:
+            return f" {name}"
+        forms = [data]
+        if is_text(data):
+            forms += [plain := data.replace(b"\r\n", b"\n"), plain.replace(b"\n", b"\r\n")]
+        entries = [f"{hashlib.sha256(form).hexdigest()} {name}" for form in forms]
+        return next((entry for own in wanted for entry in entries if entry in own), entries[0])
 
     def _entries(self) -> set[str]:
         try:
@@ -82,10 +100,19 @@ class Outputs:
 
 def move_aside(path: Path) -> None:
     """Give a file the first free name of the form NAME.N.EXT."""
+    _keep_aside(path, Path.rename)
+
+
+def copy_aside(path: Path) -> None:
+    """Copy a file to the first free name of the form NAME.N.EXT."""
+    _keep_aside(path, shutil.copyfile)
+
+
+def _keep_aside(path: Path, keep: Callable[[Path, Path], object]) -> None:
     names = (path.with_name(f"{path.stem}.{count}{path.suffix}") for count in itertools.count(1))
     free = next(name for name in names if not os.path.lexists(name))
     try:
-        path.rename(free)
+        keep(path, free)
     except OSError as error:
         raise cannot_write(path, error) from error
     log.warning(f"The earlier {path} is kept as {free.name}.")
@@ -106,8 +133,8 @@ def note_written(path: Path) -> None:
     try:
         _receipt(path).parent.mkdir(parents=True, exist_ok=True)
         _receipt(path).touch()
-    except OSError:
-        pass  # Then the file counts as the user's from now on, which loses nothing.
+    except OSError as error:
+        log.warning(f"{path} counts as your own file from now on. {cache_fault(error)}")
 
 
 def refuse_inputs(outputs: Iterable[Path], inputs: set[Path]) -> None:

@@ -1,27 +1,41 @@
 """A run folder: settings, metrics, agents and the state to resume from."""
 
 import contextlib
-import json
 import math
 import os
+import shlex
+import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from platform import python_version
+from types import UnionType
 from typing import Any
 
 import numpy as np
 
-from sparring.core.documents import damaged, json_object, read_json, write_json
+from sparring.core.documents import damaged, read_json, write_json
 from sparring.core.errors import InputError, unknown
-from sparring.core.files import PARTIAL, append, cannot_write, write_atomically
+from sparring.core.files import PARTIAL, cannot_write, write_atomically
 from sparring.core.mirror import locate
 from sparring.core.names import read_integer
 from sparring.core.user_code import working_in
 from sparring.storage import tensors
+from sparring.storage.logs import Log
 
 LOCK = ".lock"
+State = tuple[dict[str, Any], tensors.Tensors]
+_PLAN_TYPES: dict[str, type | UnionType] = {
+    **dict.fromkeys(("game", "algo", "device", "working_folder", "id"), str),
+    **dict.fromkeys(("against", "teacher", "reward", "reward_source", "wandb"), str | None),
+    **dict.fromkeys(("seats", "objects", "changes"), list),
+    **dict.fromkeys(("settings", "versions"), dict),
+    **dict.fromkeys(("seed", "workers"), int),
+    "steps": int | None,
+    "minutes": int | float | None,
+    "bots": list | None,
+}
 
 
 class Run:
@@ -34,6 +48,7 @@ class Run:
         self.matches_path = self.folder / "matches.jsonl"
         self.state_path = self.folder / "state.safetensors"
         self.best_path = self.folder / "agents" / "best.safetensors"
+        self._metrics, self._matches = Log(self.metrics_path), Log(self.matches_path, (",", ":"))
 
     @classmethod
     def fresh(cls, label: str) -> "Run":
@@ -71,6 +86,33 @@ class Run:
                 leftover.unlink()
             yield
 
+    @contextlib.contextmanager
+    def beginning(self, refusals: tuple[type[Exception], ...], fresh: bool) -> Iterator[None]:
+        """Hold an empty folder for a new run. `fresh` says that it was made for this one.
+
+        Some `refusals` come only from the first match, or from a server. If nothing is trained by
+        then, what was written is taken back, so that the corrected command finds the folder free.
+        """
+        new = [path for path in (self.folder, *self.folder.parents) if not os.path.exists(path)]
+        with contextlib.ExitStack() as held:
+            held.enter_context(self.locked())
+            self.require_empty()
+            try:
+                yield
+            except refusals:
+                if any(map(Path.exists, (self.metrics_path, self.matches_path, self.state_path))):
+                    raise
+                for name in ("league", "replays", "tensorboard", "wandb"):
+                    shutil.rmtree(self.folder / name, ignore_errors=True)
+                for name in ("start.safetensors", "guide.safetensors", self.plan_path.name):
+                    (self.folder / name).unlink(missing_ok=True)
+                held.close()
+                with contextlib.suppress(OSError):
+                    (self.folder / LOCK).unlink(missing_ok=True)
+                    for folder in [self.folder] if fresh else new:
+                        folder.rmdir()
+                raise
+
     def write_plan(self, plan: Mapping[str, Any]) -> None:
         document = {"format": tensors.FORMAT, **plan, "versions": versions()}
         write_json(self.plan_path, document)
@@ -88,9 +130,13 @@ class Run:
                 f"{self.folder} is not a run folder: it has no run.json. "
                 f"Give the folder that `sparring train` wrote."
             )
-        remedy = f"Restore it; the files in {self.best_path.parent} play without it."
-        plan = read_json(self.plan_path, remedy)
+        playing = f"; the files in {self.best_path.parent} play without it" * bool(self.agents())
+        plan = read_json(self.plan_path, f"Restore it{playing}.")
         tensors.check_format(plan, str(self.plan_path))
+        for key, kind in _PLAN_TYPES.items():
+            if key in plan and not isinstance(plan[key], kind):
+                fault = TypeError(f"its {key} is of the wrong type")
+                raise damaged(self.plan_path, fault, f"Restore it{playing}.")
         return plan
 
     def where_it_began(self) -> contextlib.AbstractContextManager[None]:
@@ -139,44 +185,67 @@ class Run:
         return _by_step(self.replay_path(0))
 
     def log(self, row: Mapping[str, Any]) -> None:
-        append(self.metrics_path, json.dumps(_plain(row)) + "\n")
+        self._metrics.add(_plain(row))
 
     def log_matches(self, row: Mapping[str, Any]) -> None:
-        append(self.matches_path, json.dumps(row, separators=(",", ":")) + "\n")
+        self._matches.add(row)
 
     def metrics(self, kind: str | None = None) -> list[dict[str, Any]]:
         """Return the logged rows, without one that a crash cut short."""
-        return _rows(self.metrics_path, kind)
+        return self._metrics.rows(kind)
 
     def matches(self, kind: str | None = None) -> list[dict[str, Any]]:
         """Return the rows that `keep_matches` asks for: each match's outcome, return and length."""
-        return _rows(self.matches_path, kind)
+        return self._matches.rows(kind)
 
     def save_state(self, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
         """Write the point that `resume` goes on from."""
-        lengths = {key: _synced_length(path) for key, path in self._logs().items()}
+        lengths = {key: log.synced_length() for key, log in self._logs().items()}
         write_atomically(self.state_path, tensors.pack("state", {**header, **lengths}, arrays))
 
-    def rewind(self) -> tuple[dict[str, Any], tensors.Tensors] | None:
-        """Return the saved state, if there is one, and drop the metrics logged since."""
-        state = None
-        if self.state_path.exists():
-            data = tensors.read(self.state_path, "state")
-            state = tensors.unpack(data, "state", str(self.state_path))
-        elif agents := self.agents():
-            raise InputError(
-                f"{self.state_path} is missing, so the run cannot go on. Start a new one from its "
-                f"weights with: sparring train GAME --from {agents[max(agents)]}"
+    def state(self) -> State | None:
+        """Return the saved state, or None if the run has yet to save anything."""
+        if not self.state_path.exists():
+            if self.agents():
+                raise self._without_state("missing")
+            return None
+        try:
+            return tensors.unpack(
+                tensors.read(self.state_path, "state"), "state", str(self.state_path)
             )
-        for key, path in self._logs().items():
-            length = state[0].get(key, 0) if state else 0
-            if path.exists() and path.stat().st_size > length:
-                os.truncate(path, length)
-        return state
+        except tensors.Unreadable as error:
+            raise self._without_state("cut short or damaged") from error
 
-    def _logs(self) -> dict[str, Path]:
+    def rewind(self, state: State | None) -> None:
+        """Drop what was logged since `state` was saved."""
+        header, arrays = state or ({"position": {"step": -1, "examined": 0}}, {})
+        step, logs = header["position"]["step"], self._logs()
+        closed = header["position"]["examined"] == step
+        then = {key: header.get(key, 0) for key in logs}
+        if {key: log.rewind(then[key], step, closed) for key, log in logs.items()} != then:
+            self.save_state(header, arrays)
+
+    def _logs(self) -> dict[str, Log]:
         """Return the files that grow, by the key under which a state notes their lengths."""
-        return {"metrics_bytes": self.metrics_path, "matches_bytes": self.matches_path}
+        return {"metrics_bytes": self._metrics, "matches_bytes": self._matches}
+
+    def _without_state(self, fault: str) -> InputError:
+        """Return the refusal to go on, with the ways out that this folder has."""
+        plan, agents = self.plan(), self.agents().values()
+        if not agents:
+            way = "remove it to have the run start again from its first step."
+        elif last := next(filter(_is_whole, reversed(agents)), None):
+            league = plan.get("bots") is not None
+            words = ["sparring", "league" if league else "train", plan.get("game")]
+            for key in ("algo", "teacher") if league else ("algo", "teacher", "against", "seat"):
+                words += [] if plan.get(key) is None else [f"--{key}", plan[key]]
+            command = shlex.join(map(str, [*words, "--from", last]))
+            way = f"start a new run from the last agent with: {command}"
+        else:
+            way = f"move {self.folder} away and train it again."
+        return InputError(
+            f"{self.state_path} is {fault}, so the run cannot go on. Restore it, or {way}"
+        )
 
 
 @contextlib.contextmanager
@@ -215,26 +284,12 @@ def _by_step(like: Path) -> dict[int, Path]:
     return dict(sorted((int(path.stem), path) for path in paths if path.stem.isdecimal()))
 
 
-def _rows(path: Path, kind: str | None) -> list[dict[str, Any]]:
-    if not path.exists():
-        return []
-    lines = path.read_text("utf-8-sig", errors="replace").split("\n")[:-1]
+def _is_whole(agent: Path) -> bool:
     try:
-        rows = [json_object(line) for line in lines if line.strip()]
-    except ValueError as error:
-        raise damaged(path, error, "Restore it.") from error
-    return [row for row in rows if kind in (None, row.get("kind"))]
-
-
-def _synced_length(path: Path) -> int:
-    if not path.exists():
-        return 0
-    try:
-        with path.open("ab") as file:
-            os.fsync(file.fileno())
-            return file.tell()
-    except OSError as error:
-        raise cannot_write(path, error) from error
+        tensors.unpack(tensors.read(agent, "agent"), "agent", str(agent))
+    except InputError:
+        return False
+    return True
 
 
 def _plain(value: Any) -> Any:

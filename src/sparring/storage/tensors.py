@@ -16,8 +16,11 @@ from sparring.core.errors import InputError
 FORMAT = 1
 MAX_BYTES = 4 * 2**30
 _MAX_HEADER = 100_000_000  # The limit of safetensors itself.
-_FIX = "Copy it again, or use an earlier checkpoint."
 Tensors = dict[str, np.ndarray]
+
+
+class Unreadable(InputError):
+    """A file that is damaged, or of another kind."""
 
 
 def pack(kind: str, header: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> bytes:
@@ -37,7 +40,7 @@ def unpack(data: bytes, kind: str, source: str) -> tuple[dict[str, Any], Tensors
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
         raise _damaged(source) from error
     if header.pop("checksum", None) != _checksum(header, tensors):
-        raise InputError(f"{source} is damaged: its content does not match its checksum. {_FIX}")
+        raise _damaged(source, "damaged: its content does not match its checksum")
     return header, tensors
 
 
@@ -48,7 +51,7 @@ def read(path: Path, kind: str) -> bytes:
             raise _foreign(str(path), kind)
         read_header(path, kind)
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over {MAX_BYTES >> 30} GB, too large to open. {_FIX}")
+            raise InputError(f"{path} is over {MAX_BYTES >> 30} GB, too large to open.")
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
@@ -63,7 +66,7 @@ def check_format(header: Mapping[str, Any], source: str) -> None:
     """Refuse a later format. Call it before reading anything else, which may have changed."""
     number = header.get("format")
     if type(number) is not int or number < 1:
-        raise InputError(
+        raise Unreadable(
             f"{source} has no valid format number, so it is damaged or is not one of sparring's "
             f"files. It should say format {FORMAT}."
         )
@@ -90,12 +93,15 @@ def _header(file: IO[bytes], kind: str, source: str) -> dict[str, Any]:
     return header
 
 
-def _damaged(source: str) -> InputError:
-    return InputError(f"{source} is cut short or damaged. {_FIX}")
+def _damaged(source: str, fault: str = "cut short or damaged") -> InputError:
+    folder = Path(source).parent
+    others = folder.name == "agents" and len(list(folder.glob("*.safetensors"))) > 1
+    another = f", or use another of the agents in {folder}" * others
+    return Unreadable(f"{source} is {fault}. Restore it from a copy{another}.")
 
 
 def _foreign(source: str, kind: str) -> InputError:
-    return InputError(
+    return Unreadable(
         f"{source} is not a sparring {kind} file. Give one that `sparring train` wrote; "
         f"other players are named by kind, as in course:FILE or mix:FILE."
     )

@@ -17,6 +17,7 @@ from sparring.evaluation import identity
 from sparring.evaluation.schedules import Seat
 from sparring.evaluation.standings import CrossPlay
 from sparring.evaluation.summary import Evaluation
+from sparring.interop.wandb import WandbFailure
 from sparring.registry import GameLike, PlayerLike
 from sparring.reporting.live import Boards
 from sparring.storage.run import Run
@@ -134,8 +135,7 @@ def begin(
     rehearse(plan.rules, plan.algo)
     trainees = new_trainees(plan)
     run = Run.fresh(f"{plan.rules.name} {plan.algo}") if out is None else Run(out)
-    with run.locked():
-        run.require_empty()
+    with run.beginning(refusals=(InputError, WandbFailure), fresh=out is None):
         plan.store(run)
         if changed:
             run.record_changes(changed, 0)
@@ -168,7 +168,7 @@ def carry_on(
         changed = identity.changes(then, plan.identity)
         if changed and not (allow_changes or expected):
             raise identity.refusal(shown.folder, changed, identity.GO_ON)
-        state, changes, plan.ray = run.rewind(), dict[str, Any](), ray
+        state, changes, plan.ray = run.state(), dict[str, Any](), ray
         done = state[0]["position"]["step"] if state else 0
         if plan.wandb and not boards:
             _check_wandb(plan, shown.folder)
@@ -190,6 +190,7 @@ def carry_on(
             plan.shaper  # noqa: B018  Making it checks it.
             changes |= {"reward": plan.reward, "reward_source": plan.reward_source}
         trainees = new_trainees(plan)
+        run.rewind(state)
         if changes:
             run.write_plan(run.plan() | changes)
         if changed or not identity.roles_of(then):

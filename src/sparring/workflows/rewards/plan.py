@@ -24,6 +24,7 @@ from sparring.players.llm.model import Model
 from sparring.registry import make_game
 from sparring.storage import tensors
 from sparring.storage.run import versions
+from sparring.workflows.train import new_trainees
 from sparring.workflows.training.plan import Plan
 
 FILE = "search.json"
@@ -94,6 +95,9 @@ class SearchPlan:
             raise InputError("clone learns from no reward; choose another --algo.")
         plan = Plan(game=game, algo=algo, settings=passed, **training)
         plan.complete()
+        if plan.has_human:
+            raise InputError("human cannot play a search's many trainings; name another player.")
+        new_trainees(plan)  # Learners refuse what they cannot train.
         require("pydantic_monty", "llm")
         return cls(
             llm=llm,

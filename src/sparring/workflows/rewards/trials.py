@@ -16,6 +16,7 @@ from sparring.jobs.job import Job
 from sparring.jobs.pool import run_jobs
 from sparring.learners.shaping import RewardError
 from sparring.registry import quietly
+from sparring.storage.outputs import move_aside
 from sparring.storage.run import Run
 from sparring.workflows.train import begin, carry_on
 from sparring.workflows.training.plan import Plan
@@ -77,6 +78,8 @@ def carry_out(trial: Trial, folder: Path) -> Score:
     if score := _known(folder):  # Its first node was lost between the score and the answer.
         return score
     run = Run(trial.run or folder / "run")
+    if trial.run is None and run.agents() and not run.state_path.exists():
+        move_aside(run.folder)  # It was finished, and its score has been removed.
     try:
         with quietly():
             if run.plan_path.exists():

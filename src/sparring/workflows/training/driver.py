@@ -169,7 +169,7 @@ class Driver:
             return range(first + -first % every, until, every) if every else range(0)
 
         for step in marks(routine.evaluate_every) if routine.evaluate_matches else ():
-            self._record(step, self.examiner.evaluate(step, routine.evaluate_matches))
+            self._examine(step, routine.evaluate_matches)
         for step in marks(routine.video_every):
             self.examiner.film(step)
         for step in marks(routine.checkpoint_every or routine.evaluate_every):
@@ -230,10 +230,17 @@ class Driver:
                 self.run.log_matches({"kind": "train", "step": self.at.step, **tally.matches})
         self._tallies, self._logged = {}, (self.at.step, self.at.seconds)
 
-    def _record(self, step: int, evaluation: Evaluation) -> None:
+    def _examine(self, step: int, matches: int) -> None:
+        evaluation = self.examiner.evaluate(step, matches)
         if self.routine.keep_matches:
-            matches = single_matches(evaluation.results, evaluation.seats)
-            self.run.log_matches({"kind": "evaluation", "step": step, **matches})
+            self._log_matches(step, evaluation)
+        self._record(step, evaluation)
+
+    def _log_matches(self, step: int, evaluation: Evaluation) -> None:
+        matches = single_matches(evaluation.results, evaluation.seats)
+        self.run.log_matches({"kind": "evaluation", "step": step, **matches})
+
+    def _record(self, step: int, evaluation: Evaluation) -> None:
         score = [evaluation.win_rate or 0.0, evaluation.mean_return or 0.0, step]
         if evaluation.measured and score > self.at.best:
             self.at.best = score
@@ -247,7 +254,7 @@ class Driver:
         if report := self.matchmaker.report():
             self._log("league", report)
         if matches:
-            self._record(self.at.step, self.examiner.evaluate(self.at.step, matches))
+            self._examine(self.at.step, matches)
         if self.team.hosts:
             self._team_state = self.team.save()
         self._given.clear()  # Actors that are resumed get the newest weights, so these do too.
@@ -258,8 +265,12 @@ class Driver:
         step, routine = self.at.step, self.routine
         workers = min(self.plan.workers, capacity())
         evaluation = self.examiner.evaluate(step, routine.final_matches, workers)
-        measured = self._evaluations().get(step)
-        if self.at.examined < step or (measured is False and evaluation.measured):
+        measured = self._evaluations().get(step)  # None also if its row was lost from the log.
+        if routine.keep_matches:
+            logged = [row for row in self.run.matches("evaluation") if row["step"] == step]
+            if not logged or (measured is False and evaluation.measured):
+                self._log_matches(step, evaluation)
+        if self.at.examined < step or measured is None or (not measured and evaluation.measured):
             self.at.examined = step
             if routine.video_every and step % routine.video_every == 0:
                 self.examiner.film(step)

@@ -28,6 +28,7 @@ from sparring.players.networks import Architecture
 from sparring.players.networks.base import load_network_class
 from sparring.registry import GameLike, PlayerLike, load, make_game, make_player, quietly
 from sparring.reporting.live import Boards
+from sparring.storage.inputs import names_within
 from sparring.storage.run import Run
 from sparring.workflows.training.routine import LeagueSettings, PoolSettings, Routine
 
@@ -84,6 +85,11 @@ class Plan:
     @property
     def self_play(self) -> bool:
         return isinstance(self.against, str) and self.against.strip().lower() == LIVE
+
+    @property
+    def has_human(self) -> bool:
+        judge = self.routine.evaluate_against
+        return _has_human(self.against, self.teacher, judge, *(self.bots or ()))
 
     @property
     def kinds(self) -> list[type[Settings]]:
@@ -210,6 +216,7 @@ class Plan:
                 raise self._unknown_setting(key, defaults)
         values = defaults | self._inherited(given) | given
         self.settings = {k: v for kind in self.kinds for k, v in asdict(kind.pick(values)).items()}
+        self._check_humans()
         self._check_sizes()
         self._check_evaluations()
         if self.bots is not None and not self.settings["snapshot_steps"]:
@@ -326,6 +333,17 @@ class Plan:
                     f"does, so its choices cannot be copied. Choose another teacher."
                 )
 
+    def _check_humans(self) -> None:
+        """A person plays one match at a time, and only this process has the terminal."""
+        training = _has_human(self.against, self.teacher, *(self.bots or ()))
+        if training and self.routine.slots > 1:
+            raise InputError(
+                f"human plays one match at a time, and training plays {self.routine.slots:,} at "
+                f"once. Add --set slots=1, or play the trained agent with `sparring watch`."
+            )
+        if (self.workers > 1 or self.ray) and self.has_human:
+            raise InputError("human needs the terminal, which workers lack; use one, and no --ray.")
+
     def _inherited(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return the architecture and the restriction of the agent to start from."""
         if self.start is None:
@@ -390,6 +408,10 @@ class Plan:
             f"{unknown(f'{self.algo} setting', key, known)} "
             f"`sparring games GAME --algo {self.algo}` explains them."
         )
+
+
+def _has_human(*players: PlayerLike | None) -> bool:
+    return any(name.kind == "human" for name in names_within(players))
 
 
 def _stored() -> list[str]:
