@@ -12,12 +12,13 @@ from sparring.games.tables.arrays import is_array, read_arrays
 from sparring.games.tables.cells import is_label, read_cells, without_currency
 from sparring.games.tables.gambit import is_gambit, read_gambit
 from sparring.games.tables.labels import check_labels, split_labels
-from sparring.games.tables.lines import split_lines, without_comments
+from sparring.games.tables.lines import split_lines, unwrapped, without_comments
 
 _FIRST_SEAT = re.compile(r"(?i)\brows?\b|\b(?:seat ?0|(?:player|p) ?(?:1|one|I))\b|(?-i:\bA\W*$)")
 _SECOND_SEAT = re.compile(
     r"(?i)\bcol(?:umn)?s?\b|\b(?:seat ?1|(?:player|p) ?(?:2|two|II))\b|(?-i:\bB\W*$)"
 )
+_TYPESET = str.maketrans("\u2212\u2013\uff0d\uff0b\uff0e\uff0f", "---+./")
 _TWO_TABLES = (
     "For a table for each seat, put the line 'Row player' above the first and 'Column player' "
     "above the second, both with seat 0's actions as rows."
@@ -26,12 +27,12 @@ _TWO_TABLES = (
 
 def read_payoffs(path: str) -> Payoffs:
     """Read the row seat's payoffs (zero-sum), pairs such as 3/0, or a table for each seat."""
-    text = read_text(path, "payoff table").replace("\u2212", "-").replace("\u2013", "-")
+    text = read_text(path, "payoff table").translate(_TYPESET)
     try:
         if is_gambit(text):
             return read_gambit(text)
         code = without_comments(text)
-        return _for_both_seats(_arrays(code) if is_array(code) else _delimited(text))
+        return _for_both_seats(_arrays(code) if is_array(code) else _delimited(unwrapped(text)))
     except InputError as error:
         raise InputError(f"{path}{',' * str(error).startswith('line ')} {error}") from error
 

@@ -79,6 +79,11 @@ def _groups(text: str) -> list[tuple[str, _Group]]:
         elif token == ";" or (token == "\n" and len(stack) == 1):
             stack[-1].rows.append([])
         elif token != "\n" and not re.fullmatch(r"(?:np\.|numpy\.)?(?:array|matrix)", token):
+            if re.fullmatch(r"[-+]?\d+/[-+]?\d+|0\d\d", token):
+                raise InputError(
+                    f"line {line}: {token[:40]!r} could mean two things. In brackets, write "
+                    f"numbers as 0.5 or 1000, and pairs as (1, 2)."
+                )
             if not np.isfinite(value := fraction(token)):
                 raise not_a_payoff(line, token)
             stack[-1].rows[-1].append(value)

@@ -9,6 +9,10 @@ from sparring.core.errors import InputError
 from sparring.games.tables import Line
 
 _PAIR = re.compile(r" ?[/|;] ?|,? ")
+_FIGURE = re.compile(
+    r"(?i)(?!e)(?=\D*\d)[-+.,;/|()\[\]\s\de'\u2019]*(?:(?<=[\d.)\]])|(?<=\d-))"
+    r"|[-+]?(nan|inf(inity)?)"
+)
 _CURRENCY = re.compile(r" ?[$€£¥] ?")
 _DATE = re.compile(r"\d+[- .][A-Za-z]{3}\b.*|[A-Za-z]{3}-\d+|\d+([-/.])\d+\1\d+")
 _GROUPED = {
@@ -27,8 +31,7 @@ def fraction(text: str) -> float:
 
 
 def is_label(cell: str) -> bool:
-    figure = r"(?i)(?=\D*\d)[-+.,;/|()\[\]\s\de'\u2019]*(?<=[\d.)\]])|[-+]?(nan|inf(inity)?)"
-    return not re.fullmatch(figure, cell) or bool(re.match(r"(?i)e", cell))
+    return not _FIGURE.fullmatch(cell)
 
 
 def without_currency(cell: str) -> str:
@@ -80,7 +83,7 @@ def read_cells(lines: list[Line], delimiter: str) -> np.ndarray:
 def _tidy(cell: str) -> str:
     """Drop currency signs, and the marks that can only separate thousands."""
     cell = re.sub(r"(?<=\d)['\u2019\xa0\u202f\u2009](?=\d{3}(?!\d))", "", without_currency(cell))
-    return " ".join(cell.split())
+    return re.sub(r"^([\d.,]+)-$", r"-\1", " ".join(cell.split()))  # Accounts write 5- for -5.
 
 
 def _refuse_fractions(cells: list[tuple[int, str]]) -> None:
@@ -120,9 +123,7 @@ def _commas_pair(cells: list[tuple[int, str]], rows: int, delimiter: str) -> boo
 
 def _split(number: int, cell: str, commas_pair: bool, singles: bool) -> list[str]:
     inner = cell.strip("()[] ") if cell[:1] + cell[-1:] in ("()", "[]") else cell
-    if inner != cell and inner.count(",") == 1 and not re.search(r"[;|]|, ?\d+[/ ]\d+,", inner):
-        commas_pair = True
-    if commas_pair:
+    if commas_pair or (inner != cell and inner.count(",") == 1 and not re.search("[;|]", inner)):
         return [part.strip() for part in inner.split(",")]
     if _GROUPED[" "].fullmatch(cell):
         if singles or " 0" in cell:

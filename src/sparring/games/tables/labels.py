@@ -1,7 +1,9 @@
 """Telling a table's labels from its payoffs, which is hard where the labels are numbers."""
 
 import re
+from collections.abc import Callable
 from itertools import pairwise
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -29,7 +31,7 @@ _SUMMARY = re.compile(
     r"(?i)(?:(?:grand|row|col|column) )?(?:totals?|sum|average|avg|mean)|m(?:axi|ini)m(?:in|ax)"
     r"|(?:row|col|column)[ _.]?(?:min|max)\w*"
 )
-_STATISTICS = {"min": np.min, "max": np.max, "all": np.sum}
+_STATISTICS: dict[str, Callable[..., np.ndarray]] = {"min": np.min, "max": np.max, "all": np.sum}
 
 
 def split_labels(lines: list[Line]) -> tuple[list[str], list[str], list[Line]]:
@@ -45,6 +47,7 @@ def split_labels(lines: list[Line]) -> tuple[list[str], list[str], list[Line]]:
                 f"line {number}: {len(cells)} cells, but line {body[0][0]} has {width}. "
                 f"Give every row a payoff for every column."
             )
+    _check_later_columns(header, body)
     labelled = _has_row_labels(header, body)
     if header and len(header) not in (width - labelled, width):
         raise InputError(
@@ -94,7 +97,7 @@ def _has_header(lines: list[Line]) -> bool:
     # The first line counts the columns, as pandas writes it for a table without names.
     if len(first) == len(below[0]) - 1 and (named or _counts(column)):
         return True
-    if len(first) != len(below[0]):
+    if len(first) != len(below[0]) or _is_regular([first, *below]):
         return False
     if all(re.search(r"[/(]|\.\d", cell) for cells in below for cell in cells):
         return True
@@ -105,6 +108,15 @@ def _has_header(lines: list[Line]) -> bool:
             f"payoffs, write the first as {corner}.0."
         )
     return False
+
+
+def _is_regular(rows: list[list[str]]) -> bool:
+    """Return whether a square table has a symmetry that a line of labels would break."""
+    if any(len(row) != len(rows) for row in rows):
+        return False
+    table = np.array([list(map(fraction, row)) for row in rows])
+    images = (table.T, -table.T, np.roll(table, 1, (0, 1)))
+    return any(np.array_equal(table, image) for image in images)
 
 
 def _is_corner(number: int, first: list[str], column: list[str], named: bool) -> bool:
@@ -156,7 +168,23 @@ def _has_row_labels(header: list[str] | None, body: list[Line]) -> bool:
         return False
     if len(header) != width:
         return len(header) == width - 1 and _counts(column)
-    return width > 2 and _heads_labels(header, body)
+    return (width > 2 or bool(_MEASURE.fullmatch(header[0]))) and _heads_labels(header, body)
+
+
+def _check_later_columns(header: list[str] | None, body: list[Line]) -> None:
+    """Refuse a column of names or notes that is not the first."""
+    first, *columns = zip(*(cells for _, cells in body), strict=True)
+    corner = header[0] if header else ""
+    labelled = not corner or all(map(is_label, first)) or _MEASURE.fullmatch(corner)
+    for place, column in enumerate(columns if len(body) > 1 else (), 2):
+        heading = header[place - 1] if header and len(header) > len(columns) else ""
+        measures = not labelled and _MEASURE.fullmatch(heading) and _ordered(list(column))
+        words = all(re.match(r"[^\W\d]", cell) and is_label(cell) for cell in column)
+        if words or measures:
+            raise InputError(
+                f"line {body[0][0]}: column {place}, with {column[0][:40]!r}, seems to hold names "
+                f"or notes. Put the rows' names in the first column, and only payoffs after it."
+            )
 
 
 def _heads_labels(header: list[str], body: list[Line]) -> bool:
@@ -165,7 +193,7 @@ def _heads_labels(header: list[str], body: list[Line]) -> bool:
     joint = {tuple(cells[:2]) for _, cells in body}
     sides = len(set(column)), len({second for _, second in joint})
     complete = min(sides) > 1 and len(joint) == len(body) == sides[0] * sides[1]
-    if complete and len(header) < 5 and not _one_family(header):
+    if complete and 2 < len(header) < 5 and not _one_family(header):
         raise InputError(
             "seems to have a line for each joint action. Write a line for each of seat 0's "
             "actions, and a column for each of seat 1's. If it has those, name every row."
@@ -192,6 +220,8 @@ def _heads_labels(header: list[str], body: list[Line]) -> bool:
 def _one_family(names: list[str]) -> bool:
     """Return whether names go together, as a, b, c do, or s1, s2, s3, or left, middle, right."""
     names = [name.lower() for name in names]
+    if all(len(name) == 1 for name in names):
+        return "".join(names) in ascii_lowercase or "".join(names) in ("lmr", "lcr", "rps")
     stems = {re.sub(r"\d+$|(?<![a-z])[a-z]$", "", name) for name in names}
     return len(stems) == 1 or any(set(names) <= set(family.split()) for family in _FAMILIES)
 

@@ -9,21 +9,28 @@ from sparring.games.tables import MAX_ACTIONS, Line, too_large
 
 _MOST_CELLS = 2 * MAX_ACTIONS + 32  # Down or across, with room for a second table and titles.
 # What a spreadsheet shows, in any language, for a formula that failed or a column that is narrow.
-_ERROR = r"#[¡¿]?[A-ZÀ-Ü][A-ZÀ-Ü/0_.]{1,14}[!?]|#N/?[A-Z]|#NOM|#{3,}|Err:\d+"
+SPREADSHEET_ERROR = r"#[¡¿]?[A-ZÀ-Ü][A-ZÀ-Ü/0_.]{1,14}[!?]|#N/?[A-Z]|#NOM|#{3,}|Err:\d+"
 _NOT_A_COMMENT = re.compile(
-    rf'\s*"?(?:(?:{_ERROR})"?(?: ?[,;\t|].*[^,;\s]| +[-\d].*)|#"?[,;\t].*\w)'
+    rf'\s*"?(?:(?:{SPREADSHEET_ERROR})"?(?: ?[,;\t|].*[^,;\s]| +[-\d].*)|#"?[,;\t].*\w)'
 )
 _COMMENT = re.compile(r'(?i)\s*"?(?:#|//|```|sep=.\s*$)')
 _RULE = re.compile(r"[-=+|:\s]*+")  # As below a Markdown table's header.
 _SEAT = re.compile(
     r"(?i)(?:\w+ ){0,3}(?:(?:row|column) player|(?:player|seat) \w{1,3})(?:'s)?(?: payoffs?)?:?"
 )
+_WRAPPED = re.compile(r'(?m)(?:^|(?<=[,;\t]))("[^"\n,;\t]{1,80})\n([^"\n]{1,80}")(?=[,;\t]|$)')
+_SEMICOLON_PAIRS = re.compile(r"-?\d+;-?\d+(?:[,\n]-?\d+;-?\d+)*+")
 _QUOTED, _BRACKETED = r'"[^"]*"', r"(?<!\w)[(\[][-+\d\s.,;/|eE$€£]*[)\]]"
 
 
 def without_comments(text: str) -> str:
     """Return the text with its comments blank, and every line under its number."""
     return re.sub(r"(?m)(?:^[ \t]*+(?:#|//|```)|[ \t]#\s).*", "", text)
+
+
+def unwrapped(text: str) -> str:
+    """Join the two lines of a label that is wrapped in its cell."""
+    return _WRAPPED.sub(r"\1 \2", text) if '"' in text else text
 
 
 def split_lines(text: str) -> tuple[list[Line], str]:
@@ -38,6 +45,12 @@ def split_lines(text: str) -> tuple[list[Line], str]:
     if len(texts := list(islice(written, _MOST_CELLS + 1))) > _MOST_CELLS:
         raise too_large("rows")
     delimiter = _delimiter([line for _, line in texts])
+    bare = "\n".join(line.strip() for _, line in texts)
+    if delimiter == ";" and ",0;" in bare and _SEMICOLON_PAIRS.fullmatch(bare):
+        raise InputError(
+            f"line {texts[0][0]}: do its commas or its semicolons separate cells? "
+            f"Write pairs as 3/0, and decimals with a point."
+        )
     lines = [(number, _cells(number, line, delimiter)) for number, line in texts]
     lines = [line for line in lines if line[1]]
     while lines and not any(cells[0] for _, cells in lines):  # Empty columns on the left.
@@ -58,7 +71,8 @@ def _delimiter(lines: list[str]) -> str:
 def _cells(number: int, line: str, delimiter: str) -> list[str]:
     if delimiter == " " and _SEAT.fullmatch(line.strip()):
         return [line.strip()]
-    line = re.sub(f"{_QUOTED}|({_BRACKETED})", lambda m: f'"{m[1]}"' if m[1] else m[0], line)
+    pair = f"(?<![^{delimiter}]){'' if delimiter == ' ' else ' *+'}({_BRACKETED})"
+    line = re.sub(f"{_QUOTED}|{pair}", lambda m: f'"{m[1]}"' if m[1] else m[0], line)
     line = line.strip() if delimiter == " " else line
     try:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
@@ -70,7 +84,7 @@ def _cells(number: int, line: str, delimiter: str) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     for place, cell in enumerate(cells, 1):
-        if cell[:1] in ("#", "E") and re.fullmatch(_ERROR, cell):
+        if cell[:1] in ("#", "E") and re.fullmatch(SPREADSHEET_ERROR, cell):
             raise InputError(
                 f"line {number}, cell {place}: {cell[:40]!r} is a spreadsheet's error, not a "
                 f"payoff. Mend that cell, and save the table again."
