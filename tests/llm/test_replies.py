@@ -93,9 +93,9 @@ def test_a_cut_off_reply_counts_only_if_its_answer_is_whole(reply, move):
     assert read_move(reply, BATTLE, cut_off=True) == move
 
 
-@pytest.mark.parametrize("saved", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("saved", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_prompt_file_replaces_the_prompt(tmp_path, saved):
-    text = 'Play {game}.\r\n---\r\n{State}\r\n{moves}\r\nSay {"move": "NAME"}.\r\n'
+    text = 'Play {game}.\r\n---\r\n{State} \r\n{moves}\t\r\nSay\xa0{"move": "NAME"}.\r\n'
     (path := tmp_path / "prompt.txt").write_bytes(text.encode(saved))
 
     messages = Prompt(str(path)).messages("rps", "", "It is {moves}.", {0: "rock"}, [])

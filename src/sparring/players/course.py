@@ -15,12 +15,15 @@ from sparring.games.evoman import EvoMan
 from sparring.games.evoman.controller import check_finite, check_length, decide
 from sparring.games.evoman.state import ENEMIES
 from sparring.games.evoman.views import COURSE_VIEW, ENEMY, MOST_MOVES
+from sparring.games.tables.lines import SPREADSHEET_ERROR
 
 ENEMY_OUTPUTS = 4  # The course's enemy controller uses no more of its five.
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf(inity)?)", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
 # Typeset minus signs, and the brackets in which a spreadsheet may put a negative number.
 _MINUS = re.compile(r"[\u2212\u2013]|(?<!\w)\((\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?)\)")
+# A spreadsheet's error would pass for a comment, and could leave a smaller controller's weights.
+_FAILED_CELL = re.compile(rf'(?m)(?:^(?!#+$)|[,;\t])"?({SPREADSHEET_ERROR})(?="?(?:[,;\t]|$))')
 # What Python prints round a list or an array of numbers.
 _WRAPPING = re.compile(r"(np\.|numpy\.)?(array|float\d*)\(|dtype=\w+|[][()]")
 
@@ -85,7 +88,12 @@ def _read_array(path: str) -> np.ndarray:
 def _read_numbers(path: str) -> np.ndarray:
     text = read_text(path, "weight file", MAX_SMALL_BYTES)
     text = _MINUS.sub(r"-\1", unicodedata.normalize("NFKC", text))
-    lines = [_WRAPPING.sub(" ", re.sub(r"(#|//).*", "", line)) for line in text.split("\n")]
+    if error := _FAILED_CELL.search(text):
+        raise InputError(
+            f"{path}, line {text.count(chr(10), 0, error.end()) + 1}: {error[1]!r} is a "
+            f"spreadsheet's error, not a weight. Mend that cell, and save the file again."
+        )
+    lines = [_WRAPPING.sub(" ", re.sub(r"(#|//|```).*", "", line)) for line in text.split("\n")]
     words = [re.findall(r"[^\s;|\"'=:]+", line) for line in lines]
     # Commas are decimal marks if no number has a point, and each comma is within one number.
     figures = [word for line in words for word in line if re.match(r"[-+]?[.\d]", word)]
@@ -100,12 +108,14 @@ def _read_numbers(path: str) -> np.ndarray:
     while first + 1 < len(rows) and _is_heading(rows[first][1], rows[first + 1][1]):
         first += 1
     rows = rows[first:]
+    while len(rows) > 2 and all(len(c) > 1 and not _NUMBER.fullmatch(c[-1]) for _, c in rows):
+        rows = [(number, cells[:-1]) for number, cells in rows]  # A column of names or notes.
     if len(rows) > 2 and all(len(cells) == 2 for _, cells in rows) and _is_index(rows):
         rows = [(number, cells[1:]) for number, cells in rows]
     values = []
     labelled = not any(_NUMBER.fullmatch(cells[0]) for _, cells in rows)
     for number, cells in rows:
-        for cell in cells[labelled:]:
+        for cell in cells[labelled:] or cells:
             if not _NUMBER.fullmatch(cell):
                 raise InputError(
                     f"{path}, line {number}: {cell[:40]!r} is not a number. "
@@ -120,7 +130,8 @@ def _is_heading(cells: list[str], following: list[str]) -> bool:
     if not _NUMBER.fullmatch(cells[0]):
         numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
         labelled_row = numbers == len(cells) - 1 > 0 and not _NUMBER.fullmatch(following[0])
-        return not labelled_row
+        numbered_alike = re.sub(r"\d+", "0", cells[0]) == re.sub(r"\d+", "0", following[0])
+        return not (labelled_row or numbered_alike)  # w0 above w1 is a row, whatever it holds.
     return cells == list(map(str, range(len(cells)))) and (len(cells) > 2 or len(following) == 2)
 
 

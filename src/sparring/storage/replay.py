@@ -61,8 +61,9 @@ def read_document(path: str | os.PathLike[str]) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        if text.lstrip()[:1] in ("{", ""):
-            raise _damaged(str(path), "it is cut short, or is not valid JSON") from error
+        if text.lstrip()[:1] in ("{", "") or '"checksum"' in text:
+            where = f" (line {error.lineno})" if isinstance(error, json.JSONDecodeError) else ""
+            raise _damaged(str(path), f"it is cut short, or is not valid JSON{where}") from error
         raise _foreign(str(path)) from error
 
 

@@ -39,12 +39,12 @@ def _winners(source: Path, modified: int) -> Mapping[str, list[Strategy]]:
     strange: set[str] = set()
     try:
         for side in _sides(source):
-            if side["result"].lower() == "win":
+            if side["result"].strip().lower() == "win":
                 given = Strategy.from_json(side)
                 strategy = known(given)
                 strange |= {name for name in given.order if not known(Strategy((name,))).order}
                 if strategy.order:  # The other player may have left at once.
-                    found.setdefault(side["race"].lower(), []).append(strategy)
+                    found.setdefault(side["race"].strip().lower(), []).append(strategy)
     except InputError:
         raise
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:

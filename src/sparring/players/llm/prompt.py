@@ -30,6 +30,8 @@ class Prompt:
 
     def __init__(self, path: str | None = None) -> None:
         text = DEFAULT if path is None else read_text(path, "prompt", MAX_SMALL_BYTES)
+        # Spaces that nobody can see would change a model's tokens.
+        text = "\n".join(line.rstrip() for line in text.replace("\xa0", " ").split("\n"))
         for field in _FIELD.findall(text):
             if field.lower() not in FIELDS:
                 raise InputError(f"{path}: {unknown('field', field, FIELDS)}")

@@ -55,7 +55,7 @@ class StudyFile:
 
 
 def read_study(path: str | os.PathLike[str]) -> StudyFile:
-    source = read_text(path, "study", MAX_SMALL_BYTES)
+    source = re.sub(r"(?m)^```\w* *$", "", read_text(path, "study", MAX_SMALL_BYTES))  # As pasted.
     if _DEEP_KEY.search(_LENIENT.sub("", source)):
         raise InputError(f"{path} has a key of many parts. The longest is like settings.ppo.clip.")
     try:
