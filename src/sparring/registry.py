@@ -1,6 +1,7 @@
 """From a name to a game or a player. Only what is named gets imported."""
 
 import contextlib
+import functools
 import importlib
 import logging
 import os
@@ -10,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import InputError, unknown
-from sparring.core.game import Game
+from sparring.core.game import Game, Space
 from sparring.core.mirror import locate
 from sparring.core.names import FILE, PLAYER_KINDS, Name, parse
 from sparring.core.player import Player
 from sparring.core.privacy import without_home
 from sparring.core.trust import stored_in, takes_trust
 from sparring.core.user_code import working_in
+from sparring.players import sb3
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.agent_file import open_agent
 from sparring.players.mix import Mix
@@ -119,6 +121,7 @@ _FACTORIES = {
     "llm": "llm:make",
     "hf": "llm:make",
     "poke-env": "poke_env:make",
+    "sb3": "sb3:make",
     "py": "user:make",
     "human": "human:make",
 }
@@ -132,6 +135,7 @@ PLAYERS = {
     "llm:MODEL,url=URL": "A language model behind an OpenAI-compatible endpoint.",
     "hf:MODEL": "A language model from Hugging Face, run in this process.",
     "poke-env:MODULE:CLASS": "A poke-env Player.",
+    "sb3:FILE.zip": "A Stable-Baselines3 model; greedy=true, masks=, vecnormalize=FILE.pkl.",
     "py:MODULE:ATTR": "Your own player.",
     "human": "You, at the terminal, in a game that has a text view.",
 }
@@ -157,6 +161,8 @@ def make_player(player: PlayerLike, game: Game) -> Player:
         return _guarded(player, "sparring.players.user")
     if isinstance(player, Agent):
         return AgentPlayer(player)
+    if sb3.is_model(player):
+        return sb3.of_model(player, game)
     return _from_name(parse(player, PLAYER_KINDS), game, ())
 
 
@@ -172,7 +178,14 @@ def load(source: str | os.PathLike[str], seed: int | None = None, *, trust: bool
         name = Name(FILE, str(replace(name, options={})), name.options)
     agent = open_agent(name)
     agent.seed(seed)
+    agent.find_spaces = functools.partial(_spaces_of, agent.info.get("game", ""), name.variant)
     return agent
+
+
+def _spaces_of(game: str, source: str) -> list[Space]:
+    with stored_in(source):
+        made = make_game(game)
+    return [made.space(seat) for seat in range(made.seats)]
 
 
 @contextlib.contextmanager

@@ -22,7 +22,8 @@ pettingzoo = pytest.importorskip("pettingzoo")
     ("game", "message"),
     [
         ("gym:Pendulum-v1", "continuous actions"),
-        (name("Echo,actions=tuple"), "Tuple actions"),
+        (name("Echo,actions=mixed"), "continuous actions"),
+        (name("Echo,actions=wide"), "over 100,000 integer actions"),
         ("gym:CartPool-v1", "Did you mean CartPole"),
         ("gym:CartPole-v1,colour=red", "colour"),
         ("openspiel:kuhn_poker(players=3)", r"3 players.*players=2"),

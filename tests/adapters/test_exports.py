@@ -140,3 +140,31 @@ def test_stable_baselines_trains_unchanged_and_its_model_plays(tmp_path):
     player = f"py:stable_baselines3:PPO.load,path={tmp_path / 'model.zip'}"
     assert sparring.evaluate("rps-w", player, seat=1, matches=20, warn=False).win_rate == 1
     baselines.A2C("MlpPolicy", sparring.to_gymnasium(LEDUC), seed=0).learn(50)  # It has no masks.
+
+
+@pytest.mark.parametrize("kind", [gymnasium.vector.SyncVectorEnv, gymnasium.vector.AsyncVectorEnv])
+def test_a_vector_environment_holds_outcomes_and_their_absence(kind):
+    context = {"context": "spawn"} if kind is gymnasium.vector.AsyncVectorEnv else {}
+    makers = [lambda: sparring.to_gymnasium("openspiel:leduc_poker", "random,actions=0+1", 0)] * 2
+    envs, seen = kind(makers, **context), set()
+    envs.reset(seed=0)
+    for _ in range(3):  # The first calls to the end, while the second folds when it may not.
+        info = envs.step(np.array([1, 1]))[4]
+        info = envs.step(np.array([1, 0]))[4]
+        seen.add(tuple(outcome is None for outcome in info.get("outcome", ())))
+        envs.reset()
+    envs.close()
+    assert (False, True) in seen
+
+
+@pytest.mark.parametrize("game", [TIC_TAC_TOE, "pettingzoo:classic/tictactoe-v3"])
+def test_every_seat_is_shown_the_present(game):
+    env = sparring.to_pettingzoo(game)
+    env.reset(seed=0)
+    marks = slice(1, 3) if game == TIC_TAC_TOE else slice(0, 2)
+    for count, move in enumerate((0, 3, 1, 4, 2), 1):
+        env.step(move)
+        assert [env.observe(agent)["observation"][marks].sum() for agent in env.agents] == [
+            count
+        ] * 2
+    assert all(env.terminations.values())

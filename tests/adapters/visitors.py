@@ -32,7 +32,8 @@ class Echo(gymnasium.Env):
             "discrete": spaces.Discrete(3, start=5),
             "multi": spaces.MultiDiscrete([2, 3], start=[10, 20]),
             "binary": spaces.MultiBinary((2, 2)),
-            "tuple": spaces.Tuple([spaces.Discrete(2)]),
+            "mixed": spaces.Tuple([spaces.Discrete(2), spaces.Box(0, 1)]),
+            "wide": spaces.Box(0, 10**9, (1,), np.int64),
         }[actions]
 
     def reset(self, *, seed=None, options=None):

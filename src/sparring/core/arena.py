@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -216,7 +216,7 @@ class Arena:
             given = answer()
             if is_slow(given):
                 for row, future in zip(range(len(turn)), given, strict=True):
-                    self._futures[future] = (index, _turn_rows(turn, np.array([row])))
+                    self._futures[future] = (index, turn.rows(np.array([row])))
                 self._thinking[turn.slots, seat] = True
                 return
             choice = given if isinstance(given, Choice) else Choice(given)
@@ -238,7 +238,7 @@ class Arena:
             good = (table.status[turn.slots] == RUNNING).nonzero()[0]
             if not len(good):
                 return
-            turn, choice = _turn_rows(turn, good), _choice_rows(choice, good)
+            turn, choice = turn.rows(good), _choice_rows(choice, good)
 
         if self.on_turn:
             self.on_turn(turn, choice.actions)
@@ -328,19 +328,6 @@ def _illegal(action: np.ndarray, legal: np.ndarray) -> str:
     if len(action) > 1:
         return f"it chose the illegal action {action.tolist()}"
     return f"it chose the illegal action {action[0]}; legal were {np.flatnonzero(legal).tolist()}"
-
-
-def _turn_rows(turn: Turn, chosen: np.ndarray) -> Turn:
-    return replace(
-        turn,
-        slots=turn.slots[chosen],
-        keys=turn.keys[chosen],
-        legal=turn.legal[chosen],
-        memory=turn.memory[chosen],
-        seen=None if turn.seen is None else turn.seen[chosen],
-        failures={},
-        forfeits=set(),
-    )
 
 
 def _choice_rows(choice: Choice, chosen: np.ndarray) -> Choice:

@@ -35,6 +35,8 @@ class Space:
     arguments: tuple[tuple[int, ...], ...] = ()
     # For each part, the block whose rows or cells it chooses among, or "" for a plain choice.
     pointers: tuple[str, ...] = ()
+    # The observation and action spaces of the environment that this stands for, if any, as JSON.
+    environment: str = field(default="", compare=False, repr=False)
 
     @property
     def size(self) -> int:
@@ -184,6 +186,10 @@ class Table(ABC):
         """Return what each choice of the default view means at this moment."""
         space = self.game.space(seat)
         return space.action_names or tuple(map(str, range(space.choices)))
+
+    def original(self, seat: int, slot: int) -> Any:
+        """Return a waiting seat's observation as its environment gave it: `Space.environment`."""
+        raise self._lacks("environment behind it")
 
     def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
         """Return float64 [n, len(game.facts)], for waiting seats and for finished matches."""

@@ -14,7 +14,10 @@ from sparring.core.mirror import locate
 from sparring.core.privacy import HIDDEN, SECRETS, is_secret
 
 FILE = "file"  # The kind of a name that is a path.
-PLAYER_KINDS = ("random", "course", "llm", "hf", "poke-env", "py", "human", "zoo", "bot", "mix")
+PLAYER_KINDS = (
+    *("random", "course", "llm", "hf", "poke-env", "sb3"),
+    *("py", "human", "zoo", "bot", "mix"),
+)
 MAX_NAME = 4096  # Characters.
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,19 @@ class Turn:
         if self.seen is None:
             self.seen = self.table.observe(self.seat, self.view, self.slots)
         return self.seen
+
+    def rows(self, chosen: np.ndarray) -> "Turn":
+        """Return the turn of some of the rows."""
+        return replace(
+            self,
+            slots=self.slots[chosen],
+            keys=self.keys[chosen],
+            legal=self.legal[chosen],
+            memory=self.memory[chosen],
+            seen=None if self.seen is None else self.seen[chosen],
+            failures={},
+            forfeits=set(),
+        )
 
     def uniform(self, draw: int = 0) -> np.ndarray:
         """Return one number in [0, 1) for each row. Each `draw` is independent of the others."""

@@ -14,6 +14,7 @@ from sparring.core.results import Results
 from sparring.core.trust import takes_trust
 from sparring.evaluation.evaluate import whole_number
 from sparring.evaluation.schedules import BOTH, Pairing, pair_up
+from sparring.games.spaces import shown
 from sparring.registry import GameLike, PlayerLike
 
 MAX_NUMBER = 2**62
@@ -146,7 +147,7 @@ def _decisions(steps: Sequence[_Step], space: Space, total: float) -> Decisions:
     observations, legal, actions, earned = zip(*steps, strict=True) if steps else ((),) * 4
     parts = () if len(space.actions) == 1 else (len(space.actions),)
     return Decisions(
-        np.array(observations, np.float32).reshape(len(steps), *space.shape),
+        shown(space, np.array(observations, np.float32).reshape(len(steps), space.size)),
         np.array(legal, np.bool_).reshape(len(steps), space.choices),
         np.array(actions, np.int64).reshape(len(steps), *parts),
         np.diff([*earned, total]),

@@ -11,12 +11,28 @@ from sparring.core.errors import TRANSIENT, InputError, SparringError
 from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, TIME_LIMIT, Deals, Game, Space, Table
 from sparring.core.names import Name
 from sparring.core.user_code import making
+from sparring.games.chance import Chance, Lockstep
 from sparring.games.guarded import GuardedGame, call, located
 from sparring.games.spaces import Codec
 
 MAX_STEPS = 30_000  # So that a match with no limit of its own ends; above Atari's 27,000.
 START_SECONDS = 300
 OWN_OPTIONS = ("timeout", "max_steps")
+UNMASKED = "unmasked"  # The view in which any action goes to the environment, to pay as it likes.
+OLD_API = (
+    "follows the old Gym API. Have reset(seed=None, options=None) return (observation, info), and "
+    "step return (observation, reward, terminated, truncated, info)"
+)
+_SIGNS_OF_OLD_API = ("values to unpack (expected 5, got 4)", "unexpected keyword argument 'seed'")
+_LOCKSTEP = (
+    "ignores the seed that reset is given: every instance plays the same series of matches, so "
+    "most would be copies. Choose each match by a generator, such as self.np_random after "
+    "super().reset(seed=seed)"
+)
+
+
+class BrokenContract(Exception):
+    """An environment breaks its library's rules, so that none of its matches can be read."""
 
 
 def timeout(name: Name) -> float | None:
@@ -39,6 +55,23 @@ def build(name: Name, factory: Callable[[], Any]) -> Any:
         raise
     except SparringError as error:
         raise InputError(f"Cannot start: {error}") from error
+
+
+def number(reward: Any) -> float:
+    """Return a reward, which may come in an array of its own."""
+    if isinstance(reward, np.ndarray | list | tuple):
+        if np.size(reward) != 1:
+            raise BrokenContract(f"gives {np.size(reward)} rewards at once. Add them up into one")
+        reward = np.asarray(reward).item()
+    return float(reward)
+
+
+def first_observation(given: Any) -> tuple[Any, Mapping[Any, Any]]:
+    """Return the observation and the info that `reset` gave."""
+    paired = isinstance(given, tuple | list) and len(given) == 2
+    if not (paired and isinstance(given[1], Mapping | None)):
+        raise BrokenContract(OLD_API)
+    return given[0], given[1] or {}
 
 
 class EnvironmentGame(Game):
@@ -73,8 +106,13 @@ class EnvironmentTable(Table):
         spaces = [codec.space for codec in game.codecs]
         self._seen = [np.zeros((slots, space.size), np.float32) for space in spaces]
         self._masks = [np.ones((slots, space.choices), np.bool_) for space in spaces]
-        self._moves: list[dict[int, Any]] = [{} for _ in range(slots)]
+        self._originals: list[list[Any]] = [[None] * slots for _ in spaces]
+        self._unread = np.zeros((slots, game.seats), np.bool_)  # Originals not yet in `_seen`.
+        self._moves: list[dict[int, list[int]]] = [{} for _ in range(slots)]
+        self._history: list[list[dict[int, list[int]]]] = [[] for _ in range(slots)]
         self._seeds, self._steps = [0] * slots, [0] * slots
+        self.chance, self._new = Chance(slots), set[int]()
+        self._beginnings, self._endings = Lockstep(slots), Lockstep(slots)
 
     @abstractmethod
     def reset(self, slot: int, seed: int) -> None:
@@ -92,11 +130,15 @@ class EnvironmentTable(Table):
         returns = self.returns[slot]
         return np.sign(returns - returns[::-1]).tolist()
 
-    def show(self, slot: int, seat: int, observation: Any, info: Mapping[str, Any]) -> None:
+    def show(self, slot: int, seat: int, observation: Any, mask: Any = None) -> None:
         codec = self.game.codecs[seat]
+        self._originals[seat][slot], self._unread[slot, seat] = observation, False
         self._seen[seat][slot] = codec.observation(observation)
-        mask = codec.mask(observation, info)
-        self._masks[seat][slot] = True if mask is None else mask
+        self._masks[seat][slot] = True if mask is None else codec.mask(mask)
+
+    def show_last(self, slot: int, seat: int, observation: Any) -> None:
+        """Keep a terminal observation. No player needs it, and many lie outside their space."""
+        self._originals[seat][slot], self._unread[slot, seat] = observation, True
 
     def end(self, slot: int, cut: bool, infos: list[Mapping[str, Any]]) -> None:
         self.waiting[slot] = False
@@ -108,40 +150,103 @@ class EnvironmentTable(Table):
         return self._steps[slot] >= self.game.max_steps
 
     def start(self, deals: Deals) -> None:
-        for slot, key in zip(deals.slots.tolist(), deals.seeds.tolist(), strict=True):
-            deadline.renew()
-            if self.environments[slot] is None:
-                self.environments[slot] = self.game.factory()
+        slots = deals.slots.tolist()
+        for slot, key in zip(slots, deals.seeds.tolist(), strict=True):
             # Many environments pass the seed on to code that takes only 31 bits.
-            self._seeds[slot], self._steps[slot], self._moves[slot] = key >> 33, 0, {}
-            self._attempt(self.reset, slot, key >> 33)
+            self._seeds[slot], self._moves[slot], self._history[slot] = key >> 33, {}, []
+        self._play(slots, self._replay)
+        for slot in slots if self._beginnings.open else ():
+            asked = self.waiting[slot].nonzero()[0]
+            self._compare(self._beginnings, slot, [self._seen[seat][slot] for seat in asked])
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        if self._unread.any():
+            for slot in slots[self._unread[slots, seat]].tolist():
+                self.show(slot, seat, self._originals[seat][slot])
         return self._seen[seat].take(slots, axis=0)
 
+    def original(self, seat: int, slot: int) -> Any:
+        return self._originals[seat][slot]
+
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
-        return self._masks[seat].take(slots, axis=0)
+        legal = self._masks[seat].take(slots, axis=0)
+        return np.ones_like(legal) if view == UNMASKED else legal
 
     def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
-        decode = self.game.codecs[seat].action
         for slot, action in zip(slots.tolist(), actions.tolist(), strict=True):
-            self._moves[slot][seat] = decode(action)
+            self._moves[slot][seat] = action
 
     def advance(self) -> None:
-        for slot in ((self.status == RUNNING) & ~self.waiting.any(axis=1)).nonzero()[0].tolist():
-            deadline.renew()
-            moves, self._moves[slot] = self._moves[slot], {}
-            self._steps[slot] += 1
-            self._attempt(self.step, slot, moves)
+        slots = ((self.status == RUNNING) & ~self.waiting.any(axis=1)).nonzero()[0].tolist()
+        for slot in slots:
+            self._history[slot].append(self._moves[slot])
+            self._moves[slot] = {}
+        self._play(slots, self._step)
+        for slot in slots if self._endings.open else ():
+            if self.status[slot] != RUNNING:
+                self._compare(self._endings, slot, [self.returns[slot], self.outcomes[slot]])
 
     def close(self) -> None:
         for slot in range(len(self.environments)):
             self._discard(slot)
 
-    def _attempt(self, method: Callable[[int, Any], None], slot: int, argument: Any) -> None:
+    def _play(self, slots: list[int], method: Callable[[int], None]) -> None:
+        """Call the slots' environments, and again from their resets if a shared generator moved."""
+        while slots:
+            for slot in slots:
+                if self.environments[slot] is None:
+                    deadline.renew()
+                    self.environments[slot] = self.game.factory()
+                    self.chance.add(slot, self.environments[slot])
+                    self._new.add(slot)
+            with self.chance.batch() as surprises:
+                for slot in slots:
+                    deadline.renew()
+                    self._attempt(method, slot)
+            if not surprises:
+                return
+            method = self._replay
+
+    def _replay(self, slot: int) -> None:
+        """Play a slot's match from its reset, through the moves that were made in it."""
+        self._reset(slot)
+        if slot in self._new:
+            self._new.remove(slot)
+            if self.chance.add(slot, self.environments[slot]):  # Its first reset made generators.
+                self._reset(slot)
+        while self._steps[slot] < len(self._history[slot]) and self.status[slot] == RUNNING:
+            deadline.renew()
+            self.waiting[slot] = False
+            self._step(slot)
+
+    def _reset(self, slot: int) -> None:
+        self.status[slot], self._steps[slot] = RUNNING, 0
+        self.returns[slot] = self.waiting[slot] = self.outcomes[slot] = 0
+        self.errors.pop(slot, None)
+        self.transient.discard(slot)
+        self.chance.begin(slot, self._seeds[slot])
+        self.chance.call(slot, self.reset, slot, self._seeds[slot])
+
+    def _step(self, slot: int) -> None:
+        chosen, codecs = self._history[slot][self._steps[slot]], self.game.codecs
+        self._steps[slot] += 1
+        moves = {seat: codecs[seat].action(choices) for seat, choices in chosen.items()}
+        self.chance.call(slot, self.step, slot, moves)
+
+    def _compare(self, lockstep: Lockstep, slot: int, arrays: list[np.ndarray]) -> None:
+        if slot in self.errors:
+            lockstep.open = False
+        if lockstep.open and lockstep.found(slot, self._seeds[slot], [*map(bytes, arrays)]):
+            raise InputError(f"{self.game.name} {_LOCKSTEP}.")
+
+    def _attempt(self, method: Callable[[int], None], slot: int) -> None:
         try:
-            method(slot, argument)
+            method(slot)
+        except BrokenContract as error:
+            raise InputError(f"{self.game.name} {error}.") from None
         except (Exception, SystemExit) as error:
+            if self._steps[slot] <= 1 and any(sign in str(error) for sign in _SIGNS_OF_OLD_API):
+                raise InputError(f"{self.game.name} {OLD_API}.") from error
             where = f"at step {self._steps[slot]} after reset(seed={self._seeds[slot]})"
             self.fail(slot, f"{self.game.name} failed {where}: {located(error)}")
             if isinstance(error, TRANSIENT):
@@ -155,10 +260,12 @@ class EnvironmentTable(Table):
 
 
 def _stated(info: Mapping[str, Any]) -> int | None:
-    if "outcome" in info:
+    if info.get("outcome", 0) is None and "error" in info:  # As our own exports report a failure.
+        raise ValueError(info["error"])
+    if info.get("outcome") is not None:
         if info["outcome"] not in (-1, 0, 1):
             raise ValueError(f"info['outcome'] is {info['outcome']!r}, and not +1, 0 or -1")
         return int(info["outcome"])
-    if "is_success" in info:
+    if info.get("is_success") is not None:
         return 1 if info["is_success"] else -1
     return None

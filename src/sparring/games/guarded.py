@@ -132,7 +132,8 @@ class GuardedTable(Table):
         seen = self._rows("observe", given, np.float32, len(slots), space.shape)
         if not np.isfinite(seen).all():
             bad = ~np.isfinite(seen).all(axis=1)
-            self._fail(slots[bad], f"gave seat {seat} an observation that is NaN or infinite")
+            live = slots[bad & (self.status[slots] != IDLE)]
+            self._fail(live, f"gave seat {seat} an observation that is NaN or infinite")
             seen[bad] = 0
         return seen
 
@@ -180,6 +181,9 @@ class GuardedTable(Table):
 
     def action_names(self, seat: int, slot: int) -> tuple[str, ...]:
         return self.game.call(self.inner.action_names, seat, slot)
+
+    def original(self, seat: int, slot: int) -> Any:
+        return self.inner.original(seat, slot)
 
     def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
         given = self.game.call(self.inner.facts, seat, slots)

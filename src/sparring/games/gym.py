@@ -1,17 +1,26 @@
 """Gymnasium's environments, as games with one seat: `gym:ID`."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import gymnasium
 
 from sparring.core.errors import InputError, unknown
-from sparring.core.game import Game, Table
+from sparring.core.game import DEFAULT_VIEW, Game, Table
 from sparring.core.loading import load_module
 from sparring.core.names import Name
-from sparring.games.environments import EnvironmentGame, EnvironmentTable, build, keywords
-from sparring.games.spaces import MASK, Codec
+from sparring.games.chance import repeatable
+from sparring.games.environments import (
+    UNMASKED,
+    EnvironmentGame,
+    EnvironmentTable,
+    build,
+    first_observation,
+    keywords,
+    number,
+)
+from sparring.games.spaces import Codec, mask_in
 
 _PPO = {"minibatch": 256, "epochs": 8, "learning_rate": 2e-3, "lam": 0.9, "entropy": 0.003}
 
@@ -30,6 +39,7 @@ def make(name: Name) -> Game:
             raise unknown("Gymnasium environment", identifier, gymnasium.registry)
         name = Name(name.kind, known[identifier.lower()], name.options)
 
+    @repeatable
     def factory() -> gymnasium.Env:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # Once a slot is too often.
@@ -45,13 +55,16 @@ class GymGame(EnvironmentGame):
     """
 
     seats = 1
+    views = (DEFAULT_VIEW, UNMASKED)
 
     def __init__(self, name: Name, factory: Callable[[], Any], sample: gymnasium.Env) -> None:
         super().__init__(name, factory)
         features = f"gym:{type(sample.unwrapped).__name__}/1"
         self.codecs = [Codec(self.name, features, sample.observation_space, sample.action_space)]
         self.threshold = sample.spec.reward_threshold if sample.spec else None
-        self.masks_by_method = hasattr(sample.unwrapped, "action_masks")
+        self.masks_by_method = sample.has_wrapper_attr("action_masks")
+        # A wrapper that defines the method knows better than the info that passes through it.
+        self.masks_by_wrapper = any(hasattr(layer, "action_masks") for layer in _wrappers(sample))
         sample.close()
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
@@ -69,26 +82,35 @@ class GymTable(EnvironmentTable):
     game: GymGame
 
     def reset(self, slot: int, seed: int) -> None:
-        self._ask(slot, *self.environments[slot].reset(seed=seed))
+        self._ask(slot, *first_observation(self.environments[slot].reset(seed=seed)))
 
     def step(self, slot: int, moves: dict[int, Any]) -> None:
         observation, reward, terminated, truncated, info = self.environments[slot].step(moves[0])
-        self.returns[slot, 0] += float(reward)
+        self.returns[slot, 0] += number(reward)
         if terminated:
+            self.show_last(slot, 0, observation)
             self.end(slot, False, [info])
         elif truncated or self.out_of_steps(slot):
-            self.show(slot, 0, observation, info)
+            self.show(slot, 0, observation, mask_in(observation, info))
             self.end(slot, True, [info])
         else:
             self._ask(slot, observation, info)
 
     def outcome(self, slot: int, infos: list[Mapping[str, Any]]) -> list[int]:
-        if self.game.threshold is not None:
-            infos = [{"is_success": self.returns[slot, 0] >= self.game.threshold, **infos[0]}]
+        if self.game.threshold is not None and infos[0].get("is_success") is None:
+            infos = [{**infos[0], "is_success": self.returns[slot, 0] >= self.game.threshold}]
         return super().outcome(slot, infos)
 
     def _ask(self, slot: int, observation: Any, info: Mapping[str, Any]) -> None:
-        if self.game.masks_by_method and MASK not in info:
-            info = {MASK: self.environments[slot].get_wrapper_attr("action_masks")()}
-        self.show(slot, 0, observation, info)
+        mask = mask_in(observation, info)
+        if self.game.masks_by_wrapper or (mask is None and self.game.masks_by_method):
+            masks = self.environments[slot].get_wrapper_attr("action_masks")
+            mask = masks() if callable(masks) else masks
+        self.show(slot, 0, observation, mask)
         self.waiting[slot, 0] = True
+
+
+def _wrappers(environment: gymnasium.Env) -> Iterator[gymnasium.Wrapper]:
+    while isinstance(environment, gymnasium.Wrapper):
+        yield environment
+        environment = environment.env

@@ -1,5 +1,6 @@
 """PettingZoo's environments, AEC and parallel: `pettingzoo:classic/connect_four-v3`."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -9,8 +10,17 @@ import numpy as np
 from sparring.core.errors import InputError, require, unknown
 from sparring.core.game import Game, Table
 from sparring.core.names import Name
-from sparring.games.environments import EnvironmentGame, EnvironmentTable, build, keywords
-from sparring.games.spaces import Codec
+from sparring.games.chance import repeatable
+from sparring.games.environments import (
+    BrokenContract,
+    EnvironmentGame,
+    EnvironmentTable,
+    build,
+    first_observation,
+    keywords,
+    number,
+)
+from sparring.games.spaces import Codec, mask_in
 
 
 def make(name: Name) -> Game:
@@ -27,6 +37,7 @@ def make(name: Name) -> Game:
         raise unknown("PettingZoo environment", name.variant, kinds)
     name = Name(name.kind, known[spelled], name.options)
 
+    @repeatable
     def factory() -> Any:
         return pettingzoo.make(kinds[name.variant], name.variant, **keywords(name))
 
@@ -49,17 +60,24 @@ class PettingZooGame(EnvironmentGame):
                 f"Choose another game, or give it an option that leaves two."
             )
         title = getattr(sample, "metadata", {}).get("name", type(sample.unwrapped).__name__)
+        roles, another = _roles(sample), build(name, factory)
+        if roles != _roles(another):  # Its names are made anew, and say nothing of the roles.
+            roles = [f"seat{seat}" for seat in range(self.seats)]
         self.codecs = []
-        for agent in self.agents:
-            # player_0 and player_1 share a network; adversary_0 and agent_0 do not.
-            role = re.sub(r"_?\d+$", "", str(agent))
+        for agent, role in zip(self.agents, roles, strict=True):
             observations, actions = sample.observation_space(agent), sample.action_space(agent)
             features = f"pettingzoo:{title}:{role}/1"
             self.codecs.append(Codec(self.name, features, observations, actions))
         sample.close()
+        another.close()
 
     def open(self, slots: int) -> Table:
         return ParallelTable(self, slots) if self.parallel else TurnTable(self, slots)
+
+
+def _roles(environment: Any) -> list[str]:
+    """player_0 and player_1 share a network; adversary_0 and agent_0 do not."""
+    return [re.sub(r"_?\d+$", "", str(agent)) for agent in environment.possible_agents]
 
 
 class _AgentTable(EnvironmentTable):
@@ -69,18 +87,29 @@ class _AgentTable(EnvironmentTable):
 
     def __init__(self, game: PettingZooGame, slots: int) -> None:
         super().__init__(game, slots)
-        self.seat_of = {agent: seat for seat, agent in enumerate(game.agents)}
+        self.agents = [game.agents] * slots  # Each slot's, in the order of the seats.
         self.infos: list[list[Mapping[str, Any]]] = [[] for _ in range(slots)]
         self.cut = [False] * slots
 
     def begin(self, slot: int) -> None:
-        self.infos[slot], self.cut[slot] = [{} for _ in self.seat_of], False
+        """Learn the agents' names, which an instance or a reset may make anew."""
+        environment = self.environments[slot]
+        lists = (self.game.agents, list(environment.possible_agents), list(environment.agents))
+        self.agents[slot] = next(names for names in lists if set(environment.agents) <= set(names))
+        self.infos[slot], self.cut[slot] = [{} for _ in range(self.game.seats)], False
 
 
 class TurnTable(_AgentTable):
+    def __init__(self, game: PettingZooGame, slots: int) -> None:
+        super().__init__(game, slots)
+        # By `rewards`: what each seat has earned since it was last paid, and in the latest step.
+        self._owed: list[list[float]] = [[] for _ in range(slots)]
+        self._latest: list[list[float]] = [[] for _ in range(slots)]
+
     def reset(self, slot: int, seed: int) -> None:
-        self.begin(slot)
         self.environments[slot].reset(seed=seed)
+        self.begin(slot)
+        self._owed[slot] = [0.0] * self.game.seats
         self._next(slot)
 
     def step(self, slot: int, moves: dict[int, Any]) -> None:
@@ -88,11 +117,10 @@ class TurnTable(_AgentTable):
         self._next(slot)
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
-        agent = self.game.agents[seat]
         for slot in slots[~self.waiting[slots, seat]].tolist():  # It has not been shown this move.
-            environment = self.environments[slot]
+            environment, agent = self.environments[slot], self.agents[slot][seat]
             if environment is not None and agent in environment.agents:
-                self.show(slot, seat, environment.observe(agent), {})
+                self.show(slot, seat, environment.observe(agent))
         return super().observe(seat, view, slots)
 
     def _next(self, slot: int) -> None:
@@ -100,54 +128,77 @@ class TurnTable(_AgentTable):
 
         `last` gives all that an agent has earned since it acted, during the other's move too.
         """
-        environment = self.environments[slot]
+        environment, agents = self.environments[slot], self.agents[slot]
+        rewards, owed = environment.rewards, self._owed[slot]
+        self._latest[slot] = [number(rewards.get(agent, 0)) for agent in agents]
+        for seat, reward in enumerate(self._latest[slot]):
+            owed[seat] += reward
         while environment.agents:
-            seat = self.seat_of[environment.agent_selection]
+            seat = agents.index(environment.agent_selection)
             observation, reward, terminated, truncated, info = environment.last()
-            self.returns[slot, seat] += float(reward)
+            self._pay(slot, seat, number(reward), terminated or truncated)
             self.infos[slot][seat] = info
-            if not terminated:
-                self.show(slot, seat, observation, info)
+            if terminated:
+                self.show_last(slot, seat, observation)
+            else:
+                self.show(slot, seat, observation, mask_in(observation, info))
             if terminated or truncated:
                 self.cut[slot] |= not terminated
                 environment.step(None)
             elif self.out_of_steps(slot):
-                self._cut_short(slot, seat)
+                self.cut[slot] = True
+                self.returns[slot] += owed
                 break
             else:
                 self.waiting[slot, seat] = True
                 return
         self.end(slot, self.cut[slot], self.infos[slot])
 
-    def _cut_short(self, slot: int, collected: int) -> None:
-        environment, self.cut[slot] = self.environments[slot], True
-        for agent in environment.agents:
-            if (seat := self.seat_of[agent]) != collected:
-                self.returns[slot, seat] += float(environment._cumulative_rewards[agent])
+    def _pay(self, slot: int, seat: int, reward: float, over: bool) -> None:
+        """Pay what `last` gave, which must be the sum of `rewards` since the agent acted."""
+        owed, self._owed[slot][seat] = self._owed[slot][seat], 0.0
+        if math.isfinite(reward + owed) and not math.isclose(
+            reward, owed, rel_tol=1e-4, abs_tol=1e-5
+        ):
+            # A final payoff that is written in only one of the two can mean only one thing.
+            final = over and not self.returns[slot, seat] and owed == self._latest[slot][seat]
+            if not final or (reward and owed):
+                raise BrokenContract(
+                    f"breaks PettingZoo's contract for rewards: last() gives "
+                    f"{self.agents[slot][seat]} {reward:g} from _cumulative_rewards, but its "
+                    f"rewards since it last acted add up to {owed:g}. In step(), set the mover's "
+                    f"_cumulative_rewards to 0, call _clear_rewards(), set the rewards, and then "
+                    f"call _accumulate_rewards()"
+                )
+            reward += owed
+        self.returns[slot, seat] += reward
 
 
 class ParallelTable(_AgentTable):
     def reset(self, slot: int, seed: int) -> None:
+        observations, infos = first_observation(self.environments[slot].reset(seed=seed))
         self.begin(slot)
-        observations, infos = self.environments[slot].reset(seed=seed)
         self._ask(slot, self.environments[slot].agents, observations, infos)
 
     def step(self, slot: int, moves: dict[int, Any]) -> None:
-        environment = self.environments[slot]
-        actions = {self.game.agents[seat]: move for seat, move in moves.items()}
+        environment, agents = self.environments[slot], self.agents[slot]
+        actions = {agents[seat]: move for seat, move in moves.items()}
         observations, rewards, terminated, truncated, infos = environment.step(actions)
-        for agent, seat in self.seat_of.items():
-            self.returns[slot, seat] += float(rewards.get(agent, 0))
+        for seat, agent in enumerate(agents):
+            self.returns[slot, seat] += number(rewards.get(agent, 0))
             self.infos[slot][seat] = infos.get(agent, self.infos[slot][seat])
-            if truncated.get(agent) and not terminated.get(agent):
+            if terminated.get(agent) and agent in observations:
+                self.show_last(slot, seat, observations[agent])
+            elif truncated.get(agent) and not terminated.get(agent):
                 self.cut[slot] = True
-                self.show(slot, seat, observations[agent], {})
+                self.show(slot, seat, observations[agent])
         playing = [a for a in environment.agents if not (terminated.get(a) or truncated.get(a))]
         self._ask(slot, playing, observations, infos)
 
     def _ask(self, slot: int, agents: list[Any], observations: Any, infos: Any) -> None:
         for agent in agents:
-            self.show(slot, self.seat_of[agent], observations[agent], infos.get(agent, {}))
-            self.waiting[slot, self.seat_of[agent]] = True
+            seat, observation = self.agents[slot].index(agent), observations[agent]
+            self.show(slot, seat, observation, mask_in(observation, infos.get(agent, {})))
+            self.waiting[slot, seat] = True
         if not agents or self.out_of_steps(slot):
             self.end(slot, self.cut[slot] or bool(agents), self.infos[slot])

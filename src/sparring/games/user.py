@@ -11,7 +11,8 @@ from sparring.core.errors import InputError
 from sparring.core.game import Game
 from sparring.core.loading import load_object
 from sparring.core.names import Name
-from sparring.games.environments import OWN_OPTIONS, build, keywords, timeout
+from sparring.games.chance import repeatable
+from sparring.games.environments import OLD_API, OWN_OPTIONS, build, keywords, timeout
 from sparring.games.guarded import GuardedGame
 from sparring.games.gym import GymGame
 from sparring.games.pettingzoo import PettingZooGame
@@ -26,7 +27,7 @@ def make(name: Name) -> Game:
         factory: Any = functools.partial(copy.deepcopy, found)
         sample = found if isinstance(found, Game) else build(name, factory)
     else:
-        factory = functools.partial(found, **keywords(name))
+        factory = repeatable(functools.partial(found, **keywords(name)))
         sample = build(name, factory)
 
     if isinstance(sample, Game):
@@ -38,6 +39,8 @@ def make(name: Name) -> Game:
     pettingzoo = sys.modules.get("pettingzoo")
     if pettingzoo and isinstance(sample, pettingzoo.AECEnv | pettingzoo.ParallelEnv):
         return build(name, lambda: PettingZooGame(name, factory, sample)).guarded()
+    if any(kind.__module__.partition(".")[0] == "gym" for kind in type(sample).__mro__):
+        raise InputError(f"{name} {OLD_API}. Derive it from gymnasium.Env, and not gym.Env.")
     raise InputError(
         f"{name} gives {repr(sample)[:80]}, which is not a game. Name a sparring.Game or a "
         f"Gymnasium or PettingZoo environment, or a class or function that makes one."

@@ -4,6 +4,7 @@ To the arena that loop is just a slow player. So an exported environment plays t
 that an evaluation with the same seed plays.
 """
 
+import contextlib
 import logging
 import secrets
 from concurrent.futures import Future
@@ -16,10 +17,11 @@ from gymnasium.error import ResetNeeded
 
 from sparring.core.arena import Arena
 from sparring.core.errors import Failure, InputError
-from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, TIME_LIMIT, Space
+from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, Space
 from sparring.core.names import whole_number
 from sparring.core.player import Player, Turn, as_actions
 from sparring.evaluation.schedules import Pairing
+from sparring.games.spaces import shown
 
 MAX_FAILURES = 100  # In a row. Beyond that a learner would be training on nothing.
 # Games state no bounds, and the libraries' checks warn of infinite ones.
@@ -40,6 +42,10 @@ class Outside(Player):
         turn.observations  # noqa: B018  Built before the other seat moves.
         self.asked[turn.seat] = (turn, Future())
         return [self.asked[turn.seat][1]]
+
+
+class Outcome(int):
+    """+1, 0 or -1. Vector environments gather plain ints into an array that cannot hold None."""
 
 
 @dataclass(frozen=True)
@@ -144,11 +150,8 @@ class Matches:
         self.asked.clear()
         error, outcomes = results.errors[0], results.outcomes[0].tolist()
         stats = dict(zip(self.game.stats, results.stats[0].tolist(), strict=True))
-        outcomes = [None] * len(outcomes) if error else outcomes
+        outcomes = [None if error else Outcome(outcome) for outcome in outcomes]
         self.ending = Ending(bool(results.status[0] == OVER), outcomes, stats, error)
-        if results.status[0] == TIME_LIMIT:
-            for seat in self.seats:
-                self._seen[seat] = table.observe(seat, DEFAULT_VIEW, np.zeros(1, np.int64))[0]
         self._failures = self._failures + 1 if error else 0
         if error:
             where = f"Match {self.number} of seed {arena.seed} ended in an error: {error}"
@@ -157,8 +160,13 @@ class Matches:
             log.warning("%s", where)
 
     def observation(self, seat: int) -> np.ndarray:
-        """Return what the seat saw at its latest decision, or at the time limit."""
-        return self._seen[seat].reshape(self.spaces[seat].shape).copy()
+        """Return what the seat sees now, or what it saw last if the game cannot say."""
+        if seat not in self.asked and self._arena and not (self.ending and self.ending.error):
+            # Tables need not be able to show a match that is over.
+            with contextlib.suppress(*([Exception] if self.ending else [])):
+                slots = np.zeros(1, np.int64)
+                self._seen[seat] = self._arena.table.observe(seat, DEFAULT_VIEW, slots)[0]
+        return shown(self.spaces[seat], self._seen[seat].copy())
 
     def legal(self, seat: int) -> np.ndarray:
         """Return the flat mask. Nothing is legal for a seat that is not to act."""

@@ -1,7 +1,7 @@
 """A trained agent: a network for each space that it plays, and how it turns them into actions."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,12 @@ from sparring.core import seeds
 from sparring.core.errors import InputError
 from sparring.core.game import Game, Space
 from sparring.core.player import Choice, Player, Turn
-from sparring.players import sampling
+from sparring.games.spaces import Codec, Features, codec_of
+from sparring.players import own_observations, sampling
 from sparring.players.networks import Network
 
 Weights = list[dict[str, np.ndarray]]  # For each of an agent's networks.
+_ENVIRONMENTS = ("gym:", "pettingzoo:")  # How the names of their features begin.
 NOT_FINITE = (
     "its network's output is not finite; either training diverged, which a lower learning_rate "
     "cures, or the observation holds NaN or huge numbers"
@@ -38,6 +40,9 @@ class Agent:
         self.greedy = greedy
         self.allowed = allowed or {}  # The actions that it is restricted to, as masks.
         self.name = name
+        # A file of format 1 may lack `Space.environment`, which its game then has to supply.
+        self.find_spaces: Callable[[], list[Space]] = list
+        self._codecs: dict[Space, Codec | None] = {}
         self._random = np.random.default_rng()
 
     @property
@@ -50,21 +55,26 @@ class Agent:
 
     def predict(
         self,
-        observation: ArrayLike,
-        legal: ArrayLike | None = None,
+        observation: Any,
+        legal: Any = None,
         memory: ArrayLike | None = None,
         *,
         seat: int | None = None,
     ) -> tuple[Any, np.ndarray | None]:
         """Return an action, and the memory to pass with the match's next observation.
 
-        Takes one observation or a batch. Pass `memory=None` as a match begins. `seat` is needed
-        only where the agent has a network for each seat and their observations look alike.
+        Takes one observation or a batch. Given an environment's own, it returns that environment's
+        action. Pass `memory=None` as a match begins. `seat` is needed only where the agent has a
+        network for each seat and their observations look alike.
         """
         key = int(self._random.integers(2**63))
+        observation, legal, seat, codec = self._translated(observation, legal, seat)
         network, probabilities, after, single = self._consult(observation, legal, memory, seat, key)
         keys = seeds.keys(key, np.arange(len(probabilities)))
         actions = sampling.sample(probabilities, network.sizes, keys)[0]
+        if codec:
+            after = after[0] if single and after is not None else after
+            return own_observations.answer(codec, actions, single), after
         actions = actions[:, 0] if len(network.sizes) == 1 else actions
         if not single:
             return actions, after
@@ -73,13 +83,14 @@ class Agent:
 
     def probabilities(
         self,
-        observation: ArrayLike,
-        legal: ArrayLike | None = None,
+        observation: Any,
+        legal: Any = None,
         memory: ArrayLike | None = None,
         *,
         seat: int | None = None,
     ) -> np.ndarray:
         """Return the probability of each action; for composite actions, of each part's choices."""
+        observation, legal, seat, _ = self._translated(observation, legal, seat)
         network, probabilities, _, single = self._consult(observation, legal, memory, seat)
         exact = probabilities.astype(np.float64)  # NumPy's `choice` wants sums of 1 in float64.
         for part in sampling.parts(network.space.actions):
@@ -123,6 +134,58 @@ class Agent:
             return sampling.likeliest(outputs, legal, network.space.actions), outputs, after
         return sampling.softmax(outputs, legal, network.sizes)[0], outputs, after
 
+    def _translated(
+        self, observation: Any, legal: Any, seat: int | None
+    ) -> tuple[Any, Any, int | None, Codec | None]:
+        """Return features, mask and seat, and the codec if these were an environment's own."""
+        networks = self._networks_of(seat)
+        codecs = [self._codec(network.space, observation) for network in networks]
+        if not all(codec and own_observations.are_own(codec, observation) for codec in codecs):
+            return observation, legal, seat, None
+        read, reason = [], None
+        for network, codec in zip(networks, codecs, strict=True):
+            assert codec
+            try:
+                read.append(
+                    (network, codec, *own_observations.translate(codec, observation, legal))
+                )
+            except (ValueError, TypeError, LookupError) as error:
+                reason = reason or f"{codec.observations}, and this is neither ({error})"
+        if not read:
+            raise InputError(
+                f"{self.name} takes observations of shape {networks[0].space.shape}, or its "
+                f"environment's own in {reason}."
+            )
+        if len(read) > 1:
+            raise InputError(f"{self.name} has a network for each seat; pass seat=0 or seat=1.")
+        network, codec, seen, mask = read[0]
+        if len(networks) > 1:
+            seats = self.info["seats"].items()
+            seat = next(int(key) for key, index in seats if networks[index] is network)
+        return seen, mask, seat, codec
+
+    def _codec(self, space: Space, observation: Any) -> Codec | None:
+        if space in self._codecs:
+            return self._codecs[space]
+        if not space.environment and space.features.startswith(_ENVIRONMENTS):
+            # Its game is opened only for what is not plainly features.
+            shape = observation.shape if isinstance(observation, np.ndarray) else None
+            shape = (len(observation),) if isinstance(observation, list) else shape
+            cube = len(space.shape) == 3 and len(set(space.shape)) == 1
+            plain = shape and _shapes(space) & {shape, shape[1:]} and not cube
+            if plain or isinstance(observation, Features):
+                return None
+            space = next((found for found in self.find_spaces() if found == space), space)
+        return self._codecs.setdefault(space, codec_of(space))
+
+    def _networks_of(self, seat: int | None) -> list[Network]:
+        networks, seats = list(self.networks.values()), self.info.get("seats", {})
+        if seat is None:
+            return networks
+        if str(seat) not in seats:
+            raise InputError(f"{self.name} does not play seat {seat}; give {' or '.join(seats)}.")
+        return [networks[seats[str(seat)]]]
+
     def _consult(
         self,
         observation: ArrayLike,
@@ -154,14 +217,7 @@ class Agent:
         return network, probabilities, after, single
 
     def _network_for(self, seen: np.ndarray, legal: np.ndarray | None, seat: int | None) -> Network:
-        networks = list(self.networks.values())
-        if seat is not None:
-            seats = self.info.get("seats", {})
-            if str(seat) not in seats:
-                raise InputError(
-                    f"{self.name} does not play seat {seat}; give {' or '.join(seats)}."
-                )
-            networks = [networks[seats[str(seat)]]]
+        networks = self._networks_of(seat)
         fitting = [n for n in networks if _shapes(n.space) & {seen.shape, seen.shape[1:]}]
         if not fitting:
             raise InputError(

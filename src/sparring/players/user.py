@@ -4,6 +4,7 @@ An exception or nonsense ends the matches concerned as counted errors. A hang st
 """
 
 import contextlib
+import copy
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, InvalidStateError
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core import deadline
+from sparring.core import deadline, generators
 from sparring.core.errors import InputError, SparringError
 from sparring.core.game import Game
 from sparring.core.loading import load_object
@@ -21,6 +22,8 @@ from sparring.core.names import Name
 from sparring.core.player import Choice, Player, RowPlayer, Turn, as_actions, is_slow, retried
 from sparring.games.environments import build, keywords, timeout
 from sparring.games.guarded import call, located
+from sparring.games.spaces import Features, codec_of, is_ambiguous, shown
+from sparring.players import sb3
 from sparring.players.agent import Agent, AgentPlayer
 
 # What a plain policy may ask for after the observation, by the name of its parameter.
@@ -30,6 +33,8 @@ _OFFERED = {
     "rng": "rng",
     "seat": "seat",
 }
+# A `predict` with none of these was written for an environment, and not for sparring.
+_OUR_WORDS = {"legal", "memory", "rng", "seat"}
 
 
 def make(name: Name, game: Game) -> Player:
@@ -38,8 +43,16 @@ def make(name: Name, game: Game) -> Player:
     A class, or a function that needs no observation, is called with the name's options first.
     """
     found, options = build(name, lambda: load_object(name)), keywords(name)
+    others = {key: value for key, value in options.items() if key not in sb3.OPTIONS}
     if inspect.isclass(found) or (not _plays(found) and _takes_only(found, options)):
         found, options = build(name, partial(found, **options)), {}
+    elif callable(found) and not _plays(found) and _takes_only(found, others):  # It makes a model.
+        found = build(name, partial(found, **others))
+        options = {key: value for key, value in options.items() if key not in others}
+    if sb3.is_model(found):
+        model = sb3.of_model(found, game, name)
+        options = {key: value for key, value in options.items() if key not in sb3.OPTIONS}
+        found = model
     if _plays(found) and options:
         raise InputError(f"{name.variant} is already made, so it takes no options; leave them out.")
     if isinstance(found, Agent):
@@ -80,11 +93,36 @@ class Policy(RowPlayer):
         explains = callable(getattr(policy, "probabilities", None))
         self._probabilities = _Caller(name, policy.probabilities, {}) if explains else None
         self._remembers: bool | None = None
+        self._outside = self._pairs and not self._predict.wanted.keys() & _OUR_WORDS
+        self._seeded = generators.Generators()  # The global generators that it has drawn from.
+
+    def act(self, turn: Turn) -> np.ndarray:
+        """Ask row by row. If that draws from a global generator, ask again with it seeded."""
+        memories = [self._memory(turn, row) for row in range(len(turn))]
+        while True:
+            self._row = -1
+            unused = {
+                k: x for k, x in generators.global_generators().items() if k not in self._seeded
+            }
+            with generators.preserved(self._seeded.values()), generators.watching(unused) as used:
+                actions = _row_by_row(self, turn)
+            if not used:
+                return actions
+            self._seeded |= used
+            turn.failures.clear()
+            for row, memory in enumerate(memories if self._remembers else ()):
+                turn.notes(row)["memory"] = memory
 
     def choose(self, turn: Turn, row: int) -> Any:
+        if self._seeded and self._row != row:  # A second try after a fault goes on drawing.
+            self._row = row
+            generators.seed_all(self._seeded, int(turn.keys[row]))
         action, memory = self._decide(turn, row)
         if self._remembers:
             turn.notes(row)["memory"] = memory
+        codec = codec_of(turn.space)
+        if codec and (self._outside or isinstance(action, Mapping)):
+            return codec.choices(action)
         return action
 
     def probabilities(self, turn: Turn) -> np.ndarray | None:
@@ -95,14 +133,20 @@ class Policy(RowPlayer):
         rows = []
         for row in range(len(turn)):
             deadline.renew()
-            rows.append(np.ravel(self._probabilities(turn, row, self._memory(turn, row))))
+            given = self._probabilities(self._seen(turn, row), turn, row, self._memory(turn, row))
+            rows.append(np.ravel(given))
         return np.array(rows)
 
     def _memory(self, turn: Turn, row: int) -> Any:
         return turn.notes(row).get("memory") if self._remembers else None
 
+    def _seen(self, turn: Turn, row: int) -> Any:
+        if self._outside and turn.space.environment:
+            return copy.deepcopy(turn.table.original(turn.seat, int(turn.slots[row])))
+        return shown(turn.space, turn.observations[row])
+
     def _decide(self, turn: Turn, row: int) -> tuple[Any, Any]:
-        answer = self._predict(turn, row, self._memory(turn, row))
+        answer = self._predict(self._seen(turn, row), turn, row, self._memory(turn, row))
         paired = self._pairs and isinstance(answer, tuple) and len(answer) == 2
         action, memory = answer if paired else (answer, None)
         self._remembers = self._remembers or memory is not None
@@ -128,12 +172,11 @@ class _Caller:
                 f"observation; it may also have legal, memory, rng, seat and its options."
             ) from None
 
-    def __call__(self, turn: Turn, row: int, memory: Any) -> Any:
+    def __call__(self, observation: Any, turn: Turn, row: int, memory: Any) -> Any:
         offered = {"legal": turn.legal[row], "memory": memory, "seat": turn.seat}
         if "rng" in self.wanted:
             offered["rng"] = np.random.default_rng(int(turn.keys[row]))
         given = {key: offered[meaning] for key, meaning in self.wanted.items()}
-        observation = turn.observations[row].reshape(turn.space.shape)
         return self.function(observation, **given, **self.options)
 
 
@@ -187,20 +230,10 @@ class GuardedPlayer(Player):
         return call(f"{self.name}'s {method}()", self.timeout, function, *arguments)
 
     def _ask(self, turn: Turn) -> Any:
-        """Ask a `RowPlayer` row by row, so that each has the whole time limit."""
         player = self.inner
-        if not (isinstance(player, RowPlayer) and type(player).act is RowPlayer.act):
-            return retried(player.act, turn)
-        actions = np.zeros((len(turn), len(turn.space.actions)), np.int64)
-        for row in range(len(turn)):
-            deadline.renew()
-            try:
-                actions[row] = as_actions(retried(player.choose, turn, row), 1, turn.space)[0]
-            except SparringError:
-                raise
-            except (Exception, SystemExit) as error:
-                turn.fail(row, located(error))
-        return actions
+        if isinstance(player, RowPlayer) and type(player).act is RowPlayer.act:
+            return _row_by_row(player, turn)
+        return retried(player.act, turn)
 
     def _checked(self, answer: Any, turn: Turn) -> Choice:
         choice = answer if isinstance(answer, Choice) else Choice(answer)
@@ -231,10 +264,25 @@ class GuardedPlayer(Player):
             self._patience.stop()
 
 
+def _row_by_row(player: RowPlayer, turn: Turn) -> np.ndarray:
+    """Give each row the whole time limit, and let a fault cost only that row's match."""
+    actions = np.zeros((len(turn), len(turn.space.actions)), np.int64)
+    for row in range(len(turn)):
+        deadline.renew()
+        try:
+            actions[row] = as_actions(retried(player.choose, turn, row), 1, turn.space)[0]
+        except SparringError:
+            raise
+        except (Exception, SystemExit) as error:
+            turn.fail(row, located(error))
+    return actions
+
+
 def _lend(turn: Turn) -> Turn:
     """Return a turn that can be written all over without changing what is legal or recorded."""
     copies = {name: getattr(turn, name).copy() for name in ("slots", "keys", "legal", "memory")}
-    return replace(turn, seen=None if turn.seen is None else turn.seen.copy(), **copies)
+    seen = turn.observations.view(Features) if is_ambiguous(turn.space) else turn.seen
+    return replace(turn, seen=None if seen is None else seen.copy(), **copies)
 
 
 def _pass_on(watched: Future[Any], future: Future[Any]) -> None:

@@ -11,7 +11,7 @@ from sparring.core.errors import InputError
 from sparring.core.mirror import locate
 from sparring.core.names import FILE, PLAYER_KINDS, Name, parse
 from sparring.core.privacy import is_secret
-from sparring.storage import tensors
+from sparring.storage import sb3_files, tensors
 from sparring.storage.mixes import read_members
 from sparring.storage.run import Run
 
@@ -39,6 +39,11 @@ def files_of(name: Name) -> dict[str, Path]:
         elif os.path.isdir(path) and (name.kind, key) == (FILE, ""):
             with contextlib.suppress(InputError):
                 files[text] = Run(path).find_agent(name.options.get("at", "last"))
+    if name.kind == "sb3":
+        model, *others = sb3_files.files_of(name)
+        files |= {name.variant: model} if model.is_file() else {}
+        near = (Path(name.variant).parent / path.relative_to(model.parent) for path in others)
+        files |= dict(zip(map(str, near), others, strict=True))
     return files
 
 

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from sparring.core.errors import InputError, require, unknown
 from sparring.core.game import Game
 from sparring.core.names import Name
@@ -55,6 +57,12 @@ class Search(RowPlayer):
 
     def choose(self, turn: Turn, row: int) -> int:
         pyspiel, key = self._engine.pyspiel, int(turn.keys[row])
+        if self._engine.in_python:
+            mcts = require("open_spiel.python.algorithms.mcts", "openspiel")
+            draws = np.random.RandomState(key >> 32)
+            evaluator = mcts.RandomRolloutEvaluator(1, draws)
+            bot = mcts.MCTSBot(self._engine.game, 2.0, self.simulations, evaluator, True, draws)
+            return bot.step(_state(turn, row))
         rollouts = pyspiel.RandomRolloutEvaluator(n_rollouts=1, seed=key >> 33)
         search = pyspiel.MCTSBot(
             self._engine.game,
@@ -133,7 +141,7 @@ def _throws(engine: Engine) -> int:
 
 
 def _why_no_search(engine: Engine) -> str | None:
-    if engine.hidden:
+    if engine.hidden or engine.conceals_chance():
         return "it would see the hidden information"
     if engine.simultaneous:
         return "it needs the players to take turns"

@@ -31,11 +31,14 @@ class Engine:
         # Such a game keeps a generator of its own instead of listing its chance outcomes.
         self.rolls_own_dice = self.type.chance_mode == kinds.ChanceMode.SAMPLED_STOCHASTIC
         self.rivals = self.seats == 2 and self.type.utility != kinds.Utility.IDENTICAL
+        # A game that is written in Python, or wraps one, must stay away from C++ algorithms.
+        self._python_observer = hasattr(self.game, "make_py_observer")
+        self.in_python = type(self.game).__module__ != "pyspiel" or "python_" in self.text
         self._refuse_unsupported()
         self.winnable = self.rivals or self.game.min_utility() < 0 < self.game.max_utility()
 
         self._observer, shape = self._choose_tensor()
-        self._own_size = self._observer.tensor.size
+        self._own_size = self._tensor().size
         # Most tensors look the same from both seats, and one network plays them both.
         marked = self.seats == 2 and "player" not in self._observer.dict
         if len(shape) == 3 and np.prod(shape) == self._own_size:
@@ -53,15 +56,25 @@ class Engine:
 
     def observe(self, states: Sequence[State], seat: int) -> np.ndarray:
         out = np.full((len(states), self.size), seat, np.float32)
-        own, look, tensor = out[:, : self._own_size], self._observer.set_from, self._observer.tensor
+        own, look, tensor = out[:, : self._own_size], self._observer.set_from, self._tensor
         for row, state in enumerate(states):
             look(state, seat)
-            own[row] = tensor
+            own[row] = tensor()
         return out
 
     def tensor_bytes(self, state: State, seat: int) -> bytes:
         self._observer.set_from(state, seat)
-        return self._observer.tensor.tobytes()
+        return self._tensor().tobytes()
+
+    def conceals_chance(self) -> bool:
+        """Return whether the first draw is kept from the players, whatever the game declares."""
+        state = self.begin()
+        if not (state.is_chance_node() and self.type.provides_observation_string):
+            return False
+        children = [state.child(outcome) for outcome, _ in state.chance_outcomes()[:64]]
+        dealt = [child for child in children if child.current_player() >= 0]
+        seen = {child.observation_string(child.current_player()) for child in dealt}
+        return len(seen) < len(set(map(str, dealt)))
 
     def outcomes(self, returns: np.ndarray) -> np.ndarray:
         """Return each seat's result, from the final returns, [n, seats].
@@ -99,6 +112,13 @@ class Engine:
             done += len(moves)
         yield state, []
 
+    def _tensor(self) -> np.ndarray:
+        if not self._python_observer:
+            return self._observer.tensor
+        # OpenSpiel itself reads the named pieces, which some observers replace and do not fill.
+        pieces = map(np.ravel, self._observer.dict.values())
+        return np.concatenate([*pieces] or [self._observer.tensor], dtype=np.float32)
+
     def _refuse_unsupported(self) -> None:
         name = f"openspiel:{self.text}"
         if self.seats > 2:
@@ -113,6 +133,17 @@ class Engine:
                 f"{name} makes random draws that cannot be seeded, so its matches could not be "
                 f"repeated. Choose another game."
             )
+        if self.in_python and (highest := self._highest_first_action()) >= self.actions:
+            raise InputError(
+                f"{name} declares {self.actions} actions, and then offers action {highest}. "
+                f"Choose another game."
+            )
+
+    def _highest_first_action(self) -> int:
+        state = self.begin()
+        while state.is_chance_node():
+            state.apply_action(state.chance_outcomes()[0][0])
+        return max(state.legal_actions(max(state.current_player(), 0)), default=0)
 
     def _choose_tensor(self) -> tuple[Any, tuple[int, ...]]:
         """Return an observer of all that a seat knows, or failing that of what it sees now."""
@@ -142,7 +173,7 @@ def _spelled(pyspiel: Any, text: str) -> str:
     head = head.strip()
     if not head:
         raise InputError("Name one of OpenSpiel's games, as in openspiel:kuhn_poker.")
-    if head.lower().startswith("python_"):
+    if "python_" in text.lower() or head.lower() not in map(str.lower, pyspiel.registered_names()):
         require("open_spiel.python.games", "openspiel")  # Importing them registers them.
     known = {name.lower(): name for name in pyspiel.registered_names()}
     if head.lower() not in known:
@@ -155,7 +186,7 @@ def _load(pyspiel: Any, text: str) -> Any:
         with _quiet():
             game = pyspiel.load_game(text)
             game.new_initial_state()
-    except (RuntimeError, ValueError, IndexError, MemoryError) as error:
+    except Exception as error:  # Its Python games raise anything.
         reason = " ".join(str(error).split())[:400].rstrip(".")
         raise InputError(
             f"OpenSpiel cannot load {text}: {reason}. Check the parameters in its brackets."

@@ -128,7 +128,7 @@ class StateTable(OpenSpielTable):
                     state.apply_action(self._draw(slot, state))
                 returns.append(state.returns())
                 movers.append(mover)
-            except RuntimeError as error:
+            except Exception as error:
                 failures[slot] = f"OpenSpiel failed: {describe(error)}"
                 returns.append(self.returns[slot])
                 movers.append(TERMINAL)
