@@ -30,7 +30,8 @@ _WORD = re.compile(r"([^\w\n]{0,4}?)((?<![\w)])-?\d+(?:\.\d+)?(?!\w)|[^\W_]+)")
 _OPENING = re.compile(r"(?:[^\w\n.,;:!?-]|-(?!\d)){0,8}")
 _VERB = re.compile(r"(?:switch to|pick|revive|move|go|play|turn) (?=\D)", re.IGNORECASE)
 _ARTICLE = re.compile(
-    r"(?:the|an?|my|another|good old|move|action|option|choice|number|no\.)[ :]+", re.IGNORECASE
+    r"(?:the|an?|my|another|good old|move|action|option|choice|number|no\.(?= \d))[ :]+",
+    re.IGNORECASE,
 )
 _AFTER_NUMBER = re.compile(r" ?[:.)\]=,(\u2013—-]{1,2} ?| ")
 _FEW_WORDS = re.compile(r"(?:[^\W\d]+[ -]?){1,3}+\)?[.!]?(?![^\n\x03])")

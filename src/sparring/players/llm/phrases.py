@@ -34,7 +34,7 @@ _SO = r"so|therefore|thus|hence|(?:which|that)(?: is|'s) why|(?:which|that|this)
 _NOUN = r"move|action|choice|answer|decision|pick|selection|play|throw|final"
 _LOOSE_NOUN = (
     r"option|response|reply|output|verdict|conclusion|recommendation|counter|bet|strategy|lead"
-    r"|switch|attack|assistant|me|call|one(?= I )|thing(?= to )"
+    r"|switch|attack|assistant|me|call|hand|one(?= I )|thing(?= to )"
 )
 LABEL = _pattern(
     rf"(?<![\w'])(?P<kind>(?:(?:my|our|your|the|an?) )?(?:(?:final|chosen|selected|best|next"
@@ -52,6 +52,7 @@ BEFORE_LABEL = _pattern(
     rf"(?:^|[^\w' ]|[{{,] ?'|\b(?:{_SO}|but|and|then|think|believe|say|that|is|here's|now|okay"
     rf"|wait|actually|overall|clearly|(?:round|turn) \d{{1,4}})) ?\Z"
 )
+CAPITALISED = re.compile(r"(?<=[a-z0-9] )(?:Move|Answer|Action):")  # With no full stop before it.
 SPEAKER = _pattern(
     rf"\b(?:(?:I|we)(?:'ll|'m|'re|'ve| will| shall| am| are| have(?! to)|(?P<would>'d| would))?"
     rf"|let(?:'s| us| me)|(?P<advice>you(?= should)|(?:it's|it is|it would be) (?=best|better"
@@ -60,7 +61,7 @@ SPEAKER = _pattern(
     rf"|best|wise|time) to|to)) {_ADVERBS})?"
 )
 VERB = _pattern(
-    r"(?:(?:keep|continue|try|recommend|suggest) (?=\w{2,12}ing )"
+    r"(?:(?:(?<!I )keep|continue|try|recommend|suggest) (?=\w{2,12}ing )"
     r"|(?:avoid|skip|mix|change|take|play it|stay)(?: [\w']{1,20}){1,3}? and "
     r"|have [\w']{1,20} (?=use ))?(?:"
     r"(?:counter|beat|respond|answer|attack|hit|finish|punish|open|start|lead|continue|surprise"
@@ -68,7 +69,8 @@ VERB = _pattern(
     r"(?:with|by (?:playing|choosing|using))"
     r"|(?:switch|swap|chang|pivot)\w{0,4}(?: in(?! to)|(?: [\w']{1,20}){0,4}? (?:to|into"
     r"|for))?|(?:go|going|stick|sticking|stay|staying|opt|opting|roll|rolling) (?:back )?(?:with"
-    r"|for|to)|(?:settl|decid|land)\w{1,3} on|(?:send|bring)(?:ing)? (?:out|in)|lock(?:ing)? in"
+    r"|for|to)|(?:settl|decid|land)\w{1,3} on|bet on|vote(?: for)?|show|(?<='d )like"
+    r"|(?<='ll )have|(?:send|bring)(?:ing)? (?:out|in)|lock(?:ing)? in"
     r"|commit(?:ting)? to|mak(?:e|ing) (?:it|that|the move)|put(?:ting)? (?:down|out)|set up"
     r"|(?:plac(?:e|ing)|put|mark)(?: [\w']{1,20}){0,3}? (?:at|in|on)"
     r"|choos(?:e|ing)|chosen|us(?:e|ing)|tak(?:e|ing)|mov(?:e|ing)|mean|meant"
@@ -153,7 +155,7 @@ CONDITION = _pattern(
     rf"(?:(?!\b(?:{_REASON}|which|even|and|like|despite|than|from)\b)[^{_STOP},(\u2013—]){{0,60}}?"
     rf"(?:, (?:but )?)?\b(?:(?P<never>if|unless|when|whenever|probability|of the time|\d{{1,3}} ?%"
     rf"|last (?:time|round|turn)|earlier|previously|sometimes|usually|often|rarely|later"
-    rf"|afterwards?)|next (?:time|round|turn))(?!\w)"
+    rf"|twice|before(?! \w)|afterwards?)|next (?:time|round|turn))(?!\w)"
 )
 BUT = _pattern(rf"[^{_STOP}]{{0,80}}?\b(?:but|except|however)\b|[.;] (?:but|however)\b")
 # Something short enough to be the name of a move, though it is no legal one.
@@ -175,10 +177,11 @@ CONCLUDES = _pattern(
 )
 SUPPOSED = _pattern(
     rf"\b(?:(?<!even )if(?! I (?:have|had|must|am forced) )|unless|suppose|supposing|imagine"
-    rf"|whether|when(?:ever)?|otherwise|alternatively|either|in case|for (?:example|instance)"
+    rf"|whether(?![^,]{{0,60}} or [^,]{{1,30}},)|when(?:ever)?(?! in doubt| \w{{1,4}} \w{{2,12}}ed)"
+    rf"|otherwise|alternatively|either|in case|for (?:example|instance)"
     rf"|e\.g|format|first (?:idea|thought|instinct)|one option|let's say|should {_THEY}"
-    rf"|(?:normally|usually|typically|sometimes|initially|originally|at first|previously|earlier"
-    rf"|later|afterwards?|after that|next time)(?=[^,]{{0,40}}\Z))\b"
+    rf"|(?<!they )(?:normally|usually|typically|sometimes|initially|originally|at first|previously"
+    rf"|earlier|later|afterwards?|after that|next time)(?=[^,]{{0,40}}\Z))\b"
     rf"(?![^:]{{0,200}}\b(?:this (?:time|round|turn)|now)\b)"
     rf"|\A\W{{0,4}}(?:normally|usually|initially|originally|at first|previously|earlier|later|say"
     rf"|next time|last (?:round|turn|time)|for (?:them|(?:the|my) {_THEY}))[,:]? ?\Z"
@@ -196,7 +199,7 @@ DISOWNED = _pattern(
 HEDGED = _pattern(r"\b(?:maybe|perhaps|then|next (?:round|turn))\b[^.]{0,30}\Z")
 GROUNDS = _pattern(
     rf"\W{{0,4}}(?:(?:since|because|given|as|to \w{{2,12}}|against|not|based on|in that case"
-    rf"|considering|assuming|expecting|after|{_NOW})\b[^,]{{0,200}}"
+    rf"|considering|assuming|expecting|after|rather than|instead of|{_NOW})\b[^,]{{0,200}}"
     rf"|(?:(?:go|wait|no|actually|sorry|oops|on second thoughts?"
     rf"|scratch that)\W{{0,3}}){{0,3}}),? ?\Z"
 )
@@ -205,7 +208,7 @@ OTHER_HEADING = _pattern(
     rf"\b(?:{_THEY}|opp|their|them|predict\w*|expect\w*|guess|likely|last|previous|history|past"
     rf"|alternative\w*|options|candidates?|possible|moves|avoid|not|never|backup|fallback|rejected"
     rf"|runner|second|example|threat|beats\Z|(?:option|round|turn|case|scenario) \w{{1,4}}"
-    rf"|{_BAD})\b"
+    rf"|draft|tentative|initial|(?:seat|player) \w|{_BAD})\b"
 )
 OWN_HEADING = _pattern(
     r"\b(?:to (?:counter|beat)|given|based on|since|because|against|this (?:round|turn)"
@@ -224,6 +227,7 @@ RETRACTS = _pattern(
     rf"| no\b)(?<!: no)|(?<![^\W_] )\b(?:actually(?! an? )|hold on|hang on|(?<!, )or)|\bbut "
     rf"(?:wait|actually|no(?=\W\W))|\b(?:on (?:second thoughts?|reflection)|(?:scratch|forget"
     rf"|cancel|ignore|strike) that|never ?mind|just kidding|think again|take (?:that|it) back"
+    rf"|then again|(?:maybe|perhaps) not(?=[.!])|I (?:don't|won't)(?=[.!])"
     rf"|chang\w{{1,3}} my mind|(?:me|should|to) (?:reconsider|rethink)"
     rf"|(?:can't|cannot) decide|(?:(?:but|however|hmm+)\W{{1,4}}(?:that|this|it)|"
     rf"(?<![^\W_] )that)(?:'s|'d)?(?: (?:is|was|would|will|be|an?|too|just))* ?(?:wo|does)?"

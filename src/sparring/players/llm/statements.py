@@ -70,9 +70,7 @@ class _Reader:
         for label in phrases.LABEL.finditer(self.text):
             start, kind = label.start(), label["kind"].lower().split()
             own = kind[:1] in (["my"], ["our"]) or label[0].startswith("Final")
-            if not (own or phrases.BEFORE_LABEL.search(self.text, max(start - 20, 0), start)):
-                continue
-            if self._supposed(start, final="final" in kind):
+            if not (own or self._begins_label(start)) or self._supposed(start, "final" in kind):
                 continue
             force = Force.MARKED if label["colon"] and label["firm"] else Force.STATED
             weak = {"your", "a", "an", "good", "safe"}.intersection(kind) or kind == ["next"]
@@ -135,6 +133,13 @@ class _Reader:
                 condition = phrases.CONDITION.match(self.text, mention.end)
                 if not condition:
                     yield Afterthought(found.start(), Kind.RETRACTS, mention.move)
+
+    def _begins_label(self, start: int) -> bool:
+        """Return whether no word before it makes the label another, as in "Opponent's move"."""
+        before = self.text[max(start - 30, 0) : start]
+        if phrases.CAPITALISED.match(self.text, start) and not phrases.OTHER_HEADING.search(before):
+            return True
+        return bool(phrases.BEFORE_LABEL.search(before))
 
     def _answer(self, start: int, value: int, force: Force, binding: bool) -> Iterator[Statement]:
         """Read what a label introduces. A binding one replaces earlier choices whatever it is."""
