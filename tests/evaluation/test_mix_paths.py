@@ -111,3 +111,10 @@ def test_code_is_looked_for_beside_a_mix_of_ones_own(project):
     [(_, member)] = make_player("mix:bots/all.toml", make_game("rps")).members()
     assert member.name == f"py:{project}/bots/paper.py:play"
     assert beats_rock("bots/all.toml")
+
+
+@pytest.mark.parametrize("name", ["", "random,rock"])
+def test_a_member_that_is_no_name_is_refused_with_its_file(name, project):
+    write(project, {"odd.toml": f'[players]\n"{name}" = 1\n'})
+    with pytest.raises(sparring.InputError, match=r"^odd\.toml: "):
+        beats_rock("odd.toml")

@@ -90,10 +90,13 @@ def test_a_last_evaluation_that_was_cut_off_is_made_again(which):
     assert (history("whole"), Run("whole").matches()) == before
 
 
-def test_a_log_with_a_line_that_is_no_row_is_kept_aside():
+@pytest.mark.parametrize("last", [False, True])
+def test_a_log_with_a_line_that_is_no_row_is_kept_aside(last):
     before, path = history("whole"), Run("whole").metrics_path
-    path.write_text(text := path.read_text().replace("\n", "\nmy remark\n", 1))
-    with pytest.raises(sparring.InputError, match="line 2 "):
+    lines = path.read_text().splitlines(keepends=True)
+    lines.insert(place := len(lines) if last else 1, "my remark\n")
+    path.write_text(text := "".join(lines))
+    with pytest.raises(sparring.InputError, match=f"line {place + 1} "):
         Run("whole").metrics()
     sparring.resume("whole")
     assert history("whole") == before and Path("whole/metrics.1.jsonl").read_text() == text

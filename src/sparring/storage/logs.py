@@ -55,15 +55,15 @@ class Log:
         evaluation of that very step may have come either before or after it, and not even that
         if the run was `closed` by its last one.
         """
-        text, kept, size, unreadable = self._text(), [], 0, False
-        lines = [line for line in text.split("\n") if line.strip()]
+        lines, kept, size, unreadable = self._text().split("\n"), [], 0, False
         for number, line in enumerate(lines, 1):
             try:
                 row = json_object(line)
                 late = row["step"] > step
                 doubtful = row["kind"] == "evaluation" and row["step"] == step and not closed
             except (ValueError, KeyError, TypeError):
-                unreadable |= number < len(lines)  # The last one was only cut short.
+                # A last line without its line end was only cut short.
+                unreadable |= bool(line.strip()) and number < len(lines)
                 continue
             if not (late or (doubtful and size >= length)):
                 kept.append(self._line(row))

@@ -48,8 +48,6 @@ def working_folder(mix: Path, typed: Sequence[str]) -> Path:
     without `paths`, it is the folder above the mixture that holds them.
     """
     here = Path.cwd()
-    if not mix.name.startswith("nash"):
-        return here
     then = recorded(mix).get(os.curdir)
     folders = list(dict.fromkeys([*filter(None, [then]), *mix.parents, here]))
     wanted = [

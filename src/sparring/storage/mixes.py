@@ -25,29 +25,33 @@ def read_members(path: str) -> list[tuple[float, Name]]:
     A path is looked for beside the mix first, so that a folder of players can be moved. A Nash
     mixture's is then looked for where its tournament found it.
     """
-    listed, mix = read_mix(path), locate(path).resolve()
-    began, recorded, members = members_folder(path), mix_origins.recorded(mix), []
-    for weight, text in listed:
-        member = _parse(text, (mix.parent, began))
+    listed, mix, here = read_mix(path), locate(path).resolve(), Path.cwd()
+    began, recorded, members = members_folder(path), mix_origins.recorded(mix), {}
+    for text in dict.fromkeys(text for _, text in listed):
+        try:
+            member = _parse(text, (mix.parent, began))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
         if file := _file_in(member):
             if locate(file).is_absolute():
                 places = [recorded.get(file)]
             else:
-                places = [mix.parent / file, began / file, Path.cwd() / file]
+                places = [mix.parent / file, began / file, here / file]
             found = next((place for place in places if place and os.path.exists(place)), None)
             # A name seeds a tournament's matches, so one that works as it stands is left alone.
-            same = found == began / file == Path.cwd() / file and (
+            same = found == began / file == here / file and (
                 member.kind in _CODE_KINDS or found != mix.parent / file
             )
             if found and not same:
                 member = replace(member, variant=f"{found}{member.variant.removeprefix(file)}")
-        members.append((weight, member))
-    return members
+        members[text] = member
+    return [(weight, members[text]) for weight, text in listed]
 
 
 def members_folder(path: str) -> Path:
     """Return the folder in which to open a mix's players, for the modules and files they use."""
-    mix = locate(path).resolve()
+    if not (mix := locate(path).resolve()).name.startswith("nash"):
+        return Path.cwd()
     return mix_origins.working_folder(mix, paths_in([text for _, text in read_mix(path)]))
 
 
