@@ -86,3 +86,15 @@ def test_a_solar_beam_in_the_sun_is_not_still_charging():
     torkoal = pokemon("Torkoal", "solarbeam", "drought")
     side, _ = duel(torkoal, pokemon("Blissey", "splash"), ("Solar Beam", "Splash"))
     assert side.stint.volatiles == {}
+
+
+def test_the_second_turn_of_a_borrowed_move_does_not_make_it_known():
+    parrot, model = (
+        pokemon("Pidgey", "mirrormove", level=30),
+        pokemon("Cloyster", "razorwind", level=15),
+    )
+    stage = Stage([parrot], [model], format="gen2customgame")
+    for _ in range(4):
+        stage.play(stage.legal(0)[0], stage.legal(1)[0])
+    assert "|move|p1a: Pidgey|Razor Wind|p2a: Cloyster\n" in stage.table.transcript(0)
+    assert known(stage)[0].active.moves == ("mirrormove",)

@@ -61,7 +61,7 @@ SPELLINGS = {
     "packed, a set a line": PACKED.replace("]", "]\n"),
     "packed backup": f"gen8ubers]Folder/Mine|{PACKED}",
     "JSON": json.dumps(SETS),
-    "indented JSON": json.dumps(SETS, indent=2),
+    "indented JSON in a fence": f"```json\n// Mine\n{json.dumps(SETS, indent=2)}\n```",
 }
 NICKNAMES = [
     *("#1 Fan", "~Luna~", "-Dash-", "// TODO", "[Boss]", "{Curly}", "Mother Nature", "Level: 5"),
@@ -79,6 +79,7 @@ REFUSALS = {
     f"{PACKED}\n{PACKED}": "several teams",
     PACKED[:-20]: "fields missing",
     json.dumps(SETS)[:-5]: "not a team in JSON",
+    json.dumps([SETS[0] | {"level": "n/a"}]): '"n/a" stands where',
     '[{"species": "Mew"}]': 'list of "moves"',
 }
 _READ_ALL = """

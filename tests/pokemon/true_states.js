@@ -70,7 +70,7 @@ const member = x => ({
 const active = x => x && {
   name: x.name,
   species: x.species.id,
-  types: (!x.terastallized && x.volatiles.roost?.typeWas) || x.getTypes(), // Roost lasts for part of a turn.
+  types: x.volatiles.roost && !x.terastallized ? [...x.types, x.addedType].filter(Boolean) : x.getTypes(), // Roost ends with the turn.
   ability: x.ability,
   moves: x.moveSlots.map(slot => slot.id),
   boosts: x.boosts,
@@ -83,6 +83,7 @@ const state = battle => ({
   fields: [battle.field.terrain, ...Object.keys(battle.field.pseudoWeather)],
   sides: battle.sides.map(side => ({
     team: side.pokemon.map(member),
+    previewed: side.team.map(set => toID(set.species)),
     active: active(side.active[0]),
     conditions: Object.fromEntries(Object.entries(side.sideConditions).map(([id, x]) => [id, x.layers ?? 1])),
     illusion: side.pokemon.some(x => toID(x.set.ability) === 'illusion' || x.illusion),

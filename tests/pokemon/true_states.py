@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 from sparring.games.pokemon import dex, engine
+from sparring.games.pokemon.formats import find_format
 from sparring.games.pokemon.knowledge import Knowledge
 from sparring.games.pokemon.sides import types_of
 
@@ -52,17 +53,17 @@ def claims(data, knowledge, state):
         yield "size", side.size, side.size == len(real["team"]), len(real["team"])
         if not real["illusion"]:
             for seen in side.team:
-                yield from _of_member(data, seen, side, real["team"])
+                yield from _of_member(data, seen, side, real)
             if side.active and side.active.hp:
                 yield from _of_active(data, side, real["active"])
 
 
-def _of_member(data, seen, side, team):
+def _of_member(data, seen, side, state):
     if not seen.name:
-        bases = [data.base_of(member["species"]) for member in team]
+        bases = [data.base_of(species) for species in state["previewed"]]
         yield "preview", seen.species, data.base_of(seen.species) in bases, bases
         return
-    real = next(member for member in team if member["name"] == seen.name)
+    real = next(member for member in state["team"] if member["name"] == seen.name)
     yield "species", seen.species, seen.species == real["species"], real["species"]
     if not real["hp"]:
         yield "hp", seen.hp, seen.hp == 0, 0
@@ -107,7 +108,7 @@ def compare(formats, count, first=0):
     """Return how many claims of each kind were checked, and each battle's first false ones."""
     checked, false = Counter(), []
     for format, seed, pauses in battles(formats, count, first):
-        data = dex.load(format[:4])
+        data = dex.load(find_format(format).mod)
         knowledge, wrong = Knowledge(data), {}
         for told, state in pauses:
             knowledge.read(told)

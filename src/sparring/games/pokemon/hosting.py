@@ -26,7 +26,7 @@ from sparring.games.pokemon.table import PokemonTable
 from sparring.games.pokemon.viewpoint import FIRST_SWITCH, Viewpoint
 
 TRIES = 10  # A server asks again after an illegal order; in the end the player forfeits.
-_NOT_EVENTS = frozenset({"error", "bigerror", "t:", "c:"})
+_NOT_EVENTS = frozenset({"error", "bigerror", "t:", "c:", "uhtmlchange"})
 
 log = logging.getLogger(__name__)
 

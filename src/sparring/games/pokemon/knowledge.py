@@ -83,7 +83,12 @@ class Knowledge:
         stint, side.acted = side.stint, self.turn
         stint.volatiles.pop("mustrecharge", None)
         stint.volatiles.pop("charging", None)
+        data = self.dex.moves.get(move, {})
+        if self.dex.gen == 1 and data.get("volatileStatus") == "partiallytrapped":
+            self.sides[side is self.sides[0]].stint.end("mustrecharge")
         if any(part.startswith("[from]") and "Sleep Talk" not in part for part in parts[4:]):
+            if self.dex.gen <= 2 and stint.last_move in ("mirrormove", "metronome"):
+                stint.borrowed = move  # Its later turns will not say so.
             return  # Borrowed, reflected or continued: it was not chosen.
         if parts[3].startswith("Z-"):  # A status move with Z-Power added.
             move = move[1:]
@@ -92,10 +97,9 @@ class Knowledge:
         stint.last_move = move
         if move == "wish":
             side.began[move] = self.turn
-        data = self.dex.moves.get(move, {})
         if stint.copied or "dynamax" in stint.volatiles or "isZ" in data:
             return
-        if move not in ("struggle", stint.mimicked, *seen.moves):
+        if move not in ("struggle", stint.mimicked, stint.borrowed, *seen.moves):
             seen.moves = (*seen.moves[-3:], move)
 
     def _cant(self, parts: list[str]) -> None:
@@ -265,8 +269,9 @@ class Knowledge:
         for side in self.sides:
             if side.active and side.active.status == "tox":
                 side.active.status_turns += 1
-            if side.stint.volatiles.get("charging", self.turn) < self.turn - 1:
-                side.stint.end("charging")
+            for pause in ("charging", "mustrecharge"):  # Each lasts one turn, however that went.
+                if side.stint.volatiles.get(pause, self.turn) < self.turn - 1:
+                    side.stint.end(pause)
 
     def _preview(self, parts: list[str]) -> None:
         self._side(parts[2]).team.append(Seen("", *read_details(parts[3])))

@@ -36,6 +36,7 @@ class Stint:
     forme: str = ""
     copied: Seen | None = None  # By Transform.
     mimicked: str = ""
+    borrowed: str = ""  # By Mirror Move or Metronome.
     as_one: bool = False  # This ability announces itself under the names of its two halves.
     last_move: str = ""
     protections: int = 0  # In a row.

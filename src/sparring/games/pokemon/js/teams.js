@@ -29,7 +29,7 @@ function readTeam(text) {
   const lines = text.split(/[\n\u0085\u2028\u2029]/)
     .map((line, i) => ({number: i + 1, text: line.replace(/[\s\u200b]+/g, ' ').trim()}));
   const packed = lines.filter(line => line.text.split('|').length > BARS_IN_A_PACKED_SET);
-  const whole = lines.map(line => line.text).join('\n').trim();
+  const whole = lines.map(line => line.text).filter(line => !COMMENT.test(line) && !line.startsWith('```')).join('\n').trim();
   const sets = /^(\[\s*)?\{\s*["']/.test(whole) ? fromJSON(whole) : packed.length ? fromPacked(packed) : fromExport(lines);
   for (const set of sets) set.name = String(set.name ?? '').replaceAll('|', ' ');
   return Teams.unpack(Teams.pack(sets)) ?? [];
@@ -40,6 +40,9 @@ function fromJSON(text) {
   try {
     const sets = [JSON.parse(text)].flat();
     if (!sets.every(set => Array.isArray(set.moves))) throw new Error('each Pokémon needs a list of "moves"');
+    const numbers = sets.flatMap(set => [set.level, set.happiness, set.dynamaxLevel, ...[set.evs, set.ivs].flatMap(x => Object.values(x ?? {}))]);
+    const odd = numbers.find(number => number != null && !/^\d+$/.test(number));
+    if (odd !== undefined) throw new Error(`${JSON.stringify(odd)} stands where a whole number belongs`);
     Teams.pack(sets);
     return sets;
   } catch (error) {
