@@ -246,7 +246,7 @@ def _mix(name: Name, game: Game, mixes: tuple[Path, ...]) -> Mix:
         count += len(members[-1][1].members()) if weight > 0 else 0
         if count > MAX_MEMBERS:  # Nested mixes multiply: `Mix` refuses it before more are opened.
             break
-    return Mix(str(name), members)
+    return Mix(str(name), members, folder if folder != Path.cwd() else None)
 
 
 def _guarded(thing: Any, module: str) -> Any:

@@ -2,6 +2,7 @@
 
 import pickle
 import shutil
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -10,7 +11,10 @@ import pytest
 import sparring
 from sparring.core.loading import load_module
 from sparring.core.names import Name
+from sparring.jobs import luggage
+from sparring.jobs.job import Job
 from sparring.storage import tensors
+from sparring.storage.inputs import inputs_of
 
 pytest.importorskip("pettingzoo")
 sb3 = pytest.importorskip("stable_baselines3")
@@ -162,6 +166,25 @@ def test_a_model_takes_only_the_seats_that_it_fits(tmp_path):
         sparring.evaluate("rps-w", model, seat=0)
     run = sparring.train("rps-w", against=model, steps=500, final_matches=4, out=tmp_path / "run")
     assert run.evaluation.players[1] == "sb3:PPO"
+
+
+def test_models_meet_in_workers_and_tournaments_and_travel_with_their_statistics(tmp_path):
+    env = VecNormalize(DummyVecEnv([lambda: sparring.to_gymnasium("rps")]))
+    MODELS["ppo"](env).learn(32).save(tmp_path / "model")
+    env.save(tmp_path / "vecnormalize.pkl")
+    saved, model = f"sb3:{tmp_path / 'model'}", MODELS["dqn"](sparring.to_gymnasium("rps"))
+    one, two = (sparring.evaluate("rps", saved, model, matches=8, workers=n) for n in (1, 2))
+    assert one.results.fingerprints.tolist() == two.results.fingerprints.tolist()
+    assert (
+        len(
+            sparring.tournament("rps", [saved, model], matches=4, out=tmp_path / "t").as_json()[
+                "players"
+            ]
+        )
+        == 2
+    )
+    files = {tmp_path / "model.zip", tmp_path / "vecnormalize.pkl"}
+    assert inputs_of([saved]) == files <= set(map(Path, luggage.pack(Job("", reads=saved)).files))
 
 
 def test_a_model_trained_on_an_export_gets_the_exports_observations():

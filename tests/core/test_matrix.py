@@ -69,3 +69,10 @@ def test_each_joint_action_looks_different_with_ones_own_first():
         assert reward == (1 if own == 3 else (own - other + 1) % 3 - 1)
         seen[own, other] = tuple(np.flatnonzero(observation))
     assert all(places == (own, 4 + other) for (own, other), places in seen.items())
+
+
+def test_a_restriction_goes_by_names_that_are_numbers(tmp_path):
+    (tmp_path / "bids.csv").write_text("bid,1,2,10\n1,0,-1,-1\n2,1,0,-1\n10,1,1,0\n")
+    game = f"matrix:{tmp_path / 'bids.csv'},rounds=1"
+    match = sparring.rollout(game, "random,actions=1", "random,actions=10")
+    assert [own.actions.tolist() for own in match.decisions] == [[0], [2]]

@@ -9,6 +9,8 @@ from support import ROOT
 
 import sparring
 from sparring.core import trust
+from sparring.jobs import luggage
+from sparring.jobs.job import Job
 from sparring.registry import make_game, make_player
 
 RELEASED = ROOT / "tests" / "promises" / "format-1"
@@ -96,6 +98,23 @@ def test_a_mixture_whose_table_has_no_paths_looks_in_the_folders_above_it(projec
         beats_rock(moved / "runs/t/nash.toml")
     monkeypatch.chdir(moved)
     assert beats_rock("runs/t/nash.toml")
+
+
+def test_an_edit_to_a_members_file_is_noticed_from_another_folder(project, monkeypatch):
+    sparring.tournament("rps", ["py:bots/reader.py:make,file=move.txt", ROCK], matches=2, out="t")
+    monkeypatch.chdir("../elsewhere")
+    small = {"slots": 4, "evaluate_matches": 0, "final_matches": 1}
+    sparring.train("rps", against=f"mix:{project}/t/nash.toml", steps=64, out="run", **small)
+    (project / "move.txt").write_text("2")
+    with pytest.raises(sparring.InputError, match=r"move\.txt"):
+        sparring.resume("run", steps=128)
+
+
+def test_a_mixtures_players_travel_to_a_cluster_from_any_folder(project, monkeypatch):
+    sparring.tournament("rps", ["mix:paper.toml", ROCK], matches=2, out="runs/t")
+    monkeypatch.chdir("../elsewhere")
+    packed = luggage.pack(Job("", reads=f"mix:{project}/runs/t/nash.toml")).files
+    assert {f"{project}/paper.toml", f"{project}/runs/t/tournament.json"} <= packed.keys()
 
 
 def test_a_leagues_mixture_finds_its_bots(project, monkeypatch):

@@ -6,6 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 
 import pytest
+import support
 
 import sparring
 from sparring.core import compiled, files, trust
@@ -37,12 +38,24 @@ def test_each_edge_value_works_or_is_refused_by_name(kind, options):
         for value in (-1, 0, 1):
             out, settings = Path(f"{key}{value}"), SMALL | options | {key: value}
             try:
-                assert sparring.train("rps,rounds=2", out=out, **settings).evaluation.measured
+                final = sparring.train("rps,rounds=2", out=out, **settings).evaluation
+                assert final.measured if settings["final_matches"] else final is None
             except sparring.InputError as error:
                 assert key in str(error) and not out.exists()
                 refused.add((key, value))
     assert {key for key, value in refused if value == 1} <= {"buffer"}
-    assert (("final_matches", 0) in refused) == (kind is Routine)
+    assert ("final_matches", 0) not in refused
+
+
+def test_a_run_without_a_final_evaluation_plays_resumes_and_is_reported():
+    arguments = ("--steps", 500, "--set", "final_matches=0", "--set", "evaluate_matches=0")
+    assert support.cli_json("train", "rps", *arguments, "--out", "run")["evaluation"] is None
+    assert sparring.resume("run", steps=1000).steps == sparring.load("run").step == 1000
+    sparring.report("run", out="report.html")
+    assert "stopped" in Path("report.html").read_text("utf-8")
+    Path("study.toml").write_text('game = "rps"\n[settings]\nfinal_matches = 0\n')
+    with pytest.raises(sparring.InputError, match="final_matches is 0"):
+        sparring.study("study.toml")
 
 
 @pytest.mark.parametrize(

@@ -104,12 +104,14 @@ def show(work: Callable[[Any], "Training"], json: bool) -> None:
     except Interrupted as stop:
         print(stop, file=sys.stderr)
         raise typer.Exit(130) from None
-    print_warnings(training.evaluation)
+    if training.evaluation:
+        print_warnings(training.evaluation)
     if json:
         print_json(training.as_json())
     else:
         _print(training)
-    training.evaluation.require_measured()
+    if training.evaluation:
+        training.evaluation.require_measured()
     if training.table:
         training.table.require_rated()
 
@@ -122,7 +124,8 @@ def _print(training: "Training") -> None:
         f"Trained for {training.steps:,} steps in {training.seconds:,.1f} s "
         f"({training.steps / training.seconds:,.0f} a second). Run: {printable(training.run)}\n"
     )
-    print_evaluation(training.evaluation)
+    if training.evaluation:
+        print_evaluation(training.evaluation)
     if training.table:
         from sparring.reporting.crossplay import format_crossplay
 

@@ -1,6 +1,7 @@
 """The random generators that other people's code draws from: finding, seeding and watching them."""
 
 import contextlib
+import ctypes
 import random
 import sys
 import types
@@ -17,6 +18,7 @@ from sparring.core import user_code
 Generators = dict[str, Any]  # By the path that leads to each, which is the same in any process.
 _MAX_OBJECTS, _MAX_ITEMS = 20_000, 256  # In one search, and of one container.
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "torch"}  # Whose classes hold no generator.
+_TWISTER_BYTES = 4 * 625  # MT19937's 624 words, and its place among them.
 _PLAIN = (str, bytes, int, float, type(None), np.ndarray, np.generic)
 
 
@@ -30,7 +32,7 @@ def global_generators() -> Generators:
 def global_instances() -> list[Any]:
     """Return the objects behind the global generators, as `find` may come upon them."""
     behind = [random.random.__self__, np.random.random.__self__]  # type: ignore[attr-defined]
-    return [*global_generators().values(), *behind, np.random.get_bit_generator()]  # type: ignore[attr-defined]
+    return [*global_generators().values(), *behind, _numpy_bits()]
 
 
 def state_of(generator: Any) -> Any:
@@ -61,7 +63,8 @@ def seed(path: str, generator: Any, key: int) -> None:
     number = (key + zlib.crc32(path.encode(errors="replace"))) * 0x9E3779B97F4A7C15 % 2**64
     if isinstance(generator, np.random.PCG64):  # The usual one, which is far quicker set directly.
         state = {"state": number**3 % 2**128, "inc": 2 * number + 1}
-        generator.state = generator.state | {"state": state, "has_uint32": 0}  # type: ignore[assignment]
+        unbuffered = {"has_uint32": 0, "uinteger": 0}
+        generator.state = {"bit_generator": "PCG64", "state": state, **unbuffered}  # type: ignore
     elif isinstance(generator, np.random.BitGenerator):
         generator.state = type(generator)(number).state
     elif generator is np.random or isinstance(generator, np.random.RandomState):
@@ -88,15 +91,35 @@ def preserved(generators: Iterable[Any]) -> Iterator[None]:
             set_state(generator, state)
 
 
-@contextlib.contextmanager
-def watching(generators: Generators) -> Iterator[Generators]:
-    """Fill the dictionary with those that the block drew from, and undo those draws."""
-    before = [(path, generator, state_of(generator)) for path, generator in generators.items()]
-    yield (used := {})
-    for path, generator, state in before:
-        if state_of(generator) != state:
-            used[path] = generator
-            set_state(generator, state)
+class Watch:
+    """Finds out which generators are drawn from between its making and `used`."""
+
+    def __init__(self, generators: Generators) -> None:
+        self._generators = generators
+        self._before = {path: _glance(generator) for path, generator in generators.items()}
+
+    def used(self) -> Generators:
+        """Return those that were drawn from, and undo the draws."""
+        used = {}
+        for path, state in self._before.items():
+            if _glance(generator := self._generators[path]) != state:
+                used[path] = generator
+                if generator is np.random and isinstance(state, bytes):
+                    ctypes.memmove(_numpy_bits().ctypes.state_address, state, len(state))
+                else:
+                    set_state(generator, state)
+        return used
+
+
+def _glance(generator: Any) -> Any:
+    """NumPy's `get_state` takes as long as several steps of a small game, so read its memory."""
+    if generator is np.random and type(bits := _numpy_bits()) is np.random.MT19937:
+        return ctypes.string_at(bits.ctypes.state_address, _TWISTER_BYTES)
+    return state_of(generator)
+
+
+def _numpy_bits() -> Any:
+    return np.random.get_bit_generator()  # type: ignore[attr-defined]
 
 
 def find(root: Any, with_shared: bool) -> tuple[Generators, Generators]:

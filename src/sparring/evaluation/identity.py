@@ -4,6 +4,7 @@ An identity is made of contents: weights, files, the user's modules and an endpo
 lie is no part of it, and neither are secrets.
 """
 
+import contextlib
 import hashlib
 import json
 from collections.abc import Mapping
@@ -121,8 +122,9 @@ def _add_player(identity: Identity, player: Player | Agent, named: bool) -> None
         _add_player(identity, player.player, named)
     elif isinstance(player, Mix):
         identity.add(f"the weights in {player.name}", [weight for weight, _ in player.members()])
-        for _, member in player.members():
-            _add_player(identity, member, named)
+        with user_code.working_in(player.folder) if player.folder else contextlib.nullcontext():
+            for _, member in player.members():
+                _add_player(identity, member, named)
     elif named:
         _add_name(identity, parse(player.name, PLAYER_KINDS))
         if isinstance(inner := getattr(player, "inner", None), AgentPlayer):

@@ -1,7 +1,7 @@
 """Tying an environment's chance to the match's deal, whatever generator it draws from."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from sparring.core import generators
@@ -74,16 +74,17 @@ class Chance:
         finally:
             states |= {path: generators.state_of(x) for path, x in self._used.items()}
 
-    @contextlib.contextmanager
-    def batch(self) -> Iterator[Generators]:
-        """Surround calls. The dictionary then holds the shared generators first seen in use.
+    def batch(self, calls: Callable[[], None]) -> bool:
+        """Make calls, and return whether their draws were all from the matches' own streams.
 
-        If there are any, those calls drew from the wrong streams, and must be made again.
+        They were not if a shared generator was first seen in use. They are if made again.
         """
-        with generators.preserved(self._used.values()), generators.watching(self._unused) as new:
-            yield new
-        for path in new:
+        watch = generators.Watch(self._unused)
+        with generators.preserved(self._used.values()) if self._used else contextlib.nullcontext():
+            calls()
+        for path in (new := watch.used()):
             self._used[path] = self._unused.pop(path)
+        return not new
 
 
 class Lockstep:

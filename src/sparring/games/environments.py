@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def build(name: Name, factory: Callable[[], Any]) -> Any:
 
 def number(reward: Any) -> float:
     """Return a reward, which may come in an array of its own."""
-    if isinstance(reward, np.ndarray | list | tuple):
+    if isinstance(reward, (np.ndarray, list, tuple)):
         if np.size(reward) != 1:
             raise BrokenContract(f"gives {np.size(reward)} rewards at once. Add them up into one")
         reward = np.asarray(reward).item()
@@ -199,11 +200,7 @@ class EnvironmentTable(Table):
                     self.environments[slot] = self.game.factory()
                     self.chance.add(slot, self.environments[slot])
                     self._new.add(slot)
-            with self.chance.batch() as surprises:
-                for slot in slots:
-                    deadline.renew()
-                    self._attempt(method, slot)
-            if not surprises:
+            if self.chance.batch(partial(self._attempt_each, method, slots)):
                 return
             method = self._replay
 
@@ -238,6 +235,11 @@ class EnvironmentTable(Table):
             lockstep.open = False
         if lockstep.open and lockstep.found(slot, self._seeds[slot], [*map(bytes, arrays)]):
             raise InputError(f"{self.game.name} {_LOCKSTEP}.")
+
+    def _attempt_each(self, method: Callable[[int], None], slots: list[int]) -> None:
+        for slot in slots:
+            deadline.renew()
+            self._attempt(method, slot)
 
     def _attempt(self, method: Callable[[int], None], slot: int) -> None:
         try:

@@ -63,7 +63,7 @@ class Codec:
         return rest[0]
 
     def observation(self, given: Any) -> np.ndarray:
-        if not isinstance(given, np.ndarray):
+        if not isinstance(given, (np.ndarray, int)):
             given = self.unmasked(given)
         if not self._array:
             return _flatten(self.without_mask, given)
@@ -148,7 +148,15 @@ def _shaped(space: Any, given: Any, dtype: Any) -> np.ndarray:
 
 def _flatten(space: Any, given: Any) -> np.ndarray:
     """Flatten as Gymnasium does, but raise where it would wrap round, truncate or reorder."""
-    if isinstance(space, spaces.Box | spaces.MultiBinary):
+    if type(space) is spaces.Discrete and type(given) in (
+        int,
+        np.int64,
+    ):  # The usual case, quickly.
+        if 0 <= (index := int(given) - int(space.start)) < (size := int(space.n)):
+            flat = np.zeros(size, np.float32)
+            flat[index] = 1
+            return flat
+    elif isinstance(space, spaces.Box | spaces.MultiBinary):
         return _shaped(space, given, np.float32).ravel()
     if isinstance(space, spaces.Dict):
         return np.concatenate([_flatten(part, given[key]) for key, part in space.spaces.items()])

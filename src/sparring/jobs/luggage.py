@@ -15,8 +15,9 @@ from sparring.core.files import PARTIAL, cannot_write
 from sparring.core.mirror import locate
 from sparring.core.names import Name, parse
 from sparring.jobs.job import Job
+from sparring.storage import mix_origins, sb3_files
 from sparring.storage.inputs import FOLDER_OPTIONS, OUTPUT_OPTIONS, code_of
-from sparring.storage.mixes import read_mix
+from sparring.storage.mixes import members_folder, read_mix
 from sparring.storage.run import Run
 
 File = tuple[bytes, int]  # The content, and the time of its last change in nanoseconds.
@@ -121,6 +122,9 @@ def _mentioned(
     """
     for name in (name for leaf in _leaves(thing) for name in _readings(leaf, start)):
         module = name.variant.rpartition(":")[0]
+        if name.kind == "sb3":
+            for path in filter(Path.is_file, sb3_files.files_of(name, start)):
+                yield shown / path.relative_to(start) if path.is_relative_to(start) else path, path
         for key, text in [("", name.variant), ("", module), *name.options.items()]:
             if key in OUTPUT_OPTIONS:
                 continue
@@ -132,10 +136,13 @@ def _mentioned(
             elif os.path.isfile(path):
                 yield place, path
                 if name.kind == "mix" and not key and (mix := path.resolve()) not in mixes:
-                    members = []
+                    members, began = [], Path.cwd()
                     with contextlib.suppress(InputError):  # The job will say what is wrong.
                         members = [member for _, member in read_mix(str(mix))]
-                    for bases in ((mix.parent, place.parent), (Path.cwd(), Path.cwd())):
+                        began = members_folder(str(mix))
+                    if mix_origins.is_stored(mix):
+                        yield place.with_name(mix_origins.TABLE), mix.with_name(mix_origins.TABLE)
+                    for bases in ((mix.parent, place.parent), (began, began), (Path.cwd(),) * 2):
                         yield from _mentioned(members, *bases, (*mixes, mix))
 
 

@@ -96,8 +96,8 @@ def from_bytes(data: bytes, source: str = "agent") -> Agent:
             network.probes = own["probe.observations"]
             if not np.isfinite(_probe_outputs(network)).all():
                 raise InputError(
-                    f"{source} had diverged when it was saved: its outputs are not finite. Use an "
-                    f"earlier checkpoint, or train with a lower learning_rate."
+                    f"{source} had diverged when it was saved: its outputs are not finite. Train "
+                    f"with a lower learning_rate, or use an earlier agent if its run has one."
                 )
             if not np.allclose(_probe(network), own["probe.probabilities"], 0, _PROBE_TOLERANCE):
                 raise InputError(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from sparring.core.errors import Failure, InputError
@@ -11,8 +12,10 @@ from sparring.storage.mixes import MAX_MEMBERS
 
 
 class Mix(Player):
-    def __init__(self, name: str, members: Sequence[tuple[float, Player]]) -> None:
-        self.name = name
+    def __init__(
+        self, name: str, members: Sequence[tuple[float, Player]], folder: Path | None = None
+    ) -> None:
+        self.name, self.folder = name, folder  # Where its members' names hold, if not here.
         total = math.fsum(weight for weight, _ in members)
         self._members = [
             (weight / total * share, member)

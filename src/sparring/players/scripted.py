@@ -49,14 +49,14 @@ def allowed_mask(actions: Sequence[str | int], space: Space) -> np.ndarray:
     names = [name.lower() for name in space.action_names]
     mask = np.zeros(space.choices, np.bool_)
     for word in map(str, actions):
-        if word.isdecimal() and int(word) < space.choices:
+        if word.lower() in names:  # Before numbers, since a table's actions may be named by some.
+            mask[names.index(word.lower())] = True
+        elif word.isdecimal() and int(word) < space.choices:
             mask[int(word)] = True
         elif word.lstrip("-").isdecimal():
             raise InputError(
                 f"There is no action {word} in {space}; choose from 0 to {space.choices - 1}."
             )
-        elif word.lower() in names:
-            mask[names.index(word.lower())] = True
         else:
             raise unknown("action", word, names or map(str, range(space.choices)))
     return mask

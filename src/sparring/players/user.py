@@ -101,12 +101,11 @@ class Policy(RowPlayer):
         memories = [self._memory(turn, row) for row in range(len(turn))]
         while True:
             self._row = -1
-            unused = {
-                k: x for k, x in generators.global_generators().items() if k not in self._seeded
-            }
-            with generators.preserved(self._seeded.values()), generators.watching(unused) as used:
+            found = generators.global_generators()
+            watch = generators.Watch({path: found[path] for path in found.keys() - self._seeded})
+            with generators.preserved(self._seeded.values()):
                 actions = _row_by_row(self, turn)
-            if not used:
+            if not (used := watch.used()):
                 return actions
             self._seeded |= used
             turn.failures.clear()

@@ -141,7 +141,9 @@ def _grows_into(folder: Path, game: str, field: Sequence[PlayerLike]) -> bool:
 
 def _entries(field: Sequence[PlayerLike]) -> list[str]:
     return [
-        str(parse(player, PLAYER_KINDS)) if isinstance(player, str | os.PathLike) else player.name
+        str(parse(player, PLAYER_KINDS))
+        if isinstance(player, str | os.PathLike)
+        else getattr(player, "name", type(player).__name__)
         for player in field
     ]
 

@@ -41,7 +41,7 @@ class Training(os.PathLike[str]):
     run: str
     steps: int
     seconds: float  # In the training loop, without start-up or evaluation.
-    evaluation: Evaluation
+    evaluation: Evaluation | None  # None only with final_matches=0.
     table: CrossPlay | None = None  # A league's closing cross-play.
 
     def __fspath__(self) -> str:
@@ -50,7 +50,7 @@ class Training(os.PathLike[str]):
     def as_json(self) -> dict[str, Any]:
         figures = {"run": self.run, "steps": self.steps, "seconds": self.seconds}
         table = {"table": self.table.as_json()} if self.table else {}
-        return {**figures, "evaluation": self.evaluation.as_json(), **table}
+        return {**figures, "evaluation": self.evaluation and self.evaluation.as_json(), **table}
 
 
 @takes_trust

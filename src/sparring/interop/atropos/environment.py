@@ -22,6 +22,7 @@ from sparring.interop.atropos.journal import Journal
 from sparring.interop.atropos.matches import Dealer, Group, Played, Score, Witness
 from sparring.interop.atropos.sequences import Encoder
 from sparring.interop.atropos.settings import AtroposSettings
+from sparring.interop.wandb import read_project
 from sparring.players.llm import MODELS
 from sparring.players.llm.player import RECORD, LanguagePlayer
 from sparring.players.llm.transcripts import Transcripts
@@ -87,6 +88,7 @@ class Environment:
         self.pairing = Pairing(rules, (witness, *others), pairing.seats)
         self.client = Client(self.settings, f"sparring-{publishable(rules.name)}")
         if self.settings.wandb:
+            read_project(self.settings.wandb)
             require("wandb", "wandb")
         self.counts = Counter(dict.fromkeys(_COUNTS, 0))
         self.evaluations: list[Evaluation] = []

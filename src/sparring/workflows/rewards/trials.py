@@ -98,6 +98,7 @@ def carry_out(trial: Trial, folder: Path) -> Score:
         score = Score(error=f"training failed: {error}")
     else:
         found, rows = training.evaluation, run.metrics("train")
+        assert found
         found.require_measured()  # No reward is to blame, so this is not kept as its score.
         if found.win_rate is None:
             raise InputError(f"{found.game} has no winners, and a search judges by the win rate.")

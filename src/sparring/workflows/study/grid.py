@@ -132,6 +132,10 @@ def _recipe(choice: Choice, evaluation_options: Mapping[str, Any], names: dict[s
     given = {key: value for key, value in choice.items() if key in names or "." not in key}
     with _about(f"With {_in_words(given)}"):
         plan.complete()
+        if not plan.routine.final_matches:
+            raise InputError(
+                "final_matches is 0, but a study compares final scores. Give 1 or more."
+            )
         if plan.has_human:
             raise InputError("human needs the terminal, which a study's workers lack.")
         new_trainees(plan)  # Learners refuse what they cannot train.

@@ -45,6 +45,7 @@ def train_run(
                 training = begin(plan, folder, on_progress, expected=expected, changed=changed)
     except KeyboardInterrupt:
         return False
+    assert training.evaluation
     training.evaluation.require_measured()
     write_json(folder / RESULT, training.as_json())
     return True

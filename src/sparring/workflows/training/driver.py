@@ -70,7 +70,7 @@ class Driver:
 
     def drive(
         self, state: tuple[dict[str, Any], Arrays] | None, pause: float = math.inf
-    ) -> Evaluation:
+    ) -> Evaluation | None:
         """Train until the budget is spent or `pause` matches are over, and evaluate."""
         try:
             with stop_requests() as stop, self.clock.running(), torch_threads(self.routine.threads):
@@ -107,7 +107,7 @@ class Driver:
             self.team.close()
             if self.plan.shaper:
                 self.plan.shaper.close()
-        return self._conclude()
+        return self._conclude() if self.routine.final_matches else None
 
     def _begin(self, state: tuple[dict[str, Any], Arrays] | None) -> None:
         self._team_state: tuple[dict[str, Any], Arrays] | None = None

@@ -25,7 +25,7 @@ class Routine(Settings):
     checkpoint_every: int = setting(0, "Steps between checkpoints; 0 for one at each evaluation.")
     video_every: int = setting(0, "Steps between matches kept as replays, to watch; 0 for none.")
     evaluate_matches: int = setting(200, "Matches in each evaluation; 0 for none.", 0, MAX_MATCHES)
-    final_matches: int = setting(500, "Matches in the last evaluation.", 1, MAX_MATCHES)
+    final_matches: int = setting(500, "Matches in the last evaluation; 0 for none.", 0, MAX_MATCHES)
     evaluate_against: str = setting("", "Opponent in evaluations, if not the one in training.")
     evaluate_on: str = setting("", "Game in evaluations, if not the one in training.")
     keep_matches: bool = setting(False, "Log each match's outcome, return and length.")
