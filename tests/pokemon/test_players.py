@@ -133,6 +133,12 @@ def test_the_bots_play_formats_that_poke_env_does_not_know(format):
     assert (result.errors, result.forfeits) == (0, 0) and result.stats["turns"] > 5
 
 
+def test_a_bot_is_offered_only_the_moves_that_have_actions():
+    team = [pokemon("Mew", "splash,harden,growl,tackle,psychic")]
+    game = staged(team, team, "gen9customgame", ",turns=2")
+    assert sparring.evaluate(game, "bot:max-damage", matches=1).draws == 1
+
+
 def test_a_seed_fixes_a_format_that_draws_seeds_of_its_own():
     first, second = (
         sparring.evaluate("pokemon:gen9randomroulette,turns=5", "zoo:pokemon", matches=6).results

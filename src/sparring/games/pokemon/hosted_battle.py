@@ -12,6 +12,7 @@ from poke_env.data import GenData
 
 from sparring.core.errors import describe
 from sparring.games.pokemon.hosted_dex import known_type
+from sparring.games.pokemon.viewpoint import MOVES
 
 _LOG = logging.getLogger("poke-env")
 _MULTIPLIERS: dict[tuple[int, ...], float] = {}
@@ -50,6 +51,7 @@ class _Member(Pokemon):
         return _MULTIPLIERS[key]
 
     def available_moves_from_request(self, request: dict[str, Any]) -> list[Move]:
+        request = {"moves": request["moves"][:MOVES]}  # There are no actions for any more.
         try:
             return super().available_moves_from_request(request)
         except AssertionError:  # A move that it does not store, such as a Z-Move in a move slot.
