@@ -19,6 +19,11 @@ Generators = dict[str, Any]  # By the path that leads to each, which is the same
 _MAX_OBJECTS, _MAX_ITEMS = 20_000, 256  # In one search, and of one container.
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "torch"}  # Whose classes hold no generator.
 _TWISTER_BYTES = 4 * 625  # MT19937's 624 words, and its place among them.
+_PYTHON_GENERATOR = getattr(random.random, "__self__", None)
+# Whether that object is, as in CPython, a header followed by the twister and nothing else.
+_PLAIN_TWISTER = type(_PYTHON_GENERATOR) is random.Random and (
+    0 <= random.Random.__mro__[1].__basicsize__ - object.__basicsize__ - _TWISTER_BYTES < 8
+)
 _PLAIN = (str, bytes, int, float, type(None), np.ndarray, np.generic)
 
 
@@ -31,7 +36,7 @@ def global_generators() -> Generators:
 
 def global_instances() -> list[Any]:
     """Return the objects behind the global generators, as `find` may come upon them."""
-    behind = [random.random.__self__, np.random.random.__self__]  # type: ignore[attr-defined]
+    behind = [_PYTHON_GENERATOR, np.random.random.__self__]  # type: ignore[attr-defined]
     return [*global_generators().values(), *behind, _numpy_bits()]
 
 
@@ -104,18 +109,25 @@ class Watch:
         for path, state in self._before.items():
             if _glance(generator := self._generators[path]) != state:
                 used[path] = generator
-                if generator is np.random and isinstance(state, bytes):
-                    ctypes.memmove(_numpy_bits().ctypes.state_address, state, len(state))
+                if address := _twister_address(generator):
+                    ctypes.memmove(address, state, len(state))
                 else:
                     set_state(generator, state)
         return used
 
 
 def _glance(generator: Any) -> Any:
-    """NumPy's `get_state` takes as long as several steps of a small game, so read its memory."""
+    address = _twister_address(generator)
+    return ctypes.string_at(address, _TWISTER_BYTES) if address else state_of(generator)
+
+
+def _twister_address(generator: Any) -> int | None:
+    """Return where a global generator's state lies. Asking for it costs several steps of a game."""
     if generator is np.random and type(bits := _numpy_bits()) is np.random.MT19937:
-        return ctypes.string_at(bits.ctypes.state_address, _TWISTER_BYTES)
-    return state_of(generator)
+        return bits.ctypes.state_address
+    if generator is random and _PLAIN_TWISTER:
+        return id(_PYTHON_GENERATOR) + object.__basicsize__
+    return None
 
 
 def _numpy_bits() -> Any:

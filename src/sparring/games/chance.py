@@ -36,7 +36,7 @@ class Chance:
         self._states: list[dict[str, Any]] = [{} for _ in range(slots)]
         self._keys = [0] * slots
         self._holders: dict[int, tuple[int, Any]] = {}  # By a generator's id: its first slot.
-        self._unused, self._used = generators.global_generators(), Generators()
+        self._unused, self.swapped = generators.global_generators(), Generators()
         # The global ones are known by their modules, and an environment may hold them directly.
         self._shared = {id(generator) for generator in generators.global_instances()}
 
@@ -49,7 +49,9 @@ class Chance:
         for path, generator in shared.items():
             if id(generator) not in self._shared:
                 self._shared.add(id(generator))
-                self._unused[path + "'" * (path in self._unused or path in self._used)] = generator
+                self._unused[path + "'" * (path in self._unused or path in self.swapped)] = (
+                    generator
+                )
         known, self._found[slot] = self._found[slot], own
         return bool(own.keys() - known.keys())
 
@@ -61,10 +63,10 @@ class Chance:
 
     def call(self, slot: int, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call into a slot's environment, within `batch`."""
-        if not self._used:
+        if not self.swapped:
             return function(*arguments)
         states = self._states[slot]
-        for path, generator in self._used.items():
+        for path, generator in self.swapped.items():
             if path in states:
                 generators.set_state(generator, states[path])
             else:
@@ -72,7 +74,7 @@ class Chance:
         try:
             return function(*arguments)
         finally:
-            states |= {path: generators.state_of(x) for path, x in self._used.items()}
+            states |= {path: generators.state_of(x) for path, x in self.swapped.items()}
 
     def batch(self, calls: Callable[[], None]) -> bool:
         """Make calls, and return whether their draws were all from the matches' own streams.
@@ -80,10 +82,14 @@ class Chance:
         They were not if a shared generator was first seen in use. They are if made again.
         """
         watch = generators.Watch(self._unused)
-        with generators.preserved(self._used.values()) if self._used else contextlib.nullcontext():
+        with (
+            generators.preserved(self.swapped.values())
+            if self.swapped
+            else contextlib.nullcontext()
+        ):
             calls()
         for path in (new := watch.used()):
-            self._used[path] = self._unused.pop(path)
+            self.swapped[path] = self._unused.pop(path)
         return not new
 
 

@@ -60,7 +60,7 @@ def build(name: Name, factory: Callable[[], Any]) -> Any:
 
 def number(reward: Any) -> float:
     """Return a reward, which may come in an array of its own."""
-    if isinstance(reward, (np.ndarray, list, tuple)):
+    if type(reward) is not float and isinstance(reward, (np.ndarray, list, tuple)):
         if np.size(reward) != 1:
             raise BrokenContract(f"gives {np.size(reward)} rewards at once. Add them up into one")
         reward = np.asarray(reward).item()
@@ -70,7 +70,7 @@ def number(reward: Any) -> float:
 def first_observation(given: Any) -> tuple[Any, Mapping[Any, Any]]:
     """Return the observation and the info that `reset` gave."""
     paired = isinstance(given, tuple | list) and len(given) == 2
-    if not (paired and isinstance(given[1], Mapping | None)):
+    if not (paired and (given[1] is None or isinstance(given[1], (dict, Mapping)))):
         raise BrokenContract(OLD_API)
     return given[0], given[1] or {}
 
@@ -108,9 +108,10 @@ class EnvironmentTable(Table):
         self._seen = [np.zeros((slots, space.size), np.float32) for space in spaces]
         self._masks = [np.ones((slots, space.choices), np.bool_) for space in spaces]
         self._originals: list[list[Any]] = [[None] * slots for _ in spaces]
-        self._unread = np.zeros((slots, game.seats), np.bool_)  # Originals not yet in `_seen`.
-        self._moves: list[dict[int, list[int]]] = [{} for _ in range(slots)]
-        self._history: list[list[dict[int, list[int]]]] = [[] for _ in range(slots)]
+        self._unread = [[False] * slots for _ in spaces]  # Originals that are not yet in `_seen`.
+        self._moves: list[dict[int, Any]] = [{} for _ in range(slots)]
+        # By seat and slot: the parts of the match's actions so far, end to end.
+        self._history: list[list[list[int]]] = [[[] for _ in range(slots)] for _ in spaces]
         self._seeds, self._steps = [0] * slots, [0] * slots
         self.chance, self._new = Chance(slots), set[int]()
         self._beginnings, self._endings = Lockstep(slots), Lockstep(slots)
@@ -133,13 +134,13 @@ class EnvironmentTable(Table):
 
     def show(self, slot: int, seat: int, observation: Any, mask: Any = None) -> None:
         codec = self.game.codecs[seat]
-        self._originals[seat][slot], self._unread[slot, seat] = observation, False
+        self._originals[seat][slot], self._unread[seat][slot] = observation, False
         self._seen[seat][slot] = codec.observation(observation)
         self._masks[seat][slot] = True if mask is None else codec.mask(mask)
 
     def show_last(self, slot: int, seat: int, observation: Any) -> None:
         """Keep a terminal observation. No player needs it, and many lie outside their space."""
-        self._originals[seat][slot], self._unread[slot, seat] = observation, True
+        self._originals[seat][slot], self._unread[seat][slot] = observation, True
 
     def end(self, slot: int, cut: bool, infos: list[Mapping[str, Any]]) -> None:
         self.waiting[slot] = False
@@ -154,16 +155,17 @@ class EnvironmentTable(Table):
         slots = deals.slots.tolist()
         for slot, key in zip(slots, deals.seeds.tolist(), strict=True):
             # Many environments pass the seed on to code that takes only 31 bits.
-            self._seeds[slot], self._moves[slot], self._history[slot] = key >> 33, {}, []
+            self._seeds[slot], self._steps[slot], self._moves[slot] = key >> 33, 0, {}
+            for history in self._history:
+                history[slot].clear()
         self._play(slots, self._replay)
         for slot in slots if self._beginnings.open else ():
             asked = self.waiting[slot].nonzero()[0]
             self._compare(self._beginnings, slot, [self._seen[seat][slot] for seat in asked])
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
-        if self._unread.any():
-            for slot in slots[self._unread[slots, seat]].tolist():
-                self.show(slot, seat, self._originals[seat][slot])
+        for slot in filter(self._unread[seat].__getitem__, slots.tolist()):
+            self.show(slot, seat, self._originals[seat][slot])
         return self._seen[seat].take(slots, axis=0)
 
     def original(self, seat: int, slot: int) -> Any:
@@ -174,14 +176,13 @@ class EnvironmentTable(Table):
         return np.ones_like(legal) if view == UNMASKED else legal
 
     def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
+        decode, history = self.game.codecs[seat].action, self._history[seat]
         for slot, action in zip(slots.tolist(), actions.tolist(), strict=True):
-            self._moves[slot][seat] = action
+            self._moves[slot][seat] = decode(action)
+            history[slot] += action
 
     def advance(self) -> None:
         slots = ((self.status == RUNNING) & ~self.waiting.any(axis=1)).nonzero()[0].tolist()
-        for slot in slots:
-            self._history[slot].append(self._moves[slot])
-            self._moves[slot] = {}
         self._play(slots, self._step)
         for slot in slots if self._endings.open else ():
             if self.status[slot] != RUNNING:
@@ -206,13 +207,18 @@ class EnvironmentTable(Table):
 
     def _replay(self, slot: int) -> None:
         """Play a slot's match from its reset, through the moves that were made in it."""
+        steps, codecs = self._steps[slot], self.game.codecs
         self._reset(slot)
         if slot in self._new:
             self._new.remove(slot)
             if self.chance.add(slot, self.environments[slot]):  # Its first reset made generators.
                 self._reset(slot)
-        while self._steps[slot] < len(self._history[slot]) and self.status[slot] == RUNNING:
+        histories = [iter(history[slot]) for history in self._history] if steps else []
+        while self._steps[slot] < steps and self.status[slot] == RUNNING:
             deadline.renew()
+            for seat in self.waiting[slot].nonzero()[0].tolist():
+                parts = [next(histories[seat]) for _ in codecs[seat].starts]
+                self._moves[slot][seat] = codecs[seat].action(parts)
             self.waiting[slot] = False
             self._step(slot)
 
@@ -225,10 +231,12 @@ class EnvironmentTable(Table):
         self.chance.call(slot, self.reset, slot, self._seeds[slot])
 
     def _step(self, slot: int) -> None:
-        chosen, codecs = self._history[slot][self._steps[slot]], self.game.codecs
+        moves, self._moves[slot] = self._moves[slot], {}
         self._steps[slot] += 1
-        moves = {seat: codecs[seat].action(choices) for seat, choices in chosen.items()}
-        self.chance.call(slot, self.step, slot, moves)
+        if self.chance.swapped:
+            self.chance.call(slot, self.step, slot, moves)
+        else:
+            self.step(slot, moves)
 
     def _compare(self, lockstep: Lockstep, slot: int, arrays: list[np.ndarray]) -> None:
         if slot in self.errors:
@@ -239,21 +247,21 @@ class EnvironmentTable(Table):
     def _attempt_each(self, method: Callable[[int], None], slots: list[int]) -> None:
         for slot in slots:
             deadline.renew()
-            self._attempt(method, slot)
+            try:
+                method(slot)
+            except BrokenContract as error:
+                raise InputError(f"{self.game.name} {error}.") from None
+            except (Exception, SystemExit) as error:
+                self._failed(slot, error)
 
-    def _attempt(self, method: Callable[[int], None], slot: int) -> None:
-        try:
-            method(slot)
-        except BrokenContract as error:
-            raise InputError(f"{self.game.name} {error}.") from None
-        except (Exception, SystemExit) as error:
-            if self._steps[slot] <= 1 and any(sign in str(error) for sign in _SIGNS_OF_OLD_API):
-                raise InputError(f"{self.game.name} {OLD_API}.") from error
-            where = f"at step {self._steps[slot]} after reset(seed={self._seeds[slot]})"
-            self.fail(slot, f"{self.game.name} failed {where}: {located(error)}")
-            if isinstance(error, TRANSIENT):
-                self.transient.add(slot)
-            self._discard(slot)
+    def _failed(self, slot: int, error: BaseException) -> None:
+        if self._steps[slot] <= 1 and any(sign in str(error) for sign in _SIGNS_OF_OLD_API):
+            raise InputError(f"{self.game.name} {OLD_API}.") from error
+        where = f"at step {self._steps[slot]} after reset(seed={self._seeds[slot]})"
+        self.fail(slot, f"{self.game.name} failed {where}: {located(error)}")
+        if isinstance(error, TRANSIENT):
+            self.transient.add(slot)
+        self._discard(slot)
 
     def _discard(self, slot: int) -> None:
         environment, self.environments[slot] = self.environments[slot], None

@@ -29,6 +29,7 @@ class Codec:
         self.without_mask = observations
         self._array = isinstance(observations, spaces.Box | spaces.MultiBinary)
         own: tuple[int, ...] = observations.shape if self._array else ()
+        self._shape = own
         self._channels_last = len(own) == 3 and own[0] >= min(own[1:])
         shape: tuple[int, ...]
         if len(own) == 3:
@@ -51,7 +52,7 @@ class Codec:
 
     def unmasked(self, given: Any) -> Any:
         """Return an observation without the mask that it may hold, declared or not."""
-        if not isinstance(given, Mapping):
+        if not isinstance(given, (dict, Mapping)):
             return given
         if self._key is not None:
             return given[self._key]
@@ -67,7 +68,8 @@ class Codec:
             given = self.unmasked(given)
         if not self._array:
             return _flatten(self.without_mask, given)
-        values = _shaped(self.without_mask, given, np.float32)
+        if (values := np.asarray(given, np.float32)).shape != self._shape:
+            values = _shaped(self.without_mask, values, np.float32)
         return (values.transpose(2, 0, 1) if self._channels_last else values).ravel()
 
     def mask(self, given: Any) -> np.ndarray:
@@ -78,7 +80,7 @@ class Codec:
             mask = np.concatenate([*_mask_parts(self.actions, given)])
         if len(mask) != self.space.choices:
             found = f"has {len(mask)} entries"
-        elif mask.dtype != np.bool_ and np.count_nonzero(mask) != np.count_nonzero(mask == 1):
+        elif not _is_binary(mask):
             found = f"holds {mask[(mask != 0) & (mask != 1)][0]}"
         else:
             return mask
@@ -132,6 +134,12 @@ def mask_in(observation: Any, info: Mapping[str, Any]) -> Any:
 @functools.lru_cache(64)
 def _codec(features: str, described: str) -> Codec:
     return Codec(features, features, *map(space_json.load, json.loads(described)))
+
+
+def _is_binary(mask: np.ndarray) -> bool:
+    if mask.itemsize == 1:  # The usual kind, for which this is several times as fast.
+        return not mask.tobytes().strip(b"\0\1")
+    return np.count_nonzero(mask) == np.count_nonzero(mask == 1)
 
 
 def _shaped(space: Any, given: Any, dtype: Any) -> np.ndarray:
