@@ -40,6 +40,7 @@ JOBS = {
     "pettingzoo": {"eval pettingzoo:classic/connect_four-v3 random --matches 10": "Win rate"},
     "pokemon": {"eval pokemon:gen9randombattle zoo:pokemon bot:heuristics --matches 4": "Win rate"},
     "ray": {},  # Ray only ever runs inside the tests' harness.
+    "sb3": {"eval gym:CartPole-v1 sb3:model.zip --matches 2": "Win rate"},
     "starcraft": {"strategy match.SC2Replay": "SupplyDepot", "games starcraft": "SC2PATH"},
     "tensorboard": {f"{TINY} --tensorboard": "run/**/events.out.*"},
     "video": {"watch evoman:2 random --scale 0.25 --out fight.mp4": "fight.mp4"},
@@ -153,6 +154,10 @@ def with_extra(user, extra):
 
     write_replay(user.work / "match.SC2Replay", [unit(400, BEGUN, 1, "SupplyDepot", 1)])
     (user.work / "reward.py").write_text("def reward(previous, current):\n    return 0.1\n")
+    if extra == "sb3":
+        from stable_baselines3 import PPO
+
+        PPO("MlpPolicy", "CartPole-v1").save(user.work / "model.zip")
     with llm_servers.Scripted("rock") as server:
         model = llm_servers.model_folder() if extra in ("atropos", "llm") else None
         jobs = {job.format(url=server.url, model=model): x for job, x in JOBS[extra].items()}

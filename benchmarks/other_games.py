@@ -26,7 +26,13 @@ from sparring.registry import make_game
 
 MAX_STEPS = 300
 SAME, REFUSED, ABSENT, WRONG = "same", "refused", "not installed", "WRONG"
-_MISSING = ("DependencyNotInstalled", "ModuleNotFoundError", "ImportError", "Failed to import")
+_MISSING = (
+    "is not installed",
+    "DependencyNotInstalled",
+    "ModuleNotFoundError",
+    "ImportError",
+    "Failed to import",
+)
 
 
 def registered(library):

@@ -158,6 +158,13 @@ def test_a_model_that_samples_follows_the_seed(custom):
     assert np.mean(one) == pytest.approx(4 / 3, abs=0.4)
 
 
+def test_a_name_that_makes_a_model_takes_the_options_for_playing_it():
+    player = "py:stable_baselines3:A2C,policy=MlpPolicy,env=CartPole-v1,seed=0,greedy=true"
+    returns, seeds = play("kind=CartPole-v1", player)
+    env = DummyVecEnv([maker("kind=CartPole-v1")])
+    assert returns == own_returns(MODELS["a2c"](env), env, seeds)
+
+
 def test_a_model_takes_only_the_seats_that_it_fits(tmp_path):
     model = MODELS["ppo"](sparring.to_gymnasium("rps-w", seat=1))
     assert set(sparring.evaluate("rps-w", model, matches=4).seats) == {1}

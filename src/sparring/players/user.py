@@ -43,16 +43,17 @@ def make(name: Name, game: Game) -> Player:
     A class, or a function that needs no observation, is called with the name's options first.
     """
     found, options = build(name, lambda: load_object(name)), keywords(name)
-    others = {key: value for key, value in options.items() if key not in sb3.OPTIONS}
-    if inspect.isclass(found) or (not _plays(found) and _takes_only(found, options)):
-        found, options = build(name, partial(found, **options)), {}
-    elif callable(found) and not _plays(found) and _takes_only(found, others):  # It makes a model.
-        found = build(name, partial(found, **others))
-        options = {key: value for key, value in options.items() if key not in others}
+    if inspect.isclass(found) or not _plays(found):
+        # What makes a Stable-Baselines3 model need not know the options for playing one.
+        others = {key: value for key, value in options.items() if key not in sb3.OPTIONS}
+        fitting = [given for given in (options, others) if _takes_only(found, given)]
+        if fitting or inspect.isclass(found):
+            given = fitting[0] if fitting else options
+            found = build(name, partial(found, **given))
+            options = {key: value for key, value in options.items() if key not in given}
     if sb3.is_model(found):
-        model = sb3.of_model(found, game, name)
+        found = sb3.of_model(found, game, name)
         options = {key: value for key, value in options.items() if key not in sb3.OPTIONS}
-        found = model
     if _plays(found) and options:
         raise InputError(f"{name.variant} is already made, so it takes no options; leave them out.")
     if isinstance(found, Agent):

@@ -6,6 +6,7 @@ import json
 import logging
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +66,9 @@ def _install(out: Path) -> None:
         shutil.copyfile(SCRIPTS / name, out / name)
     # `ci` checks each package against the lock's checksum. The optional ones compile SQLite.
     command = [npm, "ci", "--omit=optional", "--ignore-scripts", "--no-audit", "--no-fund"]
-    done = _run([*command, "--no-update-notifier"], "", _INSTALL_SECONDS, out)
+    with tempfile.TemporaryDirectory(dir=out) as downloads:  # The home folder may be read-only.
+        command += ["--no-update-notifier", "--cache", downloads]
+        done = _run(command, "", _INSTALL_SECONDS, out)
     if done.returncode:
         raise Failure(
             f"npm could not install Showdown. Check the connection and try again. "
