@@ -57,6 +57,18 @@ def mix(name, players):
     return "mix:" + write(name, "".join(f'[[players]]\nname = "{x}"\n' for x in players))
 
 
+def integer_box(choices):
+    source = f"""
+import gymnasium
+class Wide(gymnasium.Env):
+    observation_space = gymnasium.spaces.Discrete(1)
+    action_space = gymnasium.spaces.Box(1, {choices}, (1,), int)
+    def reset(self, *, seed=None, options=None):
+        return 0, {{}}
+"""
+    return f"py:{write('wide.py', source)}:Wide"
+
+
 AGENT = tensor_header(sparring=json.dumps({"format": 1, "kind": "agent"}))
 # For each row, things to try with `n`, which is one more than the limit.
 PAST = {
@@ -82,6 +94,9 @@ PAST = {
         lambda n: play("random", f"matrix:{write('a.csv', '1,' * n)}"),
         lambda n: play("random", f"matrix:{write('a.csv', '1,' * 10**6)}"),
         lambda n: play("random", "matrix:" + write("a.csv", "1\n" * 10**6)),
+    ],
+    "Choices in an environment's integer `Box` of actions": [
+        lambda n: play("random", integer_box(n))
     ],
     "Rounds of a matrix game": [lambda n: play("random", f"rps,rounds={n}")],
     "Players in a mix, with those of the mixes in it": [
