@@ -107,6 +107,7 @@ class EnvironmentTable(Table):
         spaces = [codec.space for codec in game.codecs]
         self._seen = [np.zeros((slots, space.size), np.float32) for space in spaces]
         self._masks = [np.ones((slots, space.choices), np.bool_) for space in spaces]
+        self._has_masks = False  # Until one is given, `_masks` allows everything.
         self._originals: list[list[Any]] = [[None] * slots for _ in spaces]
         self._unread = [[False] * slots for _ in spaces]  # Originals that are not yet in `_seen`.
         self._moves: list[dict[int, Any]] = [{} for _ in range(slots)]
@@ -136,7 +137,10 @@ class EnvironmentTable(Table):
         codec = self.game.codecs[seat]
         self._originals[seat][slot], self._unread[seat][slot] = observation, False
         self._seen[seat][slot] = codec.observation(observation)
-        self._masks[seat][slot] = True if mask is None else codec.mask(mask)
+        if mask is not None:
+            self._masks[seat][slot], self._has_masks = codec.mask(mask), True
+        elif self._has_masks:
+            self._masks[seat][slot] = True
 
     def show_last(self, slot: int, seat: int, observation: Any) -> None:
         """Keep a terminal observation. No player needs it, and many lie outside their space."""

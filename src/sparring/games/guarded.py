@@ -4,9 +4,11 @@ Nonsense in some rows ends those matches as counted errors. Whatever leaves the 
 doubt (an exception, a wrong shape, a hang) stops the job with a message that names the method.
 """
 
+import math
 import time
 import traceback
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -141,7 +143,9 @@ class GuardedTable(Table):
         space = self.game.space(seat, view)
         given = self.game.call(self.inner.legal, seat, view, slots)
         mask = self._rows("legal", given, np.bool_, len(slots), (space.choices,))
-        starts = np.cumsum((0, *space.actions[:-1]))
+        if mask.all():
+            return mask
+        starts = list(accumulate(space.actions[:-1], initial=0))
         possible = np.logical_or.reduceat(mask, starts, axis=1).all(axis=1)
         if not possible.all():
             self._fail(slots[~possible], f"asked seat {seat} to act, but gave it no legal action")
@@ -149,16 +153,16 @@ class GuardedTable(Table):
         return mask
 
     def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
-        if self.errors:
+        if self.inner.errors:
             running = self.status[slots] == RUNNING
             slots, actions = slots[running], actions[running]
         self._decisions[slots] += 1
         self._silent_calls[slots] = 0
         self.game.call(self.inner.act, seat, view, slots.copy(), actions.copy())
-        self._fail(slots[self.status[slots] == IDLE], _ODD_STATUS)
+        self._fail(slots[self.inner.status[slots] == IDLE], _ODD_STATUS)
 
     def advance(self) -> None:
-        self._live &= self.status != IDLE
+        self._live &= self.inner.status != IDLE
         self.game.call(self.inner.advance)
         self._inspect()
         if self._decisions.max(where=self._live, initial=0) > self.game.max_decisions:
@@ -166,7 +170,7 @@ class GuardedTable(Table):
                 f"A match of {self.game.name} has not ended after {self.game.max_decisions:,} "
                 f"decisions. End it with the status TIME_LIMIT, or raise its `max_decisions`."
             )
-        silent = (self.status == RUNNING) & ~self.waiting.any(axis=1)
+        silent = (self.inner.status == RUNNING) & ~self.inner.waiting.any(axis=1)
         if silent.any():
             self._mind(silent)
 
@@ -213,7 +217,7 @@ class GuardedTable(Table):
         self, method: str, given: Any, dtype: type, rows: int, shape: tuple[int, ...]
     ) -> np.ndarray:
         """Return a method's answer as a new flat array."""
-        flat = (rows, int(np.prod(shape)))
+        flat = (rows, math.prod(shape))
         try:
             with np.errstate(over="ignore"):
                 values: np.ndarray = np.array(given, dtype, order="C")
@@ -239,12 +243,12 @@ class GuardedTable(Table):
                     f"{self.game.name} replaced its table's `{name}` with something of another "
                     f"shape or type. Write into it: self.{name}[slots] = ..."
                 )
-        status, live = self.status, self._live
+        status, returns, live = self.inner.status, self.inner.returns, self._live
         live |= status == RUNNING  # Also those that were restored.
-        if not np.isfinite(self.returns).all():
-            bad = ~np.isfinite(self.returns).all(axis=1)
+        if not np.isfinite(returns).all():
+            bad = ~np.isfinite(returns).all(axis=1)
             self._fail((bad & live).nonzero()[0], "gave a reward that is NaN or infinite")
-            self.returns[bad] = 0
+            returns[bad] = 0
         ended = (live & (status != RUNNING)).nonzero()[0]
         if not len(ended):
             return

@@ -91,11 +91,11 @@ class _AgentTable(EnvironmentTable):
         self.infos: list[list[Mapping[str, Any]]] = [[] for _ in range(slots)]
         self.cut = [False] * slots
 
-    def begin(self, slot: int) -> None:
+    def begin(self, slot: int, environment: Any) -> None:
         """Learn the agents' names, which an instance or a reset may make anew."""
-        environment = self.environments[slot]
-        lists = (self.game.agents, list(environment.possible_agents), list(environment.agents))
-        self.agents[slot] = next(names for names in lists if set(environment.agents) <= set(names))
+        present = list(environment.agents)
+        lists = (self.game.agents, list(environment.possible_agents), present)
+        self.agents[slot] = next(names for names in lists if set(present) <= set(names))
         self.infos[slot], self.cut[slot] = [{} for _ in range(self.game.seats)], False
 
 
@@ -105,10 +105,14 @@ class TurnTable(_AgentTable):
         # By `rewards`: what each seat has earned since it was last paid, and in the latest step.
         self._owed: list[list[float]] = [[] for _ in range(slots)]
         self._latest: list[list[float]] = [[] for _ in range(slots)]
+        # These only check calls. Reading attributes through them costs as much as a small game's
+        # step, so the state is read from the layer below.
+        wrappers = require("pettingzoo.utils.wrappers", "pettingzoo")
+        self._checkers = (wrappers.OrderEnforcingWrapper, wrappers.AssertOutOfBoundsWrapper)
 
     def reset(self, slot: int, seed: int) -> None:
         self.environments[slot].reset(seed=seed)
-        self.begin(slot)
+        self.begin(slot, self._below_checkers(slot))
         self._owed[slot] = [0.0] * self.game.seats
         self._next(slot)
 
@@ -123,12 +127,18 @@ class TurnTable(_AgentTable):
                 self.show(slot, seat, environment.observe(agent))
         return super().observe(seat, view, slots)
 
+    def _below_checkers(self, slot: int) -> Any:
+        environment = self.environments[slot]
+        while type(environment) in self._checkers:
+            environment = environment.env
+        return environment
+
     def _next(self, slot: int) -> None:
         """Go round to the next agent that must act, collecting from those that have finished.
 
         `last` gives all that an agent has earned since it acted, during the other's move too.
         """
-        environment, agents = self.environments[slot], self.agents[slot]
+        environment, agents = self._below_checkers(slot), self.agents[slot]
         rewards, owed = environment.rewards, self._owed[slot]
         self._latest[slot] = [number(rewards.get(agent, 0)) for agent in agents]
         for seat, reward in enumerate(self._latest[slot]):
@@ -177,7 +187,7 @@ class TurnTable(_AgentTable):
 class ParallelTable(_AgentTable):
     def reset(self, slot: int, seed: int) -> None:
         observations, infos = first_observation(self.environments[slot].reset(seed=seed))
-        self.begin(slot)
+        self.begin(slot, self.environments[slot])
         self._ask(slot, self.environments[slot].agents, observations, infos)
 
     def step(self, slot: int, moves: dict[int, Any]) -> None:

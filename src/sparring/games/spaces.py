@@ -26,7 +26,7 @@ class Codec:
             rest = {key: part for key, part in observations.spaces.items() if key != MASK}
             self._key = next(iter(rest)) if len(rest) == 1 else None
             observations = spaces.Dict(rest) if self._key is None else rest[self._key]
-        self.without_mask = observations
+        self.without_mask, self._discrete = observations, isinstance(actions, spaces.Discrete)
         self._array = isinstance(observations, spaces.Box | spaces.MultiBinary)
         own: tuple[int, ...] = observations.shape if self._array else ()
         self._shape = own
@@ -64,6 +64,8 @@ class Codec:
         return rest[0]
 
     def observation(self, given: Any) -> np.ndarray:
+        if type(given) is np.ndarray and given.ndim == 1 and given.shape == self._shape:
+            return given.astype(np.float32)  # The usual case, quickly.
         if not isinstance(given, (np.ndarray, int)):
             given = self.unmasked(given)
         if not self._array:
@@ -91,7 +93,7 @@ class Codec:
 
     def action(self, chosen: list[int]) -> Any:
         """Return the environment's action for a choice in each part."""
-        if isinstance(self.actions, spaces.Discrete):
+        if self._discrete:
             return chosen[0] + self.starts[0]
         return _assemble(self.actions, map(int.__add__, chosen, self.starts))
 
