@@ -58,7 +58,6 @@ def command(
     """Play a language model's matches for an Atropos trainer."""
     from sparring.core.trust import trusting
     from sparring.interop.atropos.environment import DEFAULT_GAME, Environment
-    from sparring.interop.wandb import read_project
     from sparring.players.llm import MODELS
     from sparring.reporting.evaluation import print_evaluation, print_warnings
     from sparring.reporting.tables import printable
@@ -70,8 +69,6 @@ def command(
     flags = {"url": url, "tokenizer": tokenizer, "score": score, "group_size": group_size}
     flags |= {"groups": groups, "token_limit": token_limit, "matches": matches, "wandb": wandb}
     settings = read_sets(sets) | {key: value for key, value in flags.items() if value is not None}
-    if settings.get("wandb"):
-        read_project(settings["wandb"])
     with contextlib.redirect_stdout(sys.stderr), trusting(trust):
         environment = Environment(mode, *names, seat=seat, seed=seed, settings=settings)
         summary = environment.run(out)

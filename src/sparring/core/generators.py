@@ -96,6 +96,15 @@ def preserved(generators: Iterable[Any]) -> Iterator[None]:
             set_state(generator, state)
 
 
+@contextlib.contextmanager
+def globally_seeded(key: int) -> Iterator[None]:
+    """Seed the global generators for a block, and then leave them as they were found."""
+    found = global_generators()
+    with preserved(found.values()):
+        seed_all(found, key)
+        yield
+
+
 class Watch:
     """Finds out which generators are drawn from between its making and `used`."""
 

@@ -15,9 +15,7 @@ def repeatable(factory: Callable[[], Any]) -> Callable[[], Any]:
     """Return a factory whose environments are alike, even if it draws from a global generator."""
 
     def make() -> Any:
-        found = generators.global_generators()
-        with generators.preserved(found.values()):
-            generators.seed_all(found, 0)
+        with generators.globally_seeded(0):
             return factory()
 
     return make
@@ -49,9 +47,8 @@ class Chance:
         for path, generator in shared.items():
             if id(generator) not in self._shared:
                 self._shared.add(id(generator))
-                self._unused[path + "'" * (path in self._unused or path in self.swapped)] = (
-                    generator
-                )
+                taken = path in self._unused or path in self.swapped
+                self._unused[f"{path}'" if taken else path] = generator
         known, self._found[slot] = self._found[slot], own
         return bool(own.keys() - known.keys())
 

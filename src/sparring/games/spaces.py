@@ -158,10 +158,8 @@ def _shaped(space: Any, given: Any, dtype: Any) -> np.ndarray:
 
 def _flatten(space: Any, given: Any) -> np.ndarray:
     """Flatten as Gymnasium does, but raise where it would wrap round, truncate or reorder."""
-    if type(space) is spaces.Discrete and type(given) in (
-        int,
-        np.int64,
-    ):  # The usual case, quickly.
+    # The usual case, quickly.
+    if type(space) is spaces.Discrete and type(given) in (int, np.int64):
         if 0 <= (index := int(given) - int(space.start)) < (size := int(space.n)):
             flat = np.zeros(size, np.float32)
             flat[index] = 1

@@ -2,7 +2,7 @@
 
 from sparring.games.pokemon.dex import Dex
 from sparring.games.pokemon.protocol import is_pokemon, read_details, read_tags, to_id
-from sparring.games.pokemon.sides import Side
+from sparring.games.pokemon.sides import Seen, Side
 
 _KINDS = frozenset({"-ability", "-activate", "-item", "-enditem", "detailschange", "move"})
 # In these lines `[of]` names the other party, not the owner of the ability or item.
@@ -39,6 +39,9 @@ class Reveals:
     def _side(self, who: str) -> Side:
         return self.sides[who[1] == "2"]
 
+    def _seen(self, who: str) -> Seen:
+        return self._side(who).named(who)
+
     def _has(self, who: str, ability: str) -> None:
         """Note the ability that a Pokémon has now, which may be borrowed."""
         side = self._side(who)
@@ -60,7 +63,7 @@ class Reveals:
         if kind == "ability" and parts[1] != "-enditem":  # That line is about Pickpocket's victim.
             self._has(owner, cause)
         elif kind == "item" and "berry" not in cause and cause != "mentalherb":  # Or flung, stolen.
-            seen = self._side(owner).named(owner)
+            seen = self._seen(owner)
             # An item that is used up has its effect announced after it has gone.
             if seen.item is None or cause == "stickybarb":
                 seen.item = cause
@@ -91,7 +94,7 @@ class Reveals:
                 self._has(parts[4], to_id(lost))
                 self._side(parts[4]).stint.ability = effect
         elif effect == "poltergeist":
-            self._side(who).named(who).item = to_id(parts[4])
+            self._seen(who).item = to_id(parts[4])
         elif effect == "skillswap":
             other = read_tags(parts)["[of]"]
             for owner, name in zip((other, who), parts[4:6], strict=True):
@@ -111,17 +114,17 @@ class Reveals:
             side.stint.ability = None
 
     def _item(self, parts: list[str]) -> None:
-        seen, tags = self._side(parts[2]).named(parts[2]), read_tags(parts)
+        seen, tags = self._seen(parts[2]), read_tags(parts)
         if parts[1] == "-enditem" and (self._chewing or parts[3:] == ["Micle Berry"]):
             self._chewing = False
             return  # The late effect of a berry that was eaten earlier.
         seen.item = to_id(parts[3]) if parts[1] == "-item" else ""
         if parts[1] == "-item" and to_id(tags.get("[from]", "")) in _THEFTS:
-            self._side(tags["[of]"]).named(tags["[of]"]).item = ""
+            self._seen(tags["[of]"]).item = ""
 
     def _move(self, parts: list[str]) -> None:
         """Two items leave their holders unannounced, so what was known of them lapses."""
-        user, move = self._side(parts[2]).named(parts[2]), to_id(parts[3])
+        user, move = self._seen(parts[2]), to_id(parts[3])
         target = self.sides[parts[2][1] == "1"].active
         if move == "naturalgift" and "berry" in (user.item or ""):
             user.item = None

@@ -92,7 +92,7 @@ def _has_header(lines: list[Line]) -> bool:
         return False
     if is_label(corner):
         return _is_corner(number, first, column, named)
-    if first not in (numbers(len(first)), numbers(len(first), 1)) or len(first) < 2:
+    if not _counts(first) or len(first) < 2:
         return False
     # The first line counts the columns, as pandas writes it for a table without names.
     if len(first) == len(below[0]) - 1 and (named or _counts(column)):
@@ -236,7 +236,7 @@ def _gaps(cells: list[str]) -> list[float]:
 
 def _ordered(cells: list[str]) -> bool:
     gaps = _gaps(cells)
-    return bool(gaps) and (all(gap > 0 for gap in gaps) or all(gap < 0 for gap in gaps))
+    return bool(gaps) and _same_sign(gaps)
 
 
 def _steps(cells: list[str]) -> bool:
@@ -247,5 +247,8 @@ def _steps(cells: list[str]) -> bool:
 
 def _like_axes(columns: list[str], rows: list[str]) -> bool:
     """Return whether both run the same way."""
-    gaps = _gaps(columns) + _gaps(rows)
+    return _same_sign(_gaps(columns) + _gaps(rows))
+
+
+def _same_sign(gaps: list[float]) -> bool:
     return all(gap > 0 for gap in gaps) or all(gap < 0 for gap in gaps)

@@ -61,6 +61,8 @@ class Environment:
         if self.mode not in MODES:
             raise unknown("mode", mode, MODES)
         self.settings = AtroposSettings.read(settings or {})
+        if self.settings.wandb:
+            read_project(self.settings.wandb)
         rules, name = make_game(game), parse(player, MODELS)
         if name.kind not in MODELS:
             raise InputError(
@@ -88,7 +90,6 @@ class Environment:
         self.pairing = Pairing(rules, (witness, *others), pairing.seats)
         self.client = Client(self.settings, f"sparring-{publishable(rules.name)}")
         if self.settings.wandb:
-            read_project(self.settings.wandb)
             require("wandb", "wandb")
         self.counts = Counter(dict.fromkeys(_COUNTS, 0))
         self.evaluations: list[Evaluation] = []

@@ -71,7 +71,7 @@ class MoveNames:
             for number in self._symbols:
                 if text.startswith(self.moves[number], start):
                     return Mention(number, start + len(self.moves[number]))
-            start = _end(_OPENING, text, start)
+            start = skip(_OPENING, text, start)
             if mention := self._variant(text, start) or self._number(text, start):
                 return mention
             if not (article := _ARTICLE.match(text, start)):
@@ -89,7 +89,7 @@ class MoveNames:
     def _variant(self, text: str, start: int) -> Mention | None:
         mention = self._chord(text, start) or self._name(text, start)
         if not mention and (before := _GIMMICK_BEFORE.match(text, start)):
-            mention = self._name(text, _end(_OPENING, text, before.end()))
+            mention = self._name(text, skip(_OPENING, text, before.end()))
             return mention and Mention(self.with_gimmick(mention.move, before[1]), mention.end)
         if mention and (after := _GIMMICK_AFTER.match(text, mention.end)):
             return Mention(self.with_gimmick(mention.move, after[1]), after.end())
@@ -120,7 +120,7 @@ class MoveNames:
             if (key := _key(word[2])) not in self._buttons or key in pressed:
                 break
             pressed.add(key)
-            start = _end(_JOINT, text, end := word.end())
+            start = skip(_JOINT, text, end := word.end())
         return Mention(self._chords.get(frozenset(pressed)), end) if len(pressed) > 1 else None
 
     def _number(self, text: str, start: int) -> Mention | None:
@@ -128,14 +128,15 @@ class MoveNames:
         if not (self._numbers and word and not word[1] and word[2].isdecimal()):
             return None
         if gap := _AFTER_NUMBER.match(text, word.end()):
-            if named := self._variant(text, _end(_OPENING, text, gap.end())):
+            if named := self._variant(text, skip(_OPENING, text, gap.end())):
                 return named  # Models count from 1 as often as from 0, so the name decides.
             if gap[0].strip(" ,") and _FEW_WORDS.match(text, gap.end()):
                 return None  # 1: lizard
         return Mention(self._numbers.get(word[2]), word.end(), by_number=True)
 
 
-def _end(pattern: re.Pattern[str], text: str, start: int) -> int:
+def skip(pattern: re.Pattern[str], text: str, start: int) -> int:
+    """Return the place after what `pattern` matches at `start`, if anything."""
     return found.end() if (found := pattern.match(text, start)) else start
 
 

@@ -7,7 +7,7 @@ from enum import Enum, IntEnum, auto
 
 from sparring.players.llm import phrases
 from sparring.players.llm.markup import OPEN
-from sparring.players.llm.naming import Mention, MoveNames
+from sparring.players.llm.naming import Mention, MoveNames, skip
 
 _CONTEXT = 240  # Characters before and after a move that can change what is said of it.
 _GAP = re.compile(rf"[ \n{OPEN}]{{0,4}}")
@@ -104,9 +104,9 @@ class _Reader:
         """Paper. So, paper it is. Going with paper. Paper seems best."""
         text = self.text
         for clause in phrases.CLAUSE.finditer(text):
-            start = _skip(phrases.FILLER, text, clause.end())
+            start = skip(phrases.FILLER, text, clause.end())
             verb = phrases.VERB.match(text, start)
-            if not (mention := verb and self.names.at(text, _skip(_GAP, text, verb.end()))):
+            if not (mention := verb and self.names.at(text, skip(_GAP, text, verb.end()))):
                 verb, mention = None, self.names.at(text, start)
             if not mention:
                 continue
@@ -144,7 +144,7 @@ class _Reader:
     def _answer(self, start: int, value: int, force: Force, binding: bool) -> Iterator[Statement]:
         """Read what a label introduces. A binding one replaces earlier choices whatever it is."""
         text = self.text
-        place = _skip(_ADVERB, text, _skip(_GAP, text, value))
+        place = skip(_ADVERB, text, skip(_GAP, text, value))
         mention = self._object(value, binding) or self._object(place)
         if not mention and (verb := phrases.VERB.match(text, place)):
             mention = self._object(verb.end())
@@ -162,7 +162,7 @@ class _Reader:
     def _object(self, start: int, binding: bool = False) -> Mention | None:
         """Return the move that a verb or a label is followed by. Thunder Punch is not Thunder."""
         text = self.text
-        if not (mention := self.names.at(text, _skip(_GAP, text, start))):
+        if not (mention := self.names.at(text, skip(_GAP, text, start))):
             return None
         if self._has_alternative(mention):
             return Mention(None, mention.end)
@@ -204,7 +204,7 @@ class _Reader:
         if self._has_alternative(mention) or not (force := self._ending(verb, end)):
             return None
         if mention.by_number and not verb:
-            item = phrases.ITEM.match(text, _skip(_GAP, text, clause.end()))
+            item = phrases.ITEM.match(text, skip(_GAP, text, clause.end()))
             whole = phrases.ENDS_LINE.match(text, end) or phrases.GIVES_REASON.match(text, end)
             if item or not whole or clause["comma"] or clause["colon"]:
                 return None
@@ -272,7 +272,7 @@ class _Reader:
 
     def _sentence(self, end: int) -> str:
         """Return the sentence up to here, or its part after the last "so" or "but"."""
-        start = _skip(phrases.SENTENCE, window := self.text[max(end - _CONTEXT, 0) : end], 0)
+        start = skip(phrases.SENTENCE, window := self.text[max(end - _CONTEXT, 0) : end], 0)
         return window[start:]
 
     def _rest(self, start: int) -> str:
@@ -292,7 +292,3 @@ class _Reader:
     def _only_name(self, line: str) -> Mention | None:
         mention = self.names.at(line, 0)
         return mention if mention and phrases.ENDS_LINE.match(line, mention.end) else None
-
-
-def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:
-    return found.end() if (found := pattern.match(text, start)) else start

@@ -124,9 +124,8 @@ class ModelPlayer(Player):
     def _predict(self, turn: Turn, row: int) -> np.ndarray:
         one = turn.rows(np.array([row]))
         masks = {"action_masks": one.legal} if self._maskable else {}
-        notes, found = turn.notes(row), generators.global_generators()
-        with generators.preserved(found.values()):
-            generators.seed_all(found, int(turn.keys[row]))
+        notes = turn.notes(row)
+        with generators.globally_seeded(int(turn.keys[row])):
             action, notes["state"] = (self.model.algorithm or self.policy).predict(
                 self._observations(one), notes.get("state"), deterministic=self.greedy, **masks
             )
