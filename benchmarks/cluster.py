@@ -26,7 +26,7 @@ LEAGUES = ("rps", "pokemon:gen9randombattle")
 
 def timed(jobs, ray):
     """Return the first job's seconds, then each later one's seconds and CPU seconds here."""
-    from sparring.jobs.pool import run_jobs
+    from sparring.parallel.pool import run_jobs
 
     marks = [(time.perf_counter(), time.process_time())]
     marks += [(time.perf_counter(), time.process_time()) for _ in run_jobs(jobs, 1, ray)]
@@ -38,7 +38,7 @@ def timed(jobs, ray):
 
 def jobs(address, shared):
     import sparring
-    from sparring.jobs.job import Job
+    from sparring.parallel.job import Job
 
     sparring.train(RUN["game"], steps=20_000, out="warm")
     began = time.process_time()
@@ -78,8 +78,9 @@ def league(game, ray):
     from unittest.mock import patch
 
     import sparring
-    from sparring.jobs import actors, job
-    from sparring.workflows.training.trainee import Trainee
+    from sparring.parallel import job
+    from sparring.training import actors
+    from sparring.training.trainee import Trainee
 
     pickled, decode, learn = job.Job.pickled, actors.decode, Trainee.learn
     totals, marks = Counter(), []

@@ -30,7 +30,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from sparring.core.game import DEFAULT_VIEW, RUNNING, Deals
 from sparring.registry import make_game
-from sparring.workflows.training.plan import Plan
+from sparring.training.config import Plan
 
 GAME, FRAMES_A_STEP, GOAL = "evoman:2,start=random", 3, 0.95
 PEER_LIMIT = float(os.environ.get("PEER_SECONDS", 600))

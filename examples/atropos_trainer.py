@@ -24,9 +24,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import torch
 
 import sparring
-from sparring.core.names import Name
 from sparring.players.llm.local import LocalModel
 from sparring.players.llm.model import Request
+from sparring.support.names import Name
 
 HOST, GAME = "127.0.0.1", "rps-w,rounds=1"
 BATCH, TEMPERATURE = 32, 2.0  # At 1, the untrained model hardly ever tries `winner`.

@@ -10,9 +10,6 @@ import gymnasium
 
 if TYPE_CHECKING:
     from sparring import returns as returns
-    from sparring.core.errors import Failure as Failure
-    from sparring.core.errors import InputError as InputError
-    from sparring.core.errors import SparringError as SparringError
     from sparring.core.game import OVER as OVER
     from sparring.core.game import RUNNING as RUNNING
     from sparring.core.game import TIME_LIMIT as TIME_LIMIT
@@ -31,6 +28,9 @@ if TYPE_CHECKING:
     from sparring.interop.pettingzoo import to_pettingzoo as to_pettingzoo
     from sparring.interop.poke_env import to_poke_env as to_poke_env
     from sparring.registry import load as load
+    from sparring.support.errors import Failure as Failure
+    from sparring.support.errors import InputError as InputError
+    from sparring.support.errors import SparringError as SparringError
     from sparring.workflows.audit import audit as audit
     from sparring.workflows.exploit import exploit as exploit
     from sparring.workflows.league import league as league
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from sparring.workflows.train import train as train
 
 _HOMES = {
-    "core.errors": ("Failure", "InputError", "SparringError"),
+    "support.errors": ("Failure", "InputError", "SparringError"),
     "core.game": ("OVER", "RUNNING", "TIME_LIMIT", "Deals", "Game", "Space", "Table"),
     "core.player": ("Choice", "Player", "RowPlayer", "Turn"),
     "evaluation.evaluate": ("evaluate",),

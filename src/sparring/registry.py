@@ -5,19 +5,13 @@ import functools
 import importlib
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from sparring.core.errors import InputError, unknown
 from sparring.core.game import Game, Space
-from sparring.core.mirror import locate
-from sparring.core.names import FILE, PLAYER_KINDS, Name, parse
 from sparring.core.player import Player
-from sparring.core.privacy import without_home
-from sparring.core.trust import stored_in, takes_trust
-from sparring.core.user_code import working_in
 from sparring.players import sb3
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.agent_file import open_agent
@@ -25,6 +19,14 @@ from sparring.players.mix import Mix
 from sparring.players.scripted import Restricted, read_actions
 from sparring.storage.mix_origins import is_stored
 from sparring.storage.mixes import MAX_MEMBERS, members_folder, read_members
+from sparring.support.errors import InputError, unknown
+from sparring.support.mirror import locate
+from sparring.support.names import FILE, PLAYER_KINDS, Name, parse
+from sparring.support.privacy import without_home
+from sparring.support.trust import stored_in, takes_trust
+from sparring.support.user_code import working_in
+
+log = logging.getLogger(__name__)
 
 GameLike = str | Game
 PlayerLike = str | os.PathLike[str] | Player | Agent
@@ -103,15 +105,15 @@ GAMES = {
         imports="pyspiel",
     ),
     "pettingzoo": Kind(
-        "pettingzoo",
+        "adapters.pettingzoo",
         "pettingzoo:classic/connect_four-v3",
         "PettingZoo's environments for two agents.",
         example="pettingzoo:classic/connect_four-v3",
         extra="pettingzoo",
         imports="pettingzoo",
     ),
-    "gym": Kind("gym", "gym:ID", "Gymnasium's environments.", example="gym:CartPole-v1"),
-    "py": Kind("user", "py:MODULE:ATTR", "Your own game."),
+    "gym": Kind("adapters.gym", "gym:ID", "Gymnasium's environments.", example="gym:CartPole-v1"),
+    "py": Kind("adapters.user", "py:MODULE:ATTR", "Your own game."),
 }
 
 # Each factory takes (name, game).
@@ -143,7 +145,7 @@ PLAYERS = {
 
 def make_game(game: GameLike) -> Game:
     if isinstance(game, Game):
-        return _guarded(game, "sparring.games.user")
+        return _guarded(game, "sparring.games.adapters.user")
     name = parse(game, GAMES)
     if name.kind == FILE:
         if name.variant.lower().endswith(".csv"):
@@ -188,28 +190,18 @@ def _spaces_of(game: str, source: str) -> list[Space]:
     return [made.space(seat) for seat in range(made.seats)]
 
 
-@contextlib.contextmanager
-def quietly() -> Iterator[None]:
-    """Make players without repeating the notes that were shown when they were first made."""
-    log = logging.getLogger(__name__)
-    disabled, log.disabled = log.disabled, True
-    try:
-        yield
-    finally:
-        log.disabled = disabled
+def warn_of_other_games(game: Game, players: Iterable[Player]) -> None:
+    """Log which agents among the players were trained on another game, or with other options."""
+    members = (member for player in players for _, member in player.members())
+    agents = (member.agent for member in members if isinstance(member, AgentPlayer))
+    for name, trained_on in {agent.name: agent.info.get("game") for agent in agents}.items():
+        if without_home(str(trained_on)) != without_home(game.name):
+            log.warning(f"{name} was trained on {trained_on}, and now plays {game.name}.")
 
 
 def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
     if name.kind in (FILE, "zoo"):
-        agent = open_agent(name)
-        trained_on = agent.info.get("game")
-        if without_home(str(trained_on)) != without_home(game.name) and any(
-            game.space(seat) in agent.networks for seat in range(game.seats)
-        ):
-            logging.getLogger(__name__).warning(
-                f"{agent.name} was trained on {trained_on}, and now plays {game.name}."
-            )
-        return AgentPlayer(agent)
+        return AgentPlayer(open_agent(name))
     plain = name.without("actions")
     if name.kind == "mix":
         player: Player = _mix(plain, game, mixes)

@@ -8,9 +8,9 @@ of the state after the last step. Results are float32 if `values` is, and otherw
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparring.core.compiled import jit
-from sparring.core.errors import InputError
-from sparring.core.names import check_range
+from sparring.support.compiled import jit
+from sparring.support.errors import InputError
+from sparring.support.names import check_range
 
 __all__ = ["gae", "td_lambda", "upgo", "vtrace"]
 

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import sparring
-from sparring.core.loading import load_module
-from sparring.core.names import Name
-from sparring.jobs import luggage
-from sparring.jobs.job import Job
+from sparring.parallel import transfer as luggage
+from sparring.parallel.job import Job
 from sparring.storage import tensors
 from sparring.storage.inputs import inputs_of
+from sparring.support.loading import load_module
+from sparring.support.names import Name
 
 pytest.importorskip("pettingzoo")
 sb3 = pytest.importorskip("stable_baselines3")
@@ -209,7 +209,7 @@ def test_a_model_without_masks_makes_legal_moves_and_can_be_exploited():
 
 
 def test_a_stored_name_unpickles_nothing_untrusted(tmp_path):
-    from sparring.core import trust
+    from sparring.support import trust
 
     MODELS["ppo"](Cue()).save(tmp_path / "theirs")
     with trust.stored_in("their run"), pytest.raises(sparring.InputError, match="--trust"):

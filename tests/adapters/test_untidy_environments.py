@@ -8,9 +8,9 @@ import pytest
 import support
 
 import sparring
-from sparring.core.loading import load_module
-from sparring.core.names import Name
 from sparring.registry import make_game
+from sparring.support.loading import load_module
+from sparring.support.names import Name
 
 pytest.importorskip("pettingzoo")
 pyspiel = pytest.importorskip("pyspiel")

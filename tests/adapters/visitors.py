@@ -10,8 +10,8 @@ import support
 from gymnasium import spaces
 
 import sparring
-from sparring.core.loading import load_object
-from sparring.core.names import Name
+from sparring.support.loading import load_object
+from sparring.support.names import Name
 
 NIM = f"{support.ROOT}/examples/own_game.py"
 Nim, NimTable = (load_object(Name("py", f"{NIM}:{kind}")) for kind in ("Nim", "NimTable"))

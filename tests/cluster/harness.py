@@ -20,7 +20,7 @@ import tempfile
 from pathlib import Path
 
 import sparring
-from sparring.core.files import cache_folder
+from sparring.support.files import cache_folder
 
 ADDRESS = "127.0.0.1:6379"
 PACKAGE = Path(sparring.__file__).parent
@@ -73,7 +73,7 @@ class Node:
         return {pid: lines[pid].replace("\0", " ") for pid in own if lines[pid]}
 
     def workers(self):
-        return [pid for pid, line in self.processes().items() if "sparring.jobs.worker" in line]
+        return [pid for pid, line in self.processes().items() if "sparring.parallel.worker" in line]
 
     def kill(self):
         """Pull its plug. All stand still first, so that none can report another's end."""

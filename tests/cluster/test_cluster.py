@@ -83,7 +83,9 @@ def mirrored(node, pattern):
 
 def busy(cluster):
     lines = [line for node in cluster.nodes for line in node.processes().values()]
-    return [line for line in lines if "sparring.jobs.worker" in line or "SparringWorker" in line]
+    return [
+        line for line in lines if "sparring.parallel.worker" in line or "SparringWorker" in line
+    ]
 
 
 def contents(folder):
@@ -219,7 +221,7 @@ CHORES = """
 import os
 from pathlib import Path
 from sparring import InputError
-from sparring.core.mirror import locate
+from sparring.support.mirror import locate
 
 def look(names):
     print("looking")
@@ -256,7 +258,7 @@ def test_a_node_has_only_what_a_job_names_and_each_failure_is_one_value(cluster,
         cluster,
         f"""
         import chores, json, pathlib
-        from sparring.jobs.pool import Job, run_jobs
+        from sparring.parallel.pool import Job, run_jobs
         jobs = [
             Job("chores:look", dict(names={names!r}), reads={names!r}),
             Job("chores:look", dict(names={names!r})),
@@ -282,8 +284,8 @@ def test_a_lost_job_goes_on_from_its_last_folder_and_a_killed_driver_leaves_noth
         cluster,
         f"""
         import chores, pathlib
-        from sparring.jobs import cluster
-        from sparring.jobs.pool import Job, run_jobs
+        from sparring.parallel import cluster
+        from sparring.parallel.pool import Job, run_jobs
         cluster.RETURN_SECONDS = 0.2
         jobs = [Job("chores:count", folder=pathlib.Path(name)) for name in ("c0", "c1")]
         for index, value in run_jobs(jobs, 2, {ADDRESS!r}):
@@ -325,7 +327,7 @@ def test_a_wrong_address_is_refused_and_starts_no_cluster(cluster, disk):
         f"""
         import http.server, os, sys, threading
         import sparring
-        from sparring.jobs.pool import capacity
+        from sparring.parallel.pool import capacity
 
         def attempt(address):
             try:

@@ -6,9 +6,9 @@ import pytest
 from cluster.harness import require_only_loopback
 
 from sparring import Failure
-from sparring.jobs import luggage
-from sparring.jobs.job import Job
-from sparring.jobs.luggage import Changes, bring_back
+from sparring.parallel import transfer as luggage
+from sparring.parallel.job import Job
+from sparring.parallel.transfer import Changes, bring_back
 
 
 @pytest.fixture(autouse=True)

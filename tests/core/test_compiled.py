@@ -7,14 +7,14 @@ import sys
 import pytest
 
 CALLER = """
-from sparring.core.compiled import jit
+from sparring.support.compiled import jit
 from elsewhere import called
 
 @jit(calls=[called])
 def twice(x):
     return called.step(called.step(x))
 """
-CALLED = "from sparring.core.compiled import jit\n\n@jit\ndef step(x):\n    return x + {}\n"
+CALLED = "from sparring.support.compiled import jit\n\n@jit\ndef step(x):\n    return x + {}\n"
 PROGRAM = """
 import sys
 from numba.core import event

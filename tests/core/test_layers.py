@@ -13,21 +13,23 @@ from sparring.registry import GAMES
 LAYERS = (
     "cli",
     "workflows",
+    "training",
     "reporting",
     "interop",
-    "jobs.actor jobs.actors",
     "evaluation",
     "learners",
     "registry",
     "players",
+    "networks",
     "games",
-    "jobs",  # Running a function elsewhere, whatever it does.
+    "parallel",
     "storage",
-    "returns",
     "core",
+    "returns",
+    "support",
 )
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
-LEARNING = ("learners", "returns", "workflows.training", "jobs.actor", "jobs.actors")
+LEARNING = ("learners", "returns", "training")
 FILM = ("games.evoman.picture.film", "twin")
 OTHER_WORDS = ("pokémon", "showdown", "leduc", "poker", "airman", "cartpole")
 GAME_WORD = re.compile(
@@ -106,12 +108,12 @@ BREACHES = [
     (upward_imports, "core.game", "def f():\n    import sparring.storage.run"),
     (upward_imports, "games.evoman.game", "from ...learners import ppo"),
     (upward_imports, "learners.ppo", "from sparring import train"),
-    (upward_imports, "jobs.local", "from sparring.evaluation import blocks"),
+    (upward_imports, "parallel.local", "from sparring.evaluation import blocks"),
     (upward_imports, "evaluation.blocks", "Job('sparring.workflows.train:train', {})"),
     (games_in_learning, "learners.ppo", "from sparring.games import strategy"),
     (games_in_learning, "learners.dqn", "from sparring.registry import make_game"),
     (games_in_learning, "learners.dqn", "if space.features.startswith('EvoMan/'): pass"),
-    (games_in_learning, "workflows.training.driver", "is_pokemon = True"),
+    (games_in_learning, "training.loop", "is_pokemon = True"),
     (second_loops, "workflows.watch", "while True:\n    arena.table.advance()"),
     (second_loops, "games.evoman.picture.film", "table.advance()"),
     (second_loops, "games.evoman.game", "table.start(game.Deals(slots, numbers, seeds, views))"),
@@ -121,7 +123,7 @@ BREACHES = [
 @pytest.mark.parametrize("rule", [upward_imports, games_in_learning, second_loops])
 def test_the_source_keeps_the_rule(rule):
     modules = source()
-    assert {"core.arena", "learners.ppo", "workflows.training.driver"} <= modules.keys()
+    assert {"core.arena", "learners.ppo", "training.loop"} <= modules.keys()
     assert {name: found for name, text in modules.items() if (found := rule(name, text))} == {}
 
 

@@ -5,7 +5,7 @@ import pytest
 from support import cli, cli_json
 
 from sparring import InputError
-from sparring.core.names import FILE, Name, parse
+from sparring.support.names import FILE, Name, parse
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import codecs
 import pytest
 
 from sparring import InputError
-from sparring.core.files import read_text
+from sparring.support.files import read_text
 
 TEXTS = ("", "{}", "caf{},1\n", "{0}{0}", '# coding: latin-1\nx = "{}"\n', "0,1\n" * 900 + "{}\n")
 

@@ -12,9 +12,9 @@ from support import cli, cli_json
 
 import sparring
 from sparring import InputError
-from sparring.core.privacy import SECRETS
-from sparring.jobs import luggage
-from sparring.jobs.job import Job
+from sparring.parallel import transfer as luggage
+from sparring.parallel.job import Job
+from sparring.support.privacy import SECRETS
 from sparring.workflows.rewards.search import resume_search, search_rewards
 
 THEIRS = """

@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 
 from sparring import Failure, InputError
-from sparring.jobs.job import Job
-from sparring.jobs.pool import run_jobs
+from sparring.parallel.job import Job
+from sparring.parallel.pool import run_jobs
 
 
 def job(name, **arguments):
@@ -48,7 +48,7 @@ def test_closing_ends_a_busy_worker():
 def test_no_worker_outlives_a_killed_parent():
     script = (
         f"import sys; sys.path[:] = {sys.path!r}\n"
-        "from sparring.jobs.pool import Job, run_jobs\n"
+        "from sparring.parallel.pool import Job, run_jobs\n"
         "for _, pid in run_jobs([Job('evaluation.chores:linger')], 1): print(pid, flush=True)"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -8,10 +8,10 @@ import pytest
 from support import ROOT
 
 import sparring
-from sparring.core import trust
-from sparring.jobs import luggage
-from sparring.jobs.job import Job
+from sparring.parallel import transfer as luggage
+from sparring.parallel.job import Job
 from sparring.registry import make_game, make_player
+from sparring.support import trust
 
 RELEASED = ROOT / "tests" / "promises" / "format-1"
 ROCK = "random,actions=0"

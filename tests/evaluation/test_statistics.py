@@ -7,10 +7,10 @@ import pytest
 from scipy import stats
 from support import ROOT
 
-from sparring.core.errors import InputError
 from sparring.evaluation.agreement import Rate, Sample, chance_of_returns, chance_of_wins
 from sparring.evaluation.intervals import rate_interval, score_interval, wilson, win_interval
 from sparring.evaluation.sequential import BETTER, SPRT, UNDECIDED, SequentialTest
+from sparring.support.errors import InputError
 
 calibration = runpy.run_path(str(ROOT / "benchmarks" / "calibration.py"))
 

@@ -5,8 +5,8 @@ import numpy as np
 from sparring.core import seeds
 from sparring.core.game import OVER, RUNNING, Game, Space, Table
 from sparring.core.player import Player, RowPlayer
+from sparring.networks import Architecture, make_network
 from sparring.players.agent import Agent
-from sparring.players.networks import Architecture, make_network
 from sparring.registry import make_game
 
 

@@ -10,11 +10,11 @@ from support import need_program
 
 import sparring
 from sparring import InputError
-from sparring.core.names import Name
 from sparring.interop.atropos.environment import Environment
 from sparring.players.llm import make_model
 from sparring.players.llm.local import load_tokenizer
 from sparring.players.llm.model import NoReply, Request
+from sparring.support.names import Name
 from sparring.workflows.rewards.search import search_rewards
 
 # A token costs milliseconds, so the prompts are short and a team is one Pokémon.

@@ -17,7 +17,7 @@ from manual.pages import commands
 
 import sparring
 from sparring import cli
-from sparring.core.names import read_integer
+from sparring.support.names import read_integer
 
 STEPS, MATCHES = 256, 4
 TRAINING = {"slots": 4, "rollout": 16, "evaluate_matches": 0, "final_matches": 2}

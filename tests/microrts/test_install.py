@@ -8,8 +8,8 @@ import pytest
 import support
 
 import sparring
-from sparring.core.files import build_once
 from sparring.games.microrts import engine as install
+from sparring.support.files import build_once
 
 pytestmark = pytest.mark.usefixtures("engine")
 

@@ -8,9 +8,8 @@ import pytest
 import sparring
 from sparring.core.game import Space
 from sparring.learners.fitting import make_fitter
-from sparring.players import sampling
+from sparring.networks import Architecture, make_network, sampling
 from sparring.players.agent import Agent
-from sparring.players.networks import Architecture, make_network
 
 ROWS = 5
 BLOCKS = (

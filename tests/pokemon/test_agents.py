@@ -7,7 +7,7 @@ import pytest
 
 import sparring
 from sparring.games.pokemon.game import SPACE
-from sparring.players.networks import Architecture, make_network
+from sparring.networks import Architecture, make_network
 from sparring.registry import make_game
 from sparring.reporting.showdown import replay_page
 from sparring.workflows.watch import watch

@@ -7,7 +7,7 @@ import sys
 import support
 
 import sparring
-from sparring.games.guarded import GuardedGame, GuardedTable
+from sparring.games.adapters.guarded import GuardedGame, GuardedTable
 from sparring.players.user import GuardedPlayer
 
 

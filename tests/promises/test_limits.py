@@ -16,7 +16,7 @@ from support import ROOT
 import sparring
 from sparring.games.pokemon.formats import read_team
 from sparring.games.starcraft.strategies import winners
-from sparring.jobs.pool import count_workers
+from sparring.parallel.pool import count_workers
 from sparring.workflows.watch import watch_replay
 
 ROWS = re.findall(r"(?m)^\| (.+) \| ([\d,]+)( [MG]B)? \|$", (ROOT / "docs/limits.md").read_text())

@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from support import ROOT
 
-from sparring.core.errors import install_hint
+from sparring.support.errors import install_hint
 
 PACKAGE = ROOT / "src" / "sparring"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]

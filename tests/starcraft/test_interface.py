@@ -19,9 +19,8 @@ from sparring.games.starcraft.frame import Frame, by_side, places
 from sparring.games.starcraft.match import Seat
 from sparring.games.starcraft.replays import read_replay
 from sparring.games.starcraft.terrain import Terrain
-from sparring.players import sampling
+from sparring.networks import Architecture, make_network, sampling
 from sparring.players.agent import Agent
-from sparring.players.networks import Architecture, make_network
 
 CONTROLS = Controls(rows=256, picks=16, delay=0)
 SPACE = make_space(CONTROLS)

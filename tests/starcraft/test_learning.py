@@ -12,15 +12,15 @@ from support import shared
 
 import sparring
 from sparring.core.arena import Arena
-from sparring.core.errors import InputError
 from sparring.core.results import Fixtures, Matches
 from sparring.games import strategy as z
 from sparring.games.starcraft.catalogue import VOCABULARY
 from sparring.games.starcraft.controls import DELAY, FIRST_PICK, QUEUE, TYPE
 from sparring.learners import LEARNERS
 from sparring.registry import make_game, make_player
+from sparring.support.errors import InputError
+from sparring.training.config import Plan
 from sparring.workflows.strategy import strategy
-from sparring.workflows.training.plan import Plan
 
 SOLO = f"{GAME},difficulty=easy"
 SMALL = {"hidden": (32, 32), "memory": 16, "channels": (4,), "entity_width": 16, "slots": 2}

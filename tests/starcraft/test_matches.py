@@ -14,12 +14,12 @@ from starcraft.standin import StandIn
 from support import cli, cli_json
 
 import sparring
-from sparring.core.errors import Failure, InputError
 from sparring.core.player import RowPlayer
 from sparring.games.starcraft import engine
 from sparring.games.starcraft.catalogue import COMMANDS
 from sparring.games.starcraft.controls import DELAY, FIRST_PICK, QUEUE, TYPE
 from sparring.registry import make_game
+from sparring.support.errors import Failure, InputError
 
 GAME = "starcraft:Simple64,units=16,picks=2"
 NAMES = [command.name for command in COMMANDS]

@@ -11,8 +11,8 @@ import pytest
 from starcraft.archives import BEGUN, BORN, CHANGE, setup, unit, upgrade, write_replay
 from support import cli, cli_json, shared
 
-from sparring.core.errors import InputError
 from sparring.games.starcraft.replays import protocol, read_replay
+from sparring.support.errors import InputError
 from sparring.workflows.strategy import strategy
 
 START = [unit(0, BORN, 1, "SCV", 1), unit(0, BORN, 2, "Drone", 2), unit(0, BORN, 3, "Overlord", 2)]

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from sparring.core.names import Name
 from sparring.games import matrix
 from sparring.storage.run import Run
+from sparring.support.names import Name
 
 SMALL = """
 game = "rps-w"

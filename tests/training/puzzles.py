@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 import sparring
-from sparring.players.networks.base import FORBIDDEN
+from sparring.networks.base import FORBIDDEN
 
 
 class Puzzle(sparring.Game):

@@ -14,14 +14,14 @@ from support import command
 from training.puzzles import Puzzle
 
 import sparring
-from sparring.core.state import section
-from sparring.jobs.actor import LIVE, Actor, Opponent, Order
-from sparring.jobs.actors import Team
 from sparring.learners.vtrace import GAME
 from sparring.storage.run import Run
-from sparring.workflows.training.matchmaking import SelfPlay
-from sparring.workflows.training.plan import Plan
-from sparring.workflows.training.trainee import Trainee, new_agent
+from sparring.support.state import section
+from sparring.training.actor import LIVE, Actor, Opponent, Order
+from sparring.training.actors import Team
+from sparring.training.config import Plan
+from sparring.training.matchmaking import SelfPlay
+from sparring.training.trainee import Trainee, new_agent
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 

@@ -9,8 +9,7 @@ from sparring.core.game import Space
 from sparring.learners import losses
 from sparring.learners.fitting import DenseFitter
 from sparring.learners.torch_fitting import TorchFitter
-from sparring.players import sampling
-from sparring.players.networks import Architecture, make_network
+from sparring.networks import Architecture, make_network, sampling
 
 SPACE = Space("test/1", (7,), (3, 5, 2), arguments=((1,), (2,), ()))
 SIZES, PARTS, ROWS = np.array(SPACE.actions), sampling.parts(SPACE.actions), 150

@@ -9,17 +9,10 @@ from training.test_runs import Crash, crash_at, history
 import sparring
 from sparring.storage import tensors
 from sparring.storage.run import Run
-from sparring.workflows.training.league import League
-from sparring.workflows.training.payoffs import (
-    BOT,
-    LEAGUE_EXPLOITER,
-    MAIN,
-    MAIN_EXPLOITER,
-    Payoffs,
-    pfsp,
-)
-from sparring.workflows.training.plan import Plan
-from sparring.workflows.training.trainee import Trainee, new_agent
+from sparring.training.config import Plan
+from sparring.training.league import League
+from sparring.training.payoffs import BOT, LEAGUE_EXPLOITER, MAIN, MAIN_EXPLOITER, Payoffs, pfsp
+from sparring.training.trainee import Trainee, new_agent
 
 GAME = "rps,rounds=1"
 SMALL = {"slots": 128, "rollout": 4, "table_players": 6, "table_matches": 20, "final_matches": 10}

@@ -6,7 +6,7 @@ import torch
 from training import own_networks
 
 import sparring
-from sparring.players.networks import Architecture, make_network
+from sparring.networks import Architecture, make_network
 from sparring.registry import make_game
 
 SMALL = {"steps": 1500, "slots": 16, "rollout": 8, "evaluate_matches": 0, "final_matches": 20}

@@ -9,11 +9,11 @@ import pytest
 import support
 
 import sparring
-from sparring.core import compiled, files, trust
 from sparring.learners import LEARNERS
 from sparring.storage import outputs
+from sparring.support import compiled, files, trust
+from sparring.training.settings import PoolSettings, Routine
 from sparring.workflows.rewards.search import search_rewards
-from sparring.workflows.training.routine import PoolSettings, Routine
 
 SMALL = {"steps": 16, "slots": 2, "rollout": 4, "evaluate_matches": 0, "final_matches": 1}
 MODEL = "llm:none,url=http://127.0.0.1:9/v1"  # It is never asked.

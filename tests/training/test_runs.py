@@ -14,8 +14,8 @@ from support import cli, cli_json, command
 from training import puzzles
 
 import sparring
-from sparring.core import files
 from sparring.storage.run import Run
+from sparring.support import files
 
 PUZZLE = f"py:{puzzles.__file__}:Puzzle"
 QUICK = {"evaluate_matches": 4, "final_matches": 4}

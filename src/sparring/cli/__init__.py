@@ -10,7 +10,8 @@ from typing import Annotated
 
 import typer
 
-from sparring.core.errors import SparringError, describe
+from sparring.reporting.tables import printable
+from sparring.support.errors import SparringError, describe
 
 COMMANDS = (
     "games",
@@ -66,7 +67,7 @@ class _Notes(logging.Handler):
     """Writes to whatever standard error is at the time: a progress bar may stand in for it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr)
+        print(*map(printable, record.getMessage().split("\n")), sep="\n", file=sys.stderr)
 
 
 def _print_version(asked: bool) -> None:

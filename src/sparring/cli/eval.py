@@ -6,7 +6,7 @@ import typer
 
 from sparring.cli.common import GameName, Json, Seat, Seed, Trust, Workers, print_json
 from sparring.cli.playing import OpponentName, PlayerName, playing
-from sparring.core.errors import InputError
+from sparring.support.errors import InputError
 
 
 def command(
@@ -41,7 +41,7 @@ def command(
     """Measure a player's win rate, with its 95% interval."""
     from sparring.evaluation.evaluate import evaluate
     from sparring.evaluation.sequential import SPRT
-    from sparring.reporting.evaluation import print_evaluation, print_warnings
+    from sparring.reporting.evaluation import print_evaluation
 
     given = {"margin": margin, "alpha": alpha, "beta": beta}
     settings = {key: value for key, value in given.items() if value is not None}
@@ -57,7 +57,6 @@ def command(
             seat=seat,
             workers=workers,
             sprt=sprt and SPRT(**settings),
-            warn=False,
             trust=trust,
             on_progress=on_progress,
         )
@@ -65,5 +64,4 @@ def command(
         print_json(evaluation.as_json())
     else:
         print_evaluation(evaluation)
-    print_warnings(evaluation)
     evaluation.require_measured()

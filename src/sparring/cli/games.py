@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sparring.cli.common import Json, print_json
-from sparring.core.errors import install_hint
+from sparring.support.errors import install_hint
 
 if TYPE_CHECKING:
     from sparring.registry import Kind
@@ -51,9 +51,9 @@ def _listing() -> dict[str, Any]:
 
 
 def _description(text: str, algo: str) -> dict[str, Any]:
-    from sparring.core.names import parse
     from sparring.registry import GAMES, make_game
-    from sparring.workflows.training.plan import Plan, read_algo
+    from sparring.support.names import parse
+    from sparring.training.config import Plan, read_algo
 
     name = parse(text, GAMES)
     entry = _entry(name.kind, GAMES[name.kind]) if name.kind in GAMES else {}

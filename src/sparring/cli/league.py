@@ -43,9 +43,9 @@ def command(
     json: Json = False,
 ) -> None:
     """Train a league of main agents and exploiters, and find its Nash mixture."""
-    from sparring.core.trust import trusting
+    from sparring.support.trust import trusting
+    from sparring.training.config import Plan
     from sparring.workflows.league import found
-    from sparring.workflows.training.plan import Plan
 
     plan = Plan.of(locals(), bots=bots or [], steps=read_steps(steps), settings=read_sets(sets))
     with trusting(trust):

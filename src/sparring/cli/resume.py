@@ -7,7 +7,7 @@ import typer
 from sparring.cli import rewards
 from sparring.cli.common import AllowChanges, Json, Ray, Trust
 from sparring.cli.train import Minutes, Steps, read_steps, show
-from sparring.core.errors import InputError
+from sparring.support.errors import InputError
 
 
 def command(

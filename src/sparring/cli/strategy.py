@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sparring.cli.common import Json, print_json
-from sparring.core.errors import InputError
+from sparring.support.errors import InputError
 
 if TYPE_CHECKING:
     from sparring.games.starcraft.replays import Replay

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sparring.cli.common import GameName, Json, Seat, Seed, Trust, Workers, print_json
-from sparring.core.errors import InputError
+from sparring.support.errors import InputError
 
 if TYPE_CHECKING:
     from sparring.workflows.train import Training
@@ -67,9 +67,9 @@ def command(
     json: Json = False,
 ) -> None:
     """Train an agent, and measure it on fresh matches."""
-    from sparring.core.trust import trusting
+    from sparring.support.trust import trusting
+    from sparring.training.config import Plan
     from sparring.workflows.train import begin
-    from sparring.workflows.training.plan import Plan
 
     plan = Plan.of(locals(), steps=read_steps(steps), settings=read_sets(sets))
     with trusting(trust):
@@ -77,7 +77,7 @@ def command(
 
 
 def read_steps(text: str | None) -> int | None:
-    from sparring.core.names import read_integer
+    from sparring.support.names import read_integer
 
     return None if text is None else read_integer("steps", text)
 
@@ -96,7 +96,7 @@ def show(work: Callable[[Any], "Training"], json: bool) -> None:
     """Do a training with its progress in view, and print the result."""
     from sparring.reporting.evaluation import print_warnings
     from sparring.reporting.training import training_progress
-    from sparring.workflows.training.process import Interrupted
+    from sparring.training.process import Interrupted
 
     try:
         with training_progress() as on_progress, contextlib.redirect_stdout(sys.stderr):

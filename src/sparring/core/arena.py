@@ -9,13 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from sparring.core import rows, seeds
-from sparring.core.errors import Failure, SparringError, describe
 from sparring.core.game import IDLE, RUNNING, TIME_LIMIT, Deals, Game, Space
-from sparring.core.names import check_range
 from sparring.core.player import Choice, Forfeit, Player, Turn, as_actions, is_slow
 from sparring.core.results import NOBODY, Results, Schedule
-from sparring.core.state import prefixed, section
 from sparring.core.trajectory import Recorder
+from sparring.support.errors import Failure, SparringError, describe
+from sparring.support.names import check_range
+from sparring.support.state import prefixed, section
 
 MAX_SLOTS = 2**16
 _TABLE_ARRAYS = ("status", "waiting", "returns", "outcomes", "stats")

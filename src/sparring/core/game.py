@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparring.core.errors import InputError, unknown
-from sparring.core.names import Name
+from sparring.support.errors import InputError, unknown
+from sparring.support.names import Name
 
 if TYPE_CHECKING:
     from sparring.core.player import Player

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from sparring.core import seeds
-from sparring.core.errors import ATTEMPTS, TRANSIENT, InputError, SparringError, describe
 from sparring.core.game import DEFAULT_VIEW, Game, Space, Table
+from sparring.support.errors import ATTEMPTS, TRANSIENT, InputError, SparringError, describe
 
 
 @dataclass(slots=True)

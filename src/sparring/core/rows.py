@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sparring.core.compiled import jit
 from sparring.core.game import RUNNING
 from sparring.core.seeds import mix
+from sparring.support.compiled import jit
 
 
 @jit

@@ -6,7 +6,7 @@ A game's key is made from (seed, deal) and a player's from (seed, match, seat, d
 
 import numpy as np
 
-from sparring.core.compiled import jit
+from sparring.support.compiled import jit
 
 # Each purpose hashes its own tag in, so that no two share a stream of draws.
 DEAL, PLAYER, LINEUP, EVALUATION, WEIGHTS, LEARNER, TRAINING = range(1, 8)

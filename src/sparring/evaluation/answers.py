@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from sparring.core.arena import Arena
-from sparring.core.errors import InputError, SparringError, describe
 from sparring.core.game import DEFAULT_VIEW
 from sparring.core.player import Choice, Player, Turn, as_actions, is_slow
 from sparring.evaluation.schedules import Pairing
 from sparring.players.agent import AgentPlayer
+from sparring.support.errors import InputError, SparringError, describe
 
 _SLOTS = 16  # Few, so that slots are used again and memory that is never reset shows.
 _MAX_NUMBERS = 2**23  # Of observations and masks kept for one seat.

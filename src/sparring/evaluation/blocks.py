@@ -6,12 +6,12 @@ from contextlib import closing
 import numpy as np
 
 from sparring.core.arena import Arena
-from sparring.core.errors import ATTEMPTS
 from sparring.core.results import Results
 from sparring.evaluation.schedules import Pairing, Seat, pair_up
-from sparring.jobs.job import Job
-from sparring.jobs.pool import run_jobs
-from sparring.registry import GameLike, PlayerLike, quietly
+from sparring.parallel.job import Job
+from sparring.parallel.pool import run_jobs
+from sparring.registry import GameLike, PlayerLike
+from sparring.support.errors import ATTEMPTS
 
 Given = tuple[GameLike, PlayerLike, PlayerLike | None, Seat]  # The arguments of `pair_up`.
 Stream = Generator[Results, None, None]
@@ -68,10 +68,4 @@ def play_in_workers(
 
 def play_block(given: Given, block: tuple[int, int, int], seed: int, slots: int | None) -> Stream:
     """The job of playing the matches in `range(*block)`."""
-    return play(remake(given), np.arange(*block), seed, slots)
-
-
-def remake(given: Given) -> Pairing:
-    """Make a pairing for a job, without repeating the notes that were shown as it was planned."""
-    with quietly():
-        return pair_up(*given)
+    return play(pair_up(*given), np.arange(*block), seed, slots)

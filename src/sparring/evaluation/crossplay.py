@@ -12,25 +12,25 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core import user_code
-from sparring.core.documents import json_object
-from sparring.core.errors import InputError
-from sparring.core.files import file_digest, write_atomically
 from sparring.core.game import Game
-from sparring.core.mirror import locate, origin
-from sparring.core.names import whole_number
 from sparring.core.player import Player
 from sparring.core.results import Results, enough_finished
 from sparring.evaluation import blocks, identity
 from sparring.evaluation.evaluate import MAX_MATCHES
 from sparring.evaluation.intervals import by_deal, effective_trials, score_interval
 from sparring.evaluation.labels import player_label
-from sparring.evaluation.schedules import BOTH, misfit
+from sparring.evaluation.schedules import BOTH, misfit, pair_up
 from sparring.evaluation.standings import CrossPlay, Entrant, Meeting
 from sparring.evaluation.summary import own, summarise
-from sparring.jobs.job import Job
-from sparring.jobs.pool import count_workers, run_jobs
-from sparring.registry import GameLike, PlayerLike, make_game, make_player
+from sparring.parallel.job import Job
+from sparring.parallel.pool import count_workers, run_jobs
+from sparring.registry import GameLike, PlayerLike, make_game, make_player, warn_of_other_games
+from sparring.support import user_code
+from sparring.support.documents import json_object
+from sparring.support.errors import InputError
+from sparring.support.files import file_digest, write_atomically
+from sparring.support.mirror import locate, origin
+from sparring.support.names import whole_number
 
 MATCHES = 200
 
@@ -61,6 +61,7 @@ def cross_play(
         raise InputError(f"{made.name} has one seat, so players cannot meet; use `sparring eval`.")
     field = [make_player(player, made) for player in players]
     entrants = _entrants(made, field)
+    warn_of_other_games(made, field)
     labels = [player_label(*both) or both[1].name for both in zip(players, field, strict=True)]
     rules = identity.of_game(made)
     identities = [
@@ -115,7 +116,7 @@ def meet(
     given: blocks.Given, matches: int, seed: int, code: Sequence[Path]
 ) -> tuple[Meeting, dict[str, str]]:
     """The job of playing one pair. It also gives the digests of the files that `code` has read."""
-    pairing = blocks.remake(given)
+    pairing = pair_up(*given)
     results = Results.join(list(blocks.play(pairing, np.arange(matches), seed)))
     evaluation = summarise(pairing, results, seed)
     scores = (1 + own(results.outcomes, evaluation.seats)) / 2

@@ -12,7 +12,7 @@ import numpy as np
 
 from sparring.core.game import Space
 from sparring.evaluation.answers import Answers
-from sparring.players import sampling
+from sparring.networks import sampling
 from sparring.players.agent import Agent
 
 TOLERANCE = 1e-3  # In a probability: far above float32's rounding, far below a real change.

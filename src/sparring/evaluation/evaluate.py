@@ -6,15 +6,15 @@ from contextlib import closing
 
 import numpy as np
 
-from sparring.core.names import whole_number
 from sparring.core.results import Results
-from sparring.core.trust import takes_trust
 from sparring.evaluation import blocks
 from sparring.evaluation.schedules import Pairing, Seat, pair_up
 from sparring.evaluation.sequential import SPRT, UNDECIDED, SequentialTest
 from sparring.evaluation.summary import Evaluation, own_outcomes, summarise
-from sparring.jobs.pool import MAX_WORKERS
+from sparring.parallel.pool import MAX_WORKERS
 from sparring.registry import GameLike, PlayerLike
+from sparring.support.names import whole_number
+from sparring.support.trust import takes_trust
 
 MATCHES, SEQUENTIAL_MATCHES, MAX_MATCHES = 1_000, 100_000, 10_000_000
 
@@ -43,7 +43,8 @@ def evaluate(
     `seat`, the player takes in turn each seat that suits it and its opponent. With `sprt`,
     `matches` is a limit (100,000 by default), and play stops once it is settled whether the
     player is the better one. Neither `workers` nor `slots`, the number of matches that each plays
-    at once, changes a result. `warn` logs failed and copied matches. `on_progress` is told how
+    at once, changes a result. `warn` logs failed and copied matches, and agents from other games.
+    `on_progress` is told how
     many matches are finished, and of how many.
     """
     if matches is None:
@@ -52,7 +53,7 @@ def evaluate(
     seed = whole_number("seed", seed, 0)
     workers = min(whole_number("workers", workers, 1, MAX_WORKERS), matches)
 
-    pairing = pair_up(game, player, opponent, seat)
+    pairing = pair_up(game, player, opponent, seat, warn)
     test = SequentialTest(SPRT() if sprt is True else sprt, pairing.paired) if sprt else None
 
     if workers == 1:

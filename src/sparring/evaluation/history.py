@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sparring.core.errors import InputError, describe
-from sparring.core.privacy import without_secrets
 from sparring.evaluation.agreement import Rate, chance_of_wins
 from sparring.evaluation.findings import Checkpoint
 from sparring.evaluation.schedules import seat_option
 from sparring.evaluation.summary import is_measured, read_evaluation
 from sparring.storage.run import Run
+from sparring.support.errors import InputError, describe
+from sparring.support.privacy import without_secrets
 
 _WINDOW = 200  # Training's figure counts its latest matches, at least this many if there are.
 _NOTEWORTHY = 0.01  # A legitimate difference is explained from this p-value down.

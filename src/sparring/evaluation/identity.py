@@ -14,18 +14,18 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core import user_code
-from sparring.core.errors import InputError
-from sparring.core.files import file_digest
 from sparring.core.game import Game
-from sparring.core.names import PLAYER_KINDS, Name, parse
 from sparring.core.player import Player
-from sparring.core.privacy import is_secret, without_home
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.mix import Mix
 from sparring.players.scripted import Restricted
 from sparring.registry import GAMES
 from sparring.storage.inputs import OUTPUT_OPTIONS, files_of, module_of
+from sparring.support import user_code
+from sparring.support.errors import InputError
+from sparring.support.files import file_digest
+from sparring.support.names import PLAYER_KINDS, Name, parse
+from sparring.support.privacy import is_secret, without_home
 
 VERSION = 1  # Of how identities are made. One of another version counts as unknown.
 GO_ON = "pass --allow-changes (in Python, allow_changes=True) to go on, which is recorded."

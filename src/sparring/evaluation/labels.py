@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sparring.core.errors import InputError
-from sparring.core.names import parse
 from sparring.core.player import Player
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.mix import Mix
 from sparring.players.scripted import Restricted
+from sparring.support.errors import InputError
+from sparring.support.names import parse
 
 
 def player_label(given: Any, player: Player) -> str | None:

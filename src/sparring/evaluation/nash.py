@@ -11,7 +11,7 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import linprog, nnls
 from scipy.special import logsumexp, softmax
 
-from sparring.core.errors import Failure
+from sparring.support.errors import Failure
 
 _NEGLIGIBLE = 1e-6
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sparring.core.errors import Failure, InputError, SparringError, describe
 from sparring.core.game import DEFAULT_VIEW
 from sparring.core.player import Player, Turn
+from sparring.support.errors import Failure, InputError, SparringError, describe
 
 Members = list[tuple[float, Player]]
 

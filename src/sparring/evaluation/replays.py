@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import InputError
 from sparring.core.game import Game, Table
-from sparring.core.names import parse
 from sparring.core.player import Forfeit, Player, Turn
-from sparring.core.trust import is_trusting
 from sparring.evaluation.rollout import Rollout, Spectator, play_one
 from sparring.evaluation.schedules import Pairing, Seat, pair_up
 from sparring.registry import GAMES, GameLike, PlayerLike, make_game
 from sparring.storage.replay import Replay, Rows, from_document, read_document
+from sparring.support.errors import InputError
+from sparring.support.names import parse
+from sparring.support.trust import is_trusting
 
 ReplayLike = Replay | str | os.PathLike[str]
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sparring.core.arena import Arena
-from sparring.core.errors import InputError
 from sparring.core.game import TIME_LIMIT, Space, Table
-from sparring.core.names import check_range
 from sparring.core.player import Turn
 from sparring.core.results import Results
-from sparring.core.trust import takes_trust
 from sparring.evaluation.evaluate import whole_number
 from sparring.evaluation.schedules import BOTH, Pairing, pair_up
-from sparring.games.spaces import shown
+from sparring.games.adapters.spaces import shown
 from sparring.registry import GameLike, PlayerLike
+from sparring.support.errors import InputError
+from sparring.support.names import check_range
+from sparring.support.trust import takes_trust
 
 MAX_NUMBER = 2**62
 _Step = tuple[np.ndarray, np.ndarray, np.ndarray, float]
@@ -84,7 +84,7 @@ def rollout(
     if len(players) not in (1, 2):
         raise InputError(f"rollout takes a player for each seat, but got {len(players)}.")
     opponent = players[1] if len(players) == 2 else None
-    pairing = pair_up(game, players[0], opponent, BOTH if paired else 0)
+    pairing = pair_up(game, players[0], opponent, BOTH if paired else 0, warn=True)
     return play_one(pairing, seed=seed, match=match, deal=deal, discount=discount)
 
 

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from sparring.core import seeds
-from sparring.core.errors import InputError
 from sparring.core.game import Game
 from sparring.core.player import Player
 from sparring.core.results import Fixtures, Matches
-from sparring.registry import GameLike, PlayerLike, make_game, make_player
+from sparring.registry import GameLike, PlayerLike, make_game, make_player, warn_of_other_games
+from sparring.support.errors import InputError
 
 BOTH = "both"
 Seat = int | str | None  # 0, 1, BOTH, or None for the game's usual choice.
@@ -106,11 +106,22 @@ class Pairing:
 
 
 def pair_up(
-    game: GameLike, player: PlayerLike, opponent: PlayerLike | None = None, seat: Seat = None
+    game: GameLike,
+    player: PlayerLike,
+    opponent: PlayerLike | None = None,
+    seat: Seat = None,
+    warn: bool = False,
 ) -> Pairing:
-    """Return the pairing of these names or objects. The default opponent is `random`."""
+    """Return the pairing of these names or objects. The default opponent is `random`.
+
+    `warn` logs which agents were trained on another game.
+    """
     made = make_game(game)
     if made.seats == 1 and opponent is not None:
         raise InputError(f"{made.name} has one seat, so it takes no opponent; name one player.")
     sides = (player, "random" if opponent is None else opponent)[: made.seats]
-    return Pairing.of(made, [make_player(side, made) for side in sides], seat)
+    players = [make_player(side, made) for side in sides]
+    pairing = Pairing.of(made, players, seat)
+    if warn:
+        warn_of_other_games(made, players)
+    return pairing

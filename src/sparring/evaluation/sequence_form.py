@@ -7,13 +7,13 @@ Sequence 0 is the empty one. An information set's sequences, one per legal actio
 
 import numpy as np
 
-from sparring.core.compiled import jit
 from sparring.core.game import DEFAULT_VIEW, RUNNING
 from sparring.core.player import Player, Turn
 from sparring.evaluation.policies import Members, NotExact, policy
 from sparring.games.openspiel import OpenSpielGame
 from sparring.games.openspiel.tree import Tree
 from sparring.games.openspiel.tree_table import TreeTable
+from sparring.support.compiled import jit
 
 MAX_NODES = 2_000_000
 _BATCH = 4096

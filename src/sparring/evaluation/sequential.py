@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import InputError
+from sparring.support.errors import InputError
 
 BETTER, NOT_BETTER, UNDECIDED = "better", "not better", "undecided"
 

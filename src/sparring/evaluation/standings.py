@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import Failure
 from sparring.core.results import enough_finished
 from sparring.evaluation.intervals import wilson
+from sparring.support.errors import Failure
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import Failure
 from sparring.core.game import Game
 from sparring.core.results import Results, enough_finished
 from sparring.evaluation.copies import are_copies, digests, is_fixed
 from sparring.evaluation.intervals import mean_interval, win_interval
 from sparring.evaluation.schedules import Pairing
+from sparring.support.errors import Failure
 
 LISTED_FAILURES = 100  # In JSON, which a run folder keeps for every evaluation.
 

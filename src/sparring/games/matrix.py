@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.compiled import jit
-from sparring.core.errors import InputError
 from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, Deals, Game, Space, Table
-from sparring.core.names import Name
 from sparring.core.player import Player, Turn
 from sparring.games.payoffs import read_payoffs
 from sparring.games.tables import Payoffs
+from sparring.support.compiled import jit
+from sparring.support.errors import InputError
+from sparring.support.names import Name
 
 _HANDS = ("rock", "paper", "scissors")
 _RPS = np.array([[0.0, -1, 1], [1, 0, -1], [-1, 1, 0]])

@@ -5,14 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from sparring.core.errors import InputError
-from sparring.core.files import read_text
 from sparring.games.tables import Line, Payoffs, check_size, numbers
 from sparring.games.tables.arrays import is_array, read_arrays
 from sparring.games.tables.cells import is_label, read_cells, without_currency
 from sparring.games.tables.gambit import is_gambit, read_gambit
 from sparring.games.tables.labels import check_labels, split_labels
 from sparring.games.tables.lines import split_lines, unwrapped, without_comments
+from sparring.support.errors import InputError
+from sparring.support.files import read_text
 
 _FIRST_SEAT = re.compile(r"(?i)\brows?\b|\b(?:seat ?0|(?:player|p) ?(?:1|one|I))\b|(?-i:\bA\W*$)")
 _SECOND_SEAT = re.compile(

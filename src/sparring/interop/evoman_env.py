@@ -6,11 +6,11 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from sparring.core.errors import InputError, unknown
 from sparring.games.evoman import describe, frame
 from sparring.games.evoman.options import Options, enemy_number, new_fights
 from sparring.games.evoman.state import BUTTONS, SCREEN_WIDTH, SENSORS, WIDTH
 from sparring.games.evoman.views import PLAYER
+from sparring.support.errors import InputError, unknown
 
 # One look-up checks an action and packs it. 1, 1.0 and True are the same key.
 _BITS = {

@@ -8,11 +8,11 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from sparring.core.errors import InputError
-from sparring.core.trust import takes_trust
 from sparring.evaluation.schedules import Seat, pair_up
 from sparring.interop import outside
 from sparring.registry import GameLike, PlayerLike
+from sparring.support.errors import InputError
+from sparring.support.trust import takes_trust
 
 IllegalReward = float | Literal["worst"] | None
 
@@ -56,7 +56,7 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         illegal_reward: IllegalReward,
         render_mode: str | None,
     ) -> None:
-        pairing = pair_up(game, outside.Outside(), opponent, seat)
+        pairing = pair_up(game, outside.Outside(), opponent, seat, warn=True)
         self._space = pairing.game.space(pairing.seats[0])
         if self._space != pairing.game.space(pairing.seats[-1]):
             pairing = replace(pairing, seats=pairing.seats[:1])

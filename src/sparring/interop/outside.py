@@ -16,12 +16,12 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from sparring.core.arena import Arena
-from sparring.core.errors import Failure, InputError
 from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, Space
-from sparring.core.names import whole_number
 from sparring.core.player import Player, Turn, as_actions
 from sparring.evaluation.schedules import Pairing
-from sparring.games.spaces import shown
+from sparring.games.adapters.spaces import shown
+from sparring.support.errors import Failure, InputError
+from sparring.support.names import whole_number
 
 MAX_FAILURES = 100  # In a row. Beyond that a learner would be training on nothing.
 # Games state no bounds, and the libraries' checks warn of infinite ones.

@@ -7,11 +7,11 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from sparring.core.errors import InputError, require
 from sparring.core.game import Game, Space
 from sparring.evaluation.schedules import Pairing
 from sparring.interop import outside
 from sparring.registry import GameLike, make_game
+from sparring.support.errors import InputError, require
 
 if TYPE_CHECKING:
     import pettingzoo

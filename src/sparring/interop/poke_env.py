@@ -10,9 +10,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sparring import registry
-from sparring.core.errors import InputError, require
-from sparring.core.names import parse
-from sparring.core.trust import takes_trust
 from sparring.games.pokemon.dex import Dex
 from sparring.games.pokemon.dex import load as load_dex
 from sparring.games.pokemon.features.encode import encoder_for
@@ -20,6 +17,9 @@ from sparring.games.pokemon.formats import find_format, read_team, shipped_team
 from sparring.games.pokemon.game import SPACE
 from sparring.games.pokemon.viewpoint import Viewpoint
 from sparring.players.agent import Agent
+from sparring.support.errors import InputError, require
+from sparring.support.names import parse
+from sparring.support.trust import takes_trust
 
 if not TYPE_CHECKING:
     require("poke_env", "pokemon")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from sparring.core.errors import Failure, InputError, describe, require
-from sparring.core.privacy import each_text, publishable
+from sparring.support.errors import Failure, InputError, describe, require
+from sparring.support.privacy import each_text, publishable
 
 # By default it also sends the command line, the script's path and the repository's state.
 _PRIVATE = {

@@ -10,13 +10,13 @@ import numpy as np
 
 from sparring import returns
 from sparring.core import seeds
-from sparring.core.errors import Failure
 from sparring.core.game import Space
-from sparring.core.settings import Settings, setting
-from sparring.core.state import prefixed, section
 from sparring.core.trajectory import Columns, Trajectory, closed
 from sparring.learners.fitting import make_fitter
-from sparring.players.networks import Network
+from sparring.networks import Network
+from sparring.support.errors import Failure
+from sparring.support.settings import Settings, setting
+from sparring.support.state import prefixed, section
 
 Metrics = dict[str, float]
 

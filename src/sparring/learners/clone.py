@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparring.core.settings import setting
 from sparring.core.trajectory import Trajectory
 from sparring.learners import losses
 from sparring.learners.base import Learner, LearnerSettings, Metrics, means
-from sparring.players import sampling
+from sparring.networks import sampling
+from sparring.support.settings import setting
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,14 +6,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sparring.core.errors import InputError
-from sparring.core.settings import setting
-from sparring.core.state import prefixed, section
 from sparring.core.trajectory import Columns, Trajectory
 from sparring.learners import losses
 from sparring.learners.base import Learner, LearnerSettings, Metrics, Setup, means
 from sparring.learners.replay import Replay
-from sparring.players.networks import Network
+from sparring.networks import Network
+from sparring.support.errors import InputError
+from sparring.support.settings import setting
+from sparring.support.state import prefixed, section
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.core.compiled import jit
-from sparring.core.errors import Failure
-from sparring.core.state import numbered, sections
-from sparring.players.networks import Network, dense
-from sparring.players.networks.matmul import aligned
+from sparring.networks import Network
+from sparring.networks.fast import dense
+from sparring.networks.fast.matmul import aligned
+from sparring.support.compiled import jit
+from sparring.support.errors import Failure
+from sparring.support.state import numbered, sections
 
 BETAS, EPSILON = (0.9, 0.999), 1e-6  # Adam's.
 

@@ -6,7 +6,7 @@ of probability 0, as every illegal one is, gets no gradient unless it is the one
 
 import numpy as np
 
-from sparring.core.compiled import jit
+from sparring.support.compiled import jit
 
 
 @jit

@@ -6,9 +6,6 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from sparring.core.compiled import jit
-from sparring.core.settings import setting
-from sparring.core.state import prefixed, section
 from sparring.core.trajectory import Trajectory
 from sparring.learners import losses
 from sparring.learners.base import Learner, LearnerSettings, Metrics, Setup, means
@@ -19,8 +16,11 @@ from sparring.learners.fitting import (
     dense_forward,
     require_finite,
 )
-from sparring.players import sampling
-from sparring.players.networks import Network, dense
+from sparring.networks import Network, sampling
+from sparring.networks.fast import dense
+from sparring.support.compiled import jit
+from sparring.support.settings import setting
+from sparring.support.state import prefixed, section
 
 _METRICS = ("policy_loss", "value_loss", "entropy", "magnet_kl", "kl", "clipped", "gradient_norm")
 

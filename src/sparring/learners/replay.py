@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sparring.core.errors import InputError
 from sparring.core.game import Space
 from sparring.core.trajectory import Columns, Trajectory
+from sparring.support.errors import InputError
 
 MAX_BYTES = 2**30  # The buffer is part of the state that a run saves.
 

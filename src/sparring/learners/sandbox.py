@@ -10,7 +10,7 @@ import sys
 import warnings
 from typing import Any
 
-from sparring.core.errors import require
+from sparring.support.errors import require
 
 MAX_SOURCE = 100_000  # Characters.
 MAX_MEMORY = 256 * 2**20

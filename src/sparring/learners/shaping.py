@@ -11,8 +11,8 @@ from typing import Self
 
 import numpy as np
 
-from sparring.core.errors import InputError
 from sparring.learners.sandbox import CodeError, Sandbox, parse
+from sparring.support.errors import InputError
 
 LARGEST = 1e9  # Its square still fits a float32.
 MAX_COMPONENTS = 32

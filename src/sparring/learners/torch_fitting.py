@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
-from sparring.core.errors import InputError, describe
-from sparring.core.state import section
 from sparring.learners.fitting import BETAS, EPSILON, Fitter, require_finite
-from sparring.players.networks import Network
-from sparring.players.networks.torch_network import make_module, run, weights_of
+from sparring.networks import Network
+from sparring.networks.torch_network import make_module, run, weights_of
+from sparring.support.errors import InputError, describe
+from sparring.support.state import section
 
 
 def open_device(name: str) -> torch.device:

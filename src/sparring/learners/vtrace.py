@@ -8,14 +8,13 @@ import numpy as np
 
 from sparring import returns
 from sparring.core.game import Space
-from sparring.core.settings import setting
-from sparring.core.state import prefixed, section
 from sparring.core.trajectory import Columns, Trajectory, closed
 from sparring.learners import losses
 from sparring.learners.base import Learner, LearnerSettings, Metrics, Setup, chunks, means, spans
 from sparring.learners.fitting import make_fitter
-from sparring.players import sampling
-from sparring.players.networks import Architecture, Network, make_network
+from sparring.networks import Architecture, Network, make_network, sampling
+from sparring.support.settings import setting
+from sparring.support.state import prefixed, section
 
 GAME = "game"  # The name of the game's own reward.
 

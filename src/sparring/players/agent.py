@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparring.core import seeds
-from sparring.core.errors import InputError
 from sparring.core.game import Game, Space
 from sparring.core.player import Choice, Player, Turn
-from sparring.games.spaces import Codec, Features, codec_of
-from sparring.players import own_observations, sampling
-from sparring.players.networks import Network
+from sparring.games.adapters.spaces import Codec, Features, codec_of
+from sparring.networks import Network, sampling
+from sparring.players import own_observations
+from sparring.support.errors import InputError
 
 Weights = list[dict[str, np.ndarray]]  # For each of an agent's networks.
 _ENVIRONMENTS = ("gym:", "pettingzoo:")  # How the names of their features begin.

@@ -7,20 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core import trust
-from sparring.core.errors import Failure, InputError, SparringError, describe, unknown
-from sparring.core.files import write_atomically
 from sparring.core.game import Space
-from sparring.core.mirror import locate
-from sparring.core.names import Name
-from sparring.core.privacy import each_text, without_home, without_secrets
-from sparring.core.state import Arrays, section
-from sparring.players import sampling
+from sparring.networks import Architecture, Network, make_network, sampling
 from sparring.players.agent import Agent
-from sparring.players.networks import Architecture, Network, make_network
 from sparring.players.scripted import allowed_mask, read_actions
 from sparring.storage import tensors
 from sparring.storage.run import Run
+from sparring.support import trust
+from sparring.support.errors import Failure, InputError, SparringError, describe, unknown
+from sparring.support.files import write_atomically
+from sparring.support.mirror import locate
+from sparring.support.names import Name
+from sparring.support.privacy import each_text, without_home, without_secrets
+from sparring.support.state import Arrays, section
 
 ZOO = Path(__file__).parent.parent / "zoo"
 _PROBE_TOLERANCE = 1e-3  # Far above the rounding of another processor, far below a real change.

@@ -6,16 +6,16 @@ import unicodedata
 
 import numpy as np
 
-from sparring.core.errors import InputError
-from sparring.core.files import MAX_SMALL_BYTES, read_bytes, read_text
 from sparring.core.game import Game
-from sparring.core.names import Name
 from sparring.core.player import Player, Turn
 from sparring.games.evoman import EvoMan
 from sparring.games.evoman.controller import check_finite, check_length, decide
 from sparring.games.evoman.state import ENEMIES
 from sparring.games.evoman.views import COURSE_VIEW, ENEMY, MOST_MOVES
 from sparring.games.tables.lines import SPREADSHEET_ERROR
+from sparring.support.errors import InputError
+from sparring.support.files import MAX_SMALL_BYTES, read_bytes, read_text
+from sparring.support.names import Name
 
 ENEMY_OUTPUTS = 4  # The course's enemy controller uses no more of its five.
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf(inity)?)", re.IGNORECASE)

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import Failure, InputError
 from sparring.core.game import Game
-from sparring.core.names import Name
 from sparring.core.player import Player, Turn
 from sparring.players.moves import numbered, terms
+from sparring.support.errors import Failure, InputError
+from sparring.support.names import Name
 
 _ENDINGS = {1: "You won.", 0: "You drew.", -1: "You lost.", None: "The match ended in an error."}
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from sparring.core.errors import Failure, InputError
 from sparring.core.game import Game
 from sparring.core.player import Player, Turn
 from sparring.storage.mixes import MAX_MEMBERS
+from sparring.support.errors import Failure, InputError
 
 
 class Mix(Player):

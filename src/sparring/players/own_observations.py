@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sparring.games.spaces import Codec, Features, mask_in
+from sparring.games.adapters.spaces import Codec, Features, mask_in
 
 
 def are_own(codec: Codec, given: Any) -> bool:

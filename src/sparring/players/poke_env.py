@@ -1,12 +1,12 @@
 """`poke-env:MODULE:CLASS`: the user's own poke-env player, unchanged."""
 
-from sparring.core.errors import InputError, require
 from sparring.core.game import Game
-from sparring.core.loading import load_object
-from sparring.core.names import Name
 from sparring.core.player import Player
-from sparring.core.user_code import making
 from sparring.games.pokemon import PokemonGame
+from sparring.support.errors import InputError, require
+from sparring.support.loading import load_object
+from sparring.support.names import Name
+from sparring.support.user_code import making
 
 
 def make(name: Name, game: Game) -> Player:

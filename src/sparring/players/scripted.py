@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import InputError, unknown
 from sparring.core.game import Game, Space
-from sparring.core.names import Name
 from sparring.core.player import Choice, Player, Turn, as_actions, is_slow
-from sparring.players import sampling
+from sparring.networks import sampling
+from sparring.support.errors import InputError, unknown
+from sparring.support.names import Name
 
 
 class RandomPlayer(Player):

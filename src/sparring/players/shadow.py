@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import InputError
 from sparring.core.player import Choice, Player, Turn, is_slow
 from sparring.players.agent import Agent
+from sparring.support.errors import InputError
 
 
 class Shadowed(Player):

@@ -14,17 +14,17 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core import deadline, generators
-from sparring.core.errors import InputError, SparringError
 from sparring.core.game import Game
-from sparring.core.loading import load_object
-from sparring.core.names import Name
 from sparring.core.player import Choice, Player, RowPlayer, Turn, as_actions, is_slow, retried
-from sparring.games.environments import build, keywords, timeout
-from sparring.games.guarded import call, located
-from sparring.games.spaces import Features, codec_of, is_ambiguous, shown
+from sparring.games.adapters.environments import build, keywords, timeout
+from sparring.games.adapters.guarded import call, located
+from sparring.games.adapters.spaces import Features, codec_of, is_ambiguous, shown
 from sparring.players import sb3
 from sparring.players.agent import Agent, AgentPlayer
+from sparring.support import deadline, generators
+from sparring.support.errors import InputError, SparringError
+from sparring.support.loading import load_object
+from sparring.support.names import Name
 
 # What a plain policy may ask for after the observation, by the name of its parameter.
 _OFFERED = {

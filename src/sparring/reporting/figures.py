@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ParamSpec
 
-from sparring.core.privacy import publishable
 from sparring.reporting.tables import printable
+from sparring.support.privacy import publishable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,11 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sparring.core.errors import InputError
 from sparring.registry import make_game
 from sparring.storage.outputs import Outputs
 from sparring.storage.run import Run
 from sparring.storage.study import StudyRun
+from sparring.support.errors import InputError
 
 if TYPE_CHECKING:
     from sparring.games.evoman import EvoMan

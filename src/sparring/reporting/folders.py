@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from sparring.core.errors import InputError
+from sparring.support.errors import InputError
 
 
 def output_folder(out: str | os.PathLike[str] | None) -> Path | None:

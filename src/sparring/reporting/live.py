@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sparring.core.errors import require
 from sparring.interop.wandb import read_project, start_wandb
 from sparring.storage.run import Run
+from sparring.support.errors import require
 
 Show = Callable[[Mapping[str, Any]], None]
 _NO_FIGURES = ("step", "seed")

@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from sparring.core.errors import Failure, InputError, describe, require
-from sparring.core.files import write_atomically
 from sparring.core.game import Table
-from sparring.core.names import check_range
 from sparring.core.player import Turn
 from sparring.evaluation.replays import ReplayLike, open_replay, play_back
 from sparring.evaluation.rollout import Rollout, Spectator
 from sparring.games.film import ENDING, RATE, Caption, Film, Filmed
 from sparring.registry import GameLike, make_game
+from sparring.support.errors import Failure, InputError, describe, require
+from sparring.support.files import write_atomically
+from sparring.support.names import check_range
 
 SUFFIXES = (".mp4", ".gif")
 MAX_FRAMES = 3600 * RATE  # An hour.

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from sparring.core import user_code
-from sparring.core.errors import InputError
-from sparring.core.mirror import locate
-from sparring.core.names import FILE, PLAYER_KINDS, Name, parse
-from sparring.core.privacy import is_secret
 from sparring.storage import sb3_files, tensors
 from sparring.storage.mixes import read_members
 from sparring.storage.run import Run
+from sparring.support import user_code
+from sparring.support.errors import InputError
+from sparring.support.mirror import locate
+from sparring.support.names import FILE, PLAYER_KINDS, Name, parse
+from sparring.support.privacy import is_secret
 
 FOLDER_OPTIONS = ("replays", "playback")  # Those of a name's options that read a whole folder.
 OUTPUT_OPTIONS = ("transcripts", "record")

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sparring.core.documents import json_object
-from sparring.core.errors import InputError
-from sparring.core.files import append, cannot_write, write_atomically
 from sparring.storage.outputs import copy_aside
+from sparring.support.documents import json_object
+from sparring.support.errors import InputError
+from sparring.support.files import append, cannot_write, write_atomically
 
 log = logging.getLogger(__name__)
 

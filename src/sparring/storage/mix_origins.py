@@ -8,9 +8,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from sparring.core.documents import json_object
-from sparring.core.errors import InputError
-from sparring.core.mirror import locate
+from sparring.support.documents import json_object
+from sparring.support.errors import InputError
+from sparring.support.mirror import locate
 
 TABLE = "tournament.json"
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sparring.core.errors import InputError, unknown
-from sparring.core.files import MAX_SMALL_BYTES, read_text
-from sparring.core.mirror import locate
-from sparring.core.names import FILE, PLAYER_KINDS, Name, parse, read_number
 from sparring.storage import mix_origins
 from sparring.storage.tensors import FORMAT, check_format
+from sparring.support.errors import InputError, unknown
+from sparring.support.files import MAX_SMALL_BYTES, read_text
+from sparring.support.mirror import locate
+from sparring.support.names import FILE, PLAYER_KINDS, Name, parse, read_number
 
 MAX_MEMBERS = 1024
 _CODE_KINDS, _FILELESS_KINDS = ("py", "poke-env"), ("zoo", "bot", "llm")

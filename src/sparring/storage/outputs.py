@@ -8,9 +8,10 @@ import shutil
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from sparring.core.documents import json_object, write_json
-from sparring.core.errors import InputError
-from sparring.core.files import (
+from sparring.storage import tensors
+from sparring.support.documents import json_object, write_json
+from sparring.support.errors import InputError
+from sparring.support.files import (
     cache_fault,
     cache_folder,
     cannot_write,
@@ -18,7 +19,6 @@ from sparring.core.files import (
     is_text,
     write_atomically,
 )
-from sparring.storage import tensors
 
 Content = bytes | str | Path  # A path stands for that file's content, which is read when needed.
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sparring.core.errors import InputError
-from sparring.core.files import MAX_TEXT_BYTES, read_text, write_atomically
 from sparring.storage.tensors import FORMAT, check_format
+from sparring.support.errors import InputError
+from sparring.support.files import MAX_TEXT_BYTES, read_text, write_atomically
 
 KIND = "replay"
 Rows = list[list[int]]

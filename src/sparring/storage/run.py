@@ -15,14 +15,14 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.documents import damaged, read_json, write_json
-from sparring.core.errors import InputError, unknown
-from sparring.core.files import PARTIAL, cannot_write, write_atomically
-from sparring.core.mirror import locate
-from sparring.core.names import read_integer
-from sparring.core.user_code import working_in
 from sparring.storage import tensors
 from sparring.storage.logs import Log
+from sparring.support.documents import damaged, read_json, write_json
+from sparring.support.errors import InputError, unknown
+from sparring.support.files import PARTIAL, cannot_write, write_atomically
+from sparring.support.mirror import locate
+from sparring.support.names import read_integer
+from sparring.support.user_code import working_in
 
 LOCK = ".lock"
 State = tuple[dict[str, Any], tensors.Tensors]

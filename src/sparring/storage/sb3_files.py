@@ -5,8 +5,8 @@ import os
 import re
 from pathlib import Path
 
-from sparring.core.mirror import locate
-from sparring.core.names import Name
+from sparring.support.mirror import locate
+from sparring.support.names import Name
 
 STATISTICS = "vecnormalize"  # The option that names them.
 _SPELLINGS = re.compile(r"vec_?norm(ali[sz]e)?|[\W_]", re.IGNORECASE)

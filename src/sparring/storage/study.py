@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from sparring.core import documents
-from sparring.core.errors import InputError
 from sparring.core.results import enough_finished
 from sparring.storage import tensors
 from sparring.storage.run import Run
+from sparring.support import documents
+from sparring.support.errors import InputError
 
 FINISHED, UNFINISHED, FAILED, WAITING = "finished", "unfinished", "failed", "waiting"
 RESULT = "result.json"  # In a run folder, once the run is finished: as `train --json`.

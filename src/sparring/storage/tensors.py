@@ -11,7 +11,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from sparring.core.errors import InputError
+from sparring.support.errors import InputError
 
 FORMAT = 1
 MAX_BYTES = 4 * 2**30

@@ -7,12 +7,8 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from sparring.core.documents import json_object, json_text
-from sparring.core.errors import InputError
 from sparring.core.game import Game
-from sparring.core.names import whole_number
 from sparring.core.player import Player
-from sparring.core.trust import Untrusted, takes_trust
 from sparring.evaluation import identity
 from sparring.evaluation.agreement import Rate, difference
 from sparring.evaluation.answers import ask_both
@@ -21,14 +17,18 @@ from sparring.evaluation.evaluate import MAX_MATCHES
 from sparring.evaluation.findings import Audit, Checkpoint, Copy
 from sparring.evaluation.history import History
 from sparring.evaluation.schedules import pair_up
-from sparring.jobs.job import Job
-from sparring.jobs.pool import MAX_WORKERS, run_jobs
+from sparring.parallel.job import Job
+from sparring.parallel.pool import MAX_WORKERS, run_jobs
 from sparring.players.agent import Agent
-from sparring.registry import GameLike, PlayerLike, make_player
+from sparring.registry import GameLike, PlayerLike, make_player, warn_of_other_games
 from sparring.reporting import audit as report
 from sparring.reporting.folders import output_folder
 from sparring.storage.outputs import Outputs
 from sparring.storage.run import Run
+from sparring.support.documents import json_object, json_text
+from sparring.support.errors import InputError
+from sparring.support.names import whole_number
+from sparring.support.trust import Untrusted, takes_trust
 from sparring.workflows.remeasure import Trial, play, samples
 
 MATCHES, _LOOPED_DECISIONS = 200, 5_000
@@ -84,6 +84,7 @@ def audit(
     made, seated = _open(trial, os.fspath(run))
     trial = replace(trial, changed=_changed(trial, history, made, seated))
     mine = None if player is None else make_player(player, made)
+    warn_of_other_games(made, [mine] if mine else [])
     for path in paths.values():
         try:
             trial.agent(path)

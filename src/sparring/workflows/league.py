@@ -4,15 +4,15 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from sparring.core.errors import InputError
-from sparring.core.trust import storing, takes_trust
 from sparring.evaluation.schedules import fitting_seats
-from sparring.jobs.actor import LIVE
-from sparring.jobs.pool import capacity
+from sparring.parallel.pool import capacity
 from sparring.registry import GameLike, PlayerLike, make_player
+from sparring.support.errors import InputError
+from sparring.support.trust import storing, takes_trust
+from sparring.training.actor import LIVE
+from sparring.training.config import Plan
+from sparring.training.loop import OnProgress
 from sparring.workflows.train import Training, begin
-from sparring.workflows.training.driver import OnProgress
-from sparring.workflows.training.plan import Plan
 
 _ALGOS = ("ppo", "vtrace")
 

@@ -4,13 +4,13 @@ import logging
 import queue
 import tempfile
 
-from sparring.core.compiled import awaits_caching
 from sparring.core.game import Game
 from sparring.evaluation.evaluate import evaluate
-from sparring.jobs.job import Job
-from sparring.jobs.local import Inbox, Worker
-from sparring.jobs.pool import capacity
-from sparring.players.networks import dense
+from sparring.networks.fast import dense
+from sparring.parallel.job import Job
+from sparring.parallel.local import Inbox, Worker
+from sparring.parallel.pool import capacity
+from sparring.support.compiled import awaits_caching
 
 log = logging.getLogger(__name__)
 

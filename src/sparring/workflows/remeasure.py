@@ -9,12 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from sparring.core import seeds
-from sparring.core.errors import InputError, SparringError
 from sparring.core.game import Game
-from sparring.core.names import FILE, Name
 from sparring.core.player import Player
-from sparring.core.privacy import without_home
-from sparring.core.trust import stored_in
 from sparring.evaluation.agreement import Rate, Sample, chance_of_wins, difference
 from sparring.evaluation.evaluate import evaluate
 from sparring.evaluation.findings import Checkpoint
@@ -23,9 +19,13 @@ from sparring.evaluation.schedules import Pairing, Seat, pair_up
 from sparring.evaluation.summary import Evaluation, own
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.agent_file import open_agent
-from sparring.registry import GameLike, PlayerLike, make_game, make_player, quietly
+from sparring.registry import GameLike, PlayerLike, make_game, make_player
 from sparring.storage.inputs import inputs_of
 from sparring.storage.run import Run
+from sparring.support.errors import InputError, SparringError
+from sparring.support.names import FILE, Name
+from sparring.support.privacy import without_home
+from sparring.support.trust import stored_in
 
 _FRESH, _PREDICT = range(2)
 _FEWEST_LOOPED = 40
@@ -53,11 +53,10 @@ class Trial:
         return seeds.derive(self.seed, _AUDIT, step, purpose)
 
     def table(self) -> tuple[Game, Player | None]:
-        with quietly():
-            with self._opening("game"):
-                game = make_game(self.game)
-            with self._opening("opponent"):
-                return game, None if self.opponent is None else make_player(self.opponent, game)
+        with self._opening("game"):
+            game = make_game(self.game)
+        with self._opening("opponent"):
+            return game, None if self.opponent is None else make_player(self.opponent, game)
 
     @contextmanager
     def _opening(self, role: str) -> Iterator[None]:

@@ -4,9 +4,9 @@ import os
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sparring.core.errors import InputError
 from sparring.games.starcraft.replays import Replay, find_replays, protocol, read_replay
 from sparring.storage.tensors import FORMAT
+from sparring.support.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sparring.core.documents import json_object, json_text
-from sparring.core.errors import InputError
-from sparring.core.names import FILE, PLAYER_KINDS, parse
-from sparring.core.trust import storing, takes_trust
 from sparring.evaluation.crossplay import MATCHES, cross_play
 from sparring.evaluation.standings import CrossPlay
-from sparring.jobs.pool import count_workers
+from sparring.parallel.pool import count_workers
 from sparring.registry import GameLike, PlayerLike, make_game
 from sparring.reporting import crossplay as report
 from sparring.reporting.folders import output_folder
@@ -24,6 +20,10 @@ from sparring.storage.mix_origins import TABLE, paths_from
 from sparring.storage.mixes import paths_in
 from sparring.storage.outputs import Outputs, refuse_inputs
 from sparring.storage.run import Run, slug, versions
+from sparring.support.documents import json_object, json_text
+from sparring.support.errors import InputError
+from sparring.support.names import FILE, PLAYER_KINDS, parse
+from sparring.support.trust import storing, takes_trust
 
 MAX_PLAYERS = 512
 _LEDGER = ".tournament.written.json"

@@ -8,11 +8,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from sparring.core.errors import InputError
-from sparring.core.loading import code_pinned
-from sparring.core.mirror import origin
-from sparring.core.state import Arrays
-from sparring.core.trust import Untrusted, require_host, stored_in, storing, takes_trust
 from sparring.evaluation import identity
 from sparring.evaluation.schedules import Seat
 from sparring.evaluation.standings import CrossPlay
@@ -21,13 +16,18 @@ from sparring.interop.wandb import WandbFailure
 from sparring.registry import GameLike, PlayerLike
 from sparring.reporting.live import Boards
 from sparring.storage.run import Run
+from sparring.support.errors import InputError
+from sparring.support.loading import code_pinned
+from sparring.support.mirror import origin
+from sparring.support.state import Arrays
+from sparring.support.trust import Untrusted, require_host, stored_in, storing, takes_trust
+from sparring.training.config import Plan
+from sparring.training.league import League
+from sparring.training.loop import Driver, OnProgress
+from sparring.training.matchmaking import Matchmaker, SelfPlay
+from sparring.training.settings import LeagueSettings
+from sparring.training.trainee import Trainee, new_agent
 from sparring.workflows.rehearsal import rehearse
-from sparring.workflows.training.driver import Driver, OnProgress
-from sparring.workflows.training.league import League
-from sparring.workflows.training.matchmaking import Matchmaker, SelfPlay
-from sparring.workflows.training.plan import Plan
-from sparring.workflows.training.routine import LeagueSettings
-from sparring.workflows.training.trainee import Trainee, new_agent
 
 _WANDB = "the Weights & Biases project "
 

@@ -12,8 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import InputError
-from sparring.core.files import write_atomically
 from sparring.core.game import DEFAULT_VIEW, Table
 from sparring.core.player import Turn
 from sparring.evaluation.replays import open_replay, play_back, record_one
@@ -25,6 +23,8 @@ from sparring.reporting.video import SUFFIXES, Camera
 from sparring.storage.inputs import inputs_of
 from sparring.storage.outputs import is_replaceable, note_written, refuse_inputs, taken
 from sparring.storage.replay import Replay
+from sparring.support.errors import InputError
+from sparring.support.files import write_atomically
 
 _TEXT, _PAGE, _REPLAY = ("", ".txt", ".log"), (".html", ".htm"), ".json"
 _PLAIN_PAGE = """<!doctype html>
@@ -63,7 +63,7 @@ def watch(
     """
 
     def play(spectators: Sequence[Spectator]) -> tuple[Rollout, Replay]:
-        pairing = pair_up(game, player, opponent, seat)
+        pairing = pair_up(game, player, opponent, seat, warn=True)
         return record_one(pairing, seed=seed, match=match, spectators=spectators)
 
     return _show(play, out, scale, (game, player, opponent))

@@ -4,9 +4,9 @@
 them at a table. `controller` is the network that the EvoMan course evolves.
 """
 
-from sparring.core.names import Name
 from sparring.games.evoman.game import EvoMan
 from sparring.games.evoman.options import Options, enemy_numbers
+from sparring.support.names import Name
 
 __all__ = ["EvoMan", "make"]
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.compiled import jit
 from sparring.core.game import OVER, RUNNING, TIME_LIMIT
 from sparring.games.evoman.frame import (
     deal,
@@ -18,6 +17,7 @@ from sparring.games.evoman.frame import (
 from sparring.games.evoman.physics import rule
 from sparring.games.evoman.state import FIGHT, SENSORS, Fight
 from sparring.games.evoman.views import ENEMY, HOLD_FRAMES, PLAYER, write_features
+from sparring.support.compiled import jit
 
 STATS = ("player_life", "enemy_life", "frames", "gain", "fitness", "double_knockout")
 NOBODY = -1

@@ -9,10 +9,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparring.core.compiled import jit
-from sparring.core.errors import InputError
 from sparring.games.evoman.physics import rule
 from sparring.games.evoman.state import BUTTONS, SENSORS
+from sparring.support.compiled import jit
+from sparring.support.errors import InputError
 
 OUTPUTS = len(BUTTONS)
 # 105 is not of the form 26 h + 5, so a vector's length tells its shape.

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from sparring.core.compiled import jit
 from sparring.games.evoman import state
 from sparring.games.evoman.enemies import draw_volley, enemy_turn
 from sparring.games.evoman.physics import (
@@ -16,6 +15,7 @@ from sparring.games.evoman.physics import (
 )
 from sparring.games.evoman.shots import pellets_turn, shots_turn
 from sparring.games.evoman.state import DT, HEIGHT, SENSED_SHOTS, SENSORS, SPIKES, WIDTH, Fight
+from sparring.support.compiled import jit
 
 RANDOM_STARTS = np.array([enemy.random_starts for enemy in state.ENEMIES.values()])
 NO_MOVES = np.int64(0)  # For a scripted enemy. Numba would compile anew for a literal 0.

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparring.core.errors import InputError, unknown
 from sparring.core.game import DEFAULT_VIEW, Deals, Game, Space, Table
-from sparring.core.names import Name
 from sparring.games.evoman import batch, describe, views
 from sparring.games.evoman.options import Options, new_fights
 from sparring.games.evoman.state import ENEMIES
 from sparring.games.evoman.views import ENEMY, PLAYER, SPACES
+from sparring.support.errors import InputError, unknown
+from sparring.support.names import Name
 
 if TYPE_CHECKING:
     from sparring.games.evoman.picture import FightFilm

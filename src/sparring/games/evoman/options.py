@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from sparring.core.errors import InputError, unknown
-from sparring.core.names import Name
 from sparring.games.evoman.state import ARENAS, ENEMIES, FIGHT
+from sparring.support.errors import InputError, unknown
+from sparring.support.names import Name
 
 # What an edition stands for. Installations that mix the two exist, so each can be set alone.
 EDITIONS = {

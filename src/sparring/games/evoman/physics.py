@@ -10,7 +10,6 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import register_jitable
 
-from sparring.core.compiled import OPTIONS
 from sparring.core.seeds import uniform
 from sparring.games.evoman.state import (
     BLOCKS,
@@ -27,6 +26,7 @@ from sparring.games.evoman.state import (
     Fighter,
     Shot,
 )
+from sparring.support.compiled import OPTIONS
 
 # A function that is compiled into its callers. It gets no Python entry point, which takes time to
 # compile, and no reference counting, which would cost more than the rules themselves.

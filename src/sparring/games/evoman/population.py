@@ -5,7 +5,6 @@ A network this small costs less than asking for its action would, so here the se
 
 import numpy as np
 
-from sparring.core.compiled import jit
 from sparring.core.game import DEFAULT_VIEW, RUNNING, Deals, Game, Space, Table
 from sparring.games.evoman import batch, views
 from sparring.games.evoman.controller import OUTPUTS, pressed
@@ -20,6 +19,7 @@ from sparring.games.evoman.frame import (
 )
 from sparring.games.evoman.options import Options, new_fights
 from sparring.games.evoman.state import SENSORS
+from sparring.support.compiled import jit
 
 
 class Population(Game):

@@ -4,9 +4,9 @@ from typing import NoReturn
 
 import numpy as np
 
-from sparring.core.errors import Failure, InputError
 from sparring.core.game import Game
 from sparring.core.player import Player, Turn
+from sparring.support.errors import Failure, InputError
 
 _SEARCH = " It searches for 100 ms a move, so it is slow and no seed repeats it."
 _SCOUTS = "ai.abstraction.partialobservability.PO"

@@ -19,8 +19,8 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from sparring.core.errors import Failure, InputError, describe, require
-from sparring.core.files import build_once, cache_folder
+from sparring.support.errors import Failure, InputError, describe, require
+from sparring.support.files import build_once, cache_folder
 
 VERSION = "0.6.0"  # Of gym-microrts, whose source archive holds the engine, its maps and its bots.
 SHA256 = "b88bb9cba6e7686bb98a62f1f8123bda0fa43109b5e7ea9d4e02c9bc5f65ec4e"

@@ -6,15 +6,15 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from sparring.core.errors import InputError, require, unknown
 from sparring.core.game import DEFAULT_VIEW, Game, Space
-from sparring.core.names import Name
 from sparring.core.player import Player
 from sparring.games import strategy
 from sparring.games.microrts import bots, engine
 from sparring.games.microrts.layout import SPACE, VOCABULARY
 from sparring.games.microrts.replays import Replay, read_replays
 from sparring.games.microrts.table import FACTS, STATS, MicroRTSTable
+from sparring.support.errors import InputError, require, unknown
+from sparring.support.names import Name
 
 TICKS = {"8x8": 3000, "16x16": 4000}  # The competition's time limits.
 _OPTIONS = ("fog", "ticks", "noise", "record", "replays", "build_order", "blank", "follow", "score")

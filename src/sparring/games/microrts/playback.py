@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from sparring.core.errors import InputError
-from sparring.core.names import Name
 from sparring.games.microrts import replays
 from sparring.games.microrts.bots import LOSER
 from sparring.games.microrts.game import TICKS, MicroRTSGame
 from sparring.games.microrts.layout import KINDS
 from sparring.games.strategy import Strategy
 from sparring.storage.replay import Replay, Rows
+from sparring.support.errors import InputError
+from sparring.support.names import Name
 
 VIEWS = [LOSER, LOSER]  # The view in which the table gives a seat's recorded orders.
 _RULES = ("fog", "ticks")  # The other options only change what players choose or learn.

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.core.errors import InputError, describe
-from sparring.core.files import read_text, write_atomically
-from sparring.core.mirror import locate
 from sparring.games.microrts.layout import KINDS, TYPES
 from sparring.games.strategy import Strategy
 from sparring.storage.tensors import FORMAT, check_format
+from sparring.support.errors import InputError, describe
+from sparring.support.files import read_text, write_atomically
+from sparring.support.mirror import locate
 
 KIND = "microrts-replay"
 ORDER = 7  # Tick, seat, the unit's x and y, the index in `KINDS`, and the x and y aimed at.

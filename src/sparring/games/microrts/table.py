@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sparring.core import seeds
-from sparring.core.errors import InputError, require
 from sparring.core.game import DEFAULT_VIEW, ERROR, RUNNING, Deals, Table
 from sparring.games import strategy
 from sparring.games.microrts import engine
@@ -13,6 +12,7 @@ from sparring.games.microrts.board import Board, Unit
 from sparring.games.microrts.bots import ENGINE_BOTS, LOSER
 from sparring.games.microrts.layout import SPACE, TYPES, VOCABULARY
 from sparring.games.microrts.replays import ORDER, Replay
+from sparring.support.errors import InputError, require
 
 if TYPE_CHECKING:
     from sparring.games.microrts.game import MicroRTSGame

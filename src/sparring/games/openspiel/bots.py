@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparring.core.errors import InputError, require, unknown
 from sparring.core.game import Game
-from sparring.core.names import Name
 from sparring.core.player import Player, RowPlayer, Turn
 from sparring.games.openspiel.engine import Engine
 from sparring.games.openspiel.table import OpenSpielTable
+from sparring.support.errors import InputError, require, unknown
+from sparring.support.names import Name
 
 if TYPE_CHECKING:
     from sparring.games.openspiel.game import OpenSpielGame

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import InputError, require, unknown
+from sparring.support.errors import InputError, require, unknown
 
 State = Any  # A pyspiel.State.
 CHANCE, SIMULTANEOUS, TERMINAL = -1, -2, -4  # What `State.current_player` gives besides seats.

@@ -4,15 +4,15 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from sparring.core.errors import InputError
 from sparring.core.game import DEFAULT_VIEW, Game, Space, Table
-from sparring.core.names import Name
 from sparring.core.player import Player
 from sparring.games.openspiel import bots
 from sparring.games.openspiel.engine import Engine
 from sparring.games.openspiel.table import StateTable
 from sparring.games.openspiel.tree import Tree, enumerate_tree
 from sparring.games.openspiel.tree_table import TreeTable
+from sparring.support.errors import InputError
+from sparring.support.names import Name
 
 SMALL_TREE = 30_000  # Histories that can be listed in a fifth of a second, to play from arrays.
 

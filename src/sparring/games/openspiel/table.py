@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sparring.core.errors import describe
 from sparring.core.game import OVER, RUNNING, Deals, Table
 from sparring.core.seeds import uniform
 from sparring.games.openspiel.engine import CHANCE, NO_MOVE, SIMULTANEOUS, TERMINAL, State
+from sparring.support.errors import describe
 
 if TYPE_CHECKING:
     from sparring.games.openspiel.game import OpenSpielGame

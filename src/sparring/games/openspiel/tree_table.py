@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sparring.core.compiled import jit
 from sparring.core.game import OVER, RUNNING, Deals
 from sparring.core.seeds import uniform
 from sparring.games.openspiel.engine import State
 from sparring.games.openspiel.table import OpenSpielTable
 from sparring.games.openspiel.tree import Tree
+from sparring.support.compiled import jit
 
 if TYPE_CHECKING:
     from sparring.games.openspiel.game import OpenSpielGame

@@ -12,8 +12,8 @@ import weakref
 from collections import deque
 from typing import IO, Any, NamedTuple
 
-from sparring.core.errors import Failure
 from sparring.games.pokemon import engine
+from sparring.support.errors import Failure
 
 PATIENCE = 120.0  # Seconds without a reply, after which the child counts as hung.
 MAX_RESTARTS = 3  # In a row, without a reply between them.

@@ -10,8 +10,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from sparring.core.errors import Failure, InputError
-from sparring.core.files import build_once, cache_folder, write_atomically
+from sparring.support.errors import Failure, InputError
+from sparring.support.files import build_once, cache_folder, write_atomically
 
 SCRIPTS = Path(__file__).parent / "js"
 VERSION: str = json.loads((SCRIPTS / "package.json").read_text())["dependencies"][

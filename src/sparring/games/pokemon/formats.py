@@ -4,10 +4,10 @@ import functools
 from dataclasses import dataclass
 from pathlib import Path
 
-from sparring.core.errors import InputError, unknown
-from sparring.core.files import MAX_SMALL_BYTES, read_text
 from sparring.games.pokemon import engine
 from sparring.games.pokemon.protocol import to_id
+from sparring.support.errors import InputError, unknown
+from sparring.support.files import MAX_SMALL_BYTES, read_text
 
 TEAMS = Path(__file__).parent / "teams"
 

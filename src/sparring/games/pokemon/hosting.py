@@ -15,7 +15,6 @@ import numpy as np
 from poke_env.concurrency import POKE_LOOP
 from poke_env.ps_client import PSClient
 
-from sparring.core.errors import InputError, describe
 from sparring.core.game import Game
 from sparring.core.player import Forfeit, RowPlayer, Turn
 from sparring.games.pokemon.hosted_battle import HostedBattle
@@ -24,6 +23,7 @@ from sparring.games.pokemon.hosted_history import History
 from sparring.games.pokemon.orders import read_order, read_team_order
 from sparring.games.pokemon.table import PokemonTable
 from sparring.games.pokemon.viewpoint import FIRST_SWITCH, Viewpoint
+from sparring.support.errors import InputError, describe
 
 TRIES = 10  # A server asks again after an illegal order; in the end the player forfeits.
 _NOT_EVENTS = frozenset({"error", "bigerror", "t:", "c:", "uhtmlchange"})

@@ -1,9 +1,9 @@
 """StarCraft II, through pysc2-evolved's raw interface. Replays are read without the game."""
 
-from sparring.core.errors import InputError
 from sparring.core.game import Game
-from sparring.core.names import Name
 from sparring.games.starcraft import library
+from sparring.support.errors import InputError
+from sparring.support.names import Name
 
 
 def make(name: Name) -> Game:

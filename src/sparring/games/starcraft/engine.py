@@ -12,8 +12,8 @@ from pysc2_evolved.env import sc2_env
 from pysc2_evolved.lib.get_replay_version import get_replay_version
 from s2clientprotocol import sc2api_pb2
 
-from sparring.core.errors import Failure, SparringError, describe
 from sparring.games.starcraft.library import installation
+from sparring.support.errors import Failure, SparringError, describe
 
 # Given these in place of its own format, pysc2 hands the game's messages through untouched.
 INTERFACE = sc2api_pb2.InterfaceOptions(

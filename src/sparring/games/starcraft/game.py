@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import InputError, unknown
 from sparring.core.game import DEFAULT_VIEW, Game, Space
-from sparring.core.names import Name
 from sparring.core.player import Player, Turn
 from sparring.games.starcraft import playback
 from sparring.games.starcraft.catalogue import VOCABULARY
@@ -20,6 +18,8 @@ from sparring.games.starcraft.options import DIFFICULTIES, RACES, Options, find_
 from sparring.games.starcraft.strategies import from_words, winners
 from sparring.games.starcraft.table import StarCraftTable
 from sparring.games.strategy import Strategy
+from sparring.support.errors import InputError, unknown
+from sparring.support.names import Name
 
 # Nothing here is tuned. A slot is a copy of the game, and a match takes minutes.
 _DEFAULTS: dict[str, Any] = {

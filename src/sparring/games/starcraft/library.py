@@ -5,7 +5,7 @@ import logging
 import os
 from typing import Any
 
-from sparring.core.errors import InputError, describe, require
+from sparring.support.errors import InputError, describe, require
 
 DOWNLOADS = "https://github.com/Blizzard/s2client-proto#downloads"
 

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from pysc2_evolved.env import sc2_env
 from s2clientprotocol import common_pb2, raw_pb2, sc2api_pb2
 
-from sparring.core.files import cannot_write
 from sparring.core.game import OVER, RUNNING, TIME_LIMIT
 from sparring.games.starcraft.builds import Builds
 from sparring.games.starcraft.catalogue import UNITS, UPGRADES
@@ -21,6 +20,7 @@ from sparring.games.starcraft.engine import Engine
 from sparring.games.starcraft.frame import Frame, Query
 from sparring.games.starcraft.terrain import Terrain
 from sparring.games.strategy import Strategy
+from sparring.support.files import cannot_write
 
 if TYPE_CHECKING:
     from sparring.games.starcraft.options import Options

@@ -7,12 +7,12 @@ from typing import Any
 from pysc2_evolved import maps
 from pysc2_evolved.env import enums, sc2_env
 
-from sparring.core.errors import InputError, unknown
-from sparring.core.mirror import locate
-from sparring.core.names import Name
 from sparring.games.starcraft.controls import LONGEST_DELAY, Controls
 from sparring.games.starcraft.engine import MapFile
 from sparring.games.strategy import BLANK
+from sparring.support.errors import InputError, unknown
+from sparring.support.mirror import locate
+from sparring.support.names import Name
 
 RACES = ("terran", "protoss", "zerg", "random")
 DIFFICULTIES = {level.name.replace("_", "-"): level for level in enums.Difficulty}

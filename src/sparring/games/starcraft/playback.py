@@ -11,7 +11,6 @@ import numpy as np
 from pysc2_evolved.lib.protocol import ProtocolError
 from s2clientprotocol import raw_pb2, sc2api_pb2
 
-from sparring.core.errors import InputError
 from sparring.core.game import OVER, TIME_LIMIT
 from sparring.core.player import Player, Turn
 from sparring.games.starcraft.catalogue import known
@@ -22,6 +21,7 @@ from sparring.games.starcraft.library import installation
 from sparring.games.starcraft.match import OUTCOMES, Match, Seat
 from sparring.games.starcraft.replays import find_replays, read_bytes, read_replay
 from sparring.games.strategy import Strategy
+from sparring.support.errors import InputError
 
 if TYPE_CHECKING:
     from sparring.games.starcraft.options import Options

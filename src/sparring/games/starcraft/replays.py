@@ -11,10 +11,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from sparring.core import files
-from sparring.core.errors import InputError, require
-from sparring.core.mirror import locate
 from sparring.games.starcraft.builds import WORKERS, Builds
+from sparring.support import files
+from sparring.support.errors import InputError, require
+from sparring.support.mirror import locate
 
 SUFFIX = ".sc2replay"
 MAX_BYTES = 2**27

@@ -9,13 +9,13 @@ from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
-from sparring.core.errors import InputError, unknown
-from sparring.core.files import read_text
 from sparring.games.starcraft.builds import WORKERS
 from sparring.games.starcraft.catalogue import VOCABULARY, known
 from sparring.games.starcraft.replays import find_replays, read_replay
 from sparring.games.strategy import Strategy
 from sparring.storage.tensors import FORMAT, check_format
+from sparring.support.errors import InputError, unknown
+from sparring.support.files import read_text
 
 
 def from_words(text: str) -> Strategy:

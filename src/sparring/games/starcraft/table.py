@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sparring.core import seeds
-from sparring.core.errors import SparringError, describe
 from sparring.core.game import RUNNING, Deals, Table
 from sparring.games import strategy
 from sparring.games.starcraft import features, figures, playback
@@ -15,6 +14,7 @@ from sparring.games.starcraft.catalogue import LOOPS_PER_MINUTE, VOCABULARY
 from sparring.games.starcraft.engine import Engine
 from sparring.games.starcraft.match import Live, Match, Seat
 from sparring.games.starcraft.options import DIFFICULTIES
+from sparring.support.errors import SparringError, describe
 
 if TYPE_CHECKING:
     from sparring.games.starcraft.game import StarCraftGame

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparring.core.errors import InputError
+from sparring.support.errors import InputError
 
 MAX_ACTIONS = 256
 Line = tuple[int, list[str]]  # A line's number, and its cells.

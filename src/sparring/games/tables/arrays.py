@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sparring.core.errors import InputError
 from sparring.games.tables import MAX_ACTIONS, too_large
 from sparring.games.tables.cells import fraction, not_a_payoff
+from sparring.support.errors import InputError
 
 # Two brackets in a row, or one that holds several rows and ends its line.
 _NESTED = re.compile(r"(?m)[\[(]\s*+[\[(]|^(?:\w+ ?= ?)?\[[^\[\];\n]*+[;\n][^\[\]]*+\];?[ \t]*$")

@@ -5,8 +5,8 @@ import re
 
 import numpy as np
 
-from sparring.core.errors import InputError
 from sparring.games.tables import Line
+from sparring.support.errors import InputError
 
 _PAIR = re.compile(r" ?[/|;] ?|,? ")
 _FIGURE = re.compile(

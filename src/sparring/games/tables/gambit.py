@@ -6,9 +6,9 @@ from itertools import islice
 
 import numpy as np
 
-from sparring.core.errors import InputError
 from sparring.games.tables import MAX_ACTIONS, Payoffs, check_size, numbers, too_large
 from sparring.games.tables.cells import fraction
+from sparring.support.errors import InputError
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]|[^\s{},"]+', re.DOTALL)
 _MOST_TOKENS = 7 * MAX_ACTIONS**2

@@ -7,9 +7,9 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from sparring.core.errors import InputError
 from sparring.games.tables import Line, numbers
 from sparring.games.tables.cells import fraction, is_label, not_a_payoff
+from sparring.support.errors import InputError
 
 # What people write in the corner: a heading for the labels, or what the labels measure.
 _HEADING = re.compile(

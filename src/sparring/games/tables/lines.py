@@ -4,8 +4,8 @@ import csv
 import re
 from itertools import islice
 
-from sparring.core.errors import InputError
 from sparring.games.tables import MAX_ACTIONS, Line, too_large
+from sparring.support.errors import InputError
 
 _MOST_CELLS = 2 * MAX_ACTIONS + 32  # Down or across, with room for a second table and titles.
 # What a spreadsheet shows, in any language, for a formula that failed or a column that is narrow.

@@ -9,11 +9,11 @@ import urllib.error
 import urllib.request
 from typing import Any
 
-from sparring.core.documents import json_object
-from sparring.core.errors import Failure, InputError, describe
 from sparring.interop.atropos.groups import Scored, check
 from sparring.interop.atropos.settings import AtroposSettings
 from sparring.players.llm.endpoint import is_web_address
+from sparring.support.documents import json_object
+from sparring.support.errors import Failure, InputError, describe
 
 _POLL_SECONDS, _ANSWER_SECONDS = 0.25, 30.0
 log = logging.getLogger(__name__)

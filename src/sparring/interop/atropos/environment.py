@@ -9,9 +9,6 @@ from dataclasses import asdict, replace
 from typing import Any, cast
 
 from sparring.core import seeds
-from sparring.core.errors import Failure, InputError, require, unknown
-from sparring.core.names import parse, whole_number
-from sparring.core.privacy import publishable
 from sparring.core.results import enough_finished
 from sparring.evaluation.evaluate import evaluate
 from sparring.evaluation.schedules import Pairing, Seat, pair_up, seat_option
@@ -29,6 +26,9 @@ from sparring.players.llm.transcripts import Transcripts
 from sparring.players.scripted import Restricted
 from sparring.registry import make_game
 from sparring.storage.run import Run
+from sparring.support.errors import Failure, InputError, require, unknown
+from sparring.support.names import parse, whole_number
+from sparring.support.privacy import publishable
 
 MODES = ("serve", "process", "evaluate")
 DEFAULT_GAME, _DEFAULT_BOT = "pokemon:gen9randombattle", "max-damage"
@@ -75,7 +75,9 @@ class Environment:
         if name.kind == "llm" and self.mode != "evaluate":
             wishes["logprobs"] = "true"
         self._own_transcripts = "transcripts" in name.options
-        pairing = pair_up(rules, str(replace(name, options=wishes | name.options)), opponent, seat)
+        pairing = pair_up(
+            rules, str(replace(name, options=wishes | name.options)), opponent, seat, warn=True
+        )
         speaker, *others = pairing.sides
         self.player = cast(
             LanguagePlayer, speaker.player if isinstance(speaker, Restricted) else speaker

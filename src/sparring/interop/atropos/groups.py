@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sparring.core.errors import Failure
 from sparring.interop.atropos.sequences import MASKED, NO_LOGPROB, Encoded
+from sparring.support.errors import Failure
 
 Scored = dict[str, Any]
 

@@ -5,13 +5,13 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sparring.core.documents import write_json
-from sparring.core.errors import require
-from sparring.core.files import append
 from sparring.interop.atropos.matches import Played
 from sparring.interop.wandb import start_wandb
 from sparring.storage.run import Run
 from sparring.storage.tensors import FORMAT
+from sparring.support.documents import write_json
+from sparring.support.errors import require
+from sparring.support.files import append
 
 _FIGURES = {"group": "train", "evaluation": "eval"}  # Each kind of row, by its section there.
 

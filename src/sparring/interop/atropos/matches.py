@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from sparring.core.arena import Arena
-from sparring.core.errors import InputError, unknown
 from sparring.core.game import Game
 from sparring.core.player import Player, Turn
 from sparring.core.results import Matches, Results
 from sparring.evaluation.schedules import Pairing
 from sparring.players.llm.model import Reply
 from sparring.players.llm.player import RECORD, Record
+from sparring.support.errors import InputError, unknown
 
 # What `margin` means, by the facts that a game has, and whether seat 1 sees them reversed.
 _MARGINS = {

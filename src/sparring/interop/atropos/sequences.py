@@ -6,10 +6,10 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from sparring.core.errors import InputError
 from sparring.players.llm.local import decode, end_of_turn, load_tokenizer, prompt_ids
 from sparring.players.llm.model import Message, Reply
 from sparring.players.llm.player import Exchange
+from sparring.support.errors import InputError
 
 MASKED, NO_LOGPROB = -100, 1.0  # What Atropos's trainers expect at a prompt's positions.
 _NOTES = {

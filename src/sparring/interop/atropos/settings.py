@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from sparring.core.errors import unknown
-from sparring.core.settings import Settings, plain_key, setting
+from sparring.support.errors import unknown
+from sparring.support.settings import Settings, plain_key, setting
 
 
 @dataclass(frozen=True, kw_only=True)

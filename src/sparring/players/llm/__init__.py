@@ -1,11 +1,11 @@
 """Language models as players: `llm:MODEL` behind an endpoint, and `hf:MODEL` in this process."""
 
 from sparring.core.game import Game
-from sparring.core.names import Name
 from sparring.players.llm.endpoint import Endpoint
 from sparring.players.llm.local import LocalModel
 from sparring.players.llm.model import Model
 from sparring.players.llm.player import LanguagePlayer
+from sparring.support.names import Name
 
 MODELS: dict[str, type[Endpoint] | type[LocalModel]] = {"llm": Endpoint, "hf": LocalModel}
 

@@ -11,10 +11,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from sparring.core import trust
-from sparring.core.errors import InputError, require
-from sparring.core.names import Name
 from sparring.players.llm.model import Model, NoReply, Reply, Request, guess_tokens
+from sparring.support import trust
+from sparring.support.errors import InputError, require
+from sparring.support.names import Name
 
 _OPENAI = "https://api.openai.com/v1"
 _LONGEST_WAIT = 60.0

@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import InputError, describe, require
-from sparring.core.names import Name
 from sparring.players.llm.model import Message, Model, NoReply, Reply, Request
+from sparring.support.errors import InputError, describe, require
+from sparring.support.names import Name
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _GATHER_SECONDS = 0.02  # For the rest of a turn's requests to arrive.

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
-from sparring.core.names import Name
+from sparring.support.names import Name
 
 Message = dict[str, str]  # Its role and content.
 T = TypeVar("T")

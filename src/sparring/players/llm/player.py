@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from sparring.core.errors import InputError
 from sparring.core.game import Game
-from sparring.core.names import Name
 from sparring.core.player import Forfeit, Player, Turn
 from sparring.players.llm import prompt
 from sparring.players.llm.model import Message, Model, NoReply, Reply, Request
 from sparring.players.llm.replies import read_move
 from sparring.players.llm.thinking import without_thinking
 from sparring.players.llm.transcripts import Transcripts
+from sparring.support.errors import InputError
+from sparring.support.names import Name
 
 RECORD = "language model"  # The key of a match's `Record` in its notes.
 PENALTIES = ("retry", "random", "forfeit", "retry+random", "retry+forfeit")

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from sparring.core.errors import InputError, unknown
-from sparring.core.files import MAX_SMALL_BYTES, read_text
 from sparring.players.llm.model import Message
 from sparring.players.moves import numbered
+from sparring.support.errors import InputError, unknown
+from sparring.support.files import MAX_SMALL_BYTES, read_text
 
 # What stays the same comes first, where a server can cache it.
 DEFAULT = """\

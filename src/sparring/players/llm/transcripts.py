@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sparring.core.errors import InputError
-from sparring.core.files import append
+from sparring.support.errors import InputError
+from sparring.support.files import append
 
 
 class Transcripts:

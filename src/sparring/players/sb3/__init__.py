@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from sparring.core.errors import require
 from sparring.core.game import Game
-from sparring.core.names import Name
 from sparring.core.player import Player
 from sparring.storage.sb3_files import STATISTICS
+from sparring.support.errors import require
+from sparring.support.names import Name
 
 OPTIONS = ("greedy", "masks", STATISTICS)
 PACKAGES = ("stable_baselines3", "sb3_contrib")

@@ -10,7 +10,7 @@ from stable_baselines3.common.preprocessing import is_image_space
 
 from sparring.core.game import Space
 from sparring.core.player import Turn
-from sparring.games.spaces import codec_of
+from sparring.games.adapters.spaces import codec_of
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from gymnasium import spaces
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecNormalize
 
-from sparring.core import generators, trust, user_code
-from sparring.core.errors import InputError, describe
-from sparring.core.mirror import locate
-from sparring.core.names import Name
 from sparring.storage import sb3_files
 from sparring.storage.sb3_files import STATISTICS
+from sparring.support import generators, trust, user_code
+from sparring.support.errors import InputError, describe
+from sparring.support.mirror import locate
+from sparring.support.names import Name
 
 # Pickled functions, which play has no use for and another version of Python cannot load.
 _SCHEDULES = ("learning_rate", "lr_schedule", "clip_range", "clip_range_vf", "exploration_schedule")

@@ -7,17 +7,17 @@ import numpy as np
 import torch
 from gymnasium import spaces
 
-from sparring.core import generators
-from sparring.core.errors import InputError
 from sparring.core.game import Game, Space
-from sparring.core.names import Name
 from sparring.core.player import Choice, Player, Turn
-from sparring.games.environments import UNMASKED
-from sparring.games.spaces import Codec
-from sparring.players import sampling
+from sparring.games.adapters.environments import UNMASKED
+from sparring.games.adapters.spaces import Codec
+from sparring.networks import sampling
 from sparring.players.agent import NOT_FINITE
 from sparring.players.sb3 import PACKAGES, inputs
 from sparring.players.sb3.loading import Model
+from sparring.support import generators
+from sparring.support.errors import InputError
+from sparring.support.names import Name
 
 
 class ModelPlayer(Player):

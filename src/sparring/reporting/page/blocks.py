@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sparring.core.privacy import publishable
 from sparring.reporting.tables import as_csv
+from sparring.support.privacy import publishable
 
 # However large a study is, its page stays quick to open. The files beside it hold the rest.
 MAX_PLOTS = 16  # In one gallery.

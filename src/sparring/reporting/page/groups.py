@@ -8,13 +8,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from sparring.core.errors import InputError
-from sparring.core.names import parse
 from sparring.evaluation.aggregates import UNLIMITED, Estimate, Limits, band, estimate
 from sparring.evaluation.identity import digest_of, roles_of
 from sparring.reporting.page.reading import plain
 from sparring.reporting.page.runs import ENDS, WIN_RATE, Curve, RunRecord, Task
 from sparring.storage.study import FINISHED
+from sparring.support.errors import InputError
+from sparring.support.names import parse
 
 _T = TypeVar("_T")
 _K = TypeVar("_K", bound=Hashable)

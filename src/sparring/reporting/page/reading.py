@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sparring.core import documents
-from sparring.core.errors import InputError
-from sparring.core.privacy import each_text, publishable
 from sparring.storage import tensors
+from sparring.support import documents
+from sparring.support.errors import InputError
+from sparring.support.privacy import each_text, publishable
 
 MAX_DOCUMENT_BYTES = 2**28  # The table of a tournament of 512 players takes a quarter of this.
 _REMEDY = "Restore it, or leave its folder out of the report."

@@ -11,10 +11,10 @@ from markupsafe import Markup
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from sparring.core.privacy import publishable, without_homes
 from sparring.reporting.figures import DPI
 from sparring.reporting.page.blocks import MAX_CHARACTERS, MAX_PLOTS, MAX_ROWS, Code, Page, encode
 from sparring.reporting.tables import printable
+from sparring.support.privacy import publishable, without_homes
 
 MAX_EMBEDDED_CSV = 2**17  # Bytes. A larger table is only in the folder.
 _PIXELS_AN_INCH = 110  # On screen, where a plot's labels then match the text around it.

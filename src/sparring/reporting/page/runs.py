@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import InputError
 from sparring.evaluation.summary import is_measured, no_estimate, read_evaluation
 from sparring.reporting.page.reading import shown, sound
 from sparring.storage import tensors
 from sparring.storage.run import Run
 from sparring.storage.study import FAILED, FINISHED, RESULT, UNFINISHED, WAITING, StudyFolder
+from sparring.support.errors import InputError
 
 DAMAGED = "damaged"
 WIN_RATE, MEAN_RETURN = "win_rate", "mean_return"

@@ -5,10 +5,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from sparring.core.errors import InputError
-from sparring.core.files import write_atomically
 from sparring.reporting.folders import output_folder
 from sparring.storage.outputs import Outputs, taken
+from sparring.support.errors import InputError
+from sparring.support.files import write_atomically
 
 _SEAL = b"\n<!-- sparring report, sha256 "
 

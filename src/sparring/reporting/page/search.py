@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.files import read_text
 from sparring.evaluation.aggregates import Estimate
 from sparring.reporting.page import plots
 from sparring.reporting.page.blocks import (
@@ -29,6 +28,7 @@ from sparring.reporting.page.scores import with_interval
 from sparring.reporting.page.settings import settings_list
 from sparring.reporting.rewards import change_lines, confirmation_lines
 from sparring.reporting.tables import percent
+from sparring.support.files import read_text
 
 PLAN = "search.json"
 MAX_REWARDS = 200  # Shown with their code.

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sparring.core.privacy import toml_without_secrets
 from sparring.reporting.page.blocks import (
     Block,
     Code,
@@ -23,6 +22,7 @@ from sparring.reporting.page.reading import plain
 from sparring.reporting.page.runs import DAMAGED, MEAN_RETURN, WIN_RATE, RunRecord
 from sparring.reporting.tables import number, percent
 from sparring.storage.study import FAILED, FINISHED, UNFINISHED, WAITING
+from sparring.support.privacy import toml_without_secrets
 
 _STATES = {
     FAILED: "failed",

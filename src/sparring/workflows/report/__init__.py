@@ -8,10 +8,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from sparring.core.errors import InputError, unknown
-from sparring.core.names import whole_number
-from sparring.core.privacy import publishable
-from sparring.core.trust import takes_trust
 from sparring.reporting.figures import COLOURS
 from sparring.reporting.page import meetings, scores, search, settings
 from sparring.reporting.page.blocks import Page, count
@@ -30,6 +26,10 @@ from sparring.reporting.page.runs import (
 from sparring.reporting.page.saving import Destination
 from sparring.reporting.tables import printable
 from sparring.storage.study import FINISHED, StudyFolder
+from sparring.support.errors import InputError, unknown
+from sparring.support.names import whole_number
+from sparring.support.privacy import publishable
+from sparring.support.trust import takes_trust
 from sparring.workflows.report.sources import LEAGUE, RUN, SEARCH, STUDY, TOURNAMENT, Source, find
 from sparring.workflows.report.videos import MAX_VIDEOS, add_videos
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sparring.core.errors import InputError
 from sparring.reporting.page import meetings, search
 from sparring.reporting.page.reading import sound
 from sparring.storage.run import Run
 from sparring.storage.study import StudyFolder
+from sparring.support.errors import InputError
 
 RUN, LEAGUE, STUDY, TOURNAMENT, SEARCH = "run", "league", "study", "tournament", "reward search"
 _DEPTH = 3  # How far down a folder of folders is searched.

@@ -10,12 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.core.errors import SparringError, require
-from sparring.core.names import PLAYER_KINDS, parse
-from sparring.core.privacy import publishable
 from sparring.evaluation.replays import record
 from sparring.evaluation.schedules import BOTH
-from sparring.registry import GAMES, quietly
+from sparring.registry import GAMES
 from sparring.reporting.page.blocks import Block, Figure, Gallery, Page, Text, count
 from sparring.reporting.page.groups import Group
 from sparring.reporting.page.runs import RunRecord
@@ -23,6 +20,9 @@ from sparring.reporting.video import write_video
 from sparring.storage.replay import Replay, read_replay
 from sparring.storage.run import Run
 from sparring.storage.study import FINISHED
+from sparring.support.errors import SparringError, require
+from sparring.support.names import PLAYER_KINDS, parse
+from sparring.support.privacy import publishable
 
 MAX_VIDEOS = 64
 MAX_VIDEO_BYTES = 16 * 2**20  # Of all videos together, so that a page can still be mailed.
@@ -113,7 +113,7 @@ def _spread(offered: Sequence[list[_Clip]], limit: int) -> Iterator[_Clip]:
 def _draw(clip: _Clip) -> tuple[bytes, bytes]:
     """Return the video, and a still from a third of the way in."""
     av, still = require("av", "video"), io.BytesIO()
-    with tempfile.TemporaryDirectory() as folder, quietly():
+    with tempfile.TemporaryDirectory() as folder:
         replay = _renamed(read_replay(clip.replay) if clip.replay else _play(clip), clip)
         path = Path(folder, "clip.mp4")
         frames = write_video(replay, path, scale=_SCALE, note=f"step {clip.step:,}")

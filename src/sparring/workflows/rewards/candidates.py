@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from sparring.core import seeds
-from sparring.core.documents import read_json, write_json
-from sparring.core.errors import Failure
-from sparring.core.files import write_atomically
 from sparring.learners.sandbox import CodeError, parse
 from sparring.learners.shaping import RewardError, screen
 from sparring.players.llm.model import Message, NoReply, Request
+from sparring.support.documents import read_json, write_json
+from sparring.support.errors import Failure
+from sparring.support.files import write_atomically
 from sparring.workflows.rewards.plan import SearchPlan
 from sparring.workflows.rewards.recording import Recording
 from sparring.workflows.rewards.trials import REMAKE, Score

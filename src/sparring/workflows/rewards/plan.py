@@ -8,24 +8,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from sparring.core.documents import damaged, read_json, write_json
-from sparring.core.errors import InputError, require, unknown
 from sparring.core.game import Game
-from sparring.core.names import parse
-from sparring.core.privacy import each_text, without_secrets
-from sparring.core.settings import Settings, plain_key, setting
-from sparring.core.trust import stored_in
 from sparring.evaluation.evaluate import MAX_MATCHES
 from sparring.evaluation.identity import GO_ON, Stored, changes, refusal
 from sparring.evaluation.schedules import BOTH
-from sparring.jobs.pool import capacity, count_workers
+from sparring.parallel.pool import capacity, count_workers
 from sparring.players.llm import MODELS, make_model
 from sparring.players.llm.model import Model
 from sparring.registry import make_game
 from sparring.storage import tensors
 from sparring.storage.run import versions
+from sparring.support.documents import damaged, read_json, write_json
+from sparring.support.errors import InputError, require, unknown
+from sparring.support.names import parse
+from sparring.support.privacy import each_text, without_secrets
+from sparring.support.settings import Settings, plain_key, setting
+from sparring.support.trust import stored_in
+from sparring.training.config import Plan
 from sparring.workflows.train import new_trainees
-from sparring.workflows.training.plan import Plan
 
 FILE = "search.json"
 METHODS = ("sequential", "tree", "live")

@@ -6,12 +6,11 @@ import numpy as np
 
 from sparring.core import seeds
 from sparring.core.arena import Arena
-from sparring.core.errors import Failure
 from sparring.core.trajectory import Recorder
 from sparring.evaluation.schedules import pair_up
 from sparring.evaluation.summary import summarise
-from sparring.jobs.actor import EXTRAS, LIVE
-from sparring.registry import quietly
+from sparring.support.errors import Failure
+from sparring.training.actor import EXTRAS, LIVE
 from sparring.workflows.rewards.plan import SearchPlan
 
 
@@ -27,8 +26,7 @@ class Recording:
 def record(plan: SearchPlan) -> Recording:
     game, training, count = plan.game, plan.training, plan.counts.recorded
     against = None if str(training["against"]).lower() == LIVE else training["against"]
-    with quietly():
-        pairing = pair_up(game, "random", against, training["seat"])
+    pairing = pair_up(game, "random", against, training["seat"])
     extras = {"facts": EXTRAS["facts"]}
     recorders = {(0, seat): Recorder(game.space(seat), extras) for seat in pairing.seats}
     seed = seeds.derive(training["seed"], seeds.TRAINING, 0, 0)

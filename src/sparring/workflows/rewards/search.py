@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from sparring.core import seeds
-from sparring.core.documents import write_json
-from sparring.core.errors import Failure
-from sparring.core.files import file_digest, write_atomically
-from sparring.core.loading import code_pinned
-from sparring.core.trust import storing, takes_trust
-from sparring.core.user_code import working_in
 from sparring.evaluation.schedules import Seat
 from sparring.reporting.tables import percent, printable
 from sparring.storage.outputs import Outputs
 from sparring.storage.run import Run
+from sparring.support.documents import write_json
+from sparring.support.errors import Failure
+from sparring.support.files import file_digest, write_atomically
+from sparring.support.loading import code_pinned
+from sparring.support.trust import storing, takes_trust
+from sparring.support.user_code import working_in
 from sparring.workflows.rewards.candidates import Author, Candidate
 from sparring.workflows.rewards.confirmation import compare, does_harm
 from sparring.workflows.rewards.plan import FILE, SearchPlan

@@ -9,17 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.documents import damaged, read_json, write_json
-from sparring.core.errors import Failure, InputError
 from sparring.evaluation.identity import Stored
-from sparring.jobs.job import Job
-from sparring.jobs.pool import run_jobs
 from sparring.learners.shaping import RewardError
-from sparring.registry import quietly
+from sparring.parallel.job import Job
+from sparring.parallel.pool import run_jobs
 from sparring.storage.outputs import move_aside
 from sparring.storage.run import Run
+from sparring.support.documents import damaged, read_json, write_json
+from sparring.support.errors import Failure, InputError
+from sparring.training.config import Plan
 from sparring.workflows.train import begin, carry_on
-from sparring.workflows.training.plan import Plan
 
 POINTS = 10  # At which a curve is shown.
 REMAKE = "Remove it to have it made again."
@@ -81,14 +80,13 @@ def carry_out(trial: Trial, folder: Path) -> Score:
     if trial.run is None and run.agents() and not run.state_path.exists():
         move_aside(run.folder)  # It was finished, and its score has been removed.
     try:
-        with quietly():
-            if run.plan_path.exists():
-                training = carry_on(
-                    run.folder, reward=trial.reward, pause=trial.pause, expected=trial.expected
-                )
-            else:
-                plan = Plan(**trial.training, reward=trial.reward)
-                training = begin(plan, run.folder, pause=trial.pause, expected=trial.expected)
+        if run.plan_path.exists():
+            training = carry_on(
+                run.folder, reward=trial.reward, pause=trial.pause, expected=trial.expected
+            )
+        else:
+            plan = Plan(**trial.training, reward=trial.reward)
+            training = begin(plan, run.folder, pause=trial.pause, expected=trial.expected)
     except RewardError as error:
         score = Score(error=f"in training, {error.reason}")
     except Failure as error:

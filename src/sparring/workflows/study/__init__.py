@@ -4,22 +4,22 @@ import contextlib
 import os
 from pathlib import Path
 
-from sparring.core.errors import InputError
-from sparring.core.files import PARTIAL
-from sparring.core.trust import storing, takes_trust
-from sparring.core.user_code import working_in
-from sparring.jobs.pool import capacity, count_workers
+from sparring.parallel.pool import capacity, count_workers
 from sparring.reporting import finaldata as layout
 from sparring.reporting.folders import output_folder
 from sparring.reporting.live import Boards
 from sparring.storage.run import LOCK, lock
 from sparring.storage.study import FINISHED, StudyFolder
+from sparring.support.errors import InputError
+from sparring.support.files import PARTIAL
+from sparring.support.trust import storing, takes_trust
+from sparring.support.user_code import working_in
+from sparring.training.process import termination_interrupts
 from sparring.workflows.study import cells
-from sparring.workflows.study.conductor import Conductor, OnProgress
 from sparring.workflows.study.file import read_study
 from sparring.workflows.study.grid import Recipe, recipes
 from sparring.workflows.study.results import RunResult, Stopped, Study
-from sparring.workflows.training.process import termination_interrupts
+from sparring.workflows.study.runner import Conductor, OnProgress
 
 
 @takes_trust

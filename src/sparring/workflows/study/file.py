@@ -8,14 +8,14 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from sparring.core.errors import InputError, describe, unknown
-from sparring.core.files import MAX_SMALL_BYTES, read_text
-from sparring.core.names import whole_number
-from sparring.core.settings import plain_key
 from sparring.learners import LEARNERS
-from sparring.players.networks import Architecture
+from sparring.networks import Architecture
 from sparring.storage.tensors import check_format
-from sparring.workflows.training.routine import PoolSettings, Routine
+from sparring.support.errors import InputError, describe, unknown
+from sparring.support.files import MAX_SMALL_BYTES, read_text
+from sparring.support.names import whole_number
+from sparring.support.settings import plain_key
+from sparring.training.settings import PoolSettings, Routine
 
 Axes = dict[str, list[Any]]  # The values of each key, by its full name: "settings.ppo.clip".
 ENDLESS = "until stopped"

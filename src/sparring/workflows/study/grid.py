@@ -10,19 +10,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from sparring.core.errors import InputError
 from sparring.core.game import Game
-from sparring.core.names import parse
-from sparring.core.privacy import each_text, without_secrets
 from sparring.evaluation import identity
 from sparring.evaluation.labels import contents, player_label
-from sparring.jobs.actor import LIVE
-from sparring.registry import GAMES, make_game, make_player, quietly
+from sparring.registry import GAMES, make_game, make_player
 from sparring.storage.run import Run, slug
 from sparring.storage.study import Cell
+from sparring.support.errors import InputError
+from sparring.support.names import parse
+from sparring.support.privacy import each_text, without_secrets
+from sparring.training.actor import LIVE
+from sparring.training.config import Plan
 from sparring.workflows.study.file import Axes, StudyFile
 from sparring.workflows.train import new_trainees
-from sparring.workflows.training.plan import Plan
 
 MAX_CELLS, MAX_RUNS = 1_000, 10_000
 Choice = dict[str, Any]  # One value for each key of the file, by its full name.
@@ -77,8 +77,7 @@ def recipes(file: StudyFile) -> list[Recipe]:
     ]
     names, made = _factor_names(choices), dict[str, tuple[Choice, Recipe]]()
     for choice in choices:
-        with quietly():
-            recipe = _recipe(choice, file.evaluation_options, names)
+        recipe = _recipe(choice, file.evaluation_options, names)
         if recipe.cell.folder in made:
             raise _repeated(made[recipe.cell.folder][0], choice, grids)
         made[recipe.cell.folder] = choice, recipe

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from sparring.evaluation.identity import Stored
-from sparring.jobs.worker import tell
-from sparring.registry import quietly
+from sparring.parallel.worker import tell
 from sparring.reporting.live import Boards
 from sparring.storage.replay import read_replay
 from sparring.storage.run import Run
 from sparring.storage.study import RESULT, write_json
+from sparring.training.config import Plan
 from sparring.workflows.train import begin, carry_on
-from sparring.workflows.training.plan import Plan
 
 _NOTE_SECONDS = 0.5
 
@@ -37,12 +36,11 @@ def train_run(
             tell(done)
 
     try:
-        with quietly():
-            if Run(folder).plan_path.exists():
-                training = carry_on(folder, on_progress, boards=boards, expected=expected)
-            else:
-                plan = Plan(**arguments, seed=seed, **asdict(boards))
-                training = begin(plan, folder, on_progress, expected=expected, changed=changed)
+        if Run(folder).plan_path.exists():
+            training = carry_on(folder, on_progress, boards=boards, expected=expected)
+        else:
+            plan = Plan(**arguments, seed=seed, **asdict(boards))
+            training = begin(plan, folder, on_progress, expected=expected, changed=changed)
     except KeyboardInterrupt:
         return False
     assert training.evaluation

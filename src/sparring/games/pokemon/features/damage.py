@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.compiled import jit
 from sparring.games.pokemon.features import records as r
+from sparring.support.compiled import jit
 
 LOWEST_ROLL, MEAN_ROLL = 0.85, 0.925
 LONGEST_DUEL = 8  # Turns.

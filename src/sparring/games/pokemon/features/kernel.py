@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.compiled import jit
 from sparring.games.pokemon.features import damage as d
 from sparring.games.pokemon.features import records as r
+from sparring.support.compiled import jit
 
 _SUBSTITUTE, _LEECH_SEED, _ENCORE, _YAWN, _SALT_CURE, _TRAPPED = map(
     r.VOLATILES.index,

@@ -1,0 +1,1 @@
+"""Other people's games: Gymnasium, PettingZoo and the user's own."""

@@ -1,0 +1,279 @@
+"""A wall between the arena and a game that somebody else wrote.
+
+Nonsense in some rows ends those matches as counted errors. Whatever leaves the whole table in
+doubt (an exception, a wrong shape, a hang) stops the job with a message that names the method.
+"""
+
+import math
+import time
+import traceback
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from sparring.core.game import DEFAULT_VIEW, ERROR, IDLE, RUNNING, Deals, Game, Space, Table
+from sparring.core.player import Player
+from sparring.support.deadline import DEFAULT_SECONDS, Deadline
+from sparring.support.errors import Failure, InputError, SparringError, describe
+from sparring.support.names import Name
+
+MAX_DECISIONS = 100_000  # Of one match, unless the game has a `max_decisions` of its own.
+_COPIED = (
+    *("version", "seats", "views", "stats", "facts", "bonuses", "bots", "rules", "slots"),
+    *("winnable", "player_seat"),
+)
+_ODD_STATUS = "set a status other than OVER or TIME_LIMIT to end the match"
+_FEW_CALLS = 20  # A table that was advanced fewer times than this was waiting for a slow player.
+
+
+def call(who: str, seconds: float, function: Any, *arguments: Any, **keywords: Any) -> Any:
+    """Call other people's code, so that whatever goes wrong is one clear message."""
+    try:
+        with Deadline(seconds, who):
+            return function(*arguments, **keywords)
+    except SparringError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise Failure(f"{who} raised {located(error)}") from error
+
+
+def located(error: BaseException) -> str:
+    """Return an exception as a phrase, with the line that raised it."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return describe(error) + (f" (at {frames[-1].filename}:{frames[-1].lineno})" if frames else "")
+
+
+class GuardedGame(Game):
+    def __init__(self, game: Game, name: str | None = None, timeout: float | None = None) -> None:
+        self.inner = game
+        self.name = name or getattr(game, "name", None) or type(game).__name__
+        self.timeout = getattr(game, "timeout", DEFAULT_SECONDS) if timeout is None else timeout
+        self.max_decisions = getattr(game, "max_decisions", MAX_DECISIONS)
+        for attribute in _COPIED:
+            setattr(self, attribute, getattr(game, attribute))
+        if self.seats not in (1, 2):
+            raise InputError(f"{self.name} has {self.seats} seats; sparring seats one or two.")
+        self._spaces: dict[tuple[int, str], Space] = {}
+        for seat in range(self.seats):
+            self.space(seat)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "inner":
+            raise AttributeError(name)
+        return getattr(self.inner, name)
+
+    def call(self, method: Any, *arguments: Any) -> Any:
+        name = getattr(method, "__name__", "method")
+        return call(f"{self.name}'s {name}()", self.timeout, method, *arguments)
+
+    def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
+        if (seat, view) not in self._spaces:
+            space = self.call(self.inner.space, seat, view)
+            if not (isinstance(space, Space) and _counts(space.shape) and _counts(space.actions)):
+                raise InputError(
+                    f"{self.name}'s space() gave {repr(space)[:200]}. Return a Space with tuples "
+                    f"of positive whole numbers, such as Space('mine/1', shape=(4,), actions=(3,))."
+                )
+            self._spaces[seat, view] = space
+        return self._spaces[seat, view]
+
+    def open(self, slots: int) -> Table:
+        table = self.call(self.inner.open, slots)
+        if not isinstance(table, Table) or np.shape(getattr(table, "status", 0)) != (slots,):
+            raise InputError(
+                f"{self.name}'s open() must return a Table that has called "
+                f"super().__init__(game, slots), but gave {repr(table)[:80]}."
+            )
+        return GuardedTable(self, table)
+
+    def check(self) -> None:
+        self.call(self.inner.check)
+
+    def bot(self, name: Name) -> Player:
+        """Return the game's own bot as it is. The registry puts players behind their checks."""
+        return self.call(self.inner.bot, name)
+
+    def worst_return(self, seat: int) -> float | None:
+        return self.call(self.inner.worst_return, seat)
+
+    def defaults(self, algo: str) -> Mapping[str, Any]:
+        return self.call(self.inner.defaults, algo)
+
+
+class GuardedTable(Table):
+    """Shares its arrays with the table that it guards."""
+
+    game: GuardedGame
+
+    def __init__(self, game: GuardedGame, table: Table) -> None:
+        self.game, self.inner = game, table
+        slots = len(table.status)
+        self._kinds = {name: self._kind(name) for name in ("status", "waiting", "returns")}
+        self._kinds |= {name: self._kind(name) for name in ("outcomes", "stats")}
+        self._live = np.zeros(slots, np.bool_)  # Begun, and its end not yet checked.
+        self._decisions = np.zeros(slots, np.int64)
+        self._silent_calls, self._silent_since = np.zeros(slots, np.int64), np.zeros(slots)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "inner":
+            raise AttributeError(name)
+        return getattr(self.inner, name)
+
+    def start(self, deals: Deals) -> None:
+        self._live &= self.status != IDLE  # The arena may end a match itself, and clear its slot.
+        self._live[deals.slots] = True
+        self._decisions[deals.slots] = self._silent_calls[deals.slots] = 0
+        self.game.call(self.inner.start, deals)
+        self._inspect()
+
+    def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        space = self.game.space(seat, view)
+        given = self.game.call(self.inner.observe, seat, view, slots)
+        seen = self._rows("observe", given, np.float32, len(slots), space.shape)
+        if not np.isfinite(seen).all():
+            bad = ~np.isfinite(seen).all(axis=1)
+            live = slots[bad & (self.status[slots] != IDLE)]
+            self._fail(live, f"gave seat {seat} an observation that is NaN or infinite")
+            seen[bad] = 0
+        return seen
+
+    def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        space = self.game.space(seat, view)
+        given = self.game.call(self.inner.legal, seat, view, slots)
+        mask = self._rows("legal", given, np.bool_, len(slots), (space.choices,))
+        if mask.all():
+            return mask
+        starts = list(accumulate(space.actions[:-1], initial=0))
+        possible = np.logical_or.reduceat(mask, starts, axis=1).all(axis=1)
+        if not possible.all():
+            self._fail(slots[~possible], f"asked seat {seat} to act, but gave it no legal action")
+            mask[~possible] = True  # The player still answers for these rows, and is ignored.
+        return mask
+
+    def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
+        if self.inner.errors:
+            running = self.status[slots] == RUNNING
+            slots, actions = slots[running], actions[running]
+        self._decisions[slots] += 1
+        self._silent_calls[slots] = 0
+        self.game.call(self.inner.act, seat, view, slots.copy(), actions.copy())
+        self._fail(slots[self.inner.status[slots] == IDLE], _ODD_STATUS)
+
+    def advance(self) -> None:
+        self._live &= self.inner.status != IDLE
+        self.game.call(self.inner.advance)
+        self._inspect()
+        if self._decisions.max(where=self._live, initial=0) > self.game.max_decisions:
+            raise Failure(
+                f"A match of {self.game.name} has not ended after {self.game.max_decisions:,} "
+                f"decisions. End it with the status TIME_LIMIT, or raise its `max_decisions`."
+            )
+        silent = (self.inner.status == RUNNING) & ~self.inner.waiting.any(axis=1)
+        if silent.any():
+            self._mind(silent)
+
+    def fail(self, slot: int, reason: str) -> None:
+        self.game.call(self.inner.fail, slot, reason)
+
+    def close(self) -> None:
+        self.game.call(self.inner.close)
+
+    def text(self, seat: int, slot: int) -> str:
+        return self.game.call(self.inner.text, seat, slot)
+
+    def action_names(self, seat: int, slot: int) -> tuple[str, ...]:
+        return self.game.call(self.inner.action_names, seat, slot)
+
+    def original(self, seat: int, slot: int) -> Any:
+        return self.inner.original(seat, slot)
+
+    def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
+        given = self.game.call(self.inner.facts, seat, slots)
+        return self._rows("facts", given, np.float64, len(slots), (len(self.game.facts),))
+
+    def bonuses(self, seat: int, slots: np.ndarray) -> np.ndarray:
+        given = self.game.call(self.inner.bonuses, seat, slots)
+        return self._rows("bonuses", given, np.float64, len(slots), (len(self.game.bonuses),))
+
+    def picture(self, slot: int) -> np.ndarray:
+        return self.game.call(self.inner.picture, slot)
+
+    def transcript(self, slot: int) -> str | None:
+        return self.game.call(self.inner.transcript, slot)
+
+    def save(self) -> dict[str, np.ndarray] | None:
+        return self.game.call(self.inner.save)
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self.game.call(self.inner.restore, state)
+
+    def _kind(self, name: str) -> tuple[Any, Any]:
+        array = getattr(self.inner, name)
+        return getattr(array, "shape", None), getattr(array, "dtype", None)
+
+    def _rows(
+        self, method: str, given: Any, dtype: type, rows: int, shape: tuple[int, ...]
+    ) -> np.ndarray:
+        """Return a method's answer as a new flat array."""
+        flat = (rows, math.prod(shape))
+        try:
+            with np.errstate(over="ignore"):
+                values: np.ndarray = np.array(given, dtype, order="C")
+        except (TypeError, ValueError):
+            values = np.zeros((), dtype)
+        if values.shape not in (flat, (rows, *shape)):
+            found = f"the shape {values.shape}" if values.ndim else repr(given)[:80]
+            raise Failure(
+                f"{self.game.name}'s {method}() gave {found} for {rows} slot(s); "
+                f"it must give numbers of the shape {flat}."
+            )
+        return values.reshape(flat)
+
+    def _fail(self, slots: np.ndarray, reason: str) -> None:
+        for slot in slots.tolist():
+            self.fail(slot, f"{self.game.name} {reason}")
+
+    def _inspect(self) -> None:
+        """Check what the table has written in its arrays."""
+        for name, kind in self._kinds.items():
+            if self._kind(name) != kind:
+                raise Failure(
+                    f"{self.game.name} replaced its table's `{name}` with something of another "
+                    f"shape or type. Write into it: self.{name}[slots] = ..."
+                )
+        status, returns, live = self.inner.status, self.inner.returns, self._live
+        live |= status == RUNNING  # Also those that were restored.
+        if not np.isfinite(returns).all():
+            bad = ~np.isfinite(returns).all(axis=1)
+            self._fail((bad & live).nonzero()[0], "gave a reward that is NaN or infinite")
+            returns[bad] = 0
+        ended = (live & (status != RUNNING)).nonzero()[0]
+        if not len(ended):
+            return
+        live[ended] = False
+        odd = (status[ended] < RUNNING) | (status[ended] > ERROR)
+        self._fail(ended[odd], _ODD_STATUS)
+        self._fail(ended[status[ended] == ERROR], "ended the match as an error")
+        outcomes = self.outcomes[ended]
+        odd = ((outcomes < -1) | (outcomes > 1)).any(axis=1)
+        self._fail(ended[odd], "gave an outcome other than +1, 0 or -1")
+
+    def _mind(self, silent: np.ndarray) -> None:
+        """Stop a table with a match that neither asks nor ends."""
+        now, seconds = time.monotonic(), self.game.timeout
+        self._silent_since[silent & (self._silent_calls == 0)] = now
+        self._silent_calls[silent] += 1
+        stuck = silent & (self._silent_calls > _FEW_CALLS) & (now - self._silent_since > seconds)
+        if seconds and stuck.any():
+            raise Failure(
+                f"A match of {self.game.name} has neither asked a seat to act nor ended in "
+                f"{seconds:g} seconds. Its table must set `waiting` for the seats that are to "
+                f"act, or set `status` to OVER."
+            )
+
+
+def _counts(values: Any) -> bool:
+    whole = isinstance(values, tuple) and all(isinstance(n, int | np.integer) for n in values)
+    return whole and len(values) > 0 and min(values) > 0

@@ -1,0 +1,214 @@
+"""PettingZoo's environments, AEC and parallel: `pettingzoo:classic/connect_four-v3`."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from sparring.core.game import Game, Table
+from sparring.games.adapters.chance import repeatable
+from sparring.games.adapters.environments import (
+    BrokenContract,
+    EnvironmentGame,
+    EnvironmentTable,
+    build,
+    first_observation,
+    keywords,
+    number,
+)
+from sparring.games.adapters.spaces import Codec, mask_in
+from sparring.support.errors import InputError, require, unknown
+from sparring.support.names import Name
+
+
+def make(name: Name) -> Game:
+    pettingzoo = require("pettingzoo", "pettingzoo")
+    if not name.variant:
+        raise InputError("Name one of PettingZoo's games: pettingzoo:classic/connect_four-v3.")
+    # Where there are both, the parallel form cannot show one seat the other's move.
+    kinds = dict.fromkeys(pettingzoo.aec_registry, "aec")
+    kinds |= dict.fromkeys(pettingzoo.parallel_registry, "parallel")
+    known = {key.lower().rpartition("-v")[0]: key for key in sorted(kinds)}
+    known |= {key.lower(): key for key in kinds}
+    spelled = re.sub(r"_v(\d+)$", r"-v\1", name.variant.lower())
+    if spelled not in known:
+        raise unknown("PettingZoo environment", name.variant, kinds)
+    name = Name(name.kind, known[spelled], name.options)
+
+    @repeatable
+    def factory() -> Any:
+        return pettingzoo.make(kinds[name.variant], name.variant, **keywords(name))
+
+    return PettingZooGame(name, factory, build(name, factory)).guarded()
+
+
+class PettingZooGame(EnvironmentGame):
+    """Seats follow `possible_agents`. The higher return wins, unless the last infos say who did."""
+
+    slots = 64
+
+    def __init__(self, name: Name, factory: Callable[[], Any], sample: Any) -> None:
+        super().__init__(name, factory)
+        self.parallel = isinstance(sample, require("pettingzoo", "pettingzoo").ParallelEnv)
+        self.agents = list(getattr(sample, "possible_agents", ()))
+        self.seats = len(self.agents)
+        if self.seats not in (1, 2):
+            raise InputError(
+                f"{self.name} has {self.seats} possible agents; sparring seats one or two. "
+                f"Choose another game, or give it an option that leaves two."
+            )
+        title = getattr(sample, "metadata", {}).get("name", type(sample.unwrapped).__name__)
+        roles, another = _roles(sample), build(name, factory)
+        if roles != _roles(another):  # Its names are made anew, and say nothing of the roles.
+            roles = [f"seat{seat}" for seat in range(self.seats)]
+        self.codecs = []
+        for agent, role in zip(self.agents, roles, strict=True):
+            observations, actions = sample.observation_space(agent), sample.action_space(agent)
+            features = f"pettingzoo:{title}:{role}/1"
+            self.codecs.append(Codec(self.name, features, observations, actions))
+        sample.close()
+        another.close()
+
+    def open(self, slots: int) -> Table:
+        return ParallelTable(self, slots) if self.parallel else TurnTable(self, slots)
+
+
+def _roles(environment: Any) -> list[str]:
+    """player_0 and player_1 share a network; adversary_0 and agent_0 do not."""
+    return [re.sub(r"_?\d+$", "", str(agent)) for agent in environment.possible_agents]
+
+
+class _AgentTable(EnvironmentTable):
+    """Agents may leave one at a time; the match ends when all have."""
+
+    game: PettingZooGame
+
+    def __init__(self, game: PettingZooGame, slots: int) -> None:
+        super().__init__(game, slots)
+        self.agents = [game.agents] * slots  # Each slot's, in the order of the seats.
+        self.infos: list[list[Mapping[str, Any]]] = [[] for _ in range(slots)]
+        self.cut = [False] * slots
+
+    def begin(self, slot: int, environment: Any) -> None:
+        """Learn the agents' names, which an instance or a reset may make anew."""
+        present = list(environment.agents)
+        lists = (self.game.agents, list(environment.possible_agents), present)
+        self.agents[slot] = next(names for names in lists if set(present) <= set(names))
+        self.infos[slot], self.cut[slot] = [{} for _ in range(self.game.seats)], False
+
+
+class TurnTable(_AgentTable):
+    def __init__(self, game: PettingZooGame, slots: int) -> None:
+        super().__init__(game, slots)
+        # By `rewards`: what each seat has earned since it was last paid, and in the latest step.
+        self._owed: list[list[float]] = [[] for _ in range(slots)]
+        self._latest: list[list[float]] = [[] for _ in range(slots)]
+        # These only check calls. Reading attributes through them costs as much as a small game's
+        # step, so the state is read from the layer below.
+        wrappers = require("pettingzoo.utils.wrappers", "pettingzoo")
+        self._checkers = (wrappers.OrderEnforcingWrapper, wrappers.AssertOutOfBoundsWrapper)
+
+    def reset(self, slot: int, seed: int) -> None:
+        self.environments[slot].reset(seed=seed)
+        self.begin(slot, self._below_checkers(slot))
+        self._owed[slot] = [0.0] * self.game.seats
+        self._next(slot)
+
+    def step(self, slot: int, moves: dict[int, Any]) -> None:
+        self.environments[slot].step(*moves.values())
+        self._next(slot)
+
+    def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        for slot in slots[~self.waiting[slots, seat]].tolist():  # It has not been shown this move.
+            environment, agent = self.environments[slot], self.agents[slot][seat]
+            if environment is not None and agent in environment.agents:
+                self.show(slot, seat, environment.observe(agent))
+        return super().observe(seat, view, slots)
+
+    def _below_checkers(self, slot: int) -> Any:
+        environment = self.environments[slot]
+        while type(environment) in self._checkers:
+            environment = environment.env
+        return environment
+
+    def _next(self, slot: int) -> None:
+        """Go round to the next agent that must act, collecting from those that have finished.
+
+        `last` gives all that an agent has earned since it acted, during the other's move too.
+        """
+        environment, agents = self._below_checkers(slot), self.agents[slot]
+        rewards, owed = environment.rewards, self._owed[slot]
+        self._latest[slot] = [number(rewards.get(agent, 0)) for agent in agents]
+        for seat, reward in enumerate(self._latest[slot]):
+            owed[seat] += reward
+        while environment.agents:
+            seat = agents.index(environment.agent_selection)
+            observation, reward, terminated, truncated, info = environment.last()
+            self._pay(slot, seat, number(reward), terminated or truncated)
+            self.infos[slot][seat] = info
+            if terminated:
+                self.show_last(slot, seat, observation)
+            else:
+                self.show(slot, seat, observation, mask_in(observation, info))
+            if terminated or truncated:
+                self.cut[slot] |= not terminated
+                environment.step(None)
+            elif self.out_of_steps(slot):
+                self.cut[slot] = True
+                self.returns[slot] += owed
+                break
+            else:
+                self.waiting[slot, seat] = True
+                return
+        self.end(slot, self.cut[slot], self.infos[slot])
+
+    def _pay(self, slot: int, seat: int, reward: float, over: bool) -> None:
+        """Pay what `last` gave, which must be the sum of `rewards` since the agent acted."""
+        owed, self._owed[slot][seat] = self._owed[slot][seat], 0.0
+        if math.isfinite(reward + owed) and not math.isclose(
+            reward, owed, rel_tol=1e-4, abs_tol=1e-5
+        ):
+            # A final payoff that is written in only one of the two can mean only one thing.
+            final = over and not self.returns[slot, seat] and owed == self._latest[slot][seat]
+            if not final or (reward and owed):
+                raise BrokenContract(
+                    f"breaks PettingZoo's contract for rewards: last() gives "
+                    f"{self.agents[slot][seat]} {reward:g} from _cumulative_rewards, but its "
+                    f"rewards since it last acted add up to {owed:g}. In step(), set the mover's "
+                    f"_cumulative_rewards to 0, call _clear_rewards(), set the rewards, and then "
+                    f"call _accumulate_rewards()"
+                )
+            reward += owed
+        self.returns[slot, seat] += reward
+
+
+class ParallelTable(_AgentTable):
+    def reset(self, slot: int, seed: int) -> None:
+        observations, infos = first_observation(self.environments[slot].reset(seed=seed))
+        self.begin(slot, self.environments[slot])
+        self._ask(slot, self.environments[slot].agents, observations, infos)
+
+    def step(self, slot: int, moves: dict[int, Any]) -> None:
+        environment, agents = self.environments[slot], self.agents[slot]
+        actions = {agents[seat]: move for seat, move in moves.items()}
+        observations, rewards, terminated, truncated, infos = environment.step(actions)
+        for seat, agent in enumerate(agents):
+            self.returns[slot, seat] += number(rewards.get(agent, 0))
+            self.infos[slot][seat] = infos.get(agent, self.infos[slot][seat])
+            if terminated.get(agent) and agent in observations:
+                self.show_last(slot, seat, observations[agent])
+            elif truncated.get(agent) and not terminated.get(agent):
+                self.cut[slot] = True
+                self.show(slot, seat, observations[agent])
+        playing = [a for a in environment.agents if not (terminated.get(a) or truncated.get(a))]
+        self._ask(slot, playing, observations, infos)
+
+    def _ask(self, slot: int, agents: list[Any], observations: Any, infos: Any) -> None:
+        for agent in agents:
+            seat, observation = self.agents[slot].index(agent), observations[agent]
+            self.show(slot, seat, observation, mask_in(observation, infos.get(agent, {})))
+            self.waiting[slot, seat] = True
+        if not agents or self.out_of_steps(slot):
+            self.end(slot, self.cut[slot] or bool(agents), self.infos[slot])

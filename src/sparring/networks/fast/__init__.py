@@ -1,0 +1,1 @@
+"""Compiled twins of the default network. Nothing here imports torch."""

@@ -1,0 +1,161 @@
+"""Any torch module as a network.
+
+A module is made as `Module(space, architecture)`. Without memory it maps observations
+[N, *space.shape] to logits [N, space.choices] and values [N]. With an attribute `memory_size`
+it maps observations [T, B, *space.shape] and memory [B, memory_size] to logits [T, B, choices],
+values [T, B] and the memory after the last step. A sequence never crosses the end of a match.
+
+A module with `autoregressive = True` gets a last argument, `choose(part, logits)`, which returns
+the choice for that part of the action: drawn when acting, and as recorded when learning. It calls
+it once for each part, in order, and gives the logit `FORBIDDEN` to what earlier choices rule out.
+"""
+
+import contextlib
+import pkgutil
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sparring.core.game import Space
+from sparring.networks.base import MODULES, Architecture, Choose, Network, load_network_class
+from sparring.networks.precision import Float64
+from sparring.support.errors import InputError, SparringError, describe
+
+
+class TorchNetwork(Network):
+    """Acts on the CPU, and by default in float64: float32 products vary with the batch's size."""
+
+    def __init__(self, space: Space, architecture: Architecture, seed: int) -> None:
+        super().__init__(space, architecture, seed)
+        self.module = make_module(space, architecture, seed)
+        self.module.requires_grad_(False)
+        self.memory_size = int(getattr(self.module, "memory_size", 0))
+        self.autoregressive = bool(getattr(self.module, "autoregressive", False))
+        self._types = [tensor.dtype for tensor in _tensors(self.module)]
+        self.module.double()
+        self._dtype = torch.float64
+        try:
+            self.forward(self.probes, np.zeros((len(self.probes), self.memory_size), np.float32))
+        except Exception as error:
+            if architecture.network in MODULES:
+                raise _unfit(architecture, space, error) from error
+            self.hurry()  # It insists on float32, in which `make_module` has tried it.
+
+    def hurry(self) -> None:
+        self._dtype = torch.float32
+        for tensor, dtype in zip(_tensors(self.module), self._types, strict=True):
+            tensor.data = tensor.data.to(dtype)
+
+    def forward(
+        self, inputs: np.ndarray, memory: np.ndarray, choose: Choose | None = None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        def pick(part: int, logits: Tensor) -> Tensor:
+            if choose is None:
+                return logits.argmax(dim=-1)
+            chosen = choose(part, logits.flatten(0, -2).numpy().astype(np.float32))
+            return torch.tensor(chosen).reshape(logits.shape[:-1])
+
+        widen = self._dtype == torch.float64 and self.architecture.network not in MODULES
+        with torch.inference_mode():
+            x, before = torch.tensor(inputs, dtype=self._dtype), None
+            if self.memory_size:
+                x, before = x[None], torch.tensor(memory, dtype=self._dtype)
+            with Float64() if widen else contextlib.nullcontext():
+                outputs, after = run(self.module, self.space, x, before, pick)
+            if after is None:
+                return outputs.float().numpy(), None
+            return outputs[0].float().numpy(), after.float().numpy()
+
+    def weights(self) -> dict[str, np.ndarray]:
+        return weights_of(self.module)
+
+    def set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
+        self.module.load_state_dict({name: torch.tensor(v) for name, v in weights.items()})
+
+
+def make_module(space: Space, architecture: Architecture, seed: int) -> nn.Module:
+    """Return a module in evaluation mode, with the weights of `seed`."""
+    module = _construct(space, architecture, seed)
+    if seed and architecture.network not in MODULES:
+        # A random tensor that is neither a parameter nor a buffer is not saved. Every copy must
+        # draw the same one.
+        weights, module = module.state_dict(), _construct(space, architecture, 0)
+        module.load_state_dict(weights)
+    return module
+
+
+def _construct(space: Space, architecture: Architecture, seed: int) -> nn.Module:
+    name = architecture.network
+    kind = pkgutil.resolve_name(MODULES[name]) if name in MODULES else load_network_class(name)
+    if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
+        raise InputError(f"{name} is not a subclass of torch.nn.Module; name a class that is.")
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        try:
+            module: nn.Module = kind(space, architecture)
+        except SparringError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"Cannot make the network {name}: {describe(error)}. "
+                f"Its constructor must take (space, architecture)."
+            ) from error
+        module.eval()
+        if name not in MODULES:
+            _try_out(module, space, architecture)
+    return module
+
+
+def _try_out(module: nn.Module, space: Space, architecture: Architecture) -> None:
+    """Run a user's module as a learner will. This also gives lazy layers their weights."""
+    x, memory = torch.rand(4, space.size), None
+    if size := int(getattr(module, "memory_size", 0)):
+        x, memory = x[None], torch.zeros(4, size)
+    try:
+        with torch.no_grad():
+            run(module, space, x, memory, lambda _, logits: logits.argmax(dim=-1))
+    except Exception as error:
+        raise _unfit(architecture, space, error) from error
+
+
+def _unfit(architecture: Architecture, space: Space, error: Exception) -> InputError:
+    return InputError(
+        f"The network {architecture.network} fails on {space}: {describe(error)}. "
+        f"docs/training.md says what a network takes and returns."
+    )
+
+
+def _tensors(module: nn.Module) -> list[Tensor]:
+    return [*module.parameters(), *module.buffers()]
+
+
+def run(
+    module: nn.Module,
+    space: Space,
+    inputs: Tensor,
+    memory: Tensor | None,
+    choose: Callable[[int, Tensor], Tensor],
+) -> tuple[Tensor, Tensor | None]:
+    """Return the logits with the value as a last column, and the next memory."""
+    batch, inputs = inputs.shape[:-1], inputs.unflatten(-1, space.shape or (1,))
+    last = [choose] if getattr(module, "autoregressive", False) else []
+    if memory is None:
+        (logits, values), after = module(inputs, *last), None
+    else:
+        logits, values, after = module(inputs, memory, *last)
+        after = after.reshape(memory.shape)
+    shape = (*batch, space.choices)
+    # A module's own squeeze() also takes away a batch of one.
+    if [n for n in logits.shape if n != 1] != [n for n in shape if n != 1]:
+        raise ValueError(f"its logits have shape {[*logits.shape]}, not {[*shape]}")
+    outputs = torch.cat([logits.reshape(shape), values.reshape(*batch, 1)], dim=-1)
+    return outputs.to(inputs.dtype), after
+
+
+def weights_of(module: nn.Module) -> dict[str, np.ndarray]:
+    return {
+        name: (tensor.float() if tensor.is_floating_point() else tensor).cpu().numpy().copy()
+        for name, tensor in module.state_dict().items()
+    }

@@ -1,0 +1,120 @@
+"""A worker in a local process.
+
+It is a fresh interpreter that imports only what its job names. Unlike with `multiprocessing`,
+the user's script is not run again, so it needs no `__main__` guard.
+"""
+
+import contextlib
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+from sparring.parallel.job import Job
+from sparring.parallel.worker import receive, send
+from sparring.support.errors import Failure
+
+_ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+
+
+class AnyWorker(Protocol):
+    """A worker here or on a cluster. Its messages go to its inbox, and then None at its end."""
+
+    index: int | None  # The job in hand. Whoever reads that it is done sets this to None.
+    ready: bool  # Whether it has a core to run on.
+    lost: bool  # Whether it ended with its node, which is no fault of its job's.
+
+    def start(self, index: int, job: Job) -> None: ...
+
+    def obituary(self) -> Failure: ...
+
+    def interrupt(self) -> None:
+        """Send its job SIGTERM, on which a training saves its state."""
+
+    def dismiss(self) -> None:
+        """Begin to stop, so that many workers can do so at once."""
+
+    def stop(self) -> None: ...
+
+
+Inbox = queue.SimpleQueue[tuple[AnyWorker, bytes | None]]
+
+
+class Worker:
+    """A child process, and a thread that puts its messages in the inbox, then None at its end."""
+
+    ready, lost = True, False
+
+    def __init__(
+        self,
+        inbox: Inbox,
+        paths: Sequence[str] = (),
+        settings: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> None:
+        """`paths` are further folders of modules, `settings` further environment variables."""
+        self.index: int | None = None
+        own = {f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD}
+        own["PYTHONPATH"] = os.pathsep.join(path or os.curdir for path in (*sys.path, *paths))
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "sparring.parallel.worker", str(os.getpid())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, **own, **(settings or {})},
+            start_new_session=True,  # Ctrl-C is the parent's to handle.
+            **options,
+        )
+        threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
+
+    def start(self, index: int, job: Job) -> None:
+        message = job.pickled()
+        self.index = index
+        self.send(message)
+
+    def send(self, message: bytes) -> None:
+        assert self.process.stdin
+        with contextlib.suppress(OSError, ValueError):  # A dead worker is reported by its listener.
+            send(self.process.stdin, message)
+
+    def obituary(self) -> Failure:
+        status = self.process.wait()
+        cause = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+        return Failure(
+            f"A worker {cause} before its job was done. If memory ran out, use fewer workers; "
+            f"to see a crash in a game or a player, use one."
+        )
+
+    def interrupt(self) -> None:
+        self.process.terminate()
+
+    def dismiss(self) -> None:
+        if self.index is None:
+            self.send(b"")
+
+    def stop(self) -> None:
+        """End the worker and whatever it started: a busy one at once, an idle one in good order."""
+        assert self.process.stdin
+        self.dismiss()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            if self.index is None:
+                self.process.wait(timeout=5)
+        if self.process.returncode is None:
+            with contextlib.suppress(OSError):
+                if sys.platform == "win32":
+                    self.process.kill()
+                else:
+                    os.killpg(self.process.pid, signal.SIGKILL)
+        with contextlib.suppress(OSError):
+            self.process.stdin.close()
+        self.process.wait()
+
+    def _listen(self, inbox: Inbox) -> None:
+        assert self.process.stdout
+        with self.process.stdout as pipe:
+            while (message := receive(pipe)) is not None:
+                inbox.put((self, message))
+        inbox.put((self, None))

@@ -1,0 +1,181 @@
+"""AlphaStar's league, as a matchmaker for the one training driver."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.core import seeds
+from sparring.evaluation.crossplay import cross_play
+from sparring.evaluation.standings import CrossPlay
+from sparring.evaluation.summary import own
+from sparring.parallel.pool import capacity
+from sparring.players.agent import Weights
+from sparring.storage import tensors
+from sparring.storage.run import Run
+from sparring.support.privacy import without_secrets
+from sparring.support.state import Arrays, section
+from sparring.training.actor import LIVE, Harvest, Opponent
+from sparring.training.config import Plan
+from sparring.training.matchmaking import Matchmaker
+from sparring.training.payoffs import BOT, LEAGUE_EXPLOITER, MAIN, MAIN_EXPLOITER, Payoffs
+from sparring.training.settings import LeagueSettings
+from sparring.training.trainee import Trainee
+from sparring.workflows.tournament import write_table
+
+log = logging.getLogger(__name__)
+
+_RESET_ODDS = {MAIN: 0.0, MAIN_EXPLOITER: 1.0, LEAGUE_EXPLOITER: 0.25}
+
+
+class League(Matchmaker):
+    """Snapshots live in files and are read when drawn, so their number costs no memory."""
+
+    def __init__(self, plan: Plan, trainees: Sequence[Trainee], run: Run) -> None:
+        super().__init__(plan, trainees)
+        self.run, self.settings = run, LeagueSettings.pick(plan.settings)
+        counts = (
+            self.settings.mains,
+            self.settings.main_exploiters,
+            self.settings.league_exploiters,
+        )
+        members = [
+            (r, i + 1) for r, count in zip(_RESET_ODDS, counts, strict=True) for i in range(count)
+        ]
+        self.payoffs = Payoffs.new([role for role, _ in members], self.settings.payoff_decay)
+        self.names = [f"{role}-{number}" for role, number in members]  # Of the table's columns.
+        for trainee, name in zip(trainees, self.names, strict=True):
+            trainee.agent.name = trainee.agent.info["member"] = name
+            trainee.frozen = self.settings.frozen_mains and trainee.index < self.settings.mains
+        self._initial = [trainee.agent.tensors() for trainee in trainees]
+        self._last_snapshot = [0] * len(trainees)  # In each member's own steps.
+        # Since the last report, by member and opponent: how often each outcome came.
+        self._recent: dict[tuple[int, int], Counter[int]] = defaultdict(Counter)
+        for bot in dict.fromkeys(map(str, plan.bots or ())):
+            self.fixed[f"{len(self.names)}:{without_secrets(bot)}"] = bot
+            self.names.append(without_secrets(bot))
+            self.payoffs.add(BOT)
+
+    def opponents(self, trainee: Trainee, turn: int) -> list[Opponent]:
+        """Draw a few opponents, so that each one's rows still go through its network together."""
+        if not self.payoffs.parents[self.payoffs.frozen].max(initial=BOT) > BOT:
+            for main in self.trainees[: self.settings.mains]:
+                self._snapshot(main)
+        edges, count = np.cumsum(self.payoffs.odds(trainee.index)), self.settings.lineup
+        # Evenly spaced draws with one random offset: as fair as independent ones, and steadier.
+        draws = (np.arange(count) + self._uniform(turn, 0)) / count
+        columns = Counter((edges / edges[-1]).searchsorted(draws, side="right").tolist())
+        return [self._opponent(trainee, column, n / count) for column, n in columns.items()]
+
+    def review(self, trainee: Trainee, harvests: Sequence[Harvest]) -> None:
+        member = trainee.index
+        for harvest in harvests:
+            for key, rows in harvest.opponents.items():
+                assert harvest.results is not None
+                column = member if key == LIVE else int(key.partition(":")[0])
+                rows = rows[~harvest.results.failed[rows]]
+                outcomes = own(harvest.results.outcomes[rows], harvest.seats[rows])
+                tally = np.bincount(outcomes + 1, minlength=3).tolist()
+                self._recent[member, column].update(dict(enumerate(tally, -1)))
+                if column != member:
+                    self.payoffs.record(member, column, outcomes)
+        waited = (trainee.steps - self._last_snapshot[member]) / self.settings.snapshot_steps
+        if waited >= 2 or (waited >= 1 and self.payoffs.masters(member)):
+            self._snapshot(trainee)  # First, or the league would keep the weights of the reset.
+            if self._uniform(trainee.updates, 1 + member) < _RESET_ODDS[self.payoffs.roles[member]]:
+                trainee.agent.load(self._initial[member])
+                trainee.forget()
+                self.payoffs.forget(member)
+
+    def report(self) -> dict[str, Any] | None:
+        pairs = [
+            {"member": self.names[member], "opponent": self.names[column]}
+            | {"wins": counts[1], "draws": counts[0], "losses": counts[-1]}
+            for (member, column), counts in sorted(self._recent.items())
+            if counts.total()
+        ]
+        self._recent.clear()
+        return {"snapshots": len(self._snapshots()), "pairs": pairs} if pairs else None
+
+    def save(self) -> tuple[dict[str, Any], Arrays]:
+        header = {"names": self.names, "last_snapshot": self._last_snapshot}
+        return header, {"parents": self.payoffs.parents, "counts": self.payoffs.counts}
+
+    def restore(self, header: Mapping[str, Any], arrays: Arrays) -> None:
+        self.names, self._last_snapshot = (
+            [*map(without_secrets, header["names"])],
+            list(header["last_snapshot"]),
+        )
+        self.payoffs.parents, self.payoffs.counts = arrays["parents"], arrays["counts"].copy()
+        # Snapshots taken after the checkpoint belong to work that is about to be done again.
+        for trainee in self.trainees:
+            for path in self._path("").parent.glob(f"{self.names[trainee.index]}-*.safetensors"):
+                if (steps := path.stem.rpartition("-")[2]).isdecimal() and int(
+                    steps
+                ) > trainee.steps:
+                    path.unlink()
+
+    def conclude(self) -> CrossPlay:
+        """Play the closing table, and write it with its Nash mixture."""
+        settings, folder = self.settings, self.run.folder.absolute()
+        finals = [f"{self.names[t.index]}-{t.steps}" for t in self.trainees]
+        for trainee, name in zip(self.trainees, finals, strict=True):
+            if name not in self.names:
+                self._write(trainee, name)
+        earlier = [self.names[c] for c in self._snapshots() if self.names[c] not in finals]
+        count = min(len(earlier), max(0, settings.table_players - len(finals)))
+        spread = [earlier[round(i)] for i in np.linspace(len(earlier) - 1, 0, count)]
+        paths = [self._path(name).absolute() for name in (*finals, *spread)]
+        log.info(f"Playing the closing table of {len(paths) + len(self.fixed)} players.")
+        workers = min(self.plan.workers, capacity())
+        table = cross_play(
+            self.plan.rules if workers == 1 else self.plan.game,
+            [*paths, *self.fixed.values()],
+            matches=settings.table_matches,
+            seed=self.plan.seed,
+            workers=workers,
+            keep=folder / "pairs",
+        )
+        # Names relative to the folder keep the mix working wherever the folder is moved.
+        short = {i: path.relative_to(folder).as_posix() for i, path in enumerate(paths)}
+        entrants = [replace(e, name=short.get(e.player, e.name)) for e in table.entrants]
+        table = replace(table, entrants=entrants)
+        write_table(folder, table, mixes=True, seed=self.plan.seed)
+        return table
+
+    def _uniform(self, *path: int) -> float:
+        return seeds.derive(self.plan.seed, seeds.LINEUP, *path) / 2**63
+
+    def _snapshots(self) -> list[int]:
+        return np.flatnonzero(self.payoffs.frozen & (self.payoffs.parents != BOT)).tolist()
+
+    def _path(self, name: str) -> Path:
+        return self.run.folder / "league" / f"{name}.safetensors"
+
+    def _write(self, trainee: Trainee, name: str) -> None:
+        trainee.agent.info["step"] = trainee.steps
+        trainee.agent.save(self._path(name))
+
+    def _snapshot(self, trainee: Trainee) -> None:
+        self.names.append(f"{self.names[trainee.index]}-{trainee.steps}")
+        self._write(trainee, self.names[-1])
+        self.payoffs.add(trainee.index)
+        self._last_snapshot[trainee.index] = trainee.steps
+
+    def _opponent(self, trainee: Trainee, column: int, share: float) -> Opponent:
+        key = f"{column}:{self.names[column]}"
+        if column == trainee.index:
+            return Opponent(LIVE, share)
+        if column < len(self.trainees):  # A copy, which stays as it is for its matches.
+            other = self.trainees[column]
+            return Opponent(f"{key} at update {other.updates}", share, other.agent.tensors())
+        return Opponent(key, share, None if key in self.fixed else self._read(self.names[column]))
+
+    def _read(self, name: str) -> Weights:
+        path = self._path(name)
+        header, arrays = tensors.unpack(tensors.read(path, "agent"), "agent", str(path))
+        return [section(arrays, str(number)) for number in range(len(header["networks"]))]

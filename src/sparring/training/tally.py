@@ -1,0 +1,75 @@
+"""What has happened in training since the last row of metrics."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.core.game import Game
+from sparring.core.results import Results, enough_finished
+from sparring.evaluation.summary import has_winners, own
+from sparring.training.actor import Harvest
+
+
+class Tally:
+    def __init__(self, game: Game, keep: bool = False) -> None:
+        self.game, self.stats, self.keep = game, game.stats, keep
+        self.matches: dict[str, list[Any]] = defaultdict(list)  # With `keep`, a value for each.
+        self.counts = Counter({"wins": 0, "draws": 0, "losses": 0, "errors": 0})
+        self._sums = np.zeros((2, len(self.stats) + 2))  # Totals, and how many values are in each.
+        self._returns: set[float] = set()  # Each batch's extremes, while the game may need them.
+        self._figures: dict[str, list[float]] = defaultdict(list)
+
+    def add(self, harvests: Sequence[Harvest], figures: Mapping[str, float]) -> None:
+        for name, value in figures.items():
+            self._figures[name].append(value)
+        for harvest in harvests:
+            if (results := harvest.results) is None:
+                continue
+            good, seats = ~results.failed, harvest.seats
+            for name, column in single_matches(results, seats).items() if self.keep else ():
+                self.matches[name] += column
+            losses, draws, wins = np.bincount(own(results.outcomes, seats)[good] + 1, minlength=3)
+            errors = len(results) - good.sum()
+            self.counts.update(
+                wins=int(wins), draws=int(draws), losses=int(losses), errors=int(errors)
+            )
+            columns = (own(results.returns, seats), own(results.decisions, seats), results.stats)
+            values = np.column_stack(columns)
+            if self.game.winnable is None and good.any():
+                self._returns |= {values[good, 0].min(), values[good, 0].max()}
+            known = np.isfinite(values) & good[:, None]
+            self._sums += np.where(known, values, 0).sum(axis=0), known.sum(axis=0)
+
+    def row(self) -> dict[str, Any]:
+        matches, errors = self.counts.total(), self.counts["errors"]
+        measured, decided = (
+            enough_finished(matches, errors),
+            self.counts["draws"] + errors < matches,
+        )
+        mean_return, decisions, *stats = (
+            total / count if count and measured else None for total, count in self._sums.T.tolist()
+        )
+        rated = measured and has_winners(self.game, decided, varied=len(self._returns) > 1)
+        return {
+            "matches": matches,
+            **self.counts,
+            "win_rate": self.counts["wins"] / (matches - errors) if rated else None,
+            "mean_return": mean_return,
+            "mean_decisions": decisions,
+            "stats": dict(zip(self.stats, stats, strict=True)),
+            **{name: sum(values) / len(values) for name, values in self._figures.items()},
+        }
+
+
+def single_matches(results: Results, seats: np.ndarray) -> Mapping[str, list[Any]]:
+    """Return the agent's side of each match. A failed one has neither outcome nor return."""
+    outcomes = own(results.outcomes, seats).astype(object)
+    returns = own(results.returns, seats).round(6).astype(object)
+    outcomes[results.failed] = returns[results.failed] = None
+    return {
+        "outcomes": outcomes.tolist(),
+        "returns": returns.tolist(),
+        "decisions": own(results.decisions, seats).tolist(),
+    }
