@@ -15,6 +15,7 @@ from sparring.evaluation.standings import CrossPlay
 from sparring.evaluation.summary import own
 from sparring.parallel.pool import capacity
 from sparring.players.agent import Weights
+from sparring.reporting.crossplay_files import write_table
 from sparring.storage import tensors
 from sparring.storage.run import Run
 from sparring.support.privacy import without_secrets
@@ -25,7 +26,6 @@ from sparring.training.matchmaking import Matchmaker
 from sparring.training.payoffs import BOT, LEAGUE_EXPLOITER, MAIN, MAIN_EXPLOITER, Payoffs
 from sparring.training.settings import LeagueSettings
 from sparring.training.trainee import Trainee
-from sparring.workflows.tournament import write_table
 
 log = logging.getLogger(__name__)
 

@@ -12,21 +12,17 @@ from sparring.evaluation.crossplay import MATCHES, cross_play
 from sparring.evaluation.standings import CrossPlay
 from sparring.parallel.pool import count_workers
 from sparring.registry import GameLike, PlayerLike, make_game
-from sparring.reporting import crossplay as report
+from sparring.reporting.crossplay_files import stored_table, write_table
 from sparring.reporting.folders import output_folder
-from sparring.storage import tensors
 from sparring.storage.inputs import inputs_of
-from sparring.storage.mix_origins import TABLE, paths_from
-from sparring.storage.mixes import paths_in
-from sparring.storage.outputs import Outputs, refuse_inputs
-from sparring.storage.run import Run, slug, versions
-from sparring.support.documents import json_object, json_text
+from sparring.storage.mix_origins import TABLE
+from sparring.storage.outputs import refuse_inputs
+from sparring.storage.run import Run, slug
 from sparring.support.errors import InputError
 from sparring.support.names import FILE, PLAYER_KINDS, parse
 from sparring.support.trust import storing, takes_trust
 
 MAX_PLAYERS = 512
-_LEDGER = ".tournament.written.json"
 _MIXES = ("nash.toml", "nash-seat-0.toml", "nash-seat-1.toml")
 _FILES = (TABLE, "crossplay.csv", "ratings.csv", "crossplay.png", *_MIXES)
 
@@ -79,30 +75,6 @@ def tournament(
     return table
 
 
-def write_table(
-    folder: Path,
-    table: CrossPlay,
-    mixes: bool,
-    seed: int,
-    entered: Sequence[str] = (),
-    keep: Sequence[str] = (),
-) -> None:
-    """Write a table as JSON, CSV and a picture, and with `mixes` its Nash mixture for each seat.
-
-    Earlier files among `keep` are moved aside, and not replaced.
-    """
-    document = {"format": tensors.FORMAT, **table.as_json(), "seed": seed, "entered": entered}
-    names = [entrant.name for entrant in table.entrants] if mixes else []
-    document["paths"] = paths_from(folder, paths_in(names))
-    files = {TABLE: json_text(document | {"versions": versions()}), **report.files(table)}
-    outputs = Outputs(folder, _LEDGER)
-    if not outputs.ledger.exists() and (earlier := _earlier(folder)):
-        with contextlib.suppress(LookupError, TypeError, ValueError):
-            then = CrossPlay.from_json(earlier)
-            outputs.adopt({TABLE: folder / TABLE, **report.files(then), **then.mix_files()})
-    outputs.write(files | (table.mix_files() if mixes else {}), keep)
-
-
 def default_folder(game: GameLike, players: Sequence[PlayerLike]) -> Path:
     """Return the folder of the tournament that these players continue, or else a new one."""
     name, field = make_game(game).name, expand(players)
@@ -122,18 +94,9 @@ def _check_folder(folder: Path, names: Sequence[Any]) -> None:
         raise InputError(f"{folder} is a league, with a table of its own; choose another --out.")
 
 
-def _earlier(folder: Path) -> dict[str, Any] | None:
-    """Return the table in a folder, if it is one that sparring wrote."""
-    try:
-        document = json_object((folder / TABLE).read_bytes())
-    except (OSError, ValueError):
-        return None
-    return document if document.keys() >= {"format", "game", "players", "pairs"} else None
-
-
 def _grows_into(folder: Path, game: str, field: Sequence[PlayerLike]) -> bool:
     """Return whether a folder holds no table, or one of some of these players."""
-    if not (earlier := _earlier(folder)):
+    if not (earlier := stored_table(folder)):
         return True
     entered = set(map(str, earlier.get("entered", earlier["players"])))
     return earlier["game"] == game and entered <= set(_entries(field))
