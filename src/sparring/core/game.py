@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -16,9 +16,12 @@ if TYPE_CHECKING:
     from sparring.core.player import Player
 
 DEFAULT_VIEW = "default"
+MAX_SEATS = 2
 
 # A slot's status. A time limit ends a match without being a terminal state: learners bootstrap.
 IDLE, RUNNING, OVER, TIME_LIMIT, ERROR = range(5)
+
+Seats = TypeVar("Seats", int, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class Game(ABC):
 
     name: str  # The name that makes this game again.
     version: str = "1"  # Of the rules, and of anything else that results depend on.
-    seats: int = 2
+    seats: int = MAX_SEATS
     # The ways to play a seat. A view fixes the features, the actions and when the seat is asked.
     # A table may also play a view by itself, and never ask: an engine's own bot.
     views: tuple[str, ...] = (DEFAULT_VIEW,)
@@ -98,6 +101,10 @@ class Game(ABC):
     @abstractmethod
     def open(self, slots: int) -> "Table":
         """Return a table of idle slots."""
+
+    def opponent_seat(self, seat: Seats) -> Seats:
+        """Return the seat opposite `seat`, or opposite each of an array, in a game for two."""
+        return 1 - seat
 
     def check(self) -> None:  # noqa: B027
         """Raise an `InputError` if `open` would lack something, before a run writes anything."""

@@ -13,7 +13,17 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.game import DEFAULT_VIEW, ERROR, IDLE, RUNNING, Deals, Game, Space, Table
+from sparring.core.game import (
+    DEFAULT_VIEW,
+    ERROR,
+    IDLE,
+    MAX_SEATS,
+    RUNNING,
+    Deals,
+    Game,
+    Space,
+    Table,
+)
 from sparring.core.player import Player
 from sparring.support.deadline import DEFAULT_SECONDS, Deadline
 from sparring.support.errors import Failure, InputError, SparringError, describe
@@ -53,7 +63,7 @@ class GuardedGame(Game):
         self.max_decisions = getattr(game, "max_decisions", MAX_DECISIONS)
         for attribute in _COPIED:
             setattr(self, attribute, getattr(game, attribute))
-        if self.seats not in (1, 2):
+        if self.seats not in range(1, MAX_SEATS + 1):
             raise InputError(f"{self.name} has {self.seats} seats; sparring seats one or two.")
         self._spaces: dict[tuple[int, str], Space] = {}
         for seat in range(self.seats):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.game import Game, Table
+from sparring.core.game import MAX_SEATS, Game, Table
 from sparring.games.adapters.chance import repeatable
 from sparring.games.adapters.environments import (
     BrokenContract,
@@ -54,7 +54,7 @@ class PettingZooGame(EnvironmentGame):
         self.parallel = isinstance(sample, require("pettingzoo", "pettingzoo").ParallelEnv)
         self.agents = list(getattr(sample, "possible_agents", ()))
         self.seats = len(self.agents)
-        if self.seats not in (1, 2):
+        if not 1 <= self.seats <= MAX_SEATS:
             raise InputError(
                 f"{self.name} has {self.seats} possible agents; sparring seats one or two. "
                 f"Choose another game, or give it an option that leaves two."
