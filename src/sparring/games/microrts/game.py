@@ -98,7 +98,8 @@ class MicroRTSGame(Game):
         return -1.0
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
-        return {**_COMMON, **_BY_ALGO.get(algo, {}), "self": {"magnet": 0.0, "lineup": 2}}
+        modes = {"self": {"magnet": 0.0}, "league": {"lineup": 2}}
+        return _COMMON | _BY_ALGO.get(algo, {}) | modes
 
 
 def _strategy(text: str) -> strategy.Strategy:

@@ -64,6 +64,7 @@ class PokemonGame(Game):
         }
     )
     slots, winnable = 128, True
+    quick_learner = "dqn"  # For a reward search's short runs: it needs the fewest battles.
 
     def __init__(self, name: Name) -> None:
         name.allow("team", "opponent_team", "turns", "shortcuts")
