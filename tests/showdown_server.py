@@ -13,7 +13,7 @@ from pathlib import Path
 from poke_env.ps_client import ServerConfiguration
 from websockets.sync.client import connect
 
-from sparring.games.pokemon import engine
+from sparring.games.pokemon.showdown import engine
 
 # Left alone, the server binds every interface, calls its login server and looks up each client's
 # address in the DNS. Every one of its processes reads this file.

@@ -4,7 +4,7 @@ import contextlib
 from unittest import mock
 
 from sparring.games.pokemon import table
-from sparring.games.pokemon.bridge import Bridge
+from sparring.games.pokemon.showdown.bridge import Bridge
 
 
 @contextlib.contextmanager

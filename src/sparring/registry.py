@@ -118,14 +118,14 @@ GAMES = {
 
 # Each factory takes (name, game).
 _FACTORIES = {
-    "random": "scripted:make_random",
-    "course": "course:make",
-    "llm": "llm:make",
-    "hf": "llm:make",
-    "poke-env": "poke_env:make",
-    "sb3": "sb3:make",
-    "py": "user:make",
-    "human": "human:make",
+    "random": "players.scripted:make_random",
+    "course": "games.evoman.course:make",
+    "llm": "players.llm:make",
+    "hf": "players.llm:make",
+    "poke-env": "games.pokemon.poke_env:make",
+    "sb3": "players.sb3:make",
+    "py": "players.user:make",
+    "human": "players.human:make",
 }
 PLAYERS = {
     "random": "Uniform over the legal actions.",
@@ -209,7 +209,7 @@ def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
         player = _guarded(game.bot(plain), "sparring.players.user")
     elif name.kind in _FACTORIES:
         module, function = _FACTORIES[name.kind].split(":")
-        factory = getattr(importlib.import_module(f"sparring.players.{module}"), function)
+        factory = getattr(importlib.import_module(f"sparring.{module}"), function)
         player = factory(plain, game)
     else:
         known = [*PLAYER_KINDS, *(f"bot:{bot}" for bot in game.bots)]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sparring
-from sparring.games.payoffs import read_payoffs
+from sparring.games.matrix.payoffs import read_payoffs
 
 CLEAN = "0,-1.5,2\n1,0,-1\n"
 VALUES = [[0, -1.5, 2], [1, 0, -1]]

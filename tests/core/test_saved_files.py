@@ -6,8 +6,8 @@ import pytest
 from support import ROOT
 
 from sparring import InputError
+from sparring.games.evoman.course import read_weights
 from sparring.games.starcraft.strategies import winners
-from sparring.players.course import read_weights
 from sparring.storage.replay import read_replay
 from sparring.workflows.study.file import read_study
 

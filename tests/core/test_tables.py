@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sparring
-from sparring.games.payoffs import read_payoffs
+from sparring.games.matrix.payoffs import read_payoffs
 
 RPS = [[0, -1, 1], [1, 0, -1], [-1, 1, 0]]
 SMALL = [[1, 2], [3, 4]]

@@ -8,7 +8,7 @@ import pytest
 import sparring
 from sparring.games.evoman import estimate
 from sparring.games.evoman.controller import decide
-from sparring.players.course import read_weights
+from sparring.games.evoman.course import read_weights
 
 WEIGHTS = np.random.default_rng(0).uniform(-1, 1, 265)
 WORDS = [repr(weight) for weight in WEIGHTS.tolist()]

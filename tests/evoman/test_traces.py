@@ -13,9 +13,10 @@ import support
 import sparring
 from sparring.core.arena import Arena
 from sparring.core.results import Fixtures, Matches
-from sparring.games.evoman import EvoMan, frame, state
+from sparring.games.evoman import EvoMan
+from sparring.games.evoman.course import CoursePlayer
 from sparring.games.evoman.options import Options, new_fights
-from sparring.players.course import CoursePlayer
+from sparring.games.evoman.rules import frame, state
 
 KEPT = sorted((Path(__file__).parent / "traces").glob("*.npz"))
 

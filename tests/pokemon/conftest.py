@@ -2,7 +2,7 @@ import pytest
 from support import need_program
 
 from sparring.games.pokemon import table
-from sparring.games.pokemon.bridge import Bridge
+from sparring.games.pokemon.showdown.bridge import Bridge
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,9 @@ import pytest
 
 import sparring
 from sparring.games.pokemon.game import SPACE
+from sparring.games.pokemon.replay_page import replay_page
 from sparring.networks import Architecture, make_network
 from sparring.registry import make_game
-from sparring.reporting.showdown import replay_page
 from sparring.workflows.watch import watch
 
 GAME = "pokemon:gen9randombattle"

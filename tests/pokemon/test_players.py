@@ -11,8 +11,8 @@ from pokemon.staging import Stage, pokemon, staged
 
 import sparring
 from sparring.games.pokemon import hosted_history
-from sparring.games.pokemon.orders import read_order
-from sparring.games.pokemon.viewpoint import FIRST_SWITCH
+from sparring.games.pokemon.battle.orders import read_order
+from sparring.games.pokemon.battle.viewpoint import FIRST_SWITCH
 from sparring.registry import make_game, make_player
 
 pytest.importorskip("poke_env")
@@ -192,7 +192,7 @@ def test_an_agent_can_be_challenged_on_a_real_server():
     from poke_env.player import RandomPlayer
     from showdown_server import showdown_server
 
-    from sparring.games.pokemon.formats import TEAMS
+    from sparring.games.pokemon.showdown.formats import TEAMS
 
     async def challenge(server, format, team):
         options = {"server_configuration": server, "log_level": logging.ERROR}

@@ -14,7 +14,7 @@ from support import cli, need_program
 import sparring
 from sparring.core.arena import Arena
 from sparring.evaluation.schedules import pair_up
-from sparring.games.pokemon import bridge, engine
+from sparring.games.pokemon.showdown import bridge, engine
 from sparring.registry import make_game
 
 GAME = "pokemon:gen9randombattle,turns=12"
@@ -74,7 +74,7 @@ def test_a_node_that_always_dies_is_reported(monkeypatch):
 def test_node_does_not_outlive_a_killed_parent_whose_fork_holds_its_pipes():
     script = (
         "import os, sys\n"
-        "from sparring.games.pokemon.bridge import Bridge\n"
+        "from sparring.games.pokemon.showdown.bridge import Bridge\n"
         "bridge = Bridge(); bridge.send([]); bridge.receive()\n"
         "if os.fork(): print(bridge.pid, flush=True)\n"
         "sys.stdin.read(); os._exit(0)"

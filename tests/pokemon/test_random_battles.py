@@ -7,8 +7,8 @@ from support import need_program
 
 from sparring.core.arena import Arena
 from sparring.evaluation.schedules import pair_up
-from sparring.games.pokemon.bridge import Order
-from sparring.games.pokemon.viewpoint import FIRST_GIMMICK, FIRST_SWITCH
+from sparring.games.pokemon.battle.viewpoint import FIRST_GIMMICK, FIRST_SWITCH
+from sparring.games.pokemon.showdown.bridge import Order
 from sparring.registry import make_game
 from sparring.workflows.watch import watch
 

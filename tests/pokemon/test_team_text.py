@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support import need_program
 
-from sparring.games.pokemon import engine
+from sparring.games.pokemon.showdown import engine
 
 TEAM = """Snorlax @ Leftovers
 Ability: Thick Fat

@@ -7,7 +7,7 @@ from pokemon.staging import Stage
 from support import cli, shared
 
 from sparring import InputError
-from sparring.games.pokemon.formats import TEAMS
+from sparring.games.pokemon.showdown.formats import TEAMS
 from sparring.registry import make_game
 from sparring.workflows.watch import watch
 

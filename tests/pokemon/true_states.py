@@ -9,10 +9,10 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from sparring.games.pokemon import dex, engine
-from sparring.games.pokemon.formats import find_format
-from sparring.games.pokemon.knowledge import Knowledge
-from sparring.games.pokemon.sides import types_of
+from sparring.games.pokemon.battle.knowledge import Knowledge
+from sparring.games.pokemon.battle.sides import types_of
+from sparring.games.pokemon.showdown import dex, engine
+from sparring.games.pokemon.showdown.formats import find_format
 
 RANDOM_BATTLES = [f"gen{gen}randombattle" for gen in range(1, 10)]
 ANY_SETS = [f"gen{gen}customgame" for gen in range(1, 10)]

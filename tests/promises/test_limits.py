@@ -14,7 +14,7 @@ import pytest
 from support import ROOT
 
 import sparring
-from sparring.games.pokemon.formats import read_team
+from sparring.games.pokemon.showdown.formats import read_team
 from sparring.games.starcraft.strategies import winners
 from sparring.parallel.pool import count_workers
 from sparring.workflows.watch import watch_replay

@@ -41,7 +41,7 @@ def test_the_wheel_holds_the_whole_package_and_nothing_else(wheel):
     packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
     assert packed == own
     assert {name.rpartition(".")[2] for name in packed} >= {"js", "java", "safetensors", "html"}
-    assert "sparring/games/pokemon/js/package-lock.json" in packed
+    assert "sparring/games/pokemon/showdown/js/package-lock.json" in packed
 
 
 def test_the_zoo_is_under_10_mb():

@@ -14,8 +14,8 @@ from support import need_program
 
 import sparring
 from sparring.evaluation.aggregates import Estimate
+from sparring.games.pokemon.replay_page import replay_page
 from sparring.reporting.page import plots
-from sparring.reporting.showdown import replay_page
 
 OPEN_ALL = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
 

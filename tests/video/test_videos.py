@@ -14,12 +14,13 @@ from support import cli, cli_json
 
 from sparring import InputError
 from sparring.core.arena import Arena
+from sparring.core.film import ENDING, Caption
 from sparring.evaluation.replays import play_back, record
 from sparring.evaluation.schedules import pair_up
 from sparring.games.drawing import words
-from sparring.games.evoman import state, views
+from sparring.games.evoman import views
 from sparring.games.evoman.picture import fighters, scene, shots
-from sparring.games.film import ENDING, Caption
+from sparring.games.evoman.rules import state
 from sparring.reporting import video
 from sparring.reporting.video import Camera, check_video, write_video
 from sparring.workflows.watch import watch

@@ -11,7 +11,7 @@ import numpy as np
 from sparring.core.game import DEFAULT_VIEW
 from sparring.core.player import Player, Turn
 from sparring.evaluation.policies import Members, NotExact, policy
-from sparring.games.matrix import MatrixGame, MatrixTable
+from sparring.games.matrix.game import MatrixGame, MatrixTable
 
 MAX_WORK = 2 * 10**10  # Multiplications, which take some seconds.
 MAX_BRANCHES = 3_000_000  # Of a best response to a mix, times the mix's members.

@@ -6,9 +6,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from sparring.games.evoman import describe, frame
+from sparring.games.evoman import describe
 from sparring.games.evoman.options import Options, enemy_number, new_fights
-from sparring.games.evoman.state import BUTTONS, SCREEN_WIDTH, SENSORS, WIDTH
+from sparring.games.evoman.rules import frame
+from sparring.games.evoman.rules.state import BUTTONS, SCREEN_WIDTH, SENSORS, WIDTH
 from sparring.games.evoman.views import PLAYER
 from sparring.support.errors import InputError, unknown
 

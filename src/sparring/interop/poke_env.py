@@ -10,12 +10,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sparring import registry
-from sparring.games.pokemon.dex import Dex
-from sparring.games.pokemon.dex import load as load_dex
+from sparring.games.pokemon.battle.viewpoint import Viewpoint
 from sparring.games.pokemon.features.encode import encoder_for
-from sparring.games.pokemon.formats import find_format, read_team, shipped_team
 from sparring.games.pokemon.game import SPACE
-from sparring.games.pokemon.viewpoint import Viewpoint
+from sparring.games.pokemon.showdown.dex import Dex
+from sparring.games.pokemon.showdown.dex import load as load_dex
+from sparring.games.pokemon.showdown.formats import find_format, read_team, shipped_team
 from sparring.players.agent import Agent
 from sparring.support.errors import InputError, require
 from sparring.support.names import parse

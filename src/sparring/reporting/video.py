@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from sparring.core.film import ENDING, RATE, Caption, Film, Filmed
 from sparring.core.game import Table
 from sparring.core.player import Turn
 from sparring.evaluation.replays import ReplayLike, open_replay, play_back
 from sparring.evaluation.rollout import Rollout, Spectator
-from sparring.games.film import ENDING, RATE, Caption, Film, Filmed
 from sparring.registry import GameLike, make_game
 from sparring.support.errors import Failure, InputError, describe, require
 from sparring.support.files import write_atomically

@@ -13,6 +13,8 @@ from sparring.support.mirror import locate
 MAX_TEXT_BYTES = 16 * 2**20
 MAX_SMALL_BYTES = 2**20  # For kinds of file that are short, and slow to parse.
 PARTIAL = ".partial"
+# What a spreadsheet shows, in any language, for a formula that failed or a column that is narrow.
+SPREADSHEET_ERROR = r"#[¡¿]?[A-ZÀ-Ü][A-ZÀ-Ü/0_.]{1,14}[!?]|#N/?[A-Z]|#NOM|#{3,}|Err:\d+"
 
 
 def read_bytes(path: str | os.PathLike[str], what: str, limit: int) -> bytes:

@@ -124,7 +124,7 @@ def _write_text(path: Path, text: str, heading: str, showdown: bool) -> list[Pat
     if path.suffix.lower() not in _PAGE:
         files[path] = text
     elif showdown:
-        from sparring.reporting.showdown import replay_page
+        from sparring.games.pokemon.replay_page import replay_page
 
         files[path] = replay_page(text, heading)
         if is_replaceable(log := path.with_suffix(".log")):

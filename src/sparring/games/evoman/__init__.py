@@ -1,7 +1,7 @@
 """EvoMan, a platform shooter against eight enemies, simulated frame for frame as the original.
 
-`state`, `physics`, `enemies`, `shots` and `frame` are the rules. `views`, `batch` and `game` put
-them at a table. `controller` is the network that the EvoMan course evolves.
+`views`, `batch` and `game` put the `rules` at a table. `controller` is the network that the EvoMan
+course evolves, and `course` plays a saved one.
 """
 
 from sparring.games.evoman.game import EvoMan

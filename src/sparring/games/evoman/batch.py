@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from sparring.core.game import OVER, RUNNING, TIME_LIMIT
-from sparring.games.evoman.frame import (
+from sparring.games.evoman import rules
+from sparring.games.evoman.rules.frame import (
     deal,
     enemy_half,
     is_over,
@@ -14,8 +15,8 @@ from sparring.games.evoman.frame import (
     player_half,
     read_sensors,
 )
-from sparring.games.evoman.physics import rule
-from sparring.games.evoman.state import FIGHT, SENSORS, Fight
+from sparring.games.evoman.rules.physics import rule
+from sparring.games.evoman.rules.state import FIGHT, SENSORS, Fight
 from sparring.games.evoman.views import ENEMY, HOLD_FRAMES, PLAYER, write_features
 from sparring.support.compiled import jit
 
@@ -45,7 +46,7 @@ MATCH = np.dtype(
 Match = Any  # A record of that dtype.
 
 
-@jit(_nrt=False)
+@jit(_nrt=False, calls=[rules])
 def start(
     matches: np.ndarray,
     openings: np.ndarray,
@@ -63,7 +64,7 @@ def start(
             match.seats[seat].hold = HOLD_FRAMES[views[row, seat]]
 
 
-@jit(_nrt=False)
+@jit(_nrt=False, calls=[rules])
 def observe(matches: np.ndarray, seat: int, slots: np.ndarray, out: np.ndarray) -> None:
     """Fill `out` with the seat's features in the default view."""
     for row in range(len(slots)):
@@ -71,7 +72,7 @@ def observe(matches: np.ndarray, seat: int, slots: np.ndarray, out: np.ndarray) 
         write_features(own.sensors, own.before, own.bits, out[row])
 
 
-@jit(_nrt=False)
+@jit(_nrt=False, calls=[rules])
 def act(
     matches: np.ndarray, seat: int, slots: np.ndarray, actions: np.ndarray, meanings: np.ndarray
 ) -> None:
@@ -84,7 +85,7 @@ def act(
             own.bits |= meanings[actions[row, part]] << part
 
 
-@jit(_nrt=False, nogil=True)
+@jit(_nrt=False, nogil=True, calls=[rules])
 def advance(
     matches: np.ndarray,
     player_weight: float,
@@ -119,7 +120,7 @@ def advance(
             waiting[slot, next_seat] = True
 
 
-@jit(inline="always")  # As a rule, it would have both halves optimised once more.
+@jit(inline="always", calls=[rules])  # As a `rule`, both halves would be optimised twice.
 def play_on(match: Match) -> int:
     """Play until a seat's action has run out, and return that seat, or NOBODY at the end."""
     fight, player, enemy = match.fight, match.seats[PLAYER], match.seats[ENEMY]

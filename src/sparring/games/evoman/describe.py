@@ -4,7 +4,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from sparring.games.evoman.state import ENEMIES, HEIGHT, MAX_SHOTS, SHOT_KINDS, WIDTH, Fight
+from sparring.games.evoman.rules.state import ENEMIES, HEIGHT, MAX_SHOTS, SHOT_KINDS, WIDTH, Fight
 from sparring.games.evoman.views import PLAYER
 
 RULES = """\

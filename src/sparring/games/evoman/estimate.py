@@ -11,7 +11,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from sparring.games.evoman.controller import NO_HIDDEN_LAYER, OUTPUTS, PER_HIDDEN_UNIT
-from sparring.games.evoman.state import SENSORS
+from sparring.games.evoman.rules.state import SENSORS
 
 IN_DOUBT = -1
 SIGMOID_ERROR = 6e-5

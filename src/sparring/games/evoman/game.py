@@ -8,13 +8,13 @@ import numpy as np
 from sparring.core.game import DEFAULT_VIEW, Deals, Game, Space, Table
 from sparring.games.evoman import batch, describe, views
 from sparring.games.evoman.options import Options, new_fights
-from sparring.games.evoman.state import ENEMIES
+from sparring.games.evoman.rules.state import ENEMIES
 from sparring.games.evoman.views import ENEMY, PLAYER, SPACES
 from sparring.support.errors import InputError, unknown
 from sparring.support.names import Name
 
 if TYPE_CHECKING:
-    from sparring.games.evoman.picture import FightFilm
+    from sparring.games.evoman.film import FightFilm
 
 _BIT = np.array([0, 1])  # What a part of an action means in the course's view.
 # By enemy number, the combinations that use only moves which that enemy has.
@@ -136,7 +136,7 @@ class EvoManTable(Table):
         return draw(self.fights[slot])
 
     def film(self, slot: int) -> "FightFilm":
-        from sparring.games.evoman.picture import FightFilm
+        from sparring.games.evoman.film import FightFilm
 
         self._films.append(FightFilm(self, slot))
         return self._films[-1]

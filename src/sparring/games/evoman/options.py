@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sparring.games.evoman.state import ARENAS, ENEMIES, FIGHT
+from sparring.games.evoman.rules.state import ARENAS, ENEMIES, FIGHT
 from sparring.support.errors import InputError, unknown
 from sparring.support.names import Name
 

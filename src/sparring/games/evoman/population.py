@@ -6,10 +6,11 @@ A network this small costs less than asking for its action would, so here the se
 import numpy as np
 
 from sparring.core.game import DEFAULT_VIEW, RUNNING, Deals, Game, Space, Table
-from sparring.games.evoman import batch, views
+from sparring.games.evoman import batch, rules, views
 from sparring.games.evoman.controller import OUTPUTS, pressed
 from sparring.games.evoman.estimate import IN_DOUBT, arrange, estimate
-from sparring.games.evoman.frame import (
+from sparring.games.evoman.options import Options, new_fights
+from sparring.games.evoman.rules.frame import (
     NO_MOVES,
     deal,
     enemy_half,
@@ -17,8 +18,7 @@ from sparring.games.evoman.frame import (
     player_half,
     read_sensors,
 )
-from sparring.games.evoman.options import Options, new_fights
-from sparring.games.evoman.state import SENSORS
+from sparring.games.evoman.rules.state import SENSORS
 from sparring.support.compiled import jit
 
 
@@ -67,7 +67,7 @@ class _PopulationTable(Table):
         self.returns[:, 0] = self.stats[:, batch.STATS.index("gain")]
 
 
-@jit
+@jit(calls=[rules])
 def _play(
     population: np.ndarray,
     blocks: np.ndarray,

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from sparring.core.game import DEFAULT_VIEW, Space
-from sparring.games.evoman.physics import rule
-from sparring.games.evoman.state import BUTTONS, JUMP, LEFT, RELEASE, RIGHT, SENSORS, SHOOT
+from sparring.games.evoman.rules.physics import rule
+from sparring.games.evoman.rules.state import BUTTONS, JUMP, LEFT, RELEASE, RIGHT, SENSORS, SHOOT
 
 PLAYER, ENEMY = 0, 1
 COURSE_VIEW = "course"

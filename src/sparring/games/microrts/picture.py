@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
+from sparring.core.film import Caption, Film
 from sparring.games.drawing import (
     FAINT,
     GOLD,
@@ -25,7 +26,6 @@ from sparring.games.drawing import (
     stamp,
     words,
 )
-from sparring.games.film import Caption, Film
 from sparring.games.microrts.board import Board, Unit
 from sparring.games.microrts.layout import ATTACK, MOVE, TYPES, WAIT
 

@@ -1,9 +1,9 @@
 """Named numbers about a battle, for reward functions. They hold only what a side may know."""
 
-from sparring.games.pokemon.dex import Dex
+from sparring.games.pokemon.battle.sides import Side, types_of
+from sparring.games.pokemon.battle.viewpoint import Viewpoint
 from sparring.games.pokemon.features.records import HAZARDS, SCREENS
-from sparring.games.pokemon.sides import Side, types_of
-from sparring.games.pokemon.viewpoint import Viewpoint
+from sparring.games.pokemon.showdown.dex import Dex
 
 _OF_A_SIDE = {
     "team_hp": "The HP of {} team, counting 1 for each Pokémon at full health: 0 to 6.",

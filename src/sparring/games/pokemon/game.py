@@ -11,12 +11,12 @@ from typing import Any
 
 from sparring.core.game import DEFAULT_VIEW, Game, Space
 from sparring.core.player import Player
-from sparring.games.pokemon import dex, engine
+from sparring.games.pokemon.battle.viewpoint import ACTIONS, MOVES, TEAM
 from sparring.games.pokemon.facts import FACTS
 from sparring.games.pokemon.features.records import BLOCKS, VERSION
-from sparring.games.pokemon.formats import find_format, read_team, shipped_team
+from sparring.games.pokemon.showdown import dex, engine
+from sparring.games.pokemon.showdown.formats import find_format, read_team, shipped_team
 from sparring.games.pokemon.table import MOST_TURNS, PokemonTable
-from sparring.games.pokemon.viewpoint import ACTIONS, MOVES, TEAM
 from sparring.support.errors import InputError, require, unknown
 from sparring.support.names import Name
 

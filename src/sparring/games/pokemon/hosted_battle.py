@@ -10,8 +10,8 @@ from typing import Any
 from poke_env.battle import Battle, Move, Pokemon, PokemonType, Status
 from poke_env.data import GenData
 
+from sparring.games.pokemon.battle.viewpoint import MOVES
 from sparring.games.pokemon.hosted_dex import known_type
-from sparring.games.pokemon.viewpoint import MOVES
 from sparring.support.errors import describe
 
 _LOG = logging.getLogger("poke-env")

@@ -9,7 +9,7 @@ from typing import Any
 from poke_env.battle import Move, PokemonType
 from poke_env.data import GenData
 
-from sparring.games.pokemon.dex import Dex
+from sparring.games.pokemon.showdown.dex import Dex
 
 _STATS = ("hp", "atk", "def", "spa", "spd", "spe")
 _UNSET = {"basePower": 0, "priority": 0, "accuracy": True, "pp": 1, "flags": {}, "secondary": None}

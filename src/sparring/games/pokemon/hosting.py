@@ -17,12 +17,12 @@ from poke_env.ps_client import PSClient
 
 from sparring.core.game import Game
 from sparring.core.player import Forfeit, RowPlayer, Turn
+from sparring.games.pokemon.battle.orders import read_order, read_team_order
+from sparring.games.pokemon.battle.viewpoint import FIRST_SWITCH, Viewpoint
 from sparring.games.pokemon.hosted_battle import HostedBattle
 from sparring.games.pokemon.hosted_dex import extend_data
 from sparring.games.pokemon.hosted_history import History
-from sparring.games.pokemon.orders import read_order, read_team_order
 from sparring.games.pokemon.table import PokemonTable
-from sparring.games.pokemon.viewpoint import FIRST_SWITCH, Viewpoint
 from sparring.support.errors import InputError, describe
 
 TRIES = 10  # A server asks again after an illegal order; in the end the player forfeits.

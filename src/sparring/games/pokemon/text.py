@@ -3,10 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from sparring.games.pokemon.dex import Dex
-from sparring.games.pokemon.protocol import read_condition, read_details, to_id
-from sparring.games.pokemon.sides import Seen, Side, types_of
-from sparring.games.pokemon.viewpoint import ACTIONS, FIRST_GIMMICK, FIRST_SWITCH, MOVES, Viewpoint
+from sparring.games.pokemon.battle.sides import Seen, Side, types_of
+from sparring.games.pokemon.battle.viewpoint import (
+    ACTIONS,
+    FIRST_GIMMICK,
+    FIRST_SWITCH,
+    MOVES,
+    Viewpoint,
+)
+from sparring.games.pokemon.showdown.dex import Dex
+from sparring.games.pokemon.showdown.protocol import read_condition, read_details, to_id
 
 RECENT_TURNS = 2
 _STATUSES = {

@@ -4,8 +4,8 @@ import contextlib
 import os
 from pathlib import Path
 
+from sparring.interop import finaldata as layout
 from sparring.parallel.pool import capacity, count_workers
-from sparring.reporting import finaldata as layout
 from sparring.reporting.folders import output_folder
 from sparring.reporting.live import Boards
 from sparring.storage.run import LOCK, lock

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from PIL import Image, ImageFilter, ImageOps
 
 from sparring.games.drawing import GOLD, RED, Pen, Sprite, blend, curve, ring
-from sparring.games.evoman.state import HEIGHT, WIDTH
+from sparring.games.evoman.rules.state import HEIGHT, WIDTH
 
 HERO = 0  # The others go by their enemy numbers.
 COLOURS = (

@@ -6,12 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from sparring.core.film import RATE, Caption
 from sparring.games.drawing import FAINT, GOLD, INK, PANEL, PAPER, bar, card, stamp, words
-from sparring.games.evoman import state
 from sparring.games.evoman.picture import fighters, scenery, shots
 from sparring.games.evoman.picture.fighters import COLOURS, HERO
-from sparring.games.evoman.state import ENEMIES, HEIGHT, SCREEN_HEIGHT, SCREEN_WIDTH, WIDTH, Fight
-from sparring.games.film import RATE, Caption
+from sparring.games.evoman.rules import state
+from sparring.games.evoman.rules.state import (
+    ENEMIES,
+    HEIGHT,
+    SCREEN_HEIGHT,
+    SCREEN_WIDTH,
+    WIDTH,
+    Fight,
+)
 
 HEADER = 64  # The life bars' strip, above the arena.
 BARS = ((20, 34, 310, 52), (426, 34, 716, 52))  # The player's and the enemy's.

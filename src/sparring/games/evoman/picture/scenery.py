@@ -9,7 +9,7 @@ from typing import NamedTuple
 from PIL import Image, ImageChops, ImageDraw
 
 from sparring.games.drawing import GOLD, Pen, Sprite, blend, ring
-from sparring.games.evoman.state import ARENAS, ENEMIES, SCREEN_HEIGHT, SCREEN_WIDTH, SPIKES
+from sparring.games.evoman.rules.state import ARENAS, ENEMIES, SCREEN_HEIGHT, SCREEN_WIDTH, SPIKES
 
 _SIZE = (SCREEN_WIDTH, SCREEN_HEIGHT)
 _HORIZON = 430

@@ -5,8 +5,8 @@ import functools
 from PIL import ImageOps
 
 from sparring.games.drawing import GOLD, RED, Pen, Sprite, curve, ring
-from sparring.games.evoman import state
 from sparring.games.evoman.picture.fighters import COLOURS, HERO
+from sparring.games.evoman.rules import state
 
 TURNS = 4  # The pictures in a shot's spin or flicker.
 _LINE, _WHITE = "#141824", "#ffffff"

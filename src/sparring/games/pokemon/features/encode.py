@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from sparring.games.pokemon.dex import Dex
+from sparring.games.pokemon.battle.sides import Seen, Side, Stint
+from sparring.games.pokemon.battle.viewpoint import MOVES, TEAM, Viewpoint
 from sparring.games.pokemon.features import records as r
 from sparring.games.pokemon.features.kernel import describe_all
 from sparring.games.pokemon.features.moves import move_table, type_chart, type_number
 from sparring.games.pokemon.features.traits import NORMAL_BECOMES, traits
-from sparring.games.pokemon.protocol import read_condition, read_details
-from sparring.games.pokemon.sides import Seen, Side, Stint
-from sparring.games.pokemon.viewpoint import MOVES, TEAM, Viewpoint
+from sparring.games.pokemon.showdown.dex import Dex
+from sparring.games.pokemon.showdown.protocol import read_condition, read_details
 
 MISFIT = 0.01  # How much less likely a set becomes for each sighting that contradicts it.
 _CACHED_BUILDS = 2048

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from sparring.games.pokemon.dex import Dex
+from sparring.games.pokemon.battle.knowledge import BOOSTS, to_id
 from sparring.games.pokemon.features import records as r
-from sparring.games.pokemon.knowledge import BOOSTS, to_id
+from sparring.games.pokemon.showdown.dex import Dex
 
 _RULES = {
     r.BY_WEIGHT: "lowkick grassknot",

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from sparring.core.film import Caption, Film
 from sparring.core.game import RUNNING
 from sparring.games.evoman.picture.scene import MEMORY, draw
-from sparring.games.evoman.state import Fight
-from sparring.games.film import Caption, Film
+from sparring.games.evoman.rules.state import Fight
 
 if TYPE_CHECKING:
     from sparring.games.evoman.game import EvoManTable

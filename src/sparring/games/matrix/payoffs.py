@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from sparring.games.tables import Line, Payoffs, check_size, numbers
-from sparring.games.tables.arrays import is_array, read_arrays
-from sparring.games.tables.cells import is_label, read_cells, without_currency
-from sparring.games.tables.gambit import is_gambit, read_gambit
-from sparring.games.tables.labels import check_labels, split_labels
-from sparring.games.tables.lines import split_lines, unwrapped, without_comments
+from sparring.games.matrix.tables import Line, Payoffs, check_size, numbers
+from sparring.games.matrix.tables.arrays import is_array, read_arrays
+from sparring.games.matrix.tables.cells import is_label, read_cells, without_currency
+from sparring.games.matrix.tables.gambit import is_gambit, read_gambit
+from sparring.games.matrix.tables.labels import check_labels, split_labels
+from sparring.games.matrix.tables.lines import split_lines, unwrapped, without_comments
 from sparring.support.errors import InputError
 from sparring.support.files import read_text
 

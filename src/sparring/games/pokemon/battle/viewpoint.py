@@ -13,9 +13,9 @@ try:
 except ImportError:
     from json import loads  # type: ignore[assignment]
 
-from sparring.games.pokemon.dex import Dex, load
-from sparring.games.pokemon.formats import selections
-from sparring.games.pokemon.knowledge import Knowledge
+from sparring.games.pokemon.battle.knowledge import Knowledge
+from sparring.games.pokemon.showdown.dex import Dex, load
+from sparring.games.pokemon.showdown.formats import selections
 
 # Actions: a move, the same move with the generation's gimmick, or a place in the team.
 MOVES, TEAM = 4, 6

@@ -4,8 +4,8 @@ import functools
 from dataclasses import dataclass
 from pathlib import Path
 
-from sparring.games.pokemon import engine
-from sparring.games.pokemon.protocol import to_id
+from sparring.games.pokemon.showdown import engine
+from sparring.games.pokemon.showdown.protocol import to_id
 from sparring.support.errors import InputError, unknown
 from sparring.support.files import MAX_SMALL_BYTES, read_text
 

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from sparring.games.tables import Line
+from sparring.games.matrix.tables import Line
 from sparring.support.errors import InputError
 
 _PAIR = re.compile(r" ?[/|;] ?|,? ")

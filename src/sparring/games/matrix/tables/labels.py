@@ -7,8 +7,8 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from sparring.games.tables import Line, numbers
-from sparring.games.tables.cells import fraction, is_label, not_a_payoff
+from sparring.games.matrix.tables import Line, numbers
+from sparring.games.matrix.tables.cells import fraction, is_label, not_a_payoff
 from sparring.support.errors import InputError
 
 # What people write in the corner: a heading for the labels, or what the labels measure.

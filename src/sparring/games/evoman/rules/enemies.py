@@ -5,8 +5,8 @@ A controlled enemy is given its moves instead. Moves are the bits M1 to M6, name
 
 import numpy as np
 
-from sparring.games.evoman import state
-from sparring.games.evoman.physics import (
+from sparring.games.evoman.rules import state
+from sparring.games.evoman.rules.physics import (
     draw,
     fall,
     fire,
@@ -20,7 +20,7 @@ from sparring.games.evoman.physics import (
     stepped,
     touched_blocks,
 )
-from sparring.games.evoman.state import DT, M1, M2, M3, M4, M5, M6, WIDTH, Fight
+from sparring.games.evoman.rules.state import DT, M1, M2, M3, M4, M5, M6, WIDTH, Fight
 
 BULLET_OFFSETS = np.array([(0, 20, 20, 45, 36, 125, 108, 35), (10, 12, 16, 22, 30, 20, 34, 31)])
 SHIELD_OFFSETS = np.array([(-25, 50, 7, 7), (-24, 50, 1, 1), (10, 10, -20, 45)])  # Left, right; y.

@@ -46,7 +46,7 @@ class Entry:
 
     @property
     def enemy(self) -> str:
-        from sparring.games.evoman.state import ENEMIES
+        from sparring.games.evoman.rules.state import ENEMIES
 
         return ENEMIES[self.rules.enemies[0]].name
 

@@ -1,7 +1,7 @@
 """Reads the orders that a bot would send to a server."""
 
-from sparring.games.pokemon.protocol import read_details, to_id
-from sparring.games.pokemon.viewpoint import FIRST_GIMMICK, FIRST_SWITCH, MOVES, Viewpoint
+from sparring.games.pokemon.battle.viewpoint import FIRST_GIMMICK, FIRST_SWITCH, MOVES, Viewpoint
+from sparring.games.pokemon.showdown.protocol import read_details, to_id
 
 
 def read_order(order: str, viewpoint: Viewpoint) -> int | None:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sparring.games.evoman import state
-from sparring.games.evoman.physics import (
+from sparring.games.evoman.rules import state
+from sparring.games.evoman.rules.physics import (
     clipped,
     fully_out,
     hurt,
@@ -13,7 +13,7 @@ from sparring.games.evoman.physics import (
     shove,
     stepped,
 )
-from sparring.games.evoman.state import DT, HEAVY, HEIGHT, LIGHT, NORMAL, WIDTH, Fight, Shot
+from sparring.games.evoman.rules.state import DT, HEAVY, HEIGHT, LIGHT, NORMAL, WIDTH, Fight, Shot
 
 TORNADO_REACH = np.array([100, 380, 440, 270, 220, 300])
 TORNADO_HEIGHT = np.array([30, 70, 120, -40, 80, 130])

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from sparring.games.pokemon.dex import Dex
-from sparring.games.pokemon.protocol import is_pokemon, read_condition, read_details, to_id
-from sparring.games.pokemon.reveals import Reveals
-from sparring.games.pokemon.sides import BOOSTS, Seen, Side, Stint, types_of
+from sparring.games.pokemon.battle.reveals import Reveals
+from sparring.games.pokemon.battle.sides import BOOSTS, Seen, Side, Stint, types_of
+from sparring.games.pokemon.showdown.dex import Dex
+from sparring.games.pokemon.showdown.protocol import is_pokemon, read_condition, read_details, to_id
 
 _AIRBORNE = ("charging", "magnetrise", "telekinesis")
 _BINDING = ("magmastorm", "whirlpool", "firespin", "infestation", "sandtomb")

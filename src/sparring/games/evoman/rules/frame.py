@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from sparring.games.evoman import state
-from sparring.games.evoman.enemies import draw_volley, enemy_turn
-from sparring.games.evoman.physics import (
-    draw,
-    fall,
-    jump,
-    make_shot,
-    rule,
-    settle,
-    stepped,
+from sparring.games.evoman.rules import state
+from sparring.games.evoman.rules.enemies import draw_volley, enemy_turn
+from sparring.games.evoman.rules.physics import draw, fall, jump, make_shot, rule, settle, stepped
+from sparring.games.evoman.rules.shots import pellets_turn, shots_turn
+from sparring.games.evoman.rules.state import (
+    DT,
+    HEIGHT,
+    SENSED_SHOTS,
+    SENSORS,
+    SPIKES,
+    WIDTH,
+    Fight,
 )
-from sparring.games.evoman.shots import pellets_turn, shots_turn
-from sparring.games.evoman.state import DT, HEIGHT, SENSED_SHOTS, SENSORS, SPIKES, WIDTH, Fight
 from sparring.support.compiled import jit
 
 RANDOM_STARTS = np.array([enemy.random_starts for enemy in state.ENEMIES.values()])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from sparring.games.pokemon.dex import Dex
+from sparring.games.pokemon.showdown.dex import Dex
 
 BOOSTS = ("atk", "def", "spa", "spd", "spe", "accuracy", "evasion")
 

@@ -6,8 +6,8 @@ from itertools import islice
 
 import numpy as np
 
-from sparring.games.tables import MAX_ACTIONS, Payoffs, check_size, numbers, too_large
-from sparring.games.tables.cells import fraction
+from sparring.games.matrix.tables import MAX_ACTIONS, Payoffs, check_size, numbers, too_large
+from sparring.games.matrix.tables.cells import fraction
 from sparring.support.errors import InputError
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]|[^\s{},"]+', re.DOTALL)

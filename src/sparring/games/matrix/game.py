@@ -1,4 +1,4 @@
-"""Repeated matrix games: rock-paper-scissors, its rigged variant, and any payoff table."""
+"""A payoff table as a game of several rounds."""
 
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -8,8 +8,8 @@ import numpy as np
 
 from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, Deals, Game, Space, Table
 from sparring.core.player import Player, Turn
-from sparring.games.payoffs import read_payoffs
-from sparring.games.tables import Payoffs
+from sparring.games.matrix.payoffs import read_payoffs
+from sparring.games.matrix.tables import Payoffs
 from sparring.support.compiled import jit
 from sparring.support.errors import InputError
 from sparring.support.names import Name

@@ -1,8 +1,8 @@
 """Whose ability or item a protocol line reveals, and how each changes hands."""
 
-from sparring.games.pokemon.dex import Dex
-from sparring.games.pokemon.protocol import is_pokemon, read_details, read_tags, to_id
-from sparring.games.pokemon.sides import Seen, Side
+from sparring.games.pokemon.battle.sides import Seen, Side
+from sparring.games.pokemon.showdown.dex import Dex
+from sparring.games.pokemon.showdown.protocol import is_pokemon, read_details, read_tags, to_id
 
 _KINDS = frozenset({"-ability", "-activate", "-item", "-enditem", "detailschange", "move"})
 # In these lines `[of]` names the other party, not the owner of the ability or item.

@@ -10,11 +10,10 @@ from sparring.core.game import Game
 from sparring.core.player import Player, Turn
 from sparring.games.evoman import EvoMan
 from sparring.games.evoman.controller import check_finite, check_length, decide
-from sparring.games.evoman.state import ENEMIES
+from sparring.games.evoman.rules.state import ENEMIES
 from sparring.games.evoman.views import COURSE_VIEW, ENEMY, MOST_MOVES
-from sparring.games.tables.lines import SPREADSHEET_ERROR
 from sparring.support.errors import InputError
-from sparring.support.files import MAX_SMALL_BYTES, read_bytes, read_text
+from sparring.support.files import MAX_SMALL_BYTES, SPREADSHEET_ERROR, read_bytes, read_text
 from sparring.support.names import Name
 
 ENEMY_OUTPUTS = 4  # The course's enemy controller uses no more of its five.

@@ -1,4 +1,4 @@
-"""The forms in which a payoff table is written. `games.payoffs` reads a file with them.
+"""The forms in which a payoff table is written. `payoffs.py` reads a file with them.
 
 Errors raised here continue a sentence that begins with the file's name.
 """

@@ -11,7 +11,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import register_jitable
 
 from sparring.core.seeds import uniform
-from sparring.games.evoman.state import (
+from sparring.games.evoman.rules.state import (
     BLOCKS,
     DT,
     FLASHMAN,

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sparring.games.tables import MAX_ACTIONS, too_large
-from sparring.games.tables.cells import fraction, not_a_payoff
+from sparring.games.matrix.tables import MAX_ACTIONS, too_large
+from sparring.games.matrix.tables.cells import fraction, not_a_payoff
 from sparring.support.errors import InputError
 
 # Two brackets in a row, or one that holds several rows and ends its line.

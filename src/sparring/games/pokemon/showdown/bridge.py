@@ -12,7 +12,7 @@ import weakref
 from collections import deque
 from typing import IO, Any, NamedTuple
 
-from sparring.games.pokemon import engine
+from sparring.games.pokemon.showdown import engine
 from sparring.support.errors import Failure
 
 PATIENCE = 120.0  # Seconds without a reply, after which the child counts as hung.

@@ -4,7 +4,7 @@ import functools
 import math
 from typing import Any
 
-from sparring.games.pokemon import engine
+from sparring.games.pokemon.showdown import engine
 
 
 class Dex:

@@ -4,12 +4,11 @@ import csv
 import re
 from itertools import islice
 
-from sparring.games.tables import MAX_ACTIONS, Line, too_large
+from sparring.games.matrix.tables import MAX_ACTIONS, Line, too_large
 from sparring.support.errors import InputError
+from sparring.support.files import SPREADSHEET_ERROR
 
 _MOST_CELLS = 2 * MAX_ACTIONS + 32  # Down or across, with room for a second table and titles.
-# What a spreadsheet shows, in any language, for a formula that failed or a column that is narrow.
-SPREADSHEET_ERROR = r"#[¡¿]?[A-ZÀ-Ü][A-ZÀ-Ü/0_.]{1,14}[!?]|#N/?[A-Z]|#NOM|#{3,}|Err:\d+"
 _NOT_A_COMMENT = re.compile(
     rf'\s*"?(?:(?:{SPREADSHEET_ERROR})"?(?: ?[,;\t|].*[^,;\s]| +[-\d].*)|#"?[,;\t].*\w)'
 )
