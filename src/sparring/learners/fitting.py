@@ -127,7 +127,7 @@ class DenseFitter(Fitter):
             self.network.fill(row, saved)
 
 
-@jit(nogil=True, inline="always", calls=[dense])
+@jit(nogil=True, inline="always")
 def dense_forward(bench: Bench, inputs: np.ndarray) -> np.ndarray:
     outputs = np.empty((len(inputs), bench.widths[-1]), np.float32)
     keep = np.bool_(True)  # Numba would compile anew for a literal.
@@ -137,7 +137,7 @@ def dense_forward(bench: Bench, inputs: np.ndarray) -> np.ndarray:
     return outputs
 
 
-@jit(nogil=True, inline="always", calls=[dense])
+@jit(nogil=True, inline="always")
 def dense_descend(
     bench: Bench, inputs: np.ndarray, slopes: np.ndarray, learning_rate: float, max_norm: float
 ) -> float:

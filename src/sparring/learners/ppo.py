@@ -17,7 +17,6 @@ from sparring.learners.fitting import (
     require_finite,
 )
 from sparring.networks import Network, sampling
-from sparring.networks.fast import dense
 from sparring.support.compiled import jit
 from sparring.support.settings import setting
 from sparring.support.state import prefixed, section
@@ -135,7 +134,7 @@ class A2C(PPO):
     }
 
 
-@jit(inline="always", calls=[sampling])
+@jit(inline="always")
 def _slopes(
     outputs: np.ndarray, batch: Batch, first: int, loss: Loss, figures: np.ndarray
 ) -> np.ndarray:
@@ -155,7 +154,7 @@ def _slopes(
     return slopes
 
 
-@jit(nogil=True, calls=[sampling, dense])
+@jit(nogil=True)
 def _epoch(
     bench: Bench,
     inputs: np.ndarray,

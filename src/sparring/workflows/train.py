@@ -27,7 +27,6 @@ from sparring.training.loop import Driver, OnProgress
 from sparring.training.matchmaking import Matchmaker, SelfPlay
 from sparring.training.settings import LeagueSettings
 from sparring.training.trainee import Trainee, new_agent
-from sparring.workflows.rehearsal import rehearse
 
 _WANDB = "the Weights & Biases project "
 
@@ -132,7 +131,6 @@ def begin(
         _require_expected(plan, expected)
         if plan.wandb:
             require_host(_WANDB + plan.wandb, None)
-    rehearse(plan.rules, plan.algo)
     trainees = new_trainees(plan)
     run = Run.fresh(f"{plan.rules.name} {plan.algo}") if out is None else Run(out)
     with run.beginning(refusals=(InputError, WandbFailure), fresh=out is None):

@@ -9,7 +9,6 @@ from typing import Any
 
 from sparring.parallel.job import Job
 from sparring.parallel.pool import run_jobs
-from sparring.registry import make_game
 from sparring.reporting.evaluation import headline
 from sparring.reporting.live import Boards
 from sparring.reporting.tables import printable
@@ -17,7 +16,6 @@ from sparring.storage.run import Run
 from sparring.storage.study import FINISHED, Listing, StudyFolder, StudyRun, is_finished
 from sparring.support.errors import Failure, SparringError
 from sparring.support.privacy import toml_without_secrets
-from sparring.workflows.rehearsal import rehearse
 from sparring.workflows.study import cells, work
 from sparring.workflows.study.file import StudyFile
 from sparring.workflows.study.grid import MAX_RUNS, Recipe
@@ -61,9 +59,6 @@ class Conductor:
         self.folder.write_listing(self.listing)
         cells.record(self.recipes, self.folder)
         self.folder.write_failures(failures := dict[str, str]())
-        if ray is None and (first := next(self._missing(), None)):
-            # Or else each worker would compile the same code.
-            rehearse(make_game(first[0].arguments["game"]), first[0].arguments["algo"])
         given: list[tuple[Recipe, int]] = []
         shares: dict[int, float] = {}  # Of the runs in hand.
         done, streak = sum(run.status == FINISHED for _, run in self.runs()), 0

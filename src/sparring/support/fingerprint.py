@@ -1,0 +1,153 @@
+"""A digest of all that numba would compile into a function, without compiling it.
+
+It follows globals, closures and defaults. Methods added with `numba.extending.overload_method`,
+and overloads of a library's functions, cannot be reached that way, so compiled code uses none.
+"""
+
+import dis
+import enum
+import functools
+import hashlib
+import sys
+from collections.abc import Callable, Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import dispatcher, extending, types
+from numba.core.typing import templates
+
+_LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}  # Known by their versions.
+_VERSIONS = (sys.version, llvmlite.__version__, numba.__version__, np.__version__)
+_PLAIN = (int, float, complex, str, bytes, slice, range, type(None), type(...))
+
+
+class _Opaque(Exception):
+    """A value that might change without its description doing so."""
+
+
+def fingerprint(thing: Any, fresh: bool = False) -> str | None:
+    """Return a digest of `thing` and of every function that it reaches, or None if there is none.
+
+    Like numba, it reads a function's globals once. With `fresh`, it reads them again.
+    """
+    summarise = _summarise.__wrapped__ if fresh else _summarise
+    reached: list[FunctionType] = []
+    try:
+        parts = [_VERSIONS, _describe(thing, reached)]
+        for function in reached:  # The list grows meanwhile.
+            digest, callees = summarise(function)
+            parts.append((digest, [_number(callee, reached) for callee in callees]))
+    except _Opaque:
+        return None
+    return _digest(parts)
+
+
+@functools.cache
+def _summarise(function: FunctionType) -> tuple[str, list[FunctionType]]:
+    """Return a digest of one function's code and of the values that it reads, and its callees."""
+    code, callees = function.__code__, list[FunctionType]()
+    overloads = [
+        (template._overload_func, template._jit_options, template._inline.value)
+        for value, kind in templates.builtin_registry.globals
+        if value is function
+        for template in kind.templates
+    ]
+    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    read = list(_globals_read(code, function.__globals__))
+    parts = (code, function.__defaults__, function.__kwdefaults__, cells, read, overloads)
+    return _digest((function.__module__, _describe(parts, callees))), callees
+
+
+def _globals_read(code: CodeType, scope: dict[str, Any]) -> Iterator[Any]:
+    """Yield the globals that the code loads. For `module.name`, that is the attribute."""
+    found: list[Any] = []
+    for step in dis.get_instructions(code):
+        if step.opname == "IMPORT_NAME":
+            raise _Opaque
+        if step.opname == "LOAD_GLOBAL" and step.argval in scope:
+            yield from found
+            found = [scope[step.argval]]
+        elif found and step.opname in ("LOAD_ATTR", "LOAD_METHOD") and _is_own_module(found[0]):
+            found = [getattr(found[0], step.argval, None)]
+        elif step.opname != "EXTENDED_ARG":
+            yield from found
+            found = []
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _globals_read(constant, scope)
+
+
+def _describe(thing: Any, reached: list[FunctionType]) -> Any:
+    """Return plain data whose repr is the same in every process. Functions go into `reached`."""
+
+    def each(*parts: Any) -> list[Any]:
+        return [_describe(part, reached) for part in parts]
+
+    match thing:
+        case np.ndarray() | np.generic() if not thing.dtype.hasobject:
+            content = hashlib.sha256(thing.tobytes()).hexdigest()
+            return str(thing.dtype), thing.shape, thing.strides, content
+        case _ if isinstance(thing, _PLAIN):
+            return repr(thing)
+        case np.dtype():
+            return "dtype", str(thing)
+        case tuple() | list():
+            return each(type(thing), *thing)
+        case set() | frozenset():
+            return sorted(each(*thing), key=repr)
+        case dict():
+            return each(dict, *thing.items())
+        case CodeType():
+            names = thing.co_qualname, thing.co_names, thing.co_varnames, thing.co_freevars
+            shape = thing.co_argcount, thing.co_kwonlyargcount, thing.co_flags
+            return names, shape, thing.co_code, thing.co_exceptiontable, each(*thing.co_consts)
+        case dispatcher.Dispatcher():
+            fixed = [] if thing._can_compile else thing.nopython_signatures
+            return each(thing.py_func, thing.targetoptions, thing.locals, fixed)
+        case extending._Intrinsic():
+            return each("intrinsic", thing._defn)
+        case templates.Signature():
+            return each(thing.return_type, *thing.args)
+        case types.Omitted():
+            return each("omitted", thing.value)
+        case types.Type():  # The name of a named tuple's type leaves its fields out.
+            return each(thing.name, thing.key)
+        case FunctionType() if not _is_library(thing.__globals__.get("__name__")):
+            return _number(thing, reached)
+        case enum.EnumType():
+            return each(thing.__qualname__, {x.name: x.value for x in list[Any](thing)})
+        case type() if hasattr(thing, "_fields"):
+            defaults = getattr(thing, "_field_defaults", {})
+            return each(thing.__module__, thing.__qualname__, thing._fields, defaults)
+        case ModuleType() if not _is_own_module(thing):
+            return "module", thing.__name__
+        case np.ufunc():
+            return "ufunc", thing.__name__
+        case _ if _is_named_in_library(thing):
+            return thing.__module__, thing.__name__
+    raise _Opaque
+
+
+def _number(function: FunctionType, reached: list[FunctionType]) -> int:
+    if function not in reached:
+        reached.append(function)
+    return reached.index(function)
+
+
+def _is_library(module: str | None) -> bool:
+    return str(module).partition(".")[0] in _LIBRARIES
+
+
+def _is_own_module(thing: Any) -> bool:
+    return isinstance(thing, ModuleType) and not _is_library(thing.__name__)
+
+
+def _is_named_in_library(thing: Callable[..., Any]) -> bool:
+    return hasattr(thing, "__name__") and _is_library(getattr(thing, "__module__", None))
+
+
+def _digest(description: Any) -> str:
+    return hashlib.sha256(repr(description).encode()).hexdigest()[:24]
