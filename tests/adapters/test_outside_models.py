@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import sparring
-from sparring.parallel import transfer as luggage
+from sparring.parallel import transfer
 from sparring.parallel.job import Job
 from sparring.storage import tensors
 from sparring.storage.inputs import inputs_of
@@ -191,7 +191,7 @@ def test_models_meet_in_workers_and_tournaments_and_travel_with_their_statistics
         == 2
     )
     files = {tmp_path / "model.zip", tmp_path / "vecnormalize.pkl"}
-    assert inputs_of([saved]) == files <= set(map(Path, luggage.pack(Job("", reads=saved)).files))
+    assert inputs_of([saved]) == files <= set(map(Path, transfer.pack(Job("", reads=saved)).files))
 
 
 def test_a_model_trained_on_an_export_gets_the_exports_observations():

@@ -12,7 +12,7 @@ from support import cli, cli_json
 
 import sparring
 from sparring import InputError
-from sparring.parallel import transfer as luggage
+from sparring.parallel import transfer
 from sparring.parallel.job import Job
 from sparring.support.privacy import SECRETS
 from sparring.workflows.rewards.search import resume_search, search_rewards
@@ -245,5 +245,5 @@ def test_a_cluster_gets_the_code_and_the_secrets_that_its_job_needs():
 
     names = ("rps", "py:player:play,token=***")
     job = Job("sparring.evaluation.crossplay:meet", {"given": names}, names)
-    assert {Path(path).name for path in luggage.pack(job).files} == {"player.py", "helper.py"}
+    assert {Path(path).name for path in transfer.pack(job).files} == {"player.py", "helper.py"}
     assert b"player-token" in job.pickled() and b"local_settings" not in job.pickled()

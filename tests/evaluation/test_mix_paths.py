@@ -8,7 +8,7 @@ import pytest
 from support import ROOT
 
 import sparring
-from sparring.parallel import transfer as luggage
+from sparring.parallel import transfer
 from sparring.parallel.job import Job
 from sparring.registry import make_game, make_player
 from sparring.support import trust
@@ -113,7 +113,7 @@ def test_an_edit_to_a_members_file_is_noticed_from_another_folder(project, monke
 def test_a_mixtures_players_travel_to_a_cluster_from_any_folder(project, monkeypatch):
     sparring.tournament("rps", ["mix:paper.toml", ROCK], matches=2, out="runs/t")
     monkeypatch.chdir("../elsewhere")
-    packed = luggage.pack(Job("", reads=f"mix:{project}/runs/t/nash.toml")).files
+    packed = transfer.pack(Job("", reads=f"mix:{project}/runs/t/nash.toml")).files
     assert {f"{project}/paper.toml", f"{project}/runs/t/tournament.json"} <= packed.keys()
 
 

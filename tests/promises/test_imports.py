@@ -1,6 +1,5 @@
 """What `import sparring` and the command offer, and what they load for it."""
 
-import ast
 import inspect
 import sys
 
@@ -10,10 +9,18 @@ import sparring
 from sparring.games.adapters.guarded import GuardedGame, GuardedTable
 from sparring.players.user import GuardedPlayer
 
+HEAVY = {"numba", "torch", "scipy", "matplotlib"}
 
-def test_type_checkers_see_every_public_name():
-    tree = ast.parse(inspect.getsource(sparring))
-    assert {n.asname for n in ast.walk(tree) if isinstance(n, ast.alias)} >= set(sparring.__all__)
+
+def test_every_public_name_is_where_the_stub_says():
+    assert {"train", "Game", "returns"} <= set(sparring.__all__)
+    assert [name for name in sparring.__all__ if not hasattr(sparring, name)] == []
+
+
+def test_importing_registers_the_environment_and_loads_nothing_heavy():
+    script = "import sys, gymnasium, sparring; print(*gymnasium.registry, *sys.modules)"
+    found = set(support.run([sys.executable, "-c", script]).stdout.split())
+    assert "sparring/EvoMan-v0" in found and not found & HEAVY
 
 
 def test_every_method_of_the_protocols_reaches_the_users_own_code():
@@ -32,7 +39,7 @@ def imported_by(*arguments, **options):
 
 
 def test_help_loads_nothing_heavy():
-    assert not imported_by("--help") & {"numba", "torch", "scipy", "matplotlib"}
+    assert not imported_by("--help") & HEAVY
 
 
 def test_the_main_job_loads_neither_torch_nor_plots_nor_solvers(tmp_path):

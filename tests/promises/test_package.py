@@ -40,6 +40,7 @@ def test_the_wheel_holds_the_whole_package_and_nothing_else(wheel):
     own = {path.relative_to(PACKAGE.parent).as_posix() for path in files if path.is_file()}
     packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
     assert packed == own
+    assert "sparring/__init__.pyi" in packed  # The public names are read from it.
     assert {name.rpartition(".")[2] for name in packed} >= {"js", "java", "safetensors", "html"}
     assert "sparring/games/pokemon/showdown/js/package-lock.json" in packed
 

@@ -18,8 +18,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from sparring.parallel import node
-from sparring.parallel import transfer as luggage
+from sparring.parallel import node, transfer
 from sparring.parallel.job import Job
 from sparring.parallel.local import Inbox
 from sparring.parallel.worker import (
@@ -78,17 +77,13 @@ class ClusterWorker:
     def __init__(self, inbox: Inbox, address: str, reserve: bool = True) -> None:
         self.ray, self.inbox = connect(address), inbox
         self.index: int | None = None
-        self.ready = self.lost = self._dismissed = False
+        self.ready = self.lost = self._stopping = False
         self._started, self._folder = 0, Path()
         self._cause = Failure("A worker on the cluster was stopped.")
         options = {"num_cpus": int(reserve), "scheduling_strategy": "SPREAD"}
-        self._door = (
-            _remote_code(self.ray)[1]
-            .options(**options)
-            .remote(
-                node.build(), str(Path.cwd()), str(Path.home()), luggage.own_paths(), RETURN_SECONDS
-            )
-        )
+        places = str(Path.cwd()), str(Path.home()), transfer.own_paths()
+        remote = _remote_code(self.ray)[1].options(**options).remote
+        self._actor = remote(node.build(), *places, RETURN_SECONDS)
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
@@ -96,31 +91,31 @@ class ClusterWorker:
         """Jobs may queue up, as an actor's do, if those behind the first have no files."""
         message, files = job.pickled(), None
         if job.reads is not None or job.folder:
-            files = luggage.pack(job)
+            files = transfer.pack(job)
             self._folder = Path(files.folder or "")
         self.index = index
-        self._door.call.remote("start", self._started, message, files)
+        self._actor.call.remote("start", self._started, message, files)
         self._started += 1
 
-    def obituary(self) -> Failure:
+    def exit_error(self) -> Failure:
         return self._cause
 
     def interrupt(self) -> None:
-        self._door.call.remote("interrupt")
+        self._actor.call.remote("interrupt")
 
-    def dismiss(self) -> None:
-        if not self._dismissed and self.ready:
-            self._door.call.remote("stop", self.index is None)
-        self._dismissed = True
+    def begin_stop(self) -> None:
+        if not self._stopping and self.ready:
+            self._actor.call.remote("stop", self.index is None)
+        self._stopping = True
 
     def stop(self) -> None:
         """End the worker, and wait for what its job has saved so far."""
-        self.dismiss()
+        self.begin_stop()
         try:
             if self.ready:
                 self._listener.join(_STOP_SECONDS)
         finally:
-            self.ray.kill(self._door)
+            self.ray.kill(self._actor)
 
     def _listen(self) -> None:
         try:
@@ -137,8 +132,8 @@ class ClusterWorker:
 
     def _messages(self) -> Iterator[bytes]:
         """Yield what a local worker would, but no value until its job can no longer be lost."""
-        opening = self._door.report.remote()
-        if not self.ray.wait([opening], timeout=_PATIENCE_SECONDS)[0] and not self._dismissed:
+        opening = self._actor.report.remote()
+        if not self.ray.wait([opening], timeout=_PATIENCE_SECONDS)[0] and not self._stopping:
             _say_waiting()
         report = self.ray.get(opening)
         if refusal := _refusal(*report):
@@ -147,12 +142,12 @@ class ClusterWorker:
         self.ready, values = True, []
         yield encode(READY, None)
         while True:
-            root, messages = self.ray.get(self._door.receive.remote())
+            root, messages = self.ray.get(self._actor.receive.remote())
             for message in messages:
                 if (kind := kind_of(message)) == VALUE:
                     values.append(message)
                 elif kind == FILES:
-                    luggage.bring_back(self._folder, decode(message)[1])
+                    transfer.apply_changes(self._folder, decode(message)[1])
                 elif kind == PRINTED:
                     sys.stderr.write(decode(message)[1])
                 elif kind == ENDED:
@@ -194,7 +189,7 @@ def _read_address(address: str) -> str:
 
 def _join(ray: Any, address: str) -> None:
     if address != "auto":
-        _knock(address)
+        _probe(address)
     handler = signal.getsignal(signal.SIGTERM)
     try:
         with _settings({"RAY_USAGE_STATS_ENABLED": "0"}):
@@ -215,7 +210,7 @@ def _join(ray: Any, address: str) -> None:
             signal.signal(signal.SIGTERM, handler)
 
 
-def _knock(address: str) -> None:
+def _probe(address: str) -> None:
     """Refuse at once an address at which no server of Ray's kind answers."""
     host, _, port = address.rpartition(":")
     try:

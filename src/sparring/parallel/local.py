@@ -30,12 +30,12 @@ class AnyWorker(Protocol):
 
     def start(self, index: int, job: Job) -> None: ...
 
-    def obituary(self) -> Failure: ...
+    def exit_error(self) -> Failure: ...
 
     def interrupt(self) -> None:
         """Send its job SIGTERM, on which a training saves its state."""
 
-    def dismiss(self) -> None:
+    def begin_stop(self) -> None:
         """Begin to stop, so that many workers can do so at once."""
 
     def stop(self) -> None: ...
@@ -80,7 +80,7 @@ class Worker:
         with contextlib.suppress(OSError, ValueError):  # A dead worker is reported by its listener.
             send(self.process.stdin, message)
 
-    def obituary(self) -> Failure:
+    def exit_error(self) -> Failure:
         status = self.process.wait()
         cause = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         return Failure(
@@ -91,14 +91,14 @@ class Worker:
     def interrupt(self) -> None:
         self.process.terminate()
 
-    def dismiss(self) -> None:
+    def begin_stop(self) -> None:
         if self.index is None:
             self.send(b"")
 
     def stop(self) -> None:
         """End the worker and whatever it started: a busy one at once, an idle one in good order."""
         assert self.process.stdin
-        self.dismiss()
+        self.begin_stop()
         with contextlib.suppress(subprocess.TimeoutExpired):
             if self.index is None:
                 self.process.wait(timeout=5)

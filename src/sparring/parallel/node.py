@@ -20,7 +20,7 @@ from pathlib import Path
 
 import filelock
 
-from sparring.parallel import transfer as luggage
+from sparring.parallel import transfer
 from sparring.parallel.local import Inbox, Worker
 from sparring.parallel.worker import DONE, ENDED, FAILED, FILES, PRINTED, encode, kind_of
 from sparring.support import mirror
@@ -50,7 +50,7 @@ class Host:
         for place in places:
             place.mkdir(parents=True, exist_ok=True)
         self.inbox, self.lock = Inbox(), threading.Lock()
-        self.early: dict[int, tuple[bytes, luggage.Luggage | None]] = {}
+        self.early: dict[int, tuple[bytes, transfer.Inputs | None]] = {}
         self.started = 0
         self.inputs: list[Path] = []
         self.folder: Path | None = None
@@ -67,7 +67,7 @@ class Host:
         self.relay = threading.Thread(target=self._relay, args=(printed,), daemon=True)
         self.relay.start()
 
-    def start(self, number: int, job: bytes, files: luggage.Luggage | None) -> None:
+    def start(self, number: int, job: bytes, files: transfer.Inputs | None) -> None:
         """Begin job `number`, after those before it: calls may overtake each other."""
         with self.lock:
             self.early[number] = job, files
@@ -107,12 +107,12 @@ class Host:
     def _place(self, path: str) -> Path:
         return mirror.mirrored(self.root, path)
 
-    def _unpack(self, files: luggage.Luggage) -> None:
+    def _unpack(self, files: transfer.Inputs) -> None:
         for path in self.inputs:
             path.unlink(missing_ok=True)
         self.inputs = [self._place(path) for path in files.files]
         for path, file in zip(self.inputs, files.files.values(), strict=True):
-            luggage.write(path, file)
+            transfer.write(path, file)
         for place in filter(None, (files.folder, *files.places)):
             self._place(place).mkdir(parents=True, exist_ok=True)
         if files.folder:
@@ -126,8 +126,8 @@ class Host:
                 return []
             before, self.sent = self.sent, _survey(folder)
             changed = [path for path, state in self.sent.items() if before.get(path) != state]
-            changes = luggage.Changes(
-                {path.relative_to(folder).as_posix(): luggage.read(path) for path in changed},
+            changes = transfer.Changes(
+                {path.relative_to(folder).as_posix(): transfer.read(path) for path in changed},
                 [path.relative_to(folder).as_posix() for path in before.keys() - self.sent],
             )
             self.due = time.monotonic() + self.period
@@ -153,12 +153,12 @@ class Host:
                 os.killpg(process, signal.SIGCONT)
 
     def _close(self) -> list[bytes]:
-        cause = self.worker.obituary()
+        cause = self.worker.exit_error()
         self.relay.join(1)
         messages = self._changes(last=True)
         while not self.inbox.empty():
             messages += filter(None, self.inbox.get()[1:])
-        strays = set(luggage.listing(self.root)).difference(self.inputs)
+        strays = set(transfer.listing(self.root)).difference(self.inputs)
         if strays := {path for path in strays if "__pycache__" not in path.parts}:
             name = os.sep / min(strays).relative_to(self.root)
             lost = f"{name} was written on a node, outside its job's folder, and is not kept.\n"
@@ -173,7 +173,7 @@ class Host:
 
 
 def _survey(folder: Path) -> dict[Path, tuple[int, ...]]:
-    states = {path: path.stat() for path in luggage.listing(folder)}
+    states = {path: path.stat() for path in transfer.listing(folder)}
     return {path: (s.st_ino, s.st_size, s.st_mtime_ns) for path, s in states.items()}
 
 

@@ -41,7 +41,7 @@ def count_workers(workers: int | None, ray: str | None, default: int = 1) -> int
     return workers or usual
 
 
-def hire(inbox: Inbox, ray: str | None = None, reserve: bool = True) -> AnyWorker:
+def start_worker(inbox: Inbox, ray: str | None = None, reserve: bool = True) -> AnyWorker:
     """Return a new worker. On a cluster it waits for a free core, unless `reserve` is false."""
     if ray is None:
         return Worker(inbox)
@@ -55,7 +55,7 @@ def stop_all(workers: Sequence[AnyWorker]) -> None:
         for worker in workers:
             stops.callback(worker.stop)
         for worker in workers:
-            worker.dismiss()
+            worker.begin_stop()
 
 
 def run_jobs(
@@ -81,13 +81,13 @@ def run_jobs(
     waiting, losses = deque[tuple[int, Job]](), Counter[int]()
     busy: dict[AnyWorker, tuple[int, Job]] = {}
     free: list[AnyWorker] = []
-    stillborn = 0
+    failed_starts = 0
     try:
         while True:
             while len(waiting) + len(busy) < workers and (following := next(coming, None)):
                 waiting.append(following)
             while len(free) < len(waiting):
-                free.append(hire(inbox, ray))
+                free.append(start_worker(inbox, ray))
             for worker in [worker for worker in free if worker.ready][: len(waiting)]:
                 free.remove(worker)
                 busy[worker] = waiting.popleft()
@@ -102,13 +102,13 @@ def run_jobs(
                 if worker in free:
                     free.remove(worker)
                     worker.stop()
-                    stillborn += not worker.ready
-                    if stillborn > ATTEMPTS * workers:
-                        raise worker.obituary()
+                    failed_starts += not worker.ready
+                    if failed_starts > ATTEMPTS * workers:
+                        raise worker.exit_error()
                 if worker not in busy:
                     continue
                 index, job = busy.pop(worker)
-                kind, value = FAILED, worker.obituary()
+                kind, value = FAILED, worker.exit_error()
                 worker.stop()
                 losses[index] += 1
                 if worker.lost and losses[index] < ATTEMPTS:

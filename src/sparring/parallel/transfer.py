@@ -24,7 +24,7 @@ File = tuple[bytes, int]  # The content, and the time of its last change in nano
 
 
 @dataclass
-class Luggage:
+class Inputs:
     """All paths are absolute ones of the user's machine."""
 
     folder: str | None = None
@@ -40,15 +40,15 @@ class Changes:
     removed: list[str]
 
 
-def pack(job: Job) -> Luggage:
+def pack(job: Job) -> Inputs:
     """Return the job's folder, the files that it reads, and the user's code that it runs."""
-    luggage, here = Luggage(), Path.cwd()
+    inputs, here = Inputs(), Path.cwd()
     wanted = dict(_mentioned(job.reads, here, here))
     wanted |= {path: path for path in _own_code(job)}
     if job.folder is not None:
         folder = Path(os.path.abspath(locate(job.folder)))  # noqa: PTH100  It also drops "..".
         _recover(folder.resolve())
-        luggage.folder = str(folder)
+        inputs.folder = str(folder)
         for path in listing(folder):
             wanted[path] = path
             if path == (run := Run(path.parent)).plan_path:
@@ -57,16 +57,16 @@ def pack(job: Job) -> Luggage:
                     began = Path((plan := run.plan()).get("working_folder", here))
                     began = began if began.is_dir() else here
                     wanted.update(_mentioned(plan, began, began))
-                    luggage.places.append(str(began))
+                    inputs.places.append(str(began))
     for place, path in wanted.items():
         try:
-            luggage.files[os.path.normpath(place)] = read(path)
+            inputs.files[os.path.normpath(place)] = read(path)
         except OSError as error:
             raise InputError(f"Cannot read {path} for the cluster: {error.strerror}.") from error
-    return luggage
+    return inputs
 
 
-def bring_back(folder: Path, changes: Changes) -> None:
+def apply_changes(folder: Path, changes: Changes) -> None:
     """Apply `changes` whole or not at all, by making the new folder beside the old one."""
     folder = folder.resolve()
     new, old = _beside(folder, "new"), _beside(folder, "old")
@@ -188,7 +188,7 @@ def _beside(folder: Path, age: str) -> Path:
 
 
 def _recover(folder: Path) -> None:
-    """Clear up after `bring_back`, which a kill may have stopped between its two renames."""
+    """Clear up after `apply_changes`, which a kill may have stopped between its two renames."""
     if _beside(folder, "old").exists() and not folder.exists():
         _beside(folder, "old").rename(folder)
     for age in ("old", "new"):

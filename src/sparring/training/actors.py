@@ -15,7 +15,7 @@ from typing import Any
 from sparring.core import seeds
 from sparring.parallel.job import Job
 from sparring.parallel.local import Inbox
-from sparring.parallel.pool import capacity, hire
+from sparring.parallel.pool import capacity, start_worker
 from sparring.parallel.worker import DONE, FAILED, VALUE, decode
 from sparring.support.errors import Failure
 from sparring.support.state import Arrays, numbered, sections
@@ -184,7 +184,7 @@ class _Here:
 class _Apart:
     def __init__(self, ray: str | None, reserve: bool, reads: Any) -> None:
         self.inbox, self.reads = Inbox(), reads
-        self.worker, self.unanswered = hire(self.inbox, ray, reserve), 0
+        self.worker, self.unanswered = start_worker(self.inbox, ray, reserve), 0
 
     def ask(self, index: int, method: str, *arguments: Any) -> None:
         request = {"index": index, "method": method, "arguments": arguments}
@@ -203,12 +203,12 @@ class _Apart:
                 return result
             if kind == VALUE:
                 result = value
-        raise _Died(str(self.worker.obituary()))
+        raise _Died(str(self.worker.exit_error()))
 
     def dismiss(self) -> None:
         if not self.unanswered:
             self.worker.index = None
-        self.worker.dismiss()
+        self.worker.begin_stop()
 
     def close(self) -> None:
         self.dismiss()

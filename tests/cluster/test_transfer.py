@@ -6,9 +6,9 @@ import pytest
 from cluster.harness import require_only_loopback
 
 from sparring import Failure
-from sparring.parallel import transfer as luggage
+from sparring.parallel import transfer
 from sparring.parallel.job import Job
-from sparring.parallel.transfer import Changes, bring_back
+from sparring.parallel.transfer import Changes, apply_changes
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +27,7 @@ def tree(folder="."):
 
 
 def packed(reads=(), folder=None):
-    paths = map(Path, luggage.pack(Job("", reads=reads, folder=folder)).files)
+    paths = map(Path, transfer.pack(Job("", reads=reads, folder=folder)).files)
     return {p.relative_to(Path.cwd()).as_posix() for p in paths if p.is_relative_to(Path.cwd())}
 
 
@@ -65,7 +65,7 @@ def test_a_half_finished_run_takes_along_what_it_named_where_it_began(tmp_path):
 def test_a_folder_comes_back_whole_or_not_at_all(monkeypatch):
     make(before := {"out/same": "0", "out/changed": "0", "out/removed": "0"})
     changes = Changes({"changed": (b"1", 0), "deep/new": (b"1", 0)}, ["removed"])
-    write = luggage.write
+    write = transfer.write
 
     def fill_the_disk(path, *arguments, **options):
         if path.name == "new":
@@ -73,11 +73,11 @@ def test_a_folder_comes_back_whole_or_not_at_all(monkeypatch):
         write(path, *arguments, **options)
 
     with monkeypatch.context() as patch, pytest.raises(Failure, match="No space"):
-        patch.setattr(luggage, "write", fill_the_disk)
-        bring_back(Path("out"), changes)
+        patch.setattr(transfer, "write", fill_the_disk)
+        apply_changes(Path("out"), changes)
     assert tree() == before
 
-    bring_back(Path("out"), changes)
+    apply_changes(Path("out"), changes)
     assert tree() == {"out/same": "0", "out/changed": "1", "out/deep/new": "1"}
 
 
