@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from sparring.core.game import OVER, RUNNING, TIME_LIMIT
-from sparring.games.evoman import rules
 from sparring.games.evoman.rules.frame import (
     deal,
     enemy_half,
@@ -46,7 +45,7 @@ MATCH = np.dtype(
 Match = Any  # A record of that dtype.
 
 
-@jit(_nrt=False, calls=[rules])
+@jit(_nrt=False)
 def start(
     matches: np.ndarray,
     openings: np.ndarray,
@@ -64,7 +63,7 @@ def start(
             match.seats[seat].hold = HOLD_FRAMES[views[row, seat]]
 
 
-@jit(_nrt=False, calls=[rules])
+@jit(_nrt=False)
 def observe(matches: np.ndarray, seat: int, slots: np.ndarray, out: np.ndarray) -> None:
     """Fill `out` with the seat's features in the default view."""
     for row in range(len(slots)):
@@ -72,7 +71,7 @@ def observe(matches: np.ndarray, seat: int, slots: np.ndarray, out: np.ndarray) 
         write_features(own.sensors, own.before, own.bits, out[row])
 
 
-@jit(_nrt=False, calls=[rules])
+@jit(_nrt=False)
 def act(
     matches: np.ndarray, seat: int, slots: np.ndarray, actions: np.ndarray, meanings: np.ndarray
 ) -> None:
@@ -85,7 +84,7 @@ def act(
             own.bits |= meanings[actions[row, part]] << part
 
 
-@jit(_nrt=False, nogil=True, calls=[rules])
+@jit(_nrt=False, nogil=True)
 def advance(
     matches: np.ndarray,
     player_weight: float,
@@ -120,7 +119,7 @@ def advance(
             waiting[slot, next_seat] = True
 
 
-@jit(inline="always", calls=[rules])  # As a `rule`, both halves would be optimised twice.
+@jit(inline="always")  # As a `rule`, both halves would be optimised twice.
 def play_on(match: Match) -> int:
     """Play until a seat's action has run out, and return that seat, or NOBODY at the end."""
     fight, player, enemy = match.fight, match.seats[PLAYER], match.seats[ENEMY]

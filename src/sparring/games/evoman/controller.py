@@ -9,7 +9,6 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparring.games.evoman import rules
 from sparring.games.evoman.rules.physics import rule
 from sparring.games.evoman.rules.state import BUTTONS, SENSORS
 from sparring.support.compiled import jit
@@ -60,7 +59,7 @@ def check_finite(weights: np.ndarray, holder: str) -> None:
         )
 
 
-@jit(calls=[rules])
+@jit
 def decide(weights: np.ndarray, sensors: np.ndarray) -> np.ndarray:
     """Return one controller's outputs, int64 [n, 5], for [n, 20] sensors."""
     actions = np.empty((len(sensors), OUTPUTS), np.int64)

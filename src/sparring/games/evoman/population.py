@@ -6,7 +6,7 @@ A network this small costs less than asking for its action would, so here the se
 import numpy as np
 
 from sparring.core.game import DEFAULT_VIEW, RUNNING, Deals, Game, Space, Table
-from sparring.games.evoman import batch, rules, views
+from sparring.games.evoman import batch, views
 from sparring.games.evoman.controller import OUTPUTS, pressed
 from sparring.games.evoman.estimate import IN_DOUBT, arrange, estimate
 from sparring.games.evoman.options import Options, new_fights
@@ -67,7 +67,7 @@ class _PopulationTable(Table):
         self.returns[:, 0] = self.stats[:, batch.STATS.index("gain")]
 
 
-@jit(calls=[rules])
+@jit
 def _play(
     population: np.ndarray,
     blocks: np.ndarray,
