@@ -10,7 +10,7 @@ import numpy as np
 
 from sparring.core import rows, seeds
 from sparring.core.game import IDLE, RUNNING, TIME_LIMIT, Deals, Game, Space
-from sparring.core.player import Choice, Forfeit, Player, Turn, as_actions, is_slow
+from sparring.core.player import Forfeit, Player, Turn, as_choice, is_slow
 from sparring.core.results import NOBODY, Results, Schedule
 from sparring.core.trajectory import Recorder
 from sparring.support.errors import Failure, SparringError, describe
@@ -70,6 +70,7 @@ class Arena:
         self._culprits: dict[int, tuple[int, bool]] = {}  # By slot: the seat, and if it forfeited.
         self._seatings: dict[tuple[str, int], _Seating] = {}
         self._deal_seed = seeds.derive(seed, seeds.DEAL)
+        self._first_match = seeds.derive(seed, seeds.MATCH) >> 1  # Leaves room to count up.
         self._seat_seeds = [seeds.derive(seed, seeds.PLAYER, seat) for seat in range(game.seats)]
 
     def __enter__(self) -> Self:
@@ -115,7 +116,7 @@ class Arena:
             if self.max_steps or self.max_seconds:
                 self._cut_short()
             ended = (table.status > RUNNING).nonzero()[0]
-            # Ending and starting matches costs as much for one as for many, so a few may wait.
+            # Finishing matches costs as much for one as for many, so up to 1 in 16 may wait.
             if len(ended) > (len(table.status) // 16 if len(groups) else 0):
                 return self._finish(ended)
         except SparringError:
@@ -145,8 +146,15 @@ class Arena:
         for name in _ARENA_ARRAYS:
             setattr(self, name, state[f"arena.{name}"].copy())
         for (index, seat), recorder in self.recorders.items():
-            recorder.restore(section(state, f"log.{index}.{seat}"))
+            log = section(state, f"log.{index}.{seat}")
+            if log and "matches" not in log:  # Version 0.1 did not record them.
+                log["matches"] = self._matches(log["slots"])
+            recorder.restore(log)
         self.busy, self._began[:] = int(np.count_nonzero(self.table.status)), time.monotonic()
+
+    def _matches(self, slots: np.ndarray) -> np.ndarray:
+        """Return a number for each slot's match, which no arena with another seed gives."""
+        return self.numbers.take(slots) + self._first_match
 
     def _seating(self, player: Player, seat: int) -> _Seating:
         key = (player.view, seat)
@@ -197,7 +205,7 @@ class Arena:
         self._submit(index, turn, lambda: player.act(turn))
 
     def _deliver(self, block: bool) -> None:
-        """Hand in the answers of slow players."""
+        """Submit the answers of slow players that have arrived."""
         table = self.table
         if block:
             playable = (table.status == RUNNING) & ~self._thinking.any(axis=1)
@@ -219,8 +227,7 @@ class Arena:
                     self._futures[future] = (index, turn.rows(np.array([row])))
                 self._thinking[turn.slots, seat] = True
                 return
-            choice = given if isinstance(given, Choice) else Choice(given)
-            choice.actions = as_actions(choice.actions, len(turn), turn.space)
+            choice = as_choice(given, len(turn), turn.space)
         except SparringError:
             raise
         except Exception as error:
@@ -238,7 +245,7 @@ class Arena:
             good = (table.status[turn.slots] == RUNNING).nonzero()[0]
             if not len(good):
                 return
-            turn, choice = turn.rows(good), _choice_rows(choice, good)
+            turn, choice = turn.rows(good), choice.rows(good)
 
         if self.on_turn:
             self.on_turn(turn, choice.actions)
@@ -249,7 +256,7 @@ class Arena:
             turn.slots, seat, choice.actions, table.waiting, self.decisions, self.fingerprints
         )
         if recorder:
-            recorder.decide(turn, choice, openings)
+            recorder.decide(turn, choice, self._matches(turn.slots), openings)
         if choice.memory is not None and player.memory_size:
             self.memory[turn.slots, seat, : player.memory_size] = choice.memory
         table.act(seat, turn.view, turn.slots, choice.actions)
@@ -267,8 +274,8 @@ class Arena:
         over = self.decisions.max(axis=1) >= (self.max_steps or np.inf)
         over |= time.monotonic() - self._began >= (self.max_seconds or np.inf)
         over &= (table.status == RUNNING) & table.waiting.any(axis=1)
-        table.status[over], table.waiting[over], table.outcomes[over] = TIME_LIMIT, False, 0
-        table.stats[over] = np.nan
+        # `waiting` stays set until the match is finished: it tells a recorder who was to move.
+        table.status[over], table.outcomes[over], table.stats[over] = TIME_LIMIT, 0, np.nan
 
     def _finish(self, slots: np.ndarray) -> Results:
         table = self.table
@@ -281,11 +288,13 @@ class Arena:
             if len(own):
                 player = self.schedule.players[index]
                 memory = self.memory[own, seat, : player.memory_size]
-                recorder.end(table, seat, player.view, own, memory)
+                recorder.end(table, seat, player, own, self._matches(own), memory)
         results = self._results(slots)
         if table.errors or self._notebooks or self._futures:
-            self._close_books(slots, results)
+            self._add_errors_and_reports(slots, results)
         table.status[slots] = IDLE
+        if self.max_steps or self.max_seconds:
+            table.waiting[slots] = False
         self.busy -= len(slots)
         return results
 
@@ -294,11 +303,11 @@ class Arena:
         columns = (self.numbers, self.deals, self.lineups, table.status, table.outcomes)
         figures = (table.returns, self.decisions, table.stats, self.fingerprints)
         taken = [column.take(slots, axis=0) for column in columns + figures]
-        books = [np.empty(len(slots), object), np.empty((len(slots), self.game.seats), object)]
+        texts = [np.empty(len(slots), object), np.empty((len(slots), self.game.seats), object)]
         faults = [np.full(len(slots), NOBODY, np.int8), *np.zeros((2, len(slots)), np.bool_)]
-        return Results(*taken, *books, *faults)
+        return Results(*taken, *texts, *faults)
 
-    def _close_books(self, slots: np.ndarray, results: Results) -> None:
+    def _add_errors_and_reports(self, slots: np.ndarray, results: Results) -> None:
         """Move errors and players' notes into the results, and drop answers that come too late."""
         for row, slot in enumerate(slots.tolist()):
             results.errors[row] = error = self.table.errors.pop(slot, None)
@@ -328,8 +337,3 @@ def _illegal(action: np.ndarray, legal: np.ndarray) -> str:
     if len(action) > 1:
         return f"it chose the illegal action {action.tolist()}"
     return f"it chose the illegal action {action[0]}; legal were {np.flatnonzero(legal).tolist()}"
-
-
-def _choice_rows(choice: Choice, chosen: np.ndarray) -> Choice:
-    extras = (choice.memory, choice.log_probs, choice.values)
-    return Choice(choice.actions[chosen], *(None if x is None else x[chosen] for x in extras))

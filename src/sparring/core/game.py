@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import accumulate
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -57,6 +58,11 @@ class Space:
         parts = range(len(self.actions))
         table = np.array([[part in (0, *uses) for part in parts] for uses in self.arguments])
         return table[actions[:, 0]]
+
+    def playable(self, legal: np.ndarray) -> np.ndarray:
+        """Return which rows of an [n, choices] mask leave a choice in every part."""
+        starts = list(accumulate(self.actions[:-1], initial=0))
+        return np.asarray(np.logical_or.reduceat(legal, starts, axis=1).all(axis=1))
 
     def __str__(self) -> str:
         actions = "x".join(map(str, self.actions))
@@ -158,7 +164,11 @@ class Table(ABC):
         """
 
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
-        """Return a new bool [n, space.choices] mask of the legal actions of waiting seats."""
+        """Return a new bool [n, space.choices] mask of the legal actions, and change nothing.
+
+        It is asked of waiting seats, and of the seats of a match that hit its time limit. There
+        it gives what would be legal if the match went on, or all False where that is unknown.
+        """
         return np.ones((len(slots), self.game.space(seat, view).choices), np.bool_)
 
     @abstractmethod

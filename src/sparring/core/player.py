@@ -72,12 +72,23 @@ class Forfeit(Exception):
 
 @dataclass(slots=True)
 class Choice:
-    """Actions, with whatever else a network knows about them."""
+    """Actions, with whatever else their player knows about them."""
 
     actions: np.ndarray  # int64 [n, parts]
     memory: np.ndarray | None = None  # float32 [n, memory_size], after this decision.
     log_probs: np.ndarray | None = None  # float32 [n, parts]
     values: np.ndarray | None = None  # float32 [n]
+    # Further [n, ...] arrays, such as a search's visit counts: columns of `Trajectory.steps`.
+    extras: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def rows(self, chosen: np.ndarray) -> "Choice":
+        """Return the choice of some of the rows."""
+        memory, log_probs, values = (
+            None if array is None else array[chosen]
+            for array in (self.memory, self.log_probs, self.values)
+        )
+        extras = {name: array[chosen] for name, array in self.extras.items()}
+        return Choice(self.actions[chosen], memory, log_probs, values, extras)
 
 
 class Player(ABC):
@@ -99,6 +110,10 @@ class Player(ABC):
     def probabilities(self, turn: Turn) -> np.ndarray | None:
         """Return the [n, space.choices] probabilities behind `act`, or None if unknown."""
         return None
+
+    def restrict_legal(self, space: Space, legal: np.ndarray) -> np.ndarray:
+        """Return a legal mask without the actions that this player may never take."""
+        return legal
 
     def check(self, game: Game, seat: int) -> None:
         """Raise an `InputError` if this player cannot take `seat`."""
@@ -153,6 +168,13 @@ def retried(decide: Callable[..., Any], *arguments: Any) -> Any:
 def is_slow(answer: Any) -> bool:
     """Return whether a player's answer is a future for each row, rather than its actions."""
     return isinstance(answer, list) and bool(answer) and isinstance(answer[0], Future)
+
+
+def as_choice(answer: Any, rows: int, space: Space) -> Choice:
+    """Return a player's answer as a `Choice` whose actions are int64 [rows, parts]."""
+    choice = answer if isinstance(answer, Choice) else Choice(answer)
+    choice.actions = as_actions(choice.actions, rows, space)
+    return choice
 
 
 def as_actions(answer: Any, rows: int, space: Space) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from sparring.support.compiled import jit
 
 # Each purpose hashes its own tag in, so that no two share a stream of draws.
-DEAL, PLAYER, LINEUP, EVALUATION, WEIGHTS, LEARNER, TRAINING = range(1, 8)
+DEAL, PLAYER, LINEUP, EVALUATION, WEIGHTS, LEARNER, TRAINING, MATCH = range(1, 9)
 
 
 @jit(inline="always")

@@ -1,16 +1,21 @@
 """One seat's own decisions, with the rewards between them summed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sparring.core.game import ERROR, OVER, RUNNING, TIME_LIMIT, Space, Table
-from sparring.core.player import Choice, Turn
+from sparring.core.player import Choice, Player, Turn
+from sparring.support.errors import InputError
 
 Columns = dict[str, np.ndarray]
 # A further column to record, such as the game's facts: (table, seat, slots) -> [n, ...].
 Extra = Callable[[Table, int, np.ndarray], np.ndarray]
+_OWN_COLUMNS = {
+    *("slots", "status", "totals"),  # Of the log alone.
+    *("observations", "legal", "memory", "actions", "log_probs", "values", "matches"),
+}
 
 
 @dataclass(frozen=True)
@@ -19,9 +24,12 @@ class Trajectory:
 
     `steps` has a row for each decision and `tails` a row for each sequence: the state that
     follows its last decision. Both have the columns `observations`, `legal`, `memory` (before
-    the decision), `actions`, `log_probs` and `values`, and any extras. A terminal tail is worth
-    nothing, and only its extras mean anything. Any other tail, at a time limit or where the
-    match goes on in the next trajectory, is bootstrapped from.
+    the decision), `actions`, `log_probs`, `values` and `matches` (a number that identifies the
+    match), and the extras of the recorder and of the player's choices.
+
+    A terminal tail is worth nothing, and only its `matches` and the recorder's extras mean
+    anything. Any other tail, at a time limit or where the match goes on in the next trajectory,
+    is bootstrapped from. Its `legal` is all False if the legal actions there are unknown.
     """
 
     space: Space
@@ -30,6 +38,7 @@ class Trajectory:
     tails: Columns
     lengths: np.ndarray  # int64 [S]
     terminal: np.ndarray  # bool [S]
+    choice_extras: frozenset[str] = frozenset()  # The columns from `Choice.extras`: 0 in tails.
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -53,10 +62,11 @@ class Trajectory:
         tails = _rows(self.tails, np.arange(whole))
         lengths, terminal = self.lengths[:whole], self.terminal[:whole]
         if rest := count - lengths.sum():
-            tails = _stack([tails, _rows(self.steps, np.array([count]))])
+            tails = _stack([tails, _rows(self.steps, np.array([count]), self.choice_extras)])
             lengths, terminal = np.append(lengths, rest), np.append(terminal, False)
         steps = _rows(self.steps, np.arange(count))
-        return Trajectory(self.space, steps, self.rewards[:count], tails, lengths, terminal)
+        rewards = self.rewards[:count]
+        return Trajectory(self.space, steps, rewards, tails, lengths, terminal, self.choice_extras)
 
     @staticmethod
     def join(parts: Sequence["Trajectory"]) -> "Trajectory":
@@ -70,6 +80,7 @@ class Trajectory:
             _stack([part.tails for part in parts]),
             np.concatenate([part.lengths for part in parts]),
             np.concatenate([part.terminal for part in parts]),
+            frozenset().union(*(part.choice_extras for part in parts)),
         )
 
 
@@ -100,24 +111,30 @@ class Recorder:
         self.complete = 0  # The number of steps that `take` would give, errors aside.
         self._log: list[Columns] = []
 
-    def decide(self, turn: Turn, choice: Choice, openings: int) -> None:
+    def decide(self, turn: Turn, choice: Choice, matches: np.ndarray, openings: int) -> None:
         """Log a turn, of which `openings` rows are their seat's first decision of the match."""
-        self._append(turn, choice, np.full(len(turn), RUNNING, np.int8))
+        self._append(turn, choice, matches, np.full(len(turn), RUNNING, np.int8))
         self.complete += len(turn) - openings
 
     def end(
-        self, table: Table, seat: int, view: str, slots: np.ndarray, memory: np.ndarray
+        self,
+        table: Table,
+        seat: int,
+        player: Player,
+        slots: np.ndarray,
+        matches: np.ndarray,
+        memory: np.ndarray,
     ) -> None:
         """Log the end of matches in which this player has made a decision."""
-        status, count = table.status[slots], len(slots)
-        observations = np.zeros((count, self.space.size), np.float32)
-        cut = status == TIME_LIMIT
-        if cut.any():
-            observations[cut] = table.observe(seat, view, slots[cut])
-        legal = np.ones((count, self.space.choices), np.bool_)
+        status, count, space = table.status[slots], len(slots), self.space
+        observations = np.zeros((count, space.size), np.float32)
+        legal = np.ones((count, space.choices), np.bool_)
+        if (cut := status == TIME_LIMIT).any():
+            observations[cut] = table.observe(seat, player.view, slots[cut])
+            legal[cut] = self._legal_at_limit(table, seat, player, slots[cut])
         keys = np.zeros(count, np.uint64)
-        turn = Turn(table, seat, view, self.space, slots, keys, legal, memory, seen=observations)
-        self._append(turn, Choice(np.zeros((count, len(self.space.actions)), np.int64)), status)
+        turn = Turn(table, seat, player.view, space, slots, keys, legal, memory, seen=observations)
+        self._append(turn, Choice(np.zeros((count, len(space.actions)), np.int64)), matches, status)
         self.complete += count
 
     def take(self) -> Trajectory | None:
@@ -130,8 +147,8 @@ class Recorder:
         status, totals = log.pop("status")[order], log.pop("totals")[order]
         latest = np.append(slots[1:] != slots[:-1], True)
         kept = np.flatnonzero(latest & (status == RUNNING))
-        bookkeeping = {"slots": slots[kept], "status": status[kept], "totals": totals[kept]}
-        self._log, self.complete = [_rows(log, order[kept]) | bookkeeping], 0
+        own = {"slots": slots[kept], "status": status[kept], "totals": totals[kept]}
+        self._log, self.complete = [_rows(log, order[kept]) | own], 0
 
         # The decision before an error has no known consequence; it becomes a tail.
         is_step = (status == RUNNING) & ~latest & (np.roll(status, -1) != ERROR)
@@ -140,13 +157,15 @@ class Recorder:
             return None
         last = np.flatnonzero(~is_step[steps + 1])
         tails = steps[last] + 1
+        choice_extras = frozenset(log.keys() - _OWN_COLUMNS - self.extras.keys())
         return Trajectory(
             self.space,
             _rows(log, order[steps]),
             (totals[steps + 1] - totals[steps]).astype(np.float32),
-            _rows(log, order[tails]),
+            _rows(log, order[tails], choice_extras),
             np.diff(last, prepend=-1),
             status[tails] == OVER,
+            choice_extras,
         )
 
     def save(self) -> Columns:
@@ -156,7 +175,18 @@ class Recorder:
     def restore(self, state: Columns) -> None:
         self._log = [dict(state)] if state else []
 
-    def _append(self, turn: Turn, choice: Choice, status: np.ndarray) -> None:
+    def _legal_at_limit(
+        self, table: Table, seat: int, player: Player, slots: np.ndarray
+    ) -> np.ndarray:
+        """Return what the player could have chosen next, and all False where that is unknown."""
+        legal, waiting = np.zeros((len(slots), self.space.choices), np.bool_), table.waiting[slots]
+        to_move = waiting[:, seat] | ~waiting.any(axis=1)
+        if to_move.any():
+            given = table.legal(seat, player.view, slots[to_move])
+            legal[to_move] = player.restrict_legal(self.space, given)
+        return legal & self.space.playable(legal)[:, None]
+
+    def _append(self, turn: Turn, choice: Choice, matches: np.ndarray, status: np.ndarray) -> None:
         actions, log_probs, values = choice.actions, choice.log_probs, choice.values
         columns = {
             "slots": turn.slots.astype(np.uint16),  # NumPy sorts 16-bit keys in linear time.
@@ -168,15 +198,45 @@ class Recorder:
             "actions": actions,
             "log_probs": np.zeros(actions.shape, np.float32) if log_probs is None else log_probs,
             "values": np.zeros(len(actions), np.float32) if values is None else values,
+            "matches": matches,
         }
         for name, extra in self.extras.items():
             columns[name] = extra(turn.table, turn.seat, turn.slots)
+        for name, array in choice.extras.items():
+            if name in columns:
+                raise InputError(
+                    f"A player's Choice has the extra {name!r}, which is already a recorded "
+                    f"column. Give the extra another name."
+                )
+            columns[name] = array
         self._log.append(columns)
 
 
 def _stack(parts: Sequence[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    """Return the parts end to end. One that lacks a column has zeros there."""
+    examples: Columns = {}
+    for part in parts:
+        examples |= part
+    stacked = {}
+    for name, example in examples.items():
+        arrays = [part[name] if name in part else _zeros(part, example) for part in parts]
+        try:
+            stacked[name] = np.concatenate(arrays)
+        except ValueError:
+            shapes = " and ".join(sorted({str(array.shape[1:]) for array in arrays}))
+            raise InputError(
+                f"The recorded column {name!r} has rows of the shapes {shapes}. "
+                f"Give every row of it one shape."
+            ) from None
+    return stacked
 
 
-def _rows(columns: Columns, rows: np.ndarray) -> Columns:
-    return {name: values.take(rows, axis=0) for name, values in columns.items()}
+def _zeros(part: Columns, example: np.ndarray) -> np.ndarray:
+    return np.zeros((len(part["actions"]), *example.shape[1:]), example.dtype)
+
+
+def _rows(columns: Columns, rows: np.ndarray, zeroed: Iterable[str] = ()) -> Columns:
+    taken = {name: values.take(rows, axis=0) for name, values in columns.items()}
+    for name in zeroed:
+        taken[name][...] = 0
+    return taken

@@ -205,7 +205,7 @@ class Agent:
         if given is not None:
             mask = _rows("legal", given, mask.shape)
         mask = self.restrict(space, mask)
-        if not all(mask[:, part].any(axis=1).all() for part in sampling.parts(space.actions)):
+        if not space.playable(mask).all():
             raise InputError(f"The mask leaves {self.name} no legal action; allow at least one.")
         before = np.zeros((len(seen), network.memory_size), np.float32)
         if memory is not None and network.memory_size:
@@ -264,11 +264,12 @@ class AgentPlayer(Player):
                 turn.fail(row, NOT_FINITE)
         return Choice(actions, memory, log_probs, outputs[:, turn.legal.shape[1]].copy())
 
+    def restrict_legal(self, space: Space, legal: np.ndarray) -> np.ndarray:
+        return self.agent.restrict(space, legal)
+
     def probabilities(self, turn: Turn) -> np.ndarray:
-        network, legal = (
-            self.agent.networks[turn.space],
-            self.agent.restrict(turn.space, turn.legal),
-        )
+        network = self.agent.networks[turn.space]
+        legal = self.agent.restrict(turn.space, turn.legal)
         return self.agent.policy(network, turn.observations, legal, turn.memory)[0]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core.game import Game, Space
-from sparring.core.player import Choice, Player, Turn, as_actions, is_slow
+from sparring.core.player import Choice, Player, Turn, as_choice, is_slow
 from sparring.networks import sampling
 from sparring.support.errors import InputError, unknown
 from sparring.support.names import Name
@@ -18,11 +18,16 @@ class RandomPlayer(Player):
     name = "random"
 
     def act(self, turn: Turn) -> np.ndarray:
-        sizes = np.array(turn.space.actions)
-        return sampling.sample(self.probabilities(turn), sizes, turn.keys)[0]
+        return _draw_evenly(turn)[0]
 
     def probabilities(self, turn: Turn) -> np.ndarray:
         return sampling.evenly(turn.legal, turn.space.actions)
+
+
+def _draw_evenly(turn: Turn) -> tuple[np.ndarray, np.ndarray]:
+    """Return uniformly drawn legal actions, and their log-probabilities."""
+    sizes = turn.space.actions
+    return sampling.sample(sampling.evenly(turn.legal, sizes), np.array(sizes), turn.keys)
 
 
 def make_random(name: Name, game: Game) -> Player:
@@ -90,13 +95,18 @@ class Restricted(Player):
         answer: Any = self.player.act(turn)
         if is_slow(answer):
             return answer
-        choice = answer if isinstance(answer, Choice) else Choice(np.asarray(answer))
-        actions = as_actions(choice.actions, len(turn), turn.space)
-        chosen = actions == np.arange(turn.space.choices)
+        choice = as_choice(answer, len(turn), turn.space)
+        chosen = choice.actions == np.arange(turn.space.choices)
         outside = (chosen & legal & ~turn.legal).any(axis=1, keepdims=True)
         if outside.any():
-            actions = np.where(outside, RandomPlayer().act(turn), actions)
-        return replace(choice, actions=actions)
+            drawn = _draw_evenly(turn)
+            choice = replace(choice, actions=np.where(outside, drawn[0], choice.actions))
+            if choice.log_probs is not None:
+                choice.log_probs = np.where(outside, drawn[1], choice.log_probs)
+        return choice
+
+    def restrict_legal(self, space: Space, legal: np.ndarray) -> np.ndarray:
+        return self.player.restrict_legal(space, legal & self._mask(space))
 
     def probabilities(self, turn: Turn) -> np.ndarray | None:
         legal = turn.legal & self._mask(turn.space)

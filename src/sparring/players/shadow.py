@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.player import Choice, Player, Turn, is_slow
+from sparring.core.game import Space
+from sparring.core.player import Player, Turn, as_choice, is_slow
 from sparring.players.agent import Agent
 from sparring.support.errors import InputError
 
@@ -38,7 +39,7 @@ class Shadowed(Player):
             if self.width:
                 raise InputError(f"{self.name} cannot teach a network with memory; choose mlp.")
             return answer
-        choice = answer if isinstance(answer, Choice) else Choice(np.asarray(answer))
+        choice = as_choice(answer, len(turn), turn.space)
         memory = turn.memory.copy()
         if choice.memory is not None:
             memory[:, self._lead] = choice.memory
@@ -46,6 +47,9 @@ class Shadowed(Player):
             network = self.shadow.networks[turn.space]
             memory[:, self._shadow] = network.infer(turn.observations, memory[:, self._shadow])[1]
         return replace(choice, memory=memory)
+
+    def restrict_legal(self, space: Space, legal: np.ndarray) -> np.ndarray:
+        return self.lead.restrict_legal(space, legal) if self.lead_is_student else legal
 
     def finish(self, notes: dict[str, Any], outcome: int | None) -> Mapping[str, Any]:
         return self.lead.finish(notes, outcome)

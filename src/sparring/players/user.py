@@ -1,28 +1,22 @@
-"""The user's own player, by `py:MODULE:ATTR` or as an object, and the checks around it.
+"""The user's own player, by `py:MODULE:ATTR` or as an object."""
 
-An exception or nonsense ends the matches concerned as counted errors. A hang stops the job.
-"""
-
-import contextlib
 import copy
 import inspect
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, InvalidStateError
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sparring.core.game import Game
-from sparring.core.player import Choice, Player, RowPlayer, Turn, as_actions, is_slow, retried
+from sparring.core.player import Player, RowPlayer, Turn
 from sparring.games.adapters.environments import build, keywords, timeout
-from sparring.games.adapters.guarded import call, located
-from sparring.games.adapters.spaces import Features, codec_of, is_ambiguous, shown
+from sparring.games.adapters.spaces import codec_of, shown
 from sparring.players import sb3
 from sparring.players.agent import Agent, AgentPlayer
+from sparring.players.guarded import GuardedPlayer, row_by_row
 from sparring.support import deadline, generators
-from sparring.support.errors import InputError, SparringError
+from sparring.support.errors import InputError
 from sparring.support.loading import load_object
 from sparring.support.names import Name
 
@@ -105,7 +99,7 @@ class Policy(RowPlayer):
             found = generators.global_generators()
             watch = generators.Watch({path: found[path] for path in found.keys() - self._seeded})
             with generators.preserved(self._seeded.values()):
-                actions = _row_by_row(self, turn)
+                actions = row_by_row(self, turn)
             if not (used := watch.used()):
                 return actions
             self._seeded |= used
@@ -178,118 +172,3 @@ class _Caller:
             offered["rng"] = np.random.default_rng(int(turn.keys[row]))
         given = {key: offered[meaning] for key, meaning in self.wanted.items()}
         return self.function(observation, **given, **self.options)
-
-
-class GuardedPlayer(Player):
-    def __init__(
-        self, player: Player, name: str | None = None, timeout: float | None = None
-    ) -> None:
-        self.inner = player
-        self.name = name or (type(player).__name__ if player.name == Player.name else player.name)
-        self.view, self.memory_size = player.view, player.memory_size
-        self.copyable = player.copyable
-        own = getattr(player, "timeout", deadline.DEFAULT_SECONDS)
-        self.timeout = own if timeout is None else timeout
-        self._open: set[Future[Any]] = set()
-        # One limit for all open answers, renewed by each that comes: they may be in a queue.
-        self._patience = deadline.Countdown(self.timeout, self._give_up)
-
-    def check(self, game: Game, seat: int) -> None:
-        self._call("check", getattr(game, "inner", game), seat)
-
-    def members(self) -> Sequence[tuple[float, Player]]:
-        return [
-            (weight, self if member is self.inner else GuardedPlayer(member, None, self.timeout))
-            for weight, member in self._call("members")
-        ]
-
-    def act(self, turn: Turn) -> Choice | list[Future[Any]]:
-        lent = _lend(turn)
-        with deadline.Deadline(self.timeout, self.name):
-            try:
-                answer = self._ask(lent)
-                if is_slow(answer):
-                    return [self._watch(future) for future in answer]
-                return self._checked(answer, turn)
-            except SparringError:
-                raise
-            except (Exception, SystemExit) as error:
-                for row in range(len(turn)):
-                    turn.fail(row, located(error))
-        return Choice(np.zeros((len(turn), len(turn.space.actions)), np.int64))
-
-    def probabilities(self, turn: Turn) -> np.ndarray | None:
-        return self._call("probabilities", _lend(turn))
-
-    def finish(self, notes: dict[str, Any], outcome: int | None) -> Mapping[str, Any]:
-        report = self._call("finish", notes, outcome)
-        return dict(report) if isinstance(report, Mapping) else {}
-
-    def _call(self, method: str, *arguments: Any) -> Any:
-        function = getattr(self.inner, method)
-        return call(f"{self.name}'s {method}()", self.timeout, function, *arguments)
-
-    def _ask(self, turn: Turn) -> Any:
-        player = self.inner
-        if isinstance(player, RowPlayer) and type(player).act is RowPlayer.act:
-            return _row_by_row(player, turn)
-        return retried(player.act, turn)
-
-    def _checked(self, answer: Any, turn: Turn) -> Choice:
-        choice = answer if isinstance(answer, Choice) else Choice(answer)
-        memory = None
-        if self.memory_size and choice.memory is not None:
-            memory = np.array(choice.memory, np.float32).reshape(len(turn), self.memory_size)
-        return Choice(as_actions(choice.actions, len(turn), turn.space).copy(), memory)
-
-    def _watch(self, future: Future[Any]) -> Future[Any]:
-        watched: Future[Any] = Future()
-        if not self._open:
-            self._patience.renew()
-        self._open.add(watched)
-        watched.add_done_callback(partial(self._closed, future))
-        future.add_done_callback(partial(_pass_on, watched))
-        return watched
-
-    def _closed(self, future: Future[Any], watched: Future[Any]) -> None:
-        self._open.discard(watched)
-        self._patience.renew()
-        future.cancel()
-
-    def _give_up(self) -> None:
-        for watched in list(self._open):
-            with contextlib.suppress(InvalidStateError):
-                watched.set_exception(deadline.overdue(self.name, self.timeout))
-        if not self._open:
-            self._patience.stop()
-
-
-def _row_by_row(player: RowPlayer, turn: Turn) -> np.ndarray:
-    """Give each row the whole time limit, and let a fault cost only that row's match."""
-    actions = np.zeros((len(turn), len(turn.space.actions)), np.int64)
-    for row in range(len(turn)):
-        deadline.renew()
-        try:
-            actions[row] = as_actions(retried(player.choose, turn, row), 1, turn.space)[0]
-        except SparringError:
-            raise
-        except (Exception, SystemExit) as error:
-            turn.fail(row, located(error))
-    return actions
-
-
-def _lend(turn: Turn) -> Turn:
-    """Return a turn that can be written all over without changing what is legal or recorded."""
-    copies = {name: getattr(turn, name).copy() for name in ("slots", "keys", "legal", "memory")}
-    seen = turn.observations.view(Features) if is_ambiguous(turn.space) else turn.seen
-    return replace(turn, seen=None if seen is None else seen.copy(), **copies)
-
-
-def _pass_on(watched: Future[Any], future: Future[Any]) -> None:
-    with contextlib.suppress(InvalidStateError):  # The match has ended meanwhile.
-        try:
-            watched.set_result(future.result())
-        except Exception as error:
-            watched.set_exception(error)
-        except BaseException as error:
-            watched.set_exception(RuntimeError(located(error)))

@@ -107,7 +107,7 @@ class EnvironmentTable(Table):
         spaces = [codec.space for codec in game.codecs]
         self._seen = [np.zeros((slots, space.size), np.float32) for space in spaces]
         self._masks = [np.ones((slots, space.choices), np.bool_) for space in spaces]
-        self._has_masks = False  # Until one is given, `_masks` allows everything.
+        self._has_masks = False  # Until one is given, a step need not reset its mask.
         self._originals: list[list[Any]] = [[None] * slots for _ in spaces]
         self._unread = [[False] * slots for _ in spaces]  # Originals that are not yet in `_seen`.
         self._moves: list[dict[int, Any]] = [{} for _ in range(slots)]
@@ -134,17 +134,38 @@ class EnvironmentTable(Table):
         return np.sign(returns - returns[::-1]).tolist()
 
     def show(self, slot: int, seat: int, observation: Any, mask: Any = None) -> None:
-        codec = self.game.codecs[seat]
-        self._originals[seat][slot], self._unread[seat][slot] = observation, False
-        self._seen[seat][slot] = codec.observation(observation)
+        """Keep what a seat decides on: its observation, and its mask if it has one."""
+        self.show_observation(slot, seat, observation)
         if mask is not None:
-            self._masks[seat][slot], self._has_masks = codec.mask(mask), True
+            self._masks[seat][slot], self._has_masks = self.game.codecs[seat].mask(mask), True
         elif self._has_masks:
             self._masks[seat][slot] = True
+
+    def show_observation(self, slot: int, seat: int, observation: Any) -> None:
+        self._originals[seat][slot], self._unread[seat][slot] = observation, False
+        self._seen[seat][slot] = self.game.codecs[seat].observation(observation)
+
+    def show_truncated(
+        self, slot: int, seat: int, observation: Any, find_mask: Callable[[], Any]
+    ) -> None:
+        """Keep the observation at a time limit. A missing or broken mask is unknown, no error."""
+        self.show_observation(slot, seat, observation)
+        try:
+            if (mask := find_mask()) is not None:
+                self._masks[seat][slot] = self.game.codecs[seat].mask(mask)
+            elif self._has_masks:
+                self.forget_mask(slot, seat)
+        except Exception:
+            self.forget_mask(slot, seat)
+
+    def forget_mask(self, slot: int, seat: int) -> None:
+        """Mark a seat's legal actions as unknown for the rest of the match."""
+        self._masks[seat][slot] = False
 
     def show_last(self, slot: int, seat: int, observation: Any) -> None:
         """Keep a terminal observation. No player needs it, and many lie outside their space."""
         self._originals[seat][slot], self._unread[seat][slot] = observation, True
+        self.forget_mask(slot, seat)
 
     def end(self, slot: int, cut: bool, infos: list[Mapping[str, Any]]) -> None:
         self.waiting[slot] = False
@@ -169,7 +190,7 @@ class EnvironmentTable(Table):
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         for slot in filter(self._unread[seat].__getitem__, slots.tolist()):
-            self.show(slot, seat, self._originals[seat][slot])
+            self.show_observation(slot, seat, self._originals[seat][slot])
         return self._seen[seat].take(slots, axis=0)
 
     def original(self, seat: int, slot: int) -> Any:
@@ -229,6 +250,8 @@ class EnvironmentTable(Table):
     def _reset(self, slot: int) -> None:
         self.status[slot], self._steps[slot] = RUNNING, 0
         self.returns[slot] = self.waiting[slot] = self.outcomes[slot] = 0
+        for masks in self._masks:
+            masks[slot] = True
         self.errors.pop(slot, None)
         self.transient.discard(slot)
         self.chance.begin(slot, self._seeds[slot])

@@ -1,15 +1,18 @@
-"""A wall between the arena and a game that somebody else wrote.
+"""The checks between the arena and a game that somebody else wrote.
 
 Nonsense in some rows ends those matches as counted errors. Whatever leaves the whole table in
 doubt (an exception, a wrong shape, a hang) stops the job with a message that names the method.
 """
 
+import abc
+import contextlib
+import functools
+import inspect
 import math
 import time
 import traceback
-from collections.abc import Mapping
-from itertools import accumulate
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,23 +22,20 @@ from sparring.core.game import (
     IDLE,
     MAX_SEATS,
     RUNNING,
+    TIME_LIMIT,
     Deals,
     Game,
     Space,
     Table,
 )
-from sparring.core.player import Player
 from sparring.support.deadline import DEFAULT_SECONDS, Deadline
 from sparring.support.errors import Failure, InputError, SparringError, describe
-from sparring.support.names import Name
 
 MAX_DECISIONS = 100_000  # Of one match, unless the game has a `max_decisions` of its own.
-_COPIED = (
-    *("version", "seats", "views", "stats", "facts", "bonuses", "bots", "rules", "slots"),
-    *("winnable", "player_seat"),
-)
 _ODD_STATUS = "set a status other than OVER or TIME_LIMIT to end the match"
 _FEW_CALLS = 20  # A table that was advanced fewer times than this was waiting for a slow player.
+
+Guard = TypeVar("Guard", bound=type)
 
 
 def call(who: str, seconds: float, function: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -55,14 +55,40 @@ def located(error: BaseException) -> str:
     return describe(error) + (f" (at {frames[-1].filename}:{frames[-1].lineno})" if frames else "")
 
 
+def copy_attributes(base: type, source: Any, guard: Any) -> None:
+    """Give a guard the source's value of every attribute that their base class declares."""
+    for name in inspect.get_annotations(base).keys() - {"name"}:
+        setattr(guard, name, getattr(source, name))
+
+
+def forwarding(guard: Guard) -> Guard:
+    """Send each public method of its base class that a guard does not define to `guard.inner`.
+
+    A method that is added to `Game`, `Table` or `Player` then reaches the user's code by itself.
+    """
+
+    def forward(name: str) -> Callable[..., Any]:
+        def method(self: Any, *arguments: Any, **keywords: Any) -> Any:
+            return self.call(getattr(self.inner, name), *arguments, **keywords)
+
+        return method
+
+    for name, member in vars(guard.__mro__[1]).items():
+        if inspect.isfunction(member) and not name.startswith("_") and name not in vars(guard):
+            setattr(guard, name, functools.wraps(member, updated=())(forward(name)))
+    return abc.update_abstractmethods(guard)
+
+
+@forwarding
 class GuardedGame(Game):
     def __init__(self, game: Game, name: str | None = None, timeout: float | None = None) -> None:
         self.inner = game
         self.name = name or getattr(game, "name", None) or type(game).__name__
         self.timeout = getattr(game, "timeout", DEFAULT_SECONDS) if timeout is None else timeout
         self.max_decisions = getattr(game, "max_decisions", MAX_DECISIONS)
-        for attribute in _COPIED:
-            setattr(self, attribute, getattr(game, attribute))
+        copy_attributes(Game, game, self)
+        if not isinstance(self.compiled, bool | np.bool_):
+            raise InputError(f"{self.name} has compiled = {self.compiled!r}; write True or False.")
         if self.seats not in range(1, MAX_SEATS + 1):
             raise InputError(f"{self.name} has {self.seats} seats; sparring seats one or two.")
         self._spaces: dict[tuple[int, str], Space] = {}
@@ -74,9 +100,9 @@ class GuardedGame(Game):
             raise AttributeError(name)
         return getattr(self.inner, name)
 
-    def call(self, method: Any, *arguments: Any) -> Any:
+    def call(self, method: Any, *arguments: Any, **keywords: Any) -> Any:
         name = getattr(method, "__name__", "method")
-        return call(f"{self.name}'s {name}()", self.timeout, method, *arguments)
+        return call(f"{self.name}'s {name}()", self.timeout, method, *arguments, **keywords)
 
     def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
         if (seat, view) not in self._spaces:
@@ -98,27 +124,15 @@ class GuardedGame(Game):
             )
         return GuardedTable(self, table)
 
-    def check(self) -> None:
-        self.call(self.inner.check)
 
-    def bot(self, name: Name) -> Player:
-        """Return the game's own bot as it is. The registry puts players behind their checks."""
-        return self.call(self.inner.bot, name)
-
-    def worst_return(self, seat: int) -> float | None:
-        return self.call(self.inner.worst_return, seat)
-
-    def defaults(self, algo: str) -> Mapping[str, Any]:
-        return self.call(self.inner.defaults, algo)
-
-
+@forwarding
 class GuardedTable(Table):
     """Shares its arrays with the table that it guards."""
 
     game: GuardedGame
 
     def __init__(self, game: GuardedGame, table: Table) -> None:
-        self.game, self.inner = game, table
+        self.game, self.inner, self.call = game, table, game.call
         slots = len(table.status)
         self._kinds = {name: self._kind(name) for name in ("status", "waiting", "returns")}
         self._kinds |= {name: self._kind(name) for name in ("outcomes", "stats")}
@@ -135,12 +149,12 @@ class GuardedTable(Table):
         self._live &= self.status != IDLE  # The arena may end a match itself, and clear its slot.
         self._live[deals.slots] = True
         self._decisions[deals.slots] = self._silent_calls[deals.slots] = 0
-        self.game.call(self.inner.start, deals)
+        self.call(self.inner.start, deals)
         self._inspect()
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         space = self.game.space(seat, view)
-        given = self.game.call(self.inner.observe, seat, view, slots)
+        given = self.call(self.inner.observe, seat, view, slots)
         seen = self._rows("observe", given, np.float32, len(slots), space.shape)
         if not np.isfinite(seen).all():
             bad = ~np.isfinite(seen).all(axis=1)
@@ -151,13 +165,11 @@ class GuardedTable(Table):
 
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         space = self.game.space(seat, view)
-        given = self.game.call(self.inner.legal, seat, view, slots)
+        if len(slots) and self.inner.status[slots[0]] == TIME_LIMIT:
+            return self._legal_at_limit(seat, view, slots)
+        given = self.call(self.inner.legal, seat, view, slots)
         mask = self._rows("legal", given, np.bool_, len(slots), (space.choices,))
-        if mask.all():
-            return mask
-        starts = list(accumulate(space.actions[:-1], initial=0))
-        possible = np.logical_or.reduceat(mask, starts, axis=1).all(axis=1)
-        if not possible.all():
+        if not mask.all() and not (possible := space.playable(mask)).all():
             self._fail(slots[~possible], f"asked seat {seat} to act, but gave it no legal action")
             mask[~possible] = True  # The player still answers for these rows, and is ignored.
         return mask
@@ -168,12 +180,12 @@ class GuardedTable(Table):
             slots, actions = slots[running], actions[running]
         self._decisions[slots] += 1
         self._silent_calls[slots] = 0
-        self.game.call(self.inner.act, seat, view, slots.copy(), actions.copy())
+        self.call(self.inner.act, seat, view, slots.copy(), actions.copy())
         self._fail(slots[self.inner.status[slots] == IDLE], _ODD_STATUS)
 
     def advance(self) -> None:
         self._live &= self.inner.status != IDLE
-        self.game.call(self.inner.advance)
+        self.call(self.inner.advance)
         self._inspect()
         if self._decisions.max(where=self._live, initial=0) > self.game.max_decisions:
             raise Failure(
@@ -182,42 +194,31 @@ class GuardedTable(Table):
             )
         silent = (self.inner.status == RUNNING) & ~self.inner.waiting.any(axis=1)
         if silent.any():
-            self._mind(silent)
-
-    def fail(self, slot: int, reason: str) -> None:
-        self.game.call(self.inner.fail, slot, reason)
-
-    def close(self) -> None:
-        self.game.call(self.inner.close)
-
-    def text(self, seat: int, slot: int) -> str:
-        return self.game.call(self.inner.text, seat, slot)
-
-    def action_names(self, seat: int, slot: int) -> tuple[str, ...]:
-        return self.game.call(self.inner.action_names, seat, slot)
+            self._check_progress(silent)
 
     def original(self, seat: int, slot: int) -> Any:
         return self.inner.original(seat, slot)
 
     def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
-        given = self.game.call(self.inner.facts, seat, slots)
+        given = self.call(self.inner.facts, seat, slots)
         return self._rows("facts", given, np.float64, len(slots), (len(self.game.facts),))
 
     def bonuses(self, seat: int, slots: np.ndarray) -> np.ndarray:
-        given = self.game.call(self.inner.bonuses, seat, slots)
+        given = self.call(self.inner.bonuses, seat, slots)
         return self._rows("bonuses", given, np.float64, len(slots), (len(self.game.bonuses),))
 
-    def picture(self, slot: int) -> np.ndarray:
-        return self.game.call(self.inner.picture, slot)
+    def _legal_at_limit(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        """A table may answer only for waiting seats. Where it cannot, the mask is all False."""
+        shape = (len(slots), self.game.space(seat, view).choices)
 
-    def transcript(self, slot: int) -> str | None:
-        return self.game.call(self.inner.transcript, slot)
+        def legal() -> np.ndarray:
+            with contextlib.suppress(Exception):
+                mask = np.asarray(self.inner.legal(seat, view, slots), np.float64)
+                if mask.shape == shape:
+                    return (mask != 0) & np.isfinite(mask).all(axis=1, keepdims=True)
+            return np.zeros(shape, np.bool_)
 
-    def save(self) -> dict[str, np.ndarray] | None:
-        return self.game.call(self.inner.save)
-
-    def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        self.game.call(self.inner.restore, state)
+        return np.asarray(self.call(legal))
 
     def _kind(self, name: str) -> tuple[Any, Any]:
         array = getattr(self.inner, name)
@@ -270,7 +271,7 @@ class GuardedTable(Table):
         odd = ((outcomes < -1) | (outcomes > 1)).any(axis=1)
         self._fail(ended[odd], "gave an outcome other than +1, 0 or -1")
 
-    def _mind(self, silent: np.ndarray) -> None:
+    def _check_progress(self, silent: np.ndarray) -> None:
         """Stop a table with a match that neither asks nor ends."""
         now, seconds = time.monotonic(), self.game.timeout
         self._silent_since[silent & (self._silent_calls == 0)] = now

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -91,7 +92,7 @@ class GymTable(EnvironmentTable):
             self.show_last(slot, 0, observation)
             self.end(slot, False, [info])
         elif truncated or self.out_of_steps(slot):
-            self.show(slot, 0, observation, mask_in(observation, info))
+            self.show_truncated(slot, 0, observation, partial(self._mask, slot, observation, info))
             self.end(slot, True, [info])
         else:
             self._ask(slot, observation, info)
@@ -102,12 +103,15 @@ class GymTable(EnvironmentTable):
         return super().outcome(slot, infos)
 
     def _ask(self, slot: int, observation: Any, info: Mapping[str, Any]) -> None:
+        self.show(slot, 0, observation, self._mask(slot, observation, info))
+        self.waiting[slot, 0] = True
+
+    def _mask(self, slot: int, observation: Any, info: Mapping[str, Any]) -> Any:
         mask = mask_in(observation, info)
         if self.game.masks_by_wrapper or (mask is None and self.game.masks_by_method):
             masks = self.environments[slot].get_wrapper_attr("action_masks")
             mask = masks() if callable(masks) else masks
-        self.show(slot, 0, observation, mask)
-        self.waiting[slot, 0] = True
+        return mask
 
 
 def _wrappers(environment: gymnasium.Env) -> Iterator[gymnasium.Wrapper]:

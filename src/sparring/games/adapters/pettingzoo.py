@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -124,7 +125,7 @@ class TurnTable(_AgentTable):
         for slot in slots[~self.waiting[slots, seat]].tolist():  # It has not been shown this move.
             environment, agent = self.environments[slot], self.agents[slot][seat]
             if environment is not None and agent in environment.agents:
-                self.show(slot, seat, environment.observe(agent))
+                self.show_observation(slot, seat, environment.observe(agent))
         return super().observe(seat, view, slots)
 
     def _below_checkers(self, slot: int) -> Any:
@@ -150,6 +151,8 @@ class TurnTable(_AgentTable):
             self.infos[slot][seat] = info
             if terminated:
                 self.show_last(slot, seat, observation)
+            elif truncated or self.out_of_steps(slot):
+                self.show_truncated(slot, seat, observation, partial(mask_in, observation, info))
             else:
                 self.show(slot, seat, observation, mask_in(observation, info))
             if terminated or truncated:
@@ -158,6 +161,8 @@ class TurnTable(_AgentTable):
             elif self.out_of_steps(slot):
                 self.cut[slot] = True
                 self.returns[slot] += owed
+                if len(environment.agents) > 1:  # The other seat is not to move.
+                    self.forget_mask(slot, self.game.opponent_seat(seat))
                 break
             else:
                 self.waiting[slot, seat] = True
@@ -201,7 +206,8 @@ class ParallelTable(_AgentTable):
                 self.show_last(slot, seat, observations[agent])
             elif truncated.get(agent) and not terminated.get(agent):
                 self.cut[slot] = True
-                self.show(slot, seat, observations[agent])
+                find_mask = partial(mask_in, observations[agent], infos.get(agent, {}))
+                self.show_truncated(slot, seat, observations[agent], find_mask)
         playing = [a for a in environment.agents if not (terminated.get(a) or truncated.get(a))]
         self._ask(slot, playing, observations, infos)
 
