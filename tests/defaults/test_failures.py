@@ -167,7 +167,7 @@ def test_only_the_player_that_fails_is_unrated(workers):
     table = sparring.tournament("rps", ["py:sore.py:loser", *others], workers=workers, out="t")
     alone = sparring.tournament("rps", others)
 
-    assert table.failing == [0] and np.isnan(table.ratings[0][0]) and table.nash[0][0] == 0
+    assert table.unrated == [0] and np.isnan(table.ratings[0][0]) and table.nash[0][0] == 0
     np.testing.assert_allclose(table.ratings[0][1:], alone.ratings[0])
     assert "sore" not in Path("t/nash.toml").read_text()
     assert any("loser is unrated" in line for line in sparring.report("t").warnings)

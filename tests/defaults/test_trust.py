@@ -244,6 +244,6 @@ def test_a_cluster_gets_the_code_and_the_secrets_that_its_job_needs():
     assert "local_settings-token" in SECRETS.values()
 
     names = ("rps", "py:player:play,token=***")
-    job = Job("sparring.evaluation.crossplay:meet", {"given": names}, names)
+    job = Job("sparring.evaluation.crossplay:play_pair", {"given": names}, names)
     assert {Path(path).name for path in transfer.pack(job).files} == {"player.py", "helper.py"}
     assert b"player-token" in job.pickled() and b"local_settings" not in job.pickled()

@@ -6,9 +6,9 @@ from evaluation.toys import Lottery, fixed_agent, moody_agent
 
 from sparring import InputError, Player
 from sparring.core.player import Choice
-from sparring.evaluation.answers import ask_both
 from sparring.evaluation.diagnosis import Diagnosis
 from sparring.evaluation.schedules import pair_up
+from sparring.evaluation.side_by_side import play_side_by_side
 from sparring.players.agent import AgentPlayer
 from sparring.players.scripted import Restricted
 
@@ -28,8 +28,8 @@ class Copy(Player):
 
 def fault(agent, copy, game="rps", others=(), seed=0):
     pairing = pair_up(game, agent, seat=0)
-    answers = ask_both(pairing, copy, 100, seed)
-    return Diagnosis(answers, pairing.game.space(0), agent, others, level=1e-4).fault()
+    decisions = play_side_by_side(pairing, copy, 100, seed)
+    return Diagnosis(decisions, pairing.game.space(0), agent, others, alpha=1e-4).fault()
 
 
 def greedily(probabilities):

@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 from support import ROOT
 
-from sparring.evaluation.agreement import Rate, Sample, chance_of_returns, chance_of_wins
 from sparring.evaluation.intervals import rate_interval, score_interval, wilson, win_interval
 from sparring.evaluation.sequential import BETTER, SPRT, UNDECIDED, SequentialTest
+from sparring.evaluation.significance import Rate, Sample, returns_p_value, wins_p_value
 from sparring.support.errors import InputError
 
 calibration = runpy.run_path(str(ROOT / "benchmarks" / "calibration.py"))
@@ -110,16 +110,16 @@ def test_the_chance_of_two_win_counts_is_fishers(counts):
     table = [[a, m - a], [b, n - b]]
     tail = min(stats.fisher_exact(table, side).pvalue for side in ("less", "greater"))
 
-    assert chance_of_wins(Rate.of(a, m), Rate.of(b, n)) == pytest.approx(2 * tail)
+    assert wins_p_value(Rate.of(a, m), Rate.of(b, n)) == pytest.approx(2 * tail)
 
 
 def test_returns_are_told_apart_by_a_shift_but_not_by_rounding_or_a_stray():
     def chance(first, second):
-        return chance_of_returns(Sample(0, 200, first), Sample(0, 200, second))
+        return returns_p_value(Sample(0, 200, first), Sample(0, 200, second))
 
-    noise, level = np.random.default_rng(0).normal(size=(2, 200)), np.full(200, 0.3)
+    noise, alpha = np.random.default_rng(0).normal(size=(2, 200)), np.full(200, 0.3)
 
     assert chance(*noise) > 0.05
     assert chance(noise[0], noise[1] + 1) < 1e-9
-    assert chance(level, level.astype(np.float32)) == 1
-    assert chance(level, np.append(level[3:], [0, 0, 0])) > 0.05
+    assert chance(alpha, alpha.astype(np.float32)) == 1
+    assert chance(alpha, np.append(alpha[3:], [0, 0, 0])) > 0.05

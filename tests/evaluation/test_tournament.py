@@ -72,7 +72,7 @@ def test_adding_a_player_plays_only_the_new_pairs(tmp_path):
 
     assert (first.played, second.played) == (3, 3)
     assert second.scores[0, 1] == first.scores[2, 0]
-    assert second.meetings == tournament("rps", ["random", *HANDS], workers=2).meetings
+    assert second.pairs == tournament("rps", ["random", *HANDS], workers=2).pairs
 
 
 def test_a_kept_result_is_not_used_once_it_is_stale(tmp_path):
@@ -96,11 +96,11 @@ def test_a_kept_result_is_not_used_once_it_is_stale(tmp_path):
 
 def test_evaluate_plays_a_pair_again():
     players = ["random", "random,actions=0+1"]
-    ((pair, meeting),) = tournament("rps", players).meetings.items()
+    ((pair, result),) = tournament("rps", players).pairs.items()
 
-    again = evaluate("rps", *(players[i] for i in pair), matches=200, seed=meeting.seed)
+    again = evaluate("rps", *(players[i] for i in pair), matches=200, seed=result.seed)
 
-    assert (again.wins, again.draws) == (meeting.wins, meeting.draws)
+    assert (again.wins, again.draws) == (result.wins, result.draws)
 
 
 def test_a_run_folder_stands_for_its_snapshots(tmp_path):

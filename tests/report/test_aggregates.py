@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sparring.evaluation.aggregates import band, contest, estimate, iqm
+from sparring.evaluation.aggregates import band, compare, estimate, iqm
 
 
 def test_the_iqm_drops_a_quarter_at_each_end():
@@ -59,24 +59,24 @@ def test_a_band_is_the_estimate_of_the_seeds_present_at_each_step():
 
 
 def test_a_clean_sweep_of_three_seeds_is_one_chance_in_ten():
-    found = contest([np.array([7.0, 8, 9])], [np.array([1.0, 2, 3])])
+    found = compare([np.array([7.0, 8, 9])], [np.array([1.0, 2, 3])])
     assert astuple(found) == pytest.approx((1, 2 / 20, 2 / 20))
 
 
 def test_games_count_alike_whatever_their_scale():
     first, second = [np.array([2.0, 3]), np.array([0.0, 500])], [np.array([0.0, 1])] * 2
     # A sweep, then 2.5 of 4 pairs. Of the 6 x 6 shuffles, 2 x 4 lead by as much.
-    assert astuple(contest(first, second)) == pytest.approx(((1 + 2.5 / 4) / 2, 8 / 36, 2 / 36))
+    assert astuple(compare(first, second)) == pytest.approx(((1 + 2.5 / 4) / 2, 8 / 36, 2 / 36))
 
 
 @pytest.mark.parametrize(("sizes", "tolerance"), [((5, 7), 1e-9), ((12, 15), 0.01)])
 def test_on_one_game_it_is_the_mann_whitney_test(sizes, tolerance):
     rng = np.random.default_rng(4)
     first, second = rng.normal(0.5, size=sizes[0]), rng.normal(size=sizes[1])
-    peer, found = stats.mannwhitneyu(first, second, method="exact"), contest([first], [second])
-    assert found.chance == pytest.approx(peer.statistic / math.prod(sizes))
+    peer, found = stats.mannwhitneyu(first, second, method="exact"), compare([first], [second])
+    assert found.improvement == pytest.approx(peer.statistic / math.prod(sizes))
     assert found.p == pytest.approx(peer.pvalue, abs=tolerance)
 
 
 def test_equal_scores_show_no_lead():
-    assert astuple(contest([np.ones(5)], [np.ones(5)]))[:2] == (0.5, 1)
+    assert astuple(compare([np.ones(5)], [np.ones(5)]))[:2] == (0.5, 1)

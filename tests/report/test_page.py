@@ -95,7 +95,7 @@ def test_no_cell_is_a_formula(made):
 
 
 def test_a_plot_shows_names_as_they_are():
-    branch = plots.Branch(MATHS, 1, None, Estimate(0.5, 0.4, 0.6), True)
+    branch = plots.TreeNode(MATHS, 1, None, Estimate(0.5, 0.4, 0.6), True)
     figure = plots.tree.__wrapped__("title", [branch], None)
     assert [text.get_text() for text in figure.axes[0].texts] == [MATHS]
     plots._legend(figure, figure.axes[0].lines[:1], ["_hidden"], 1)

@@ -15,9 +15,9 @@ import numpy as np
 from scipy import special
 
 RESAMPLES = 4_000
-ENOUGH_SEEDS = 5  # A resample never leaves the seeds' range, which covers too seldom up to here.
-_TRIMMED_VARIANCE = 1.2  # That of an interquartile mean of normal scores, over a plain mean's.
-Limits = tuple[float, float]  # Between which any score lies.
+FEW_SEEDS = 5  # Up to this many, a bootstrap interval undercovers, and is widened to Student's t.
+_TRIMMED_VARIANCE = 1.2  # The variance of an IQM of normal scores, relative to that of their mean.
+Limits = tuple[float, float]  # The lowest and the highest possible score.
 UNLIMITED = (-math.inf, math.inf)
 
 
@@ -31,12 +31,12 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Contest:
+class Comparison:
     """How one setup's seeds compare with another's on the same games."""
 
-    chance: float  # That a run of the first beats one of the second; a tie is half.
-    p: float  # Two-sided: how often shuffling the setups' labels gives so large a lead.
-    least_p: float  # What a clean sweep with so many seeds would have given.
+    improvement: float  # The probability that a run of the first beats one of the second.
+    p: float  # Two-sided.
+    min_p: float  # The smallest p-value that so many seeds could give.
 
 
 def iqm(scores: np.ndarray) -> np.ndarray:
@@ -51,8 +51,8 @@ def estimate(strata: Sequence[np.ndarray], limits: Limits = UNLIMITED) -> Estima
     scores = np.concatenate([np.sort(stratum) for stratum in strata])
     if min(sizes) < 2:
         return Estimate(float(iqm(scores)))
-    ends = np.quantile(iqm(scores[_draws(sizes)]), _tails(sizes))
-    if min(sizes) <= ENOUGH_SEEDS:
+    ends = np.quantile(iqm(scores[_resamples(sizes)]), _tails(sizes))
+    if min(sizes) <= FEW_SEEDS:
         ends = _widened(ends, iqm(scores), strata).clip(*limits)
     return Estimate(float(iqm(scores)), *ends.tolist())
 
@@ -67,14 +67,13 @@ def band(curves: np.ndarray, limits: Limits = UNLIMITED) -> np.ndarray:
         found[0, points] = iqm(scores)
         if count > 1:
             found[1:, points] = np.quantile(scores @ _weights(count), _tails((count,)), axis=1)
-        if 1 < count <= ENOUGH_SEEDS:
-            found[1:, points] = _widened(found[1:, points], found[0, points], [scores]).clip(
-                *limits
-            )
+        if 1 < count <= FEW_SEEDS:
+            ends = _widened(found[1:, points], found[0, points], [scores])
+            found[1:, points] = ends.clip(*limits)
     return found
 
 
-def contest(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> Contest:
+def compare(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> Comparison:
     """Compare two setups by ranks within each game, so that the games' scales do not matter.
 
     This is a permutation test, which keeps its error rate however few the seeds are. A bootstrap
@@ -86,7 +85,7 @@ def contest(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> Contes
     for own, other in zip(first, second, strict=True):
         both = np.concatenate([own, other])
         ordered = np.sort(both)
-        # Centred ranks, scaled so that the first's sum to its chance less a half.
+        # Centred ranks, scaled so that the first setup's sum to its `improvement` - 1/2.
         ranks = (ordered.searchsorted(both) + ordered.searchsorted(both, "right") - len(both)) / 2
         ranks /= len(own) * len(other) * len(first)
         lead += ranks[: len(own)].sum()
@@ -94,16 +93,16 @@ def contest(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> Contes
             sums = [sum(chosen) for chosen in itertools.combinations(ranks, len(own))]
             shuffled = np.add.outer(shuffled, sums).ravel()
         else:
-            dealt = rng.permuted(np.tile(ranks, (10 * RESAMPLES, 1)), axis=1)
-            shuffled = shuffled + dealt[:, : len(own)].sum(axis=1)
+            permuted = rng.permuted(np.tile(ranks, (10 * RESAMPLES, 1)), axis=1)
+            shuffled = shuffled + permuted[:, : len(own)].sum(axis=1)
     as_large = int((np.abs(shuffled) >= abs(lead) - 1e-12).sum())
     p = as_large / ways if exact else (as_large + 1) / (len(shuffled) + 1)
-    mirrored = all(len(a) == len(b) for a, b in zip(first, second, strict=True))
-    return Contest(0.5 + float(lead), p, max((1 + mirrored) / ways, 1 / (10 * RESAMPLES + 1)))
+    equal_sizes = all(len(a) == len(b) for a, b in zip(first, second, strict=True))
+    return Comparison(0.5 + float(lead), p, max((1 + equal_sizes) / ways, 1 / (10 * RESAMPLES + 1)))
 
 
 def _widened(ends: np.ndarray, centre: np.ndarray, strata: Sequence[np.ndarray]) -> np.ndarray:
-    """Stretch an interval to Student's t round `centre`. A stratum's seeds are its last axis."""
+    """Widen an interval to at least Student's t around `centre`. Seeds are the last axis."""
     sizes = [stratum.shape[-1] for stratum in strata]
     variance = sum(x.shape[-1] * x.var(axis=-1, ddof=1) for x in strata) / sum(sizes) ** 2
     variance *= _TRIMMED_VARIANCE if sum(sizes) >= 4 else 1
@@ -111,8 +110,8 @@ def _widened(ends: np.ndarray, centre: np.ndarray, strata: Sequence[np.ndarray])
     return np.array([np.minimum(ends[0], centre - half), np.maximum(ends[1], centre + half)])
 
 
-def _draws(sizes: tuple[int, ...]) -> np.ndarray:
-    """Return [RESAMPLES, scores] indices, each within its own stratum. A report never varies."""
+def _resamples(sizes: tuple[int, ...]) -> np.ndarray:
+    """Return [RESAMPLES, scores] indices, each within its stratum, the same at every call."""
     starts = np.repeat(np.cumsum(sizes) - sizes, sizes)
     shape = (RESAMPLES, len(starts))
     return starts + np.random.default_rng(0).integers(np.repeat(sizes, sizes), size=shape)
@@ -120,8 +119,8 @@ def _draws(sizes: tuple[int, ...]) -> np.ndarray:
 
 @functools.lru_cache(maxsize=32)
 def _weights(count: int) -> np.ndarray:
-    """Return [count, RESAMPLES]: the share that each rank has in each resample's IQM."""
-    kept = np.sort(_draws((count,)))[:, count // 4 : count - count // 4]
+    """Return [count, RESAMPLES]: the weight of each order statistic in each resample's IQM."""
+    kept = np.sort(_resamples((count,)))[:, count // 4 : count - count // 4]
     weights = np.zeros((count, RESAMPLES))
     np.add.at(weights, (kept, np.arange(RESAMPLES)[:, None]), 1 / kept.shape[1])
     return weights

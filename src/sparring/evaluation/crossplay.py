@@ -1,6 +1,5 @@
 """Playing every player against every other, and keeping the results."""
 
-import hashlib
 import itertools
 import json
 import os
@@ -15,12 +14,13 @@ import numpy as np
 from sparring.core.game import Game
 from sparring.core.player import Player
 from sparring.core.results import Results, enough_finished
-from sparring.evaluation import blocks, identity
+from sparring.evaluation import identity, playing
 from sparring.evaluation.evaluate import MAX_MATCHES
+from sparring.evaluation.identity import digest_of
 from sparring.evaluation.intervals import by_deal, effective_trials, score_interval
 from sparring.evaluation.labels import player_label
-from sparring.evaluation.schedules import BOTH, misfit, pair_up
-from sparring.evaluation.standings import CrossPlay, Entrant, Meeting
+from sparring.evaluation.schedules import BOTH, pair_up, seat_error
+from sparring.evaluation.standings import CrossPlay, Entrant, PairResult
 from sparring.evaluation.summary import own, summarise
 from sparring.parallel.job import Job
 from sparring.parallel.pool import count_workers, run_jobs
@@ -59,65 +59,64 @@ def cross_play(
     made = make_game(game)
     if made.seats == 1:
         raise InputError(f"{made.name} has one seat, so players cannot meet; use `sparring eval`.")
-    field = [make_player(player, made) for player in players]
-    entrants = _entrants(made, field)
-    warn_of_other_games(made, field)
-    labels = [player_label(*both) or both[1].name for both in zip(players, field, strict=True)]
+    opened = [make_player(player, made) for player in players]
+    entrants = _entrants(made, opened)
+    warn_of_other_games(made, opened)
+    labels = [player_label(*both) or both[1].name for both in zip(players, opened, strict=True)]
     rules = identity.of_game(made)
     identities = [
         identity.of_player(player, named=isinstance(given, str | os.PathLike))
-        for given, player in zip(players, field, strict=True)
+        for given, player in zip(players, opened, strict=True)
     ]
 
-    meetings: dict[tuple[int, int], Meeting] = {}
+    pairs: dict[tuple[int, int], PairResult] = {}
     missing: list[tuple[tuple[int, int], Path | None]] = []
-    here = workers == 1 and ray is None
+    in_process = workers == 1 and ray is None
     jobs: list[dict[str, Any]] = []
     for pair in _pairs(entrants, labels):
         sides, seat = [entrants[i].player for i in pair], entrants[pair[0]].seat
         parts = [rules, *(identities[i] for i in sides)]
-        # Pairs that shared a seed would share their luck, which the ratings' intervals rule out.
-        own_seed = int(_digest(seed, [labels[i] for i in sides])[:7], 16)
+        # Each pair has its own seed, because the ratings' intervals assume independent pairs.
+        pair_seed = int(digest_of(seed, [labels[i] for i in sides])[:7], 16)
         path = None
         if keep and all(part.complete for part in parts):
             contents = [identity.VERSION, *(part.digest for part in parts)]
-            path = keep / f"{_digest(contents, seat, matches, own_seed)}.json"
-        if path and not fresh and (meeting := _kept(path)):
-            meetings[pair] = meeting
+            path = keep / f"{digest_of(contents, seat, matches, pair_seed)}.json"
+        if path and not fresh and (result := _read_result(path)):
+            pairs[pair] = result
             continue
         missing.append((pair, path))
-        # Workers are sent what was given, since a name travels where an object may not.
-        parties: Sequence[Any] = [made, *field] if here else [game, *players]
-        given = (parties[0], *(parties[1 + i] for i in sides), BOTH if seat is None else seat)
+        # Workers get the caller's own arguments: a name can be pickled, but its object may not be.
+        arguments: Sequence[Any] = [made, *opened] if in_process else [game, *players]
+        given = (arguments[0], *(arguments[1 + i] for i in sides), BOTH if seat is None else seat)
         code = [file for part in parts for file in part.code]
-        jobs.append({"given": given, "matches": matches, "seed": own_seed, "code": code})
+        jobs.append({"given": given, "matches": matches, "seed": pair_seed, "code": code})
 
-    if here:
-        answers = ((index, meet(**call)) for index, call in enumerate(jobs))
+    if in_process:
+        finished = ((index, play_pair(**call)) for index, call in enumerate(jobs))
     else:
-        answers = run_jobs((Job(f"{__name__}:meet", c, c["given"]) for c in jobs), workers, ray)
-    with closing(answers):
-        for done, (index, (meeting, read)) in enumerate(answers, 1):
+        finished = run_jobs(
+            (Job(f"{__name__}:play_pair", c, c["given"]) for c in jobs), workers, ray
+        )
+    with closing(finished):
+        for done, (index, (result, read)) in enumerate(finished, 1):
             pair, path = missing[index]
-            meetings[pair] = meeting
-            if path and not meeting.errors:  # An error may not happen again.
-                about: dict[str, Any] = {
-                    "game": made.name,
-                    "players": [entrants[i].name for i in pair],
-                }
-                about["seat"] = entrants[pair[0]].seat
-                write_atomically(path, json.dumps(about | asdict(meeting) | {"read": read}))
+            pairs[pair] = result
+            if path and not result.errors:  # A pair with errors is played again next time.
+                names = [entrants[i].name for i in pair]
+                about = {"game": made.name, "players": names, "seat": entrants[pair[0]].seat}
+                write_atomically(path, json.dumps(about | asdict(result) | {"read": read}))
             if on_progress:
                 on_progress(done, len(jobs))
-    return CrossPlay(made.name, entrants, dict(sorted(meetings.items())), len(jobs), made.version)
+    return CrossPlay(made.name, entrants, dict(sorted(pairs.items())), len(jobs), made.version)
 
 
-def meet(
-    given: blocks.Given, matches: int, seed: int, code: Sequence[Path]
-) -> tuple[Meeting, dict[str, str]]:
-    """The job of playing one pair. It also gives the digests of the files that `code` has read."""
+def play_pair(
+    given: playing.PairUpArgs, matches: int, seed: int, code: Sequence[Path]
+) -> tuple[PairResult, dict[str, str]]:
+    """Play one pair. Also return the digests of the files that the user's modules, `code`, read."""
     pairing = pair_up(*given)
-    results = Results.join(list(blocks.play(pairing, np.arange(matches), seed)))
+    results = Results.join(list(playing.play(pairing, np.arange(matches), seed)))
     evaluation = summarise(pairing, results, seed)
     scores = (1 + own(results.outcomes, evaluation.seats)) / 2
     finished, deals = ~results.failed, results.deals
@@ -129,16 +128,15 @@ def meet(
             f"{errors:,} of {matches:,} matches ended in an error or a forfeit, and are not in the "
             f"score. The first was match {first.numbers[0]}, seed {seed}: {first.errors[0]}"
         )
-    sides = [results.culprits == evaluation.seats ^ side for side in (0, 1)]
     interval = [score_interval(worst)[0], score_interval(best)[1]]
-    meeting = Meeting(
+    result = PairResult(
         seed=seed,
         matches=matches,
         wins=evaluation.wins,
         draws=evaluation.draws,
         losses=evaluation.losses - evaluation.forfeits,
         errors=errors,
-        faults=[int(side.sum()) for side in sides],
+        faults=[int((results.culprits == s).sum()) for s in pairing.by_side(evaluation.seats)],
         forfeits=[evaluation.forfeits, evaluation.opponent_forfeits],
         score=float(scores[finished].mean()) if enough_finished(matches, errors) else None,
         interval=None if evaluation.deterministic else interval,
@@ -146,31 +144,31 @@ def meet(
         warnings=warnings,
     )
     read = user_code.files_read(locate(file) for file in code)
-    return meeting, {str(origin(path)): digest for path, digest in read.items()}
+    return result, {str(origin(path)): digest for path, digest in read.items()}
 
 
-def _entrants(game: Game, field: list[Player]) -> list[Entrant]:
-    errors = [[misfit(game, player, seat) for seat in (0, 1)] for player in field]
+def _entrants(game: Game, opened: list[Player]) -> list[Entrant]:
+    errors = [[seat_error(game, player, seat) for seat in range(game.seats)] for player in opened]
     for in_first, in_second in errors:
         if in_first and in_second:
             raise in_first
     if game.space(0) == game.space(1) and not any(map(any, errors)):
-        if len(field) < 2:
+        if len(opened) < 2:
             raise InputError("A tournament needs two different players; name another.")
-        return [Entrant(index, player.name, None) for index, player in enumerate(field)]
+        return [Entrant(index, player.name, None) for index, player in enumerate(opened)]
     entrants = []
-    for seat in (0, 1):
-        fitting = [index for index in range(len(field)) if not errors[index][seat]]
+    for seat in range(game.seats):
+        fitting = [index for index in range(len(opened)) if not errors[index][seat]]
         if not fitting:
             raise InputError(
                 f"None of the players fits seat {seat} of {game.name}; add one, such as random."
             )
-        entrants += [Entrant(index, field[index].name, seat) for index in fitting]
+        entrants += [Entrant(index, opened[index].name, seat) for index in fitting]
     return entrants
 
 
 def _pairs(entrants: list[Entrant], labels: list[str]) -> list[tuple[int, int]]:
-    """Return who can meet, each pair in an order that does not depend on the list's."""
+    """Return the pairs to play. Who comes first in a pair does not depend on the list's order."""
 
     def rank(index: int) -> tuple[int, str]:
         return entrants[index].seat or 0, labels[entrants[index].player]
@@ -182,18 +180,14 @@ def _pairs(entrants: list[Entrant], labels: list[str]) -> list[tuple[int, int]]:
     ]
 
 
-def _kept(path: Path) -> Meeting | None:
-    """Return a kept result. One that is absent, damaged or out of date is simply played again."""
+def _read_result(path: Path) -> PairResult | None:
+    """Return a stored result, or None if it is absent, damaged or out of date."""
     try:
-        kept = json_object(path.read_bytes())
-        if any(file_digest(Path(file)) != then for file, then in dict(kept["read"]).items()):
+        stored = json_object(path.read_bytes())
+        if any(file_digest(Path(file)) != then for file, then in dict(stored["read"]).items()):
             return None
-        meeting = Meeting(**{column.name: kept[column.name] for column in fields(Meeting)})
-        whole = meeting.wins + meeting.draws + meeting.losses == meeting.matches
-        return meeting if whole and meeting.score is not None and 0 <= meeting.score <= 1 else None
+        result = PairResult(**{column.name: stored[column.name] for column in fields(PairResult)})
+        whole = result.wins + result.draws + result.losses == result.matches
+        return result if whole and result.score is not None and 0 <= result.score <= 1 else None
     except (OSError, ValueError, TypeError, KeyError):
         return None
-
-
-def _digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]

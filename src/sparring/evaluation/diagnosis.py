@@ -1,7 +1,7 @@
-"""Why a copy of an agent acts otherwise than the saved one.
+"""Why a user's copy of an agent acts differently from the saved one.
 
-Each usual mistake is made on purpose, on the saved agent. The one that then gives the copy's
-answers at every decision is the cause, so a cause that is named has been reproduced.
+Each common mistake is applied to the saved agent in turn. A mistake is named as the cause only if
+it reproduces what the copy did at every decision.
 """
 
 import math
@@ -11,46 +11,53 @@ from typing import Any
 import numpy as np
 
 from sparring.core.game import Space
-from sparring.evaluation.answers import Answers
+from sparring.evaluation.side_by_side import SideBySide
 from sparring.networks import sampling
 from sparring.players.agent import Agent
 
 TOLERANCE = 1e-3  # In a probability: far above float32's rounding, far below a real change.
-_Guess = tuple[str, np.ndarray]
+_Guess = tuple[str, np.ndarray]  # A mistake in words, and the outputs that it would lead to.
 
 
 class Diagnosis:
-    """A copy's answers in one seat. `others` are the run's other checkpoints."""
+    """The analysis of a copy's decisions in one seat. `others` are the run's other checkpoints."""
 
     def __init__(
-        self, answers: Answers, space: Space, agent: Agent, others: Iterable[Agent], level: float
+        self,
+        decisions: SideBySide,
+        space: Space,
+        agent: Agent,
+        others: Iterable[Agent],
+        alpha: float,
     ) -> None:
-        self.answers, self.space, self.agent, self.others = answers, space, agent, others
-        self.level, self.sizes = level, np.array(space.actions)
+        self.decisions, self.space, self.agent, self.others = decisions, space, agent, others
+        self.alpha, self.sizes = alpha, np.array(space.actions)
         self.parts = sampling.parts(space.actions)
         self.names = list(space.action_names)
         if len(self.names) != space.choices:
             self.names = [str(choice) for choice in range(space.choices)]
-        valid = (answers.actions >= 0) & (answers.actions < self.sizes)
-        self.answered = np.asarray(valid.all(axis=1))
-        self.chosen = np.zeros(answers.legal.shape, np.bool_)
-        columns = answers.actions[self.answered] + np.cumsum(self.sizes) - self.sizes
-        self.chosen[np.flatnonzero(self.answered)[:, None], columns] = True
+        valid = (decisions.actions >= 0) & (decisions.actions < self.sizes)
+        self.acted = np.asarray(valid.all(axis=1))
+        self.chosen = np.zeros(decisions.legal.shape, np.bool_)
+        columns = decisions.actions[self.acted] + np.cumsum(self.sizes) - self.sizes
+        self.chosen[np.flatnonzero(self.acted)[:, None], columns] = True
         self.gaps = None
-        if not np.isnan(answers.given).all():
-            self.gaps = np.nan_to_num(np.abs(answers.given - answers.saved), nan=1).max(axis=1)
+        if not np.isnan(decisions.reported).all():
+            self.gaps = np.nan_to_num(np.abs(decisions.reported - decisions.saved), nan=1).max(
+                axis=1
+            )
 
     def fault(self) -> str | None:
         """Return how the copy differs and why, or None if it does not."""
-        answers, count = self.answers, len(self.answered)
+        decisions, count = self.decisions, len(self.acted)
         if self.gaps is not None and (wrong := int((self.gaps > TOLERANCE).sum())):
             return (
                 f"gives other action probabilities than the saved agent in {wrong:,} of "
                 f"{count:,} decisions, by up to {self.gaps.max():.3f}. {self._cause(stated=True)}"
             )
-        if failed := int((~self.answered).sum()):
+        if failed := int((~self.acted).sum()):
             return f"gave no valid action in {failed:,} of {count:,} decisions."
-        if self._drawn_from(answers.saved):
+        if self._drawn_from(decisions.saved):
             return None
         start = "" if self.gaps is None else "gives the right probabilities, but "
         return f"{start}chooses other actions than the saved agent. {self._cause(stated=False)}"
@@ -59,25 +66,29 @@ class Diagnosis:
         """Return the decision with the largest gap, if that is more than rounding."""
         if self.gaps is None or self.gaps.max() <= TOLERANCE:
             return None
-        answers, row = self.answers, int(self.gaps.argmax())
+        decisions, row = self.decisions, int(self.gaps.argmax())
         return {
-            "observation": answers.observations[row].tolist(),
+            "observation": decisions.observations[row].tolist(),
             "actions": self.names,
-            "legal": answers.legal[row].tolist(),
-            "saved": answers.saved[row].tolist(),
-            "copy": np.nan_to_num(answers.given[row]).tolist(),
+            "legal": decisions.legal[row].tolist(),
+            "saved": decisions.saved[row].tolist(),
+            "copy": np.nan_to_num(decisions.reported[row]).tolist(),
         }
 
     def _cause(self, stated: bool) -> str:
-        """Explain the probabilities that the copy `stated`, or else the actions that it chose."""
-        answers = self.answers
-        shown = answers.given if stated else self.chosen.astype(np.float32)
+        """Explain the copy's probabilities if `stated`, and otherwise the actions that it chose."""
+        decisions = self.decisions
+        observed = decisions.reported if stated else self.chosen.astype(np.float32)
         for network_fault, logits in self._networks():
-            for choice_fault, guess in self._choices(logits, shown, stated):
-                if np.abs(guess - shown).max() <= TOLERANCE if stated else self._drawn_from(guess):
+            for choice_fault, guess in self._choices(logits, observed, stated):
+                if (
+                    np.abs(guess - observed).max() <= TOLERANCE
+                    if stated
+                    else self._drawn_from(guess)
+                ):
                     causes = " Also, ".join(filter(None, (network_fault, choice_fault)))
                     return f"{'Cause' if stated else 'Likely cause'}: {causes}"
-        if (shown[~answers.legal] > TOLERANCE).any():
+        if (observed[~decisions.legal] > TOLERANCE).any():
             return "Likely cause: it ignores the legal mask, for it favours illegal actions."
         if stated and (pattern := self._pattern()):
             return f"Likely cause: {pattern}"
@@ -89,18 +100,18 @@ class Diagnosis:
     def _pattern(self) -> str | None:
         """Return what the decisions in which the probabilities are wrong have in common."""
         assert self.gaps is not None
-        answers, wrong = self.answers, self.gaps > TOLERANCE
-        if np.abs(np.sort(answers.given) - np.sort(answers.saved)).max() <= TOLERANCE:
+        decisions, wrong = self.decisions, self.gaps > TOLERANCE
+        if np.abs(np.sort(decisions.reported) - np.sort(decisions.saved)).max() <= TOLERANCE:
             return "its actions are in another order."
-        if answers.memory.size and not wrong[~answers.reused].any():
+        if decisions.memory.size and not wrong[~decisions.reused].any():
             return "its memory is not reset as a match begins: only its first matches are right."
-        if answers.memory.size and not wrong[answers.depth == 0].any():
+        if decisions.memory.size and not wrong[decisions.move == 0].any():
             return "its memory is carried wrongly: only a match's first decision is always right."
         return None
 
     def _networks(self) -> Iterator[_Guess]:
         """Yield the saved network's logits, then those of each wrong way to run it."""
-        seen, memory = self.answers.observations, self.answers.memory
+        seen, memory = self.decisions.observations, self.decisions.memory
         network = self.agent.networks[self.space]
         memory = np.ascontiguousarray(memory[:, : network.memory_size])
         yield "", network.infer(seen, memory)[0]
@@ -123,22 +134,22 @@ class Diagnosis:
                     other.networks[self.space].infer(seen, memory)[0],
                 )
 
-    def _choices(self, logits: np.ndarray, shown: np.ndarray, stated: bool) -> Iterator[_Guess]:
+    def _choices(self, logits: np.ndarray, observed: np.ndarray, stated: bool) -> Iterator[_Guess]:
         """Yield the right way from logits to probabilities, then the wrong ones."""
-        legal = self.agent.restrict(self.space, self.answers.legal)
+        legal = self.agent.restrict(self.space, self.decisions.legal)
         greedy = self.agent.greedy
         flipped = (
             "it samples its actions, where the saved agent takes the likeliest."
             if greedy
             else "it always takes the likeliest action (greedy), where the saved agent samples."
         )
-        right = self._policy(logits, legal, greedy)
-        yield "", right
+        correct = self._policy(logits, legal, greedy)
+        yield "", correct
         yield flipped, self._policy(logits, legal, not greedy)
 
         masks = [("it ignores the legal mask.", np.ones_like(legal))]
-        never = legal.any(axis=0) & ~(shown > 0).any(axis=0)
-        missed = never & (right.max(axis=0) > TOLERANCE if stated else right.sum(axis=0) > 1)
+        never = legal.any(axis=0) & ~(observed > 0).any(axis=0)
+        missed = never & (correct.max(axis=0) > TOLERANCE if stated else correct.sum(axis=0) > 1)
         left = legal & ~never
         if missed.any() and all(left[:, part].any(axis=1).all() for part in self.parts):
             masks.append((self._masked(missed), left))
@@ -146,12 +157,13 @@ class Diagnosis:
             yield fault, self._policy(logits, mask, greedy)
             yield f"{fault} Also, {flipped}", self._policy(logits, mask, not greedy)
 
-        towards = sampling.evenly(legal, self.space.actions) - right
-        share = float((towards * (shown - right)).sum() / max((towards**2).sum(), 1e-12))
+        # The least-squares fit of epsilon, if the copy mixes in uniformly random actions.
+        towards = sampling.evenly(legal, self.space.actions) - correct
+        share = float((towards * (observed - correct)).sum() / max((towards**2).sum(), 1e-12))
         if (share := min(share, 1)) > 0:
             yield (
                 f"it takes a random action {share:.0%} of the time: exploration is still on.",
-                right + share * towards,
+                correct + share * towards,
             )
 
     def _masked(self, never: np.ndarray) -> str:
@@ -160,7 +172,7 @@ class Diagnosis:
             for choice in np.flatnonzero(never)
         ]
         listed = ", ".join(words[:8]) + (f" and {len(words) - 8} more" if len(words) > 8 else "")
-        share = self.answers.saved[:, never].sum(axis=1).mean() / len(self.sizes)
+        share = self.decisions.saved[:, never].sum(axis=1).mean() / len(self.sizes)
         return (
             f"it has another action mask. It never takes action {listed}, which the saved agent "
             f"takes in {share:.1%} of its decisions."
@@ -172,26 +184,26 @@ class Diagnosis:
         return sampling.softmax(logits, legal, self.sizes)[0]
 
     def _drawn_from(self, probabilities: np.ndarray) -> bool:
-        """Return whether chance explains the copy's actions as draws from these probabilities.
+        """Return whether the copy's actions are plausible as samples from these probabilities.
 
-        It counts how often each action was taken, and how often one that was likelier than each
-        of a few thresholds. Counts of independent draws stray no further than Chernoff's bound.
+        Observed counts are compared with expected ones by Chernoff's bound: for each action, for
+        the likeliest action, and for the actions whose probability is below each of a few levels.
         """
-        chances, chosen = probabilities[self.answered], self.chosen[self.answered]
+        chances, chosen = probabilities[self.acted], self.chosen[self.acted]
         counts = list(zip(chosen.sum(axis=0), chances.sum(axis=0, dtype=np.float64), strict=True))
         top = sampling.likeliest(chances, np.ones_like(chosen), self.space.actions) > 0
         for cells in (top, ~top, *(chances < edge for edge in (1e-4, 0.01, 0.1, 0.3, 0.7))):
             counts.append((chosen[cells].sum(), chances[cells].sum(dtype=np.float64)))
-        limit, draws = math.log(2 * len(counts) / self.level), chosen.sum()
-        # A greedy copy may break a near tie the other way, so nothing is quite impossible.
+        limit, draws = math.log(2 * len(counts) / self.alpha), chosen.sum()
+        # A greedy copy may break a near tie the other way, so no expected count may be 0.
         slack = 1e-5 * draws
         return all(
-            _surprise(seen, min(max(mean, slack), draws - slack), draws) <= limit
+            _chernoff_exponent(seen, min(max(mean, slack), draws - slack), draws) <= limit
             for seen, mean in counts
         )
 
 
-def _surprise(count: float, mean: float, draws: float) -> float:
-    """Return minus the log of Chernoff's bound on a count's straying this far from its mean."""
+def _chernoff_exponent(count: float, mean: float, draws: float) -> float:
+    """Return -log of Chernoff's bound on the probability of a count this far from its mean."""
     sides = ((count, mean), (draws - count, draws - mean))
     return sum(seen * math.log(seen / expected) for seen, expected in sides if seen)

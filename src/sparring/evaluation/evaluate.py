@@ -7,7 +7,7 @@ from contextlib import closing
 import numpy as np
 
 from sparring.core.results import Results
-from sparring.evaluation import blocks
+from sparring.evaluation import playing
 from sparring.evaluation.schedules import Pairing, Seat, pair_up
 from sparring.evaluation.sequential import SPRT, UNDECIDED, SequentialTest
 from sparring.evaluation.summary import Evaluation, own_outcomes, summarise
@@ -43,9 +43,8 @@ def evaluate(
     `seat`, the player takes in turn each seat that suits it and its opponent. With `sprt`,
     `matches` is a limit (100,000 by default), and play stops once it is settled whether the
     player is the better one. Neither `workers` nor `slots`, the number of matches that each plays
-    at once, changes a result. `warn` logs failed and copied matches, and agents from other games.
-    `on_progress` is told how
-    many matches are finished, and of how many.
+    at once, changes a result. `warn` logs failed and repeated matches, and agents from other games.
+    `on_progress` is told how many matches are finished, and of how many.
     """
     if matches is None:
         matches = SEQUENTIAL_MATCHES if sprt else MATCHES
@@ -57,9 +56,9 @@ def evaluate(
     test = SequentialTest(SPRT() if sprt is True else sprt, pairing.paired) if sprt else None
 
     if workers == 1:
-        stream = blocks.play(pairing, np.arange(matches), seed, slots)
+        stream = playing.play(pairing, np.arange(matches), seed, slots)
     else:
-        stream = blocks.play_in_workers(
+        stream = playing.play_in_workers(
             (game, player, opponent, seat), matches=matches, seed=seed, slots=slots, workers=workers
         )
     with closing(stream):
@@ -81,11 +80,10 @@ def describe_failures(evaluation: Evaluation, limit: int = 5) -> list[str]:
     if not evaluation.errors:
         return lines
     others = " or the opponent's forfeit" if evaluation.opponent_forfeits else ""
-    lines += [
-        f"{evaluation.errors:,} of {evaluation.matches:,} matches ended in an error"
-        f"{others}. "
+    lines.append(
+        f"{evaluation.errors:,} of {evaluation.matches:,} matches ended in an error{others}. "
         f"They count as neither wins nor losses."
-    ]
+    )
     for failure in evaluation.failures[:limit]:
         lines.append(f"  match {failure.match}, seed {failure.seed}: {failure.reason}")
     if evaluation.errors > limit:
@@ -94,7 +92,7 @@ def describe_failures(evaluation: Evaluation, limit: int = 5) -> list[str]:
 
 
 def _gather(
-    stream: blocks.Stream,
+    stream: playing.Stream,
     pairing: Pairing,
     matches: int,
     test: SequentialTest | None,

@@ -1,23 +1,25 @@
-"""What a run's log says of its win rate, and why training's figure may differ from a fresh one."""
+"""The win rates in a run's log, and why training's may differ from a fresh evaluation's."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 
-from sparring.evaluation.agreement import Rate, chance_of_wins
-from sparring.evaluation.findings import Checkpoint
+from sparring.evaluation.audit_result import Checkpoint
 from sparring.evaluation.schedules import seat_option
+from sparring.evaluation.significance import Rate, wins_p_value
 from sparring.evaluation.summary import is_measured, read_evaluation
 from sparring.storage.run import Run
 from sparring.support.errors import InputError, describe
 from sparring.support.privacy import without_secrets
 
-_WINDOW = 200  # Training's figure counts its latest matches, at least this many if there are.
-_NOTEWORTHY = 0.01  # A legitimate difference is explained from this p-value down.
-_LASTING, _WIDE = 3, 0.05  # Older weights do not explain so many gaps in a row, each this wide.
+_WINDOW = 200  # Training's win rate is taken over at least this many matches, if there are so many.
+_NOTE_BELOW_P = 0.01
+# A gap this wide at this many checkpoints in a row is more than the lag of older weights.
+_LASTING, _WIDE = 3, 0.05
 
 
 @dataclass(frozen=True)
-class Logged:
+class LoggedEvaluation:
     """An evaluation that training made of its live network."""
 
     seed: int
@@ -28,7 +30,7 @@ class Logged:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class TrainingRow:
     """The matches of training that finished between two lines of the log."""
 
     step: int
@@ -38,7 +40,15 @@ class Stretch:
     exploration: float
 
 
+def evaluation_roles(roles: Container[str]) -> tuple[str, str]:
+    """Return which of the roles in a run's identity are its evaluations' game and opponent."""
+    game = "evaluate_on" if "evaluate_on" in roles else "the game"
+    return game, "evaluate_against" if "evaluate_against" in roles else "the opponent"
+
+
 class History:
+    """What an audit needs of a run's config and log."""
+
     def __init__(self, run: Run) -> None:
         plan, self.saved = run.plan(), list(run.agents())
         try:
@@ -49,13 +59,13 @@ class History:
             self.against, self.teacher = plan["against"], plan["teacher"]
             self.slots, self.restricted = int(settings["slots"]), bool(settings["actions"])
             self.seat = seat_option(seats)
-            self.self_play = str(self.against).strip().lower() == "self"
+            self_play = str(self.against).strip().lower() == "self"
             # The opponent in training's evaluations, and so in an audit's.
             self.opponent = settings["evaluate_against"] or (
-                "random" if self.self_play else self.against
+                "random" if self_play else self.against
             )
             self.evaluations = {int(row["step"]): _logged(row) for row in run.metrics("evaluation")}
-            self.stretches = [_stretch(row) for row in run.metrics("train")]
+            self.rows = [_training_row(row) for row in run.metrics("train")]
         except InputError:
             raise
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -67,22 +77,22 @@ class History:
     def training(self, step: int, like: Rate | None) -> Rate | None:
         """Return training's win rate in its last matches before the checkpoint at `step`."""
         window = self._window(step)
-        if not (matches := sum(stretch.matches for stretch in window)):
+        if not (matches := sum(row.matches for row in window)):
             return None
-        total = sum(stretch.mean_return * stretch.matches for stretch in window)
-        return Rate.of(sum(stretch.wins for stretch in window), matches, total / matches, like)
+        total = sum(row.mean_return * row.matches for row in window)
+        return Rate.of(sum(row.wins for row in window), matches, total / matches, like)
 
     def exploration(self, step: int) -> float:
         """Return the share of random actions in those matches."""
         window = self._window(step)
-        total = sum(stretch.exploration * stretch.matches for stretch in window)
-        return total / max(sum(stretch.matches for stretch in window), 1)
+        total = sum(row.exploration * row.matches for row in window)
+        return total / max(sum(row.matches for row in window), 1)
 
-    def explain(self, checkpoints: list[Checkpoint], level: float) -> None:
-        """Note why training's figure differs from the fresh one. A lasting gap is a fault."""
+    def explain(self, checkpoints: list[Checkpoint], alpha: float) -> None:
+        """Note why training's win rate differs from the fresh one. A lasting gap is a fault."""
         streak: list[tuple[Checkpoint, float]] = []
         for checkpoint in checkpoints:
-            reason, gap = self._reason(checkpoint, level)
+            reason, gap = self._reason(checkpoint, alpha)
             if reason:
                 checkpoint.notes.append(reason)
             same_way = [entry for entry in streak if entry[1] * gap > 0]
@@ -96,8 +106,11 @@ class History:
                     f"the network behaves otherwise in training than in evaluation."
                 )
 
-    def _reason(self, checkpoint: Checkpoint, level: float) -> tuple[str | None, float]:
-        """Return why training differs, and by how much it lies outside all that could be meant."""
+    def _reason(self, checkpoint: Checkpoint, alpha: float) -> tuple[str | None, float]:
+        """Return why training's win rate differs, and its gap to the nearest evaluation.
+
+        The gap is 0 unless all evaluations of the period differ significantly, in one direction.
+        """
         training, fresh = checkpoint.training, checkpoint.fresh
         if checkpoint.faults or not training or not fresh or not fresh.matches:
             return None, 0
@@ -105,17 +118,17 @@ class History:
             return f"Another player: training's matches followed the teacher, {teacher}.", 0
         if self.game != self.trained_on:
             then, now = map(without_secrets, (self.trained_on, self.game))
-            return f"Another game: training played {then}, and the other figures are from {now}.", 0
+            return f"Another game: training played {then}, and the evaluations play {now}.", 0
         if self.opponent != self.against:
             then, now = (without_secrets(str(name)) for name in (self.against, self.opponent))
             return (
-                f"Another opponent: training played against {then}, and the other figures are "
+                f"Another opponent: training played against {then}, and the evaluations play "
                 f"against {now}."
             ), 0
-        if chance_of_wins(training, fresh) >= _NOTEWORTHY:
+        if wins_p_value(training, fresh) >= _NOTE_BELOW_P:
             return None, 0
         if exploring := checkpoint.exploring:
-            whole = chance_of_wins(training, exploring) >= _NOTEWORTHY
+            whole = wins_p_value(training, exploring) >= _NOTE_BELOW_P
             return (
                 f"Exploration{'' if whole else ' and older weights'}: training took some actions "
                 f"at random, which evaluation does not. `exploring` is the saved agent doing so."
@@ -125,7 +138,7 @@ class History:
             return "Older weights: some of training's matches date from the start of learning.", 0
         rates = [fresh, *earlier]
         gaps = [training.share - rate.share for rate in rates]
-        if min(gaps) * max(gaps) <= 0 or any(chance_of_wins(training, r) >= level for r in rates):
+        if min(gaps) * max(gaps) <= 0 or any(wins_p_value(training, r) >= alpha for r in rates):
             return (
                 "Older weights: training's matches were played while the agent was changing, "
                 "and their win rate fits its earlier evaluations."
@@ -135,12 +148,13 @@ class History:
             "checkpoints, which were not saved."
         ), min(gaps, key=abs)
 
-    def _window(self, step: int) -> list[Stretch]:
+    def _window(self, step: int) -> list[TrainingRow]:
+        """Return the last rows before `step`, going no further back than the checkpoint before."""
         since = max((saved for saved in self.saved if saved < step), default=-1)
-        window: list[Stretch] = []
-        for stretch in reversed(self.stretches):
-            if since < stretch.step <= step and sum(s.matches for s in window) < _WINDOW:
-                window.append(stretch)
+        window: list[TrainingRow] = []
+        for row in reversed(self.rows):
+            if since < row.step <= step and sum(s.matches for s in window) < _WINDOW:
+                window.append(row)
         return window
 
     def _evaluations_during(self, step: int) -> list[Rate] | None:
@@ -148,20 +162,21 @@ class History:
 
         None means that some of the matches may be older than the first evaluation.
         """
-        # The window's matches began before they finished: about one finished match a slot before.
-        left = sum(stretch.matches for stretch in self._window(step)) + 3 * self.slots
-        for stretch in reversed([s for s in self.stretches if s.step <= step]):
-            if left <= 0 and (before := [at for at in self.evaluations if at <= stretch.step]):
+        # Rows count matches as they end. When they began, about one match a slot had yet to end,
+        # so going back three a slot is safe.
+        left = sum(row.matches for row in self._window(step)) + 3 * self.slots
+        for row in reversed([s for s in self.rows if s.step <= step]):
+            if left <= 0 and (before := [at for at in self.evaluations if at <= row.step]):
                 return [e.rate for at, e in self.evaluations.items() if max(before) <= at < step]
-            left -= stretch.matches
+            left -= row.matches
         return None
 
 
-def _logged(row: dict[str, Any]) -> Logged:
+def _logged(row: dict[str, Any]) -> LoggedEvaluation:
     row = read_evaluation(row)
     by_seat = {int(seat["seat"]): _rate(seat) for seat in row["by_seat"]}
     wins, draws, losses, errors = (int(row[key]) for key in ("wins", "draws", "losses", "errors"))
-    return Logged(
+    return LoggedEvaluation(
         seed=int(row["seed"]),
         measured=is_measured(row),
         rate=_rate(row),
@@ -181,9 +196,9 @@ def _rate(row: dict[str, Any]) -> Rate:
     )
 
 
-def _stretch(row: dict[str, Any]) -> Stretch:
+def _training_row(row: dict[str, Any]) -> TrainingRow:
     counts = [int(row[key]) for key in ("wins", "draws", "losses")]
     if min(counts) < 0:
         raise ValueError(f"the counts {counts}")
-    figures = (float(row.get(key) or 0) for key in ("mean_return", "exploration"))
-    return Stretch(int(row["step"]), counts[0], sum(counts), *figures)
+    means = (float(row.get(key) or 0) for key in ("mean_return", "exploration"))
+    return TrainingRow(int(row["step"]), counts[0], sum(counts), *means)

@@ -1,4 +1,4 @@
-"""Intervals for win rates, which keep a width at 0% and 100%, and for means, without SciPy."""
+"""Confidence intervals for win rates and means. They avoid SciPy, which is slow to import."""
 
 import math
 from statistics import NormalDist
@@ -30,13 +30,14 @@ def tango(none: float, one: float, both: float, confidence: float = 0.95) -> tup
     z = NormalDist().inv_cdf((1 + confidence) / 2)
 
     def plausible(lead: float) -> bool:
-        # The likeliest P(none), given that P(both) - P(none) = lead, is a quadratic's root.
+        # The maximum-likelihood P(none), given P(both) - P(none) = lead, is a quadratic's root.
         b = (2 * pairs - both + none) * lead - both - none
         root = math.sqrt(max(b**2 + 8 * pairs * none * lead * (1 - lead), 0))
         variance = (root - b) / (2 * pairs) + lead * (1 - lead)
         return (both - none - pairs * lead) ** 2 <= z**2 * pairs * variance
 
     def edge(outside: float) -> float:
+        """Bisect between the estimate and an implausible value."""
         inside = (both - none) / pairs
         for _ in range(48):
             middle = (inside + outside) / 2
@@ -98,7 +99,7 @@ def _student(freedom: int) -> float:
 
 
 def effective_trials(scores: np.ndarray) -> float:
-    """Return how many wins and losses would pin down a mean as well as these scores in [0, 1].
+    """Return the effective sample size of scores in [0, 1], in Bernoulli trials.
 
     Draws and pairs vary less than wins and losses do, so each is worth more than one trial. Two
     wins and two losses join the sample first, so that a few equal scores do not pass for certainty.
@@ -107,7 +108,7 @@ def effective_trials(scores: np.ndarray) -> float:
     return float(len(scores) * padded.mean() * (1 - padded.mean()) / padded.var())
 
 
-def score_interval(scores: np.ndarray, confidence: float = 0.95) -> tuple[float, float]:
-    """Return the interval for the mean of independent scores in [0, 1]."""
+def score_interval(scores: np.ndarray) -> tuple[float, float]:
+    """Return the 95% interval for the mean of independent scores in [0, 1]."""
     trials = effective_trials(scores)
-    return wilson(float(scores.mean()) * trials if trials else 0, trials, confidence)
+    return wilson(float(scores.mean()) * trials if trials else 0, trials)

@@ -1,7 +1,8 @@
 """Short, stable labels for players: they seed a tournament's pairs and name a study's folders.
 
-A label says nothing of whether a result is still good; `identity.py` does. What goes into one is
-fixed, because any change would give each stored tournament other matches.
+A label does not decide whether a stored result may be reused; `identity.py` does. What goes into a
+label must never change, or every stored tournament would be played again on other seeds. So only
+built-in values are hashed, and no class of this package, whose fields may grow.
 """
 
 import hashlib
@@ -17,6 +18,13 @@ from sparring.players.mix import Mix
 from sparring.players.scripted import Restricted
 from sparring.support.errors import InputError
 from sparring.support.names import parse
+
+_ARCHITECTURE = (
+    "Architecture(network={0.network!r}, hidden={0.hidden!r}, memory={0.memory}, "
+    "channels={0.channels!r}, entity_width={0.entity_width}, "
+    "attention_layers={0.attention_layers}, attention_heads={0.attention_heads}, "
+    "normalise={0.normalise})"
+)
 
 
 def player_label(given: Any, player: Player) -> str | None:
@@ -50,7 +58,8 @@ def contents(text: str) -> Iterator[bytes]:
 def _agent_parts(agent: Agent) -> Iterator[Any]:
     yield agent.greedy
     for space, network in agent.networks.items():
-        yield space.features, space.shape, space.actions, network.architecture
+        architecture = _ARCHITECTURE.format(network.architecture)
+        yield f"({space.features!r}, {space.shape}, {space.actions}, {architecture})".encode()
         yield agent.allowed[space].tolist() if space in agent.allowed else None
         yield from contents(network.architecture.network)
         for _, values in sorted(network.tensors().items()):

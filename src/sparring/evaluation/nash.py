@@ -26,28 +26,28 @@ class Equilibrium:
 def nash_equilibrium(payoffs: np.ndarray) -> Equilibrium:
     """Solve the [m, n] table of what the row side gets from the column side."""
     payoffs = np.asarray(payoffs, np.float64)
-    rows, columns = _most_even_maximin(payoffs), _most_even_maximin(-payoffs.T)
+    rows, columns = _max_entropy_maximin(payoffs), _max_entropy_maximin(-payoffs.T)
     for weights, gains in ((rows, payoffs @ columns), (columns, -rows @ payoffs)):
-        # The ridge leaves a trace of weight on a reply that falls just short of the best.
+        # The L2 penalty leaves a tiny weight on strategies that are almost best responses.
         short = gains < gains.max() - 10 * _NEGLIGIBLE * np.ptp(payoffs)
         weights[(weights < _NEGLIGIBLE) | (short & (weights < 100 * _NEGLIGIBLE))] = 0
         weights /= weights.sum()
     return Equilibrium(rows, columns, float(rows @ payoffs @ columns))
 
 
-def _most_even_maximin(payoffs: np.ndarray) -> np.ndarray:
+def _max_entropy_maximin(payoffs: np.ndarray) -> np.ndarray:
     """Return the weights of greatest entropy among those that secure the table's value.
 
-    They are softmax(surplus @ prices), where a column's price is the Lagrange multiplier of
-    "gets at least the value against this column". A row that no equilibrium uses needs infinite
-    prices, so the prices bear a ridge, which is then shrunk until it no longer matters.
+    They are softmax(surplus @ multipliers), with a Lagrange multiplier for each constraint "gets at
+    least the value against this column". A row that no equilibrium uses would need infinite
+    multipliers, so they get an L2 penalty, `ridge`, which is annealed until it no longer matters.
     """
     payoffs = payoffs / (np.ptp(payoffs) or 1)
     surplus = payoffs - _value(payoffs)
-    prices = np.zeros(payoffs.shape[1])
+    multipliers = np.zeros(payoffs.shape[1])
     for ridge in np.logspace(-1, -11, 11):
-        prices = _best_prices(surplus, prices, ridge)
-    return softmax(surplus @ prices)
+        multipliers = _solve_dual(surplus, multipliers, ridge)
+    return softmax(surplus @ multipliers)
 
 
 def _value(payoffs: np.ndarray) -> float:
@@ -63,30 +63,30 @@ def _value(payoffs: np.ndarray) -> float:
     if not solution.success:
         raise Failure(f"The table's equilibrium was not found: {solution.message}")
     weights = np.maximum(solution.x[:rows], 0)
-    # What these weights really secure: the solver's own figure may be a hair out of reach.
+    # The solver's objective may be slightly infeasible, so take what its weights guarantee.
     return float((weights @ payoffs).min() / weights.sum())
 
 
-def _best_prices(surplus: np.ndarray, prices: np.ndarray, ridge: float) -> np.ndarray:
-    """Minimise the dual over prices of at least 0, by Newton's method."""
+def _solve_dual(surplus: np.ndarray, multipliers: np.ndarray, ridge: float) -> np.ndarray:
+    """Minimise the dual over non-negative multipliers: Newton's method with a line search."""
 
-    def dual(prices: np.ndarray) -> float:
-        return float(logsumexp(surplus @ prices) + ridge / 2 * prices @ prices)
+    def dual(multipliers: np.ndarray) -> float:
+        return float(logsumexp(surplus @ multipliers) + ridge / 2 * multipliers @ multipliers)
 
     for _ in range(50):
-        weights = softmax(surplus @ prices)
+        weights = softmax(surplus @ multipliers)
         mean = weights @ surplus
-        gradient, centred = mean + ridge * prices, surplus - mean
-        hessian = centred.T * weights @ centred + ridge * np.eye(len(prices))
+        gradient, centred = mean + ridge * multipliers, surplus - mean
+        hessian = centred.T * weights @ centred + ridge * np.eye(len(multipliers))
         lower = np.linalg.cholesky(hessian)
-        target = lower.T @ prices - solve_triangular(lower, gradient, lower=True)
-        step = nnls(lower.T, target, maxiter=50 * len(prices))[0] - prices
-        start, slope, length = dual(prices), gradient @ step, 1.0
+        target = lower.T @ multipliers - solve_triangular(lower, gradient, lower=True)
+        step = nnls(lower.T, target, maxiter=50 * len(multipliers))[0] - multipliers
+        start, slope, length = dual(multipliers), gradient @ step, 1.0
         if slope > -1e-15:
             break
-        while length > 1e-9 and dual(prices + length * step) > start + length * slope / 10:
+        while length > 1e-9 and dual(multipliers + length * step) > start + length * slope / 10:
             length /= 2
         if length <= 1e-9:
             break
-        prices = prices + length * step
-    return prices
+        multipliers = multipliers + length * step
+    return multipliers

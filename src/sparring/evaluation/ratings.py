@@ -16,26 +16,26 @@ def bradley_terry(
     scores: np.ndarray,
     trials: np.ndarray,
     matches: np.ndarray,
-    fixed: np.ndarray | bool = False,
+    deterministic: np.ndarray | bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return `count` ratings in Elo points about a mean of 0, and their 95% intervals, [count, 2].
 
     Each of the int [n, 2] `pairs` has its first player's mean score, the number of independent
     trials that this is worth, and its number of matches. Every pair is credited with half a win
     for each side (Jeffreys' prior), which keeps a player who never lost at a finite rating. The
-    intervals come from fitting again to draws from each pair's posterior, so they stay true to
-    the noise where the model does not fit, as in a cycle. A pair that is `fixed` has no noise.
+    intervals come from fitting again to draws from each pair's posterior, so they remain
+    valid where the model is misspecified, as in a cycle. A `deterministic` pair adds no noise.
     """
     wins, losses = scores * trials + 0.5, (1 - scores) * trials + 0.5
     weights = matches + 1.0
     ratings = _fit(np.zeros(count), pairs, wins / (wins + losses), weights)
     draws = np.random.default_rng(0).beta(wins, losses, (_DRAWS, len(pairs)))
-    draws = np.where(fixed, wins / (wins + losses), draws)
+    draws = np.where(deterministic, wins / (wins + losses), draws)
     refits = [_fit(ratings, pairs, draw, weights) for draw in draws.clip(1e-9, 1 - 1e-9)]
     low, high = np.quantile(refits, [0.025, 0.975], axis=0)
-    # Many unbeaten players skew every draw's mean one way, which can leave the fit itself outside.
+    # With many unbeaten players the refits are biased, and can leave the estimate itself outside.
     spans = np.column_stack([np.minimum(low, ratings), np.maximum(high, ratings)])
-    return ELO * ratings, ELO * spans * (np.nan if np.all(fixed) else 1)
+    return ELO * ratings, ELO * spans * (np.nan if np.all(deterministic) else 1)
 
 
 def _fit(
@@ -44,20 +44,20 @@ def _fit(
     """Maximise the likelihood by Newton's method, from `ratings`, keeping their mean."""
     count, (first, second) = len(ratings), pairs.T
 
-    def likelihood(ratings: np.ndarray) -> float:
+    def log_likelihood(ratings: np.ndarray) -> float:
         leads = ratings[first] - ratings[second]
         return float(weights @ (log_expit(leads) - (1 - scores) * leads))
 
     for _ in range(100):
         expected = expit(ratings[first] - ratings[second])
-        surprise = weights * (scores - expected)
-        gradient = np.bincount(first, surprise, count) - np.bincount(second, surprise, count)
-        links = np.zeros((count, count))
-        links[first, second] = links[second, first] = weights * expected * (1 - expected)
-        # The constant pins the mean, which the likelihood leaves free.
-        step = np.linalg.solve(np.diag(links.sum(axis=1) + 1e-12) - links + 1, gradient)
+        residuals = weights * (scores - expected)
+        gradient = np.bincount(first, residuals, count) - np.bincount(second, residuals, count)
+        curvature = np.zeros((count, count))
+        curvature[first, second] = curvature[second, first] = weights * expected * (1 - expected)
+        # Adding 1 to the Hessian fixes the mean rating, which the likelihood leaves free.
+        step = np.linalg.solve(np.diag(curvature.sum(axis=1) + 1e-12) - curvature + 1, gradient)
         while (size := np.abs(step).max()) > 0.5 and (
-            size > 4 or likelihood(ratings + step) < likelihood(ratings)
+            size > 4 or log_likelihood(ratings + step) < log_likelihood(ratings)
         ):
             step /= 2
         ratings = ratings + step

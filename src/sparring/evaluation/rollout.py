@@ -9,12 +9,11 @@ from sparring.core.arena import Arena
 from sparring.core.game import TIME_LIMIT, Space, Table
 from sparring.core.player import Turn
 from sparring.core.results import Results
-from sparring.evaluation.evaluate import whole_number
 from sparring.evaluation.schedules import BOTH, Pairing, pair_up
 from sparring.games.adapters.spaces import shown
 from sparring.registry import GameLike, PlayerLike
 from sparring.support.errors import InputError
-from sparring.support.names import check_range
+from sparring.support.names import check_range, whole_number
 from sparring.support.trust import takes_trust
 
 MAX_NUMBER = 2**62
@@ -155,10 +154,10 @@ def _decisions(steps: Sequence[_Step], space: Space, total: float) -> Decisions:
 
 
 def _returns(results: Results, decisions: list[Decisions], discount: float) -> list[float]:
-    """Take from each total what discounting loses.
+    """Return each seat's discounted return, as its total minus what discounting removes.
 
-    So a reward from before the seat's first decision counts in full, and without a discount the
-    return is exactly the evaluation's.
+    That way a reward from before the seat's first decision counts in full, and with a discount of
+    1 the return is exactly the evaluation's.
     """
     return [
         float(total - own.rewards @ (1 - discount ** np.arange(len(own))))

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from sparring.core import seeds
-from sparring.core.game import Game
+from sparring.core.game import Game, Seats
 from sparring.core.player import Player
 from sparring.core.results import Fixtures, Matches
 from sparring.registry import GameLike, PlayerLike, make_game, make_player, warn_of_other_games
@@ -22,7 +22,7 @@ def seat_option(seats: Sequence[int]) -> Seat:
     return seats[0] if len(seats) == 1 else BOTH
 
 
-def draw_members(
+def _draw_members(
     weights: Sequence[float] | np.ndarray, seed: int, numbers: np.ndarray, seat: int
 ) -> np.ndarray:
     """Return which member of a mix takes `seat` in each of the matches `numbers`: int64 [n]."""
@@ -33,7 +33,7 @@ def draw_members(
     return np.searchsorted(edges / edges[-1], draws, side="right")
 
 
-def misfit(game: Game, player: Player, seat: int) -> InputError | None:
+def seat_error(game: Game, player: Player, seat: int) -> InputError | None:
     """Return why `player` cannot take `seat`, or None if it can."""
     try:
         player.check(game, seat)
@@ -47,7 +47,7 @@ def misfit(game: Game, player: Player, seat: int) -> InputError | None:
 
 def fitting_seats(game: Game, player: Player, seats: Sequence[int]) -> tuple[int, ...]:
     """Return those of `seats` that `player` can take, or raise why it cannot take the first."""
-    errors = {seat: misfit(game, player, seat) for seat in seats}
+    errors = {seat: seat_error(game, player, seat) for seat in seats}
     if all(errors.values()):
         raise next(filter(None, errors.values()))
     return tuple(seat for seat, error in errors.items() if error is None)
@@ -73,8 +73,8 @@ class Pairing:
         wanted = range(game.seats) if seat is None or seat == BOTH else [int(seat)]
         seats = fitting_seats(game, sides[0], wanted)
         if game.seats == 2:
-            opposite = fitting_seats(game, sides[1], [1 - own for own in seats])
-            seats = tuple(1 - other for other in opposite)
+            opposite = fitting_seats(game, sides[1], [game.opponent_seat(own) for own in seats])
+            seats = tuple(map(game.opponent_seat, opposite))
         return Pairing(game, tuple(sides), seats)
 
     @property
@@ -90,6 +90,10 @@ class Pairing:
         """Return the first side's seat in each of the matches `numbers`."""
         return np.array(self.seats)[numbers % len(self.seats)]
 
+    def by_side(self, seat: Seats) -> list[Seats]:
+        """Return each side's seat, given the first side's: one seat, or an array of them."""
+        return [seat, self.game.opponent_seat(seat)][: len(self.sides)]
+
     def fixtures(self, numbers: np.ndarray, seed: int, deals: np.ndarray | None = None) -> Fixtures:
         """Return the matches `numbers`. Each is the same whatever others are played with it."""
         lineups = np.zeros((len(numbers), self.game.seats), np.int64)
@@ -97,8 +101,8 @@ class Pairing:
         for side, members in enumerate(self.members):
             weights = [weight for weight, _ in members]
             for seat in self.seats:
-                rows, taken = own == seat, seat ^ side
-                drawn = draw_members(weights, seed, numbers[rows], taken)
+                rows, taken = own == seat, self.by_side(seat)[side]
+                drawn = _draw_members(weights, seed, numbers[rows], taken)
                 lineups[rows, taken] = len(players) + drawn
             players += [member for _, member in members]
         deals = numbers // len(self.seats) if deals is None else deals

@@ -15,9 +15,9 @@ BETTER, NOT_BETTER, UNDECIDED = "better", "not better", "undecided"
 class SPRT:
     """The settings of a sequential test. A match scores 1 if won, 1/2 if drawn and 0 if lost."""
 
-    margin: float = 0.05  # A mean score of 1/2 + margin is the least that must not be missed.
-    alpha: float = 0.01  # The most that "better" is said of a mean score of 1/2 or less.
-    beta: float = 0.05  # The most that "not better" is said of one of 1/2 + margin or more.
+    margin: float = 0.05  # The smallest effect to detect: a mean score of 1/2 + margin.
+    alpha: float = 0.01  # Bounds P("better") when the mean score is 1/2 or less.
+    beta: float = 0.05  # Bounds P("not better") when it is 1/2 + margin or more.
 
     def __post_init__(self) -> None:
         for key, value in asdict(self).items():
@@ -25,10 +25,10 @@ class SPRT:
                 raise InputError(f"{key} is {value}; choose a value between 0 and 0.5, like 0.05.")
 
 
-class Evidence:
-    """A likelihood ratio against "the mean score is at most `null`", for "it is `margin` more".
+class Martingale:
+    """A betting test of "the mean score is at most `null`" against "it is `margin` more".
 
-    Each score multiplies it by 1 + stake * (score - null). For wins and losses near the margin
+    Each score multiplies a ratio by 1 + stake * (score - null). For wins and losses at the margin
     that is Wald's ratio. The stake follows the earlier scores, so the test is settled sooner by
     draws and pairs, which vary less, and by a lead far beyond the margin. As the stake depends on
     the past only, the ratio is a supermartingale under the null for any scores in [0, 1], and
@@ -49,7 +49,7 @@ class Evidence:
         # Running sums start from the carried total, so rounding does not depend on batching.
         totals = np.cumsum(np.append(self.total, gains))
         squares = np.cumsum(np.append(self.squares, gains**2))
-        # The lead to stake on is the one seen so far less its standard error, if that is larger.
+        # Bet on the mean lead so far minus its standard error, but on no less than the margin.
         leads = np.maximum(self.margin, (totals - np.sqrt(squares))[:-1] / counts)
         stakes = np.minimum(leads * counts / squares[:-1], 0.9 / self.null)
         path = np.cumsum(np.append(self.log_ratio, np.log1p(stakes * gains)))
@@ -64,8 +64,8 @@ class SequentialTest:
     def __init__(self, settings: SPRT, paired: bool) -> None:
         self.settings, self.unit = settings, 2 if paired else 1
         self.verdict, self.matches = UNDECIDED, 0
-        self._for = Evidence(0.5, settings.margin)
-        self._against = Evidence(0.5 - settings.margin, settings.margin)  # The opponent's score.
+        self._for = Martingale(0.5, settings.margin)
+        self._against = Martingale(0.5 - settings.margin, settings.margin)  # The opponent's score.
 
     def add(self, outcomes: np.ndarray, failed: np.ndarray) -> None:
         """Take the player's outcomes from match `self.matches` on. Half a pair is left unread."""

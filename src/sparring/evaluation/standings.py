@@ -30,21 +30,21 @@ class Entrant:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Meeting:
-    """The matches of one pair, from the first's side. `evaluate` with `seed` plays them again."""
+class PairResult:
+    """One pair's matches, from its first player's side. `evaluate` with `seed` repeats them."""
 
     seed: int
     matches: int
     wins: int
     draws: int
     losses: int
-    errors: int  # With the forfeits: what is no win for the one side can be no loss for the other.
-    faults: list[int] = field(default_factory=lambda: [0, 0])  # Each side's share of the errors.
-    forfeits: list[int] = field(default_factory=lambda: [0, 0])  # And of those, its forfeits.
+    errors: int  # Including forfeits, which count for neither side so that the table is zero-sum.
+    faults: list[int] = field(default_factory=lambda: [0, 0])  # The errors that each side caused.
+    forfeits: list[int] = field(default_factory=lambda: [0, 0])  # Of those, its forfeits.
     score: float | None  # 1 for a win, 1/2 for a draw: the mean, if enough matches were finished.
     # 95%, for the score, whichever way failed matches would have gone. None if nothing is random.
     interval: list[float] | None
-    trials: float  # How many independent wins and losses the score is worth.
+    trials: float  # The score's effective sample size, in independent wins and losses.
     warnings: list[str]
 
 
@@ -54,68 +54,70 @@ class CrossPlay:
 
     game: str
     entrants: list[Entrant]
-    meetings: dict[tuple[int, int], Meeting]  # By the entrants' indices; each pair once.
-    played: int  # How many of the meetings were played now, rather than found kept.
+    pairs: dict[tuple[int, int], PairResult]  # By the entrants' indices; each pair once.
+    played: int  # How many pairs were played now, rather than read from stored results.
     game_version: str = "1"
 
     @classmethod
     def from_json(cls, document: Mapping[str, Any]) -> "CrossPlay":
         sides = enumerate(zip(document["players"], document["seats"], strict=True))
         entrants = [Entrant(index, str(name), seat) for index, (name, seat) in sides]
-        meetings, keys = {}, {column.name for column in fields(Meeting)}
+        pairs, keys = {}, {column.name for column in fields(PairResult)}
         for pair in document["pairs"]:
-            meeting, (first, second) = (
-                Meeting(**{k: pair[k] for k in keys & {*pair}}),
-                pair["players"],
-            )
-            scored = enough_finished(meeting.matches, meeting.errors)
-            meetings[first, second] = meeting if scored else replace(meeting, score=None)
-        table = cls(str(document["game"]), entrants, meetings, 0)
+            result = PairResult(**{key: pair[key] for key in keys & {*pair}})
+            first, second = pair["players"]
+            scored = enough_finished(result.matches, result.errors)
+            pairs[first, second] = result if scored else replace(result, score=None)
+        table = cls(str(document["game"]), entrants, pairs, 0)
 
         def stored(key: str, *shape: int) -> np.ndarray:
             return np.array(document[key], float).reshape(len(entrants), *shape)
 
-        if table.failing == document.get("unrated", []):
-            # These take a large tournament minutes to work out again.
+        if table.unrated == document.get("unrated", []):
+            # Fill the cached properties, which take minutes to compute for a large tournament.
             vars(table)["ratings"] = stored("ratings"), stored("rating_intervals", 2)
             vars(table)["nash"] = stored("nash_weights"), stored("nash_averages")
         return table
 
     @cached_property
-    def failing(self) -> list[int]:
-        """The entrants that are left out, so that each two of the others have a score.
+    def unrated(self) -> list[int]:
+        """The entrants that are left out, so that every remaining pair has a score.
 
-        Those whose own faults cost a pair its score go first. Where it was the game that failed,
-        those that are in most of such pairs go.
+        First go those whose own errors left a pair without a score. If such pairs remain, because
+        the game failed, the entrants that are in most of them go too.
         """
-        unscored = {pair: m for pair, m in self.meetings.items() if m.score is None}
+        unscored = {pair: r for pair, r in self.pairs.items() if r.score is None}
         out = {
             entrant
-            for pair, meeting in unscored.items()
-            for entrant, faults in zip(pair, meeting.faults, strict=True)
-            if not enough_finished(meeting.matches, faults)
+            for pair, result in unscored.items()
+            for entrant, faults in zip(pair, result.faults, strict=True)
+            if not enough_finished(result.matches, faults)
         }
-        while unscored := {pair: m for pair, m in unscored.items() if out.isdisjoint(pair)}:
+        while unscored := {pair: r for pair, r in unscored.items() if out.isdisjoint(pair)}:
             blame = Counter[int]()
-            for pair, meeting in unscored.items():
-                for entrant, faults in zip(pair, meeting.faults, strict=True):
-                    blame[entrant] += meeting.matches + faults
+            for pair, result in unscored.items():
+                for entrant, faults in zip(pair, result.faults, strict=True):
+                    blame[entrant] += result.matches + faults
             out |= {entrant for entrant in blame if blame[entrant] == max(blame.values())}
         return sorted(out)
 
     @cached_property
-    def rated_meetings(self) -> dict[tuple[int, int], Meeting]:
-        out = set(self.failing)
-        return {pair: m for pair, m in self.meetings.items() if out.isdisjoint(pair)}
+    def rated_pairs(self) -> dict[tuple[int, int], PairResult]:
+        out = set(self.unrated)
+        return {pair: r for pair, r in self.pairs.items() if out.isdisjoint(pair)}
 
     @cached_property
     def rated(self) -> list[int]:
-        """The entrants that are not failing, and have met another such."""
-        return sorted({entrant for pair in self.rated_meetings for entrant in pair})
+        """The entrants in `rated_pairs`."""
+        return sorted({entrant for pair in self.rated_pairs for entrant in pair})
+
+    def by_seat(self, entrants: list[int]) -> list[list[int]]:
+        """Return those of `entrants` that are the table's rows, and those that are its columns."""
+        return [[i for i in entrants if self.entrants[i].seat in (None, seat)] for seat in (0, 1)]
 
     def require_rated(self) -> None:
-        if self.failing:
-            names = ", ".join(str(self.entrants[index]) for index in self.failing)
+        if self.unrated:
+            names = ", ".join(str(self.entrants[index]) for index in self.unrated)
             raise Failure(
                 f"Too many matches failed or were forfeited to rate {names}. {self.warnings[0]}"
             )
@@ -124,17 +126,17 @@ class CrossPlay:
     def scores(self) -> np.ndarray:
         """[n, n]: the row's score against the column, and NaN where they have none."""
         scores = np.full((len(self.entrants),) * 2, np.nan)
-        for (first, second), meeting in self.meetings.items():
-            if meeting.score is not None:
-                scores[first, second], scores[second, first] = meeting.score, 1 - meeting.score
+        for (first, second), result in self.pairs.items():
+            if result.score is not None:
+                scores[first, second], scores[second, first] = result.score, 1 - result.score
         return scores
 
     @cached_property
     def intervals(self) -> np.ndarray:
         """[n, n, 2]: the 95% interval of each score."""
         intervals = np.full((*self.scores.shape, 2), np.nan)
-        for (first, second), meeting in self.meetings.items():
-            intervals[first, second] = meeting.interval or np.nan
+        for (first, second), result in self.pairs.items():
+            intervals[first, second] = result.interval or np.nan
             intervals[second, first] = 1 - intervals[first, second, ::-1]
         return intervals
 
@@ -146,17 +148,15 @@ class CrossPlay:
         """
         from sparring.evaluation.ratings import bradley_terry
 
-        ratings, spans = (
-            np.full(len(self.entrants), np.nan),
-            np.full((len(self.entrants), 2), np.nan),
-        )
-        if meetings := self.rated_meetings.values():
-            columns = [(m.score or 0, m.trials, m.matches - m.errors) for m in meetings]
+        count = len(self.entrants)
+        ratings, spans = np.full(count, np.nan), np.full((count, 2), np.nan)
+        if results := self.rated_pairs.values():
+            columns = [(r.score or 0, r.trials, r.matches - r.errors) for r in results]
             scores, trials, matches = np.array(columns, np.float64).T
-            pairs = np.searchsorted(self.rated, list(self.rated_meetings))
-            fixed = np.array([meeting.interval is None for meeting in meetings])
+            pairs = np.searchsorted(self.rated, list(self.rated_pairs))
+            deterministic = np.array([result.interval is None for result in results])
             ratings[self.rated], spans[self.rated] = bradley_terry(
-                len(self.rated), pairs, scores, trials, matches, fixed
+                len(self.rated), pairs, scores, trials, matches, deterministic
             )
         return ratings, spans
 
@@ -165,13 +165,11 @@ class CrossPlay:
         """Each entrant's weight in its seat's Nash mixture, and its score against the other's."""
         from sparring.evaluation.nash import nash_equilibrium
 
-        scores = np.nan_to_num(self.scores, nan=0.5)  # Against itself.
+        scores = np.nan_to_num(self.scores, nan=0.5)  # An entrant draws with itself.
         weights, averages = np.zeros(len(scores)), np.full(len(scores), np.nan)
         if not self.rated:
             return weights, averages
-        rows, columns = (
-            [i for i in self.rated if self.entrants[i].seat in (None, seat)] for seat in (0, 1)
-        )
+        rows, columns = self.by_seat(self.rated)
         table = scores[np.ix_(rows, columns)]
         equilibrium = nash_equilibrium(table)
         weights[columns], averages[columns] = equilibrium.columns, 1 - equilibrium.rows @ table
@@ -180,46 +178,40 @@ class CrossPlay:
 
     @cached_property
     def cycles(self) -> list[list[int]]:
-        """Entrants of which each beats the next and the last the first, beyond chance.
+        """Lists of entrants in which each significantly beats the next, and the last the first.
 
-        The 5% chance of a false lead is shared among all pairs, so that a large field of equal
-        players shows no cycle.
+        The 5% level is divided among all pairs (Bonferroni), so that many equal players show none.
         """
         from sparring.evaluation.ratings import find_cycles
 
         beats = np.zeros(self.scores.shape, np.bool_)
-        confidence = 1 - 0.05 / len(self.meetings)
-        for (first, second), meeting in self.rated_meetings.items():
-            low, high = wilson((meeting.score or 0) * meeting.trials, meeting.trials, confidence)
+        confidence = 1 - 0.05 / len(self.pairs)
+        for (first, second), result in self.rated_pairs.items():
+            low, high = wilson((result.score or 0) * result.trials, result.trials, confidence)
             beats[first, second], beats[second, first] = low > 0.5, high < 0.5
         return find_cycles(beats)
 
     @property
     def warnings(self) -> list[str]:
-        """What to know about some of the pairs, those with failed matches first."""
-        meetings = sorted(self.meetings.items(), key=lambda entry: not entry[1].errors)
+        """The pairs' warnings, beginning with the pairs that have failed matches."""
+        pairs = sorted(self.pairs.items(), key=lambda entry: not entry[1].errors)
         return [
             f"{self.entrants[first]} against {self.entrants[second]}: {warning}"
-            for (first, second), meeting in meetings
-            for warning in meeting.warnings
+            for (first, second), result in pairs
+            for warning in result.warnings
         ]
 
     def mix_files(self) -> dict[str, str]:
-        """Return each seat's Nash mixture, by the name of its file."""
-        seats = dict.fromkeys(self.entrants[index].seat for index in self.rated)
+        """Return each seat's Nash mixture as the text of a `mix:` file, by the file's name."""
         return {
-            "nash.toml" if seat is None else f"nash-seat-{seat}.toml": self.mix_file(seat or 0)
-            for seat in seats
+            "nash.toml" if seat is None else f"nash-seat-{seat}.toml": "\n".join(
+                f"[[players]]\nname = {json.dumps(entrant.name, ensure_ascii=False)}\n"
+                f"weight = {weight:.6g}\n"
+                for entrant, weight in zip(self.entrants, self.nash[0], strict=True)
+                if weight > 0 and entrant.seat == seat
+            )
+            for seat in dict.fromkeys(self.entrants[index].seat for index in self.rated)
         }
-
-    def mix_file(self, seat: int = 0) -> str:
-        """Return the Nash mixture for `seat`, as the text of a `mix:` file."""
-        return "\n".join(
-            f"[[players]]\nname = {json.dumps(entrant.name, ensure_ascii=False)}\n"
-            f"weight = {weight:.6g}\n"
-            for entrant, weight in zip(self.entrants, self.nash[0], strict=True)
-            if weight > 0 and entrant.seat in (None, seat)
-        )
 
     def as_json(self) -> dict[str, Any]:
         """Return plain data. Tables, pairs and cycles go by the order of `players`."""
@@ -233,15 +225,13 @@ class CrossPlay:
             "scores": _with_nulls(self.scores),
             "intervals": _with_nulls(self.intervals),
             **{key: _with_nulls(column) for key, column in zip(keys, columns, strict=True)},
-            "unrated": self.failing,
+            "unrated": self.unrated,
             "cycles": self.cycles,
-            "pairs": [{"players": list(pair), **asdict(m)} for pair, m in self.meetings.items()],
+            "pairs": [{"players": list(pair), **asdict(r)} for pair, r in self.pairs.items()],
             "played": self.played,
-            "kept": len(self.meetings) - self.played,
+            "kept": len(self.pairs) - self.played,
         }
 
 
 def _with_nulls(values: np.ndarray) -> Any:
-    plain = values.astype(object)
-    plain[np.isnan(values)] = None
-    return plain.tolist()
+    return np.where(np.isnan(values), np.array(None), values).tolist()

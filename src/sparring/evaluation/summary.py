@@ -10,8 +10,8 @@ import numpy as np
 
 from sparring.core.game import Game
 from sparring.core.results import Results, enough_finished
-from sparring.evaluation.copies import are_copies, digests, is_fixed
 from sparring.evaluation.intervals import mean_interval, win_interval
+from sparring.evaluation.repeats import are_mostly_repeats, digests, is_deterministic
 from sparring.evaluation.schedules import Pairing
 from sparring.support.errors import Failure
 
@@ -22,8 +22,8 @@ LISTED_FAILURES = 100  # In JSON, which a run folder keeps for every evaluation.
 class Tally:
     """Matches from the player's side. Failed ones count in `matches` and `errors` only.
 
-    A figure that would mean nothing is None: any mean if too many matches failed, the win rate in
-    a game without winners, and an interval where nothing is random.
+    An estimate that would mean nothing is None: any mean if too many matches failed, the win rate
+    in a game without winners, and an interval where nothing is random.
     """
 
     matches: int
@@ -34,7 +34,7 @@ class Tally:
     forfeits: int  # The player's own, which are among its losses.
     opponent_forfeits: int  # These are among the errors.
     win_rate: float | None  # Over the matches that did not fail.
-    interval: list[float] | None  # 95%, for the win rate, whichever way those would have gone.
+    interval: list[float] | None  # 95%, for the win rate, however the failed would have ended.
     mean_return: float | None
     return_interval: list[float] | None
     stats: dict[str, float | None]
@@ -66,7 +66,7 @@ class Evaluation(Tally):
     seed: int
     paired: bool  # Whether matches 2k and 2k+1 swapped seats on deal k.
     measured: bool  # False if too many matches failed for any estimate.
-    deterministic: bool  # Whether nothing was random, so that the same matches came round again.
+    deterministic: bool  # Whether nothing was random, so that the same matches kept repeating.
     by_seat: list[SeatTally]
     distinct: int  # How many of the finished matches differ from one another.
     reports: list[dict[str, float]]  # For each of `players`, the sums of what it reported.
@@ -130,7 +130,8 @@ def own_outcomes(results: Results, seats: np.ndarray) -> tuple[np.ndarray, np.nd
 def has_winners(game: Game, decided: bool, varied: bool) -> bool:
     """Return whether a win rate means anything, given if any match was won and if returns vary.
 
-    Between rivals, equal play draws at one return. Draws at many are a game of scores.
+    If no match was won, a game for two with constant returns is taken for one of wins that was
+    always drawn. Varying returns show a game that is played for a score.
     """
     if game.winnable is not None:
         return game.winnable
@@ -152,17 +153,14 @@ def is_measured(evaluation: Mapping[str, Any]) -> bool:
 
 
 def read_evaluation(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a stored evaluation without the figures that its counts do not support.
+    """Return a stored evaluation without the estimates that its counts do not support.
 
-    Format 1 has evaluations without `measured`, which give every figure whatever happened.
+    Older evaluations lack `measured`, and hold a win rate and an interval even where none applies.
     """
     found, finished = dict(stored), int(stored["matches"]) - int(stored["errors"])
     if not is_measured(found):
-        return found | {
-            "win_rate": None,
-            "mean_return": None,
-            "stats": dict.fromkeys(found["stats"]),
-        }
+        stats = dict.fromkeys(found["stats"])
+        return found | {"win_rate": None, "mean_return": None, "stats": stats}
     if found["win_rate"] is not None:
         found["win_rate"] = int(found["wins"]) / finished
     if "measured" in found:
@@ -182,60 +180,62 @@ def summarise(
     finished = results[~results.failed]
     digest = digests(finished, seats[~results.failed])
     distinct = len(np.unique(digest))
-    fixed = len(finished) == len(results) and is_fixed(finished, digest)
+    deterministic = len(finished) == len(results) and is_deterministic(finished, digest)
     failed = int(own_outcomes(results, seats)[1].sum())
     varied = len(finished) > 0 and bool(np.ptp(finished.returns, axis=0).any())
-    basis = _Basis(
+    tallier = _Tallier(
         game=game,
         measured=enough_finished(len(results), failed),
         played_out=enough_finished(len(results), len(results) - len(finished)),
         winners=has_winners(game, bool(finished.outcomes.any()), varied),
-        fixed=fixed,
+        deterministic=deterministic,
     )
     names = [side.name for side in pairing.sides]
-    reports = [_sum_reports(own(results.reports, seats ^ side)) for side in range(game.seats)]
+    reports = [_sum_reports(own(results.reports, side)) for side in pairing.by_side(seats)]
     return Evaluation(
-        **basis.tally(results, seats, pairing.paired),
+        **tallier.tally(results, seats, pairing.paired),
         game=game.name,
         game_version=game.version,
         players=names,
         seed=seed,
         paired=pairing.paired,
-        measured=basis.measured,
-        deterministic=fixed,
+        measured=tallier.measured,
+        deterministic=deterministic,
         by_seat=[
-            SeatTally(seat=seat, **basis.tally(results[rows], seats[rows], paired=False))
+            SeatTally(seat=seat, **tallier.tally(results[rows], seats[rows], paired=False))
             for seat in pairing.seats
             if (rows := seats == seat).any()
         ],
         distinct=distinct,
         reports=reports,
-        sprt=sprt if basis.winners else None,
-        warnings=[*_repeats(finished, distinct, fixed), *_random_moves(names, reports)],
+        sprt=sprt if tallier.winners else None,
+        warnings=[*_repeats(finished, distinct, deterministic), *_random_moves(names, reports)],
         results=results,
         seats=seats,
     )
 
 
 @dataclass(frozen=True)
-class _Basis:
-    """Which figures an evaluation supports. It holds for each seat's share of it too."""
+class _Tallier:
+    """Tallies an evaluation, or one seat's part of it, with the estimates that the whole allows."""
 
     game: Game
     measured: bool
     played_out: bool  # Whether enough matches reached their end, which a forfeited one does not.
     winners: bool
-    fixed: bool
+    deterministic: bool
 
     def tally(self, results: Results, seats: np.ndarray, paired: bool) -> dict[str, Any]:
         outcomes, failed = own_outcomes(results, seats)
         won, forfeited = ~failed & (outcomes > 0), results.forfeited_by(seats)
-        rated = self.winners and self.measured and not failed.all()
-        bounded = self.winners and not self.fixed
+        has_rate = self.winners and self.measured and not failed.all()
+        has_interval = self.winners and not self.deterministic
         returns = self._returns(results, seats, forfeited)
         mean = _mean(returns)
-        spread = None if mean is None or self.fixed else mean_interval(returns, results.deals)
-        figures = results.stats[~results.failed & self.played_out]
+        mean_ends = (
+            None if mean is None or self.deterministic else mean_interval(returns, results.deals)
+        )
+        stats = results.stats[~results.failed & self.played_out]
         return {
             "matches": len(results),
             "wins": int(won.sum()),
@@ -244,11 +244,11 @@ class _Basis:
             "errors": int(failed.sum()),
             "forfeits": int(forfeited.sum()),
             "opponent_forfeits": int((results.forfeits & failed).sum()),
-            "win_rate": float(won[~failed].mean()) if rated else None,
-            "interval": list(win_interval(won, failed, paired)) if bounded else None,
+            "win_rate": float(won[~failed].mean()) if has_rate else None,
+            "interval": list(win_interval(won, failed, paired)) if has_interval else None,
             "mean_return": mean,
-            "return_interval": spread and list(spread),
-            "stats": dict(zip(self.game.stats, map(_mean, figures.T), strict=True)),
+            "return_interval": mean_ends and list(mean_ends),
+            "stats": dict(zip(self.game.stats, map(_mean, stats.T), strict=True)),
         }
 
     def _returns(self, results: Results, seats: np.ndarray, forfeited: np.ndarray) -> np.ndarray:
@@ -265,13 +265,13 @@ class _Basis:
         return returns if usable else np.full(len(returns), np.nan)
 
 
-def _repeats(finished: Results, distinct: int, fixed: bool) -> list[str]:
+def _repeats(finished: Results, distinct: int, deterministic: bool) -> list[str]:
     kinds = "1 distinct match" if distinct == 1 else f"{distinct:,} distinct matches"
     copies = f"{len(finished):,} matches are copies of {kinds}"
-    cure = "Matches vary with chance in the game, such as a random start, or a player that samples."
-    if fixed:
-        return [f"Nothing is random here: the {copies}, so there is no interval. {cure}"]
-    return [f"Little is random here: the {copies}. {cure}"] * are_copies(finished, distinct)
+    hint = "Matches vary with chance in the game, such as a random start, or a player that samples."
+    if deterministic:
+        return [f"Nothing is random here: the {copies}, so there is no interval. {hint}"]
+    return [f"Little is random here: the {copies}. {hint}"] * are_mostly_repeats(finished, distinct)
 
 
 def _random_moves(names: list[str], reports: list[dict[str, float]]) -> list[str]:
@@ -284,7 +284,7 @@ def _random_moves(names: list[str], reports: list[dict[str, float]]) -> list[str
 
 
 def _mean(values: np.ndarray) -> float | None:
-    """Return the mean of the finite values: a game marks a figure that does not apply as NaN."""
+    """Return the mean of the finite values: a game marks a statistic that does not apply as NaN."""
     finite = values[np.isfinite(values)]
     return float(finite.mean()) if len(finite) else None
 

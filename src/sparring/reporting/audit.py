@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparring.evaluation.agreement import Rate
-from sparring.evaluation.findings import Audit, Copy
-from sparring.reporting.figures import COLOURS, MARKERS, drawn, label, new_figure
+from sparring.evaluation.audit_result import Audit, Copy
+from sparring.evaluation.significance import Rate
+from sparring.reporting.figures import COLOURS, MARKERS, as_png, label, new_figure
 from sparring.reporting.tables import as_csv, as_text, number, percent, printable, span
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_FIGURES = {
+_MEASUREMENTS = {
     "training": "training's last matches before the checkpoint",
     "logged": "training's own evaluation, of the live network",
     "reloaded": "the same matches, from the file in a new process",
@@ -21,7 +21,7 @@ _FIGURES = {
     "predict": "new matches, by a predict loop over the Gymnasium export",
     "exploring": "new matches, with training's share of random actions",
 }
-_LINE, _SHOWN_ACTIONS = 100, 6
+_WIDTH, _SHOWN_ACTIONS = 100, 6
 
 
 def format_audit(audit: Audit) -> str:
@@ -34,11 +34,11 @@ def format_audit(audit: Audit) -> str:
     ]
     lines = [printable(_title(audit)), heading, ""]
     lines += [as_text(["step", *columns, ""], rows, left=0), ""]
-    lines += [f"  {key:<9}  {_FIGURES[key]}" for key in columns]
+    lines += [f"  {key:<9}  {_MEASUREMENTS[key]}" for key in columns]
     if audit.copy:
-        lines += ["", *_copy(audit.copy)]
+        lines += ["", *_copy_lines(audit.copy)]
     for heading, remarks in (("Notes", audit.notes), ("Faults", audit.faults)):
-        lines += ["", f"{heading}:", *map(_paragraph, remarks)] if remarks else []
+        lines += ["", f"{heading}:", *map(_bullet, remarks)] if remarks else []
     verdict = "Passed: the same weights score the same, within chance."
     return "\n".join([*lines, "", verdict if audit.passed else "Failed."])
 
@@ -54,9 +54,9 @@ def files(audit: Audit) -> dict[str, str | bytes]:
     return {"audit.csv": as_csv(header, rows), "audit.png": plot(audit)}
 
 
-@drawn
+@as_png
 def plot(audit: Audit) -> "Figure":
-    """Draw each checkpoint's figures side by side, with their intervals."""
+    """Draw each checkpoint's measurements side by side, with their intervals."""
     steps, series = [row.step for row in audit.checkpoints], _series(audit)
     figure = new_figure(min(6 + 0.4 * len(steps), 20), 4.8)
     axes, wins = figure.subplots(), _has_wins(audit)
@@ -93,7 +93,7 @@ def _title(audit: Audit) -> str:
 
 
 def _columns(audit: Audit) -> list[str]:
-    return [key for key in _FIGURES if any(getattr(row, key) for row in audit.checkpoints)]
+    return [key for key in _MEASUREMENTS if any(getattr(row, key) for row in audit.checkpoints)]
 
 
 def _series(audit: Audit) -> dict[str, list[tuple[int, Rate]]]:
@@ -121,7 +121,7 @@ def _cell(rate: Rate | None) -> str:
     return f"{percent(rate.win_rate)[:-1]} ({low:.0f}-{high:.0f})"
 
 
-def _copy(copy: Copy) -> list[str]:
+def _copy_lines(copy: Copy) -> list[str]:
     rate = copy.fresh
     interval = f" (95% interval {span(rate.interval)})" if rate.interval else ""
     lines = [
@@ -141,8 +141,8 @@ def _copy(copy: Copy) -> list[str]:
     return lines
 
 
-def _paragraph(text: str) -> str:
-    whole: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
-    return textwrap.fill(
-        printable(text), _LINE, initial_indent="- ", subsequent_indent="  ", **whole
+def _bullet(text: str) -> str:
+    lines = textwrap.wrap(
+        printable(text), _WIDTH - 2, break_long_words=False, break_on_hyphens=False
     )
+    return "- " + "\n  ".join(lines)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sparring.evaluation.standings import CrossPlay
-from sparring.reporting.figures import INK, drawn, label, new_figure
+from sparring.reporting.figures import INK, as_png, label, new_figure
 from sparring.reporting.tables import as_csv, as_text, percent, printable
 
 if TYPE_CHECKING:
@@ -16,29 +16,29 @@ if TYPE_CHECKING:
 
 STANDINGS = ("#", "player", "rating", "95% interval", "Nash weight", "Nash average")
 SHOWN_CYCLES = 5
-_COLUMNS_WITH_INTERVALS, _COLUMNS_SHOWN, _CELLS_WRITTEN = 8, 30, 36
+_COLUMNS_WITH_INTERVALS, _COLUMNS_SHOWN, _MAX_ANNOTATED = 8, 30, 36
 _SNAPSHOT = re.compile(r"^league/(.*)\.safetensors")
 
 
 def format_crossplay(table: CrossPlay) -> str:
     """Return the standings, best first, then the table and its cycles."""
-    place = _places(table)
-    kept, matches = len(table.meetings) - table.played, next(iter(table.meetings.values())).matches
+    rank = _ranks(table)
+    kept, matches = len(table.pairs) - table.played, next(iter(table.pairs.values())).matches
     lines = [
         printable(f"{table.game}, {matches:,} matches a pair: {table.played} played, {kept} kept"),
         "",
         as_text(STANDINGS, standings(table, table.entrants), left=2),
     ]
-    rows, columns = _axes(table)
+    rows, columns = table.by_seat(ranking(table))
     if len(columns) <= _COLUMNS_SHOWN:
         wide = len(columns) <= _COLUMNS_WITH_INTERVALS
-        cells = [[place[i], *(_cell(table, i, j, wide) for j in columns)] for i in rows]
+        cells = [[rank[i], *(_cell(table, i, j, wide) for j in columns)] for i in rows]
         title = "The row's score against the column, in percent; a draw is half a win"
         lines += ["", f"{title} (95% interval)" if wide else title]
-        lines.append(as_text(["#", *(str(place[j]) for j in columns)], cells))
+        lines.append(as_text(["#", *(str(rank[j]) for j in columns)], cells))
     forfeits = Counter[int]()
-    for pair, meeting in table.meetings.items():
-        forfeits.update(dict(zip(pair, meeting.forfeits, strict=True)))
+    for pair, result in table.pairs.items():
+        forfeits.update(dict(zip(pair, result.forfeits, strict=True)))
     if shown := [f"{table.entrants[i]} {count:,}" for i, count in forfeits.items() if count]:
         lines += ["", printable(f"Forfeits: {'; '.join(shown)}")]
     if table.cycles:
@@ -60,14 +60,14 @@ def files(table: CrossPlay) -> dict[str, str | bytes]:
     }
 
 
-@drawn
+@as_png
 def heat_map(table: CrossPlay) -> "Figure":
-    """Draw the scores, best first. Where the seats are alike, the rows name the columns."""
-    rows, columns = _axes(table)
-    scores, place = 100 * table.scores[np.ix_(rows, columns)], _places(table)
+    """Draw the scores, best first. In a symmetric game the columns are labelled by rank alone."""
+    rows, columns = table.by_seat(ranking(table))
+    scores, rank = 100 * table.scores[np.ix_(rows, columns)], _ranks(table)
     names = [label(_SNAPSHOT.sub(r"\1", entrant.name), 30) for entrant in table.entrants]
     if rows == columns:
-        names = [f"{name}  {place[index]}" for index, name in enumerate(names)]
+        names = [f"{name}  {rank[index]}" for index, name in enumerate(names)]
     cell = min(0.36, 7 / max(scores.shape))
     margin = 0.6 + 0.07 * max(len(names[row]) for row in rows)
     height = 1.5 + cell * len(rows) + (0 if rows == columns else margin * 0.7)
@@ -77,16 +77,16 @@ def heat_map(table: CrossPlay) -> "Figure":
     across, down = (range(0, len(side), 1 + len(side) // 40) for side in (columns, rows))
     axes.set_yticks(down, [names[rows[tick]] for tick in down], color=INK)
     if rows == columns:
-        axes.set_xticks(across, [str(place[columns[tick]]) for tick in across], color=INK)
+        axes.set_xticks(across, [str(rank[columns[tick]]) for tick in across], color=INK)
     else:
         slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
         axes.set_xticks(across, [names[columns[tick]] for tick in across], color=INK, **slanted)
-    if max(scores.shape) <= _CELLS_WRITTEN:
+    if max(scores.shape) <= _MAX_ANNOTATED:
         for (row, column), score in np.ndenumerate(scores):
             if not np.isnan(score):
-                look: dict[str, Any] = {"color": "white" if abs(score - 50) > 30 else "black"}
-                look |= {"ha": "center", "va": "center", "size": min(9, 28 * cell)}
-                axes.text(column, row, f"{score:.0f}", in_layout=False, **look)
+                style: dict[str, Any] = {"color": "white" if abs(score - 50) > 30 else "black"}
+                style |= {"ha": "center", "va": "center", "size": min(9, 28 * cell)}
+                axes.text(column, row, f"{score:.0f}", in_layout=False, **style)
     across_name, down_name = ("Opponent", "Player") if rows == columns else ("Seat 1", "Seat 0")
     axes.set(xlabel=across_name, ylabel=down_name, facecolor="#d9dde3")
     axes.tick_params(length=0)
@@ -103,6 +103,7 @@ def short_names(table: CrossPlay) -> list[str]:
 
 
 def ranking(table: CrossPlay) -> list[int]:
+    """Return the entrants by seat, and within a seat best first."""
     entrants, ratings = table.entrants, np.nan_to_num(table.ratings[0], nan=-np.inf)
     return sorted(range(len(entrants)), key=lambda i: (entrants[i].seat or 0, -ratings[i]))
 
@@ -112,24 +113,18 @@ def standings(table: CrossPlay, names: Sequence[object]) -> list[list[str]]:
     (ratings, spans), (weights, averages) = table.ratings, table.nash
     return [
         [
-            str(place),
+            str(rank),
             str(names[i]),
             "unrated" if np.isnan(ratings[i]) else f"{round(ratings[i]):+}",
             "-" if np.isnan(spans[i, 0]) else f"{round(spans[i, 0]):+} to {round(spans[i, 1]):+}",
             *(percent(x[i] if i in table.rated else None) for x in (weights, averages)),
         ]
-        for i, place in _places(table).items()
+        for i, rank in _ranks(table).items()
     ]
 
 
-def _places(table: CrossPlay) -> dict[int, int]:
-    return {index: place for place, index in enumerate(ranking(table), 1)}
-
-
-def _axes(table: CrossPlay) -> list[list[int]]:
-    """Return the entrants that take seat 0, and those that take seat 1, best first."""
-    order = ranking(table)
-    return [[i for i in order if table.entrants[i].seat in (None, seat)] for seat in (0, 1)]
+def _ranks(table: CrossPlay) -> dict[int, int]:
+    return {index: rank for rank, index in enumerate(ranking(table), 1)}
 
 
 def _cell(table: CrossPlay, row: int, column: int, with_interval: bool) -> str:
@@ -141,38 +136,20 @@ def _cell(table: CrossPlay, row: int, column: int, with_interval: bool) -> str:
 
 def crossplay_csv(table: CrossPlay) -> str:
     rows = []
-    for pair, meeting in table.meetings.items():
-        counts = [meeting.wins, meeting.draws, meeting.losses]
-        for way in (1, -1):
-            own, other = pair[::way]
+    for pair, result in table.pairs.items():
+        counts = [result.wins, result.draws, result.losses]
+        for order in (1, -1):
+            own, other = pair[::order]
             player, opponent = table.entrants[own], table.entrants[other]
-            score = None if meeting.score is None else table.scores[own, other]
-            tally = [meeting.matches, *counts[::way], meeting.errors]
-            rows.append(
-                [
-                    player.name,
-                    player.seat,
-                    opponent.name,
-                    *tally,
-                    score,
-                    *table.intervals[own, other],
-                ]
-            )
+            score = None if result.score is None else table.scores[own, other]
+            names = [player.name, player.seat, opponent.name]
+            tally = [result.matches, *counts[::order], result.errors]
+            rows.append([*names, *tally, score, *table.intervals[own, other]])
     counted = ("matches", "wins", "draws", "losses", "errors")
     return as_csv(("player", "seat", "opponent", *counted, "score", "low", "high"), rows)
 
 
 def ratings_csv(table: CrossPlay) -> str:
-    (ratings, spans), (weights, averages) = table.ratings, table.nash
-    rows = (
-        [
-            table.entrants[i].name,
-            table.entrants[i].seat,
-            ratings[i],
-            *spans[i],
-            weights[i],
-            averages[i],
-        ]
-        for i in ranking(table)
-    )
+    columns = np.column_stack([*table.ratings, *table.nash])
+    rows = ([table.entrants[i].name, table.entrants[i].seat, *columns[i]] for i in ranking(table))
     return as_csv(("player", "seat", "rating", "low", "high", "nash_weight", "nash_average"), rows)

@@ -9,7 +9,7 @@ from sparring.evaluation.sequential import BETTER, NOT_BETTER, UNDECIDED
 from sparring.evaluation.summary import Evaluation, Tally
 from sparring.reporting.tables import as_text, number, percent, printable, span
 
-_LINE, _SHOWN_FIGURES = 100, 24
+_WIDTH, _MAX_ENTRIES = 100, 24
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
@@ -24,20 +24,20 @@ def print_warnings(evaluation: Evaluation) -> None:
 
 
 def headline(evaluation: Mapping[str, Any]) -> str:
-    """Return the one figure that an evaluation, given as its JSON, stands for."""
+    """Return the main result of an evaluation, given as its JSON, with its interval."""
     rate, interval = evaluation["win_rate"], evaluation["interval"]
     if not evaluation["measured"]:
         bounds = f"; the share won could be anything from {span(interval)}" if interval else ""
         failed = f"{evaluation['errors']:,} of {evaluation['matches']:,} matches failed"
         return f"No result: {failed}{bounds}"
     if rate is not None:
-        figure, ends = f"Win rate {percent(rate)}", interval and span(interval)
+        estimate, ends = f"Win rate {percent(rate)}", interval and span(interval)
     else:
-        figure = f"Mean return {number(evaluation['mean_return'])}"
+        estimate = f"Mean return {number(evaluation['mean_return'])}"
         ends = " to ".join(map(number, evaluation.get("return_interval") or ()))
     if evaluation.get("deterministic"):
-        return f"{figure} (nothing is random, so there is no interval)"
-    return f"{figure} (95% interval {ends})" if ends else figure
+        return f"{estimate} (nothing is random, so there is no interval)"
+    return f"{estimate} (95% interval {ends})" if ends else estimate
 
 
 def format_evaluation(evaluation: Evaluation) -> str:
@@ -56,9 +56,9 @@ def format_evaluation(evaluation: Evaluation) -> str:
         tallies |= {f"seat {tally.seat}": tally for tally in evaluation.by_seat}
     rows = [_row(label, tally, evaluation) for label, tally in tallies.items()]
     lines.append(as_text(list(rows[0]), [list(row.values()) for row in rows]))
-    notes = _figures("Means", evaluation.stats) if evaluation.measured else []
+    notes = _wrapped("Means", evaluation.stats) if evaluation.measured else []
     for name, sums in zip(evaluation.players, evaluation.reports, strict=True):
-        notes += _figures(f"Totals of {name}", sums)
+        notes += _wrapped(f"Totals of {name}", sums)
     if evaluation.game_version != "1":
         notes.append(f"Game version: {evaluation.game_version}")
     if evaluation.sprt:
@@ -79,17 +79,17 @@ def _row(label: str, tally: Tally, whole: Evaluation) -> dict[str, str]:
     return row | {"return": number(tally.mean_return)}
 
 
-def _figures(title: str, figures: Mapping[str, float | None]) -> list[str]:
-    """Return lines of "name value" that break between figures only."""
+def _wrapped(title: str, values: Mapping[str, float | None]) -> list[str]:
+    """Return lines of "name value" that break only between entries."""
     lines = [f"{title}:"]
-    entries = [f" {name} {number(value)}," for name, value in figures.items()]
-    if (more := len(entries) - _SHOWN_FIGURES) > 0:
-        entries[_SHOWN_FIGURES:] = [f" and {more:,} more in --json"]
+    entries = [f" {name} {number(value)}," for name, value in values.items()]
+    if (more := len(entries) - _MAX_ENTRIES) > 0:
+        entries[_MAX_ENTRIES:] = [f" and {more:,} more in --json"]
     for entry in entries:
-        if len(lines[-1]) + len(entry) > _LINE:
+        if len(lines[-1]) + len(entry) > _WIDTH:
             lines.append(" ")
         lines[-1] += entry
-    return [*lines[:-1], lines[-1].removesuffix(",")] if figures else []
+    return [*lines[:-1], lines[-1].removesuffix(",")] if values else []
 
 
 def _verdict(evaluation: Evaluation) -> str:

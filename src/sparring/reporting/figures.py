@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 DPI = 200
 INK, GREY = "#1c2430", "#66707d"
-# Okabe and Ito's colours, which the colour-blind tell apart. For print, each has a shape too.
+# Okabe and Ito's colours, which the colour-blind tell apart. Markers do so in print.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 MARKERS = "osD^vPX"
 _STYLE: dict[str, Any] = {
@@ -33,11 +33,11 @@ _STYLE: dict[str, Any] = {
 _P = ParamSpec("_P")
 
 
-def drawn(draw: "Callable[_P, Figure]") -> Callable[_P, bytes]:
+def as_png(draw: "Callable[_P, Figure]") -> Callable[_P, bytes]:
     """Make a function that returns a figure return it as PNG, in the style that plots share."""
 
     @functools.wraps(draw)
-    def as_png(*arguments: _P.args, **keywords: _P.kwargs) -> bytes:
+    def wrapper(*arguments: _P.args, **keywords: _P.kwargs) -> bytes:
         from matplotlib import style
         from matplotlib.backends.backend_agg import FigureCanvasAgg
         from PIL import Image
@@ -46,16 +46,13 @@ def drawn(draw: "Callable[_P, Figure]") -> Callable[_P, bytes]:
             warnings.filterwarnings("ignore", "Glyph .* missing")  # A name may be in any script.
             canvas = FigureCanvasAgg(draw(*arguments, **keywords))
             canvas.draw()
-        image, file = (
-            Image.frombytes("RGBA", canvas.get_width_height(), canvas.buffer_rgba()),
-            io.BytesIO(),
-        )
-        # A palette takes a third of the room, and a page holds dozens of plots.
+        image = Image.frombytes("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
+        # A palette makes the file a third of the size, and a page holds dozens of plots.
         image = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
-        image.save(file, "png", dpi=(DPI, DPI))
+        image.save(file := io.BytesIO(), "png", dpi=(DPI, DPI))
         return file.getvalue()
 
-    return as_png
+    return wrapper
 
 
 def new_figure(width: float, height: float) -> "Figure":

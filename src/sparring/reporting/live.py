@@ -12,7 +12,7 @@ from sparring.storage.run import Run
 from sparring.support.errors import require
 
 Show = Callable[[Mapping[str, Any]], None]
-_NO_FIGURES = ("step", "seed")
+_NOT_METRICS = ("step", "seed")
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Boards:
 
     tensorboard: bool = False
     wandb: str | None = None  # PROJECT or ENTITY/PROJECT.
-    group: str | None = None  # There, what the seeds of one setting have in common.
+    group: str | None = None  # The W&B group, which a study gives to the seeds of one setting.
 
     def check(self) -> None:
         if self.tensorboard:
@@ -45,28 +45,28 @@ class Boards:
             yield show
 
 
-def scalars(row: Mapping[str, Any]) -> dict[str, float]:
-    """Return a row's figures, under names such as evaluation/win_rate and train/stats.gain."""
+def _scalars(row: Mapping[str, Any]) -> dict[str, float]:
+    """Return a row's numbers, under names such as evaluation/win_rate and train/stats.gain."""
     section = row.get("member", row["kind"])
-    figures = {**row, **{f"stats.{name}": x for name, x in row.get("stats", {}).items()}}
+    values = {**row, **{f"stats.{name}": x for name, x in row.get("stats", {}).items()}}
     return {
         f"{section}/{name}": value
-        for name, value in figures.items()
+        for name, value in values.items()
         if isinstance(value, int | float) and not isinstance(value, bool)
-        if name not in _NO_FIGURES and math.isfinite(value)
+        if name not in _NOT_METRICS and math.isfinite(value)
     }
 
 
 @contextlib.contextmanager
 def _tensorboard(run: Run) -> Iterator[Show]:
-    """Begin with the rows so far, in place of a file that may hold some which `resume` dropped."""
+    """Write the event file anew from the log, since `resume` may have dropped some of its rows."""
     folder = run.folder.absolute() / "tensorboard"
     for earlier in folder.glob("events.out.tfevents.*"):
         earlier.unlink()
     writer = require("tensorboard.summary", "tensorboard").Writer(os.fspath(folder))
 
     def show(row: Mapping[str, Any]) -> None:
-        for name, value in scalars(row).items():
+        for name, value in _scalars(row).items():
             writer.add_scalar(name, value, row["step"])
         writer.flush()
 
@@ -78,22 +78,22 @@ def _tensorboard(run: Run) -> Iterator[Show]:
 
 @contextlib.contextmanager
 def _wandb(run: Run, project: str, group: str | None) -> Iterator[Show]:
-    plan, folder = run.plan(), run.folder.absolute()
+    config, folder = run.plan(), run.folder.absolute()
     board = start_wandb(
         project,
         name=f"{group}/{folder.name}" if group else folder.name,
         group=group,
         dir=os.fspath(folder),
-        config={key: x for key, x in plan.items() if key not in ("working_folder", "identity")},
-        id=plan["id"],
+        config={key: x for key, x in config.items() if key not in ("working_folder", "identity")},
+        id=config["id"],
         resume="allow",
         settings={"quiet": True, "console": "off"},
     )
-    # Its own step must always rise, but a resumed run goes back to its checkpoint.
+    # W&B's own step must always increase, but a resumed run goes back to its checkpoint.
     board.define_metric("*", step_metric="step")
     status = 1
     try:
-        yield lambda row: board.log({"step": row["step"], **scalars(row)})
+        yield lambda row: board.log({"step": row["step"], **_scalars(row)})
         status = 0
     finally:
         board.finish(exit_code=status)

@@ -11,7 +11,7 @@ _VERDICTS = {
     "worse": "The reward does harm.",
     "unclear": "No gain is shown: the difference may be luck.",
 }
-_NOTE = 90  # Characters of an error; the whole of it is in the folder.
+_MAX_ERROR = 90  # Characters shown of an error. The search's folder has all of it.
 
 
 def format_search(result: Mapping[str, Any]) -> str:
@@ -43,14 +43,14 @@ def format_search(result: Mapping[str, Any]) -> str:
 
 def _note(row: Mapping[str, Any]) -> str:
     if error := row.get("error"):
-        return error if len(error) <= _NOTE else f"{error[:_NOTE]}..."
+        return error if len(error) <= _MAX_ERROR else f"{error[:_MAX_ERROR]}..."
     return f"the same code as {row['same_as']}" if row.get("same_as") else ""
 
 
 def _conclusion(result: Mapping[str, Any]) -> list[str]:
     if not (best := result["best"]):
         return ["The model wrote no reward that could be trained on. Try a larger model."]
-    check, advice = result["confirmation"], "It did worse than no reward, so train without one."
+    check, advice = (result["confirmation"], "It did worse than no reward, so train without one.")
     if best["file"] and check and check["verdict"] == "better":
         advice = f"Train on it with --reward {shlex.quote(best['file'])}"
     elif best["file"]:

@@ -1,4 +1,4 @@
-"""Tables as aligned text and as CSV. In both, a name stays text, whatever it holds."""
+"""Tables as aligned text and as CSV. Names in them cannot act as escape codes or formulas."""
 
 import csv
 import io
@@ -9,7 +9,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def percent(rate: float | None) -> str:
-    """Return a rate to a tenth of a percent. Only all and none read as 100% and 0%."""
+    """Return a rate to a tenth of a percent. Nothing is rounded to 100% or to 0%."""
     if rate is None or rate != rate:
         return "-"
     return f"{min(max(rate, 0.001), 0.999) if 0 < rate < 1 else rate:.1%}"
@@ -28,7 +28,7 @@ def span(interval: Sequence[float] | None) -> str:
 
 
 def printable(text: str) -> str:
-    """Return one line, with the characters that would steer a terminal spelt out."""
+    """Return one line, with control characters escaped."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
@@ -53,11 +53,11 @@ def as_text(header: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1)
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     """Return CSV in which a spreadsheet finds no formula: such text gets a leading apostrophe."""
     file = io.StringIO()
-    csv.writer(file).writerows(map(_inert, row) for row in (header, *rows))
+    csv.writer(file).writerows(map(_csv_cell, row) for row in (header, *rows))
     return file.getvalue()
 
 
-def _inert(cell: Any) -> Any:
+def _csv_cell(cell: Any) -> Any:
     if isinstance(cell, str) and (
         cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r"))
     ):

@@ -22,7 +22,7 @@ def training_progress() -> Iterator[Callable[[Mapping[str, Any], float], None]]:
     console = Console(stderr=True)
     columns = (BarColumn(20), TextColumn("{task.description}", markup=False))
     recent: deque[Mapping[str, Any]] = deque(maxlen=10)
-    first: list[tuple[float, float]] = []
+    first: list[tuple[float, float]] = []  # The time and the progress at the first row.
     printed = time.monotonic()
 
     def status(done: float) -> str:
@@ -68,7 +68,7 @@ def _recent_mean(rows: Sequence[Mapping[str, Any]], key: str) -> float | None:
 
 
 def _pairings(row: Mapping[str, Any], shown: int = 3) -> str:
-    """Return whom each member of a league has played most since the last time, and how it fared."""
+    """Return each league member's most frequent opponents in a row of the log, and its scores."""
     lines = []
     for member in dict.fromkeys(pair["member"] for pair in row["pairs"]):
         pairs = [

@@ -16,7 +16,7 @@ from sparring.core.game import DEFAULT_VIEW, ERROR, IDLE, OVER, Table
 from sparring.core.player import Player
 from sparring.core.results import Matches, Results
 from sparring.core.trajectory import Extra, Recorder, Trajectory
-from sparring.evaluation.schedules import misfit
+from sparring.evaluation.schedules import seat_error
 from sparring.players.agent import Agent, AgentPlayer, Weights
 from sparring.players.agent_file import from_bytes
 from sparring.players.shadow import Shadowed
@@ -117,7 +117,7 @@ class Actor:
         self._members |= {key: self._enlist(key, p.members()) for key, p in fixed.items()}
         # For each fixed opponent, the seats from which the agent can face it.
         self._facing = {
-            key: [seat for seat in brief.seats if not misfit(game, player, 1 - seat)]
+            key: [seat for seat in brief.seats if not seat_error(game, player, 1 - seat)]
             for key, player in fixed.items()
         }
         self._recorded = len(own)

@@ -10,13 +10,13 @@ from pathlib import Path
 from sparring.core.game import Game
 from sparring.core.player import Player
 from sparring.evaluation import identity
-from sparring.evaluation.agreement import Rate, difference
-from sparring.evaluation.answers import ask_both
+from sparring.evaluation.audit_result import Audit, Checkpoint, Copy
 from sparring.evaluation.diagnosis import Diagnosis
 from sparring.evaluation.evaluate import MAX_MATCHES
-from sparring.evaluation.findings import Audit, Checkpoint, Copy
-from sparring.evaluation.history import History
+from sparring.evaluation.history import History, evaluation_roles
 from sparring.evaluation.schedules import pair_up
+from sparring.evaluation.side_by_side import play_side_by_side
+from sparring.evaluation.significance import Rate, difference
 from sparring.parallel.job import Job
 from sparring.parallel.pool import MAX_WORKERS, run_jobs
 from sparring.players.agent import Agent
@@ -29,10 +29,10 @@ from sparring.support.documents import json_object, json_text
 from sparring.support.errors import InputError
 from sparring.support.names import whole_number
 from sparring.support.trust import Untrusted, takes_trust
-from sparring.workflows.remeasure import Trial, play, samples
+from sparring.workflows.remeasure import AuditConfig, play, samples
 
-MATCHES, _LOOPED_DECISIONS = 200, 5_000
-FALSE_ALARMS = 0.001  # The chance that a whole audit fails a run with which nothing is wrong.
+MATCHES, _PREDICT_DECISIONS = 200, 5_000
+ALPHA = 0.001  # The false-positive rate of a whole audit.
 
 
 @takes_trust
@@ -53,7 +53,7 @@ def audit(
     """Load a run's checkpoints in a new process, measure them, and compare with its log.
 
     `player` is the user's own copy of an agent, to check against the saved one. `at` is all,
-    last, best or a step; by default all, or with `player` the last. Each new figure rests on
+    last, best or a step; by default all, or with `player` the last. Each new win rate rests on
     `matches` matches; by default 200, and fewer in the `predict` loop where they are long. With
     `out`, the table and its plot are written to that folder. A run that was trained on objects
     needs them again, as `game` and `opponent`. `trust` runs the code and uses the hosts that
@@ -64,7 +64,7 @@ def audit(
     at = str(("all" if player is None else "last") if at is None else at).strip().lower()
     if player is not None and at == "all":
         raise InputError("A copy is checked against one checkpoint; give --at last, best or STEP.")
-    trial = Trial(
+    config = AuditConfig(
         folder=source.folder.resolve(),
         game=history.game if game is None else game,
         opponent=history.opponent if opponent is None else opponent,
@@ -73,34 +73,34 @@ def audit(
         game_version=history.game_version,
         restricted=history.restricted,
         matches=MATCHES if matches is None else whole_number("matches", matches, 1, MAX_MATCHES),
-        patience=_LOOPED_DECISIONS if matches is None else math.inf,
+        max_decisions=_PREDICT_DECISIONS if matches is None else math.inf,
         seed=whole_number("seed", seed, 0),
-        level=FALSE_ALARMS,
+        alpha=ALPHA,
     )
     workers = whole_number("workers", workers, 1, MAX_WORKERS)
-    paths = _chosen(trial, at)
-    # A checkpoint is in three comparisons, and a copy in two more.
-    trial = replace(trial, level=FALSE_ALARMS / (3 * len(paths) + 2))
-    made, seated = _open(trial, os.fspath(run))
-    trial = replace(trial, changed=_changed(trial, history, made, seated))
-    mine = None if player is None else make_player(player, made)
-    warn_of_other_games(made, [mine] if mine else [])
+    paths = _checkpoint_paths(config, at)
+    # Bonferroni: there are three comparisons for each checkpoint, and two for a copy.
+    config = replace(config, alpha=ALPHA / (3 * len(paths) + 2))
+    made, other_side = _open(config, os.fspath(run))
+    config = replace(config, changed=_changed(config, history, made, other_side))
+    own_copy = None if player is None else make_player(player, made)
+    warn_of_other_games(made, [own_copy] if own_copy else [])
     for path in paths.values():
         try:
-            trial.agent(path)
-        except InputError as error:  # Any other fault of a checkpoint is a finding.
+            config.agent(path)
+        except InputError as error:  # Other errors are reported as the checkpoint's faults.
             if isinstance(error, Untrusted):
                 raise
-    copy = _check_copy(trial, made, seated, mine, *paths.items()) if mine else None
-    checkpoints = _remeasure(trial, history, paths, workers, on_progress)
+    copy = _check_copy(config, made, other_side, own_copy, *paths.items()) if own_copy else None
+    checkpoints = _remeasure(config, history, paths, workers, on_progress)
     if at == "all":
-        _check_best(trial, checkpoints)
-    history.explain(checkpoints, trial.level)
+        _check_best(config, checkpoints)
+    history.explain(checkpoints, config.alpha)
     result = Audit(
         run=os.fspath(run),
         game=made.name,
-        opponent=seated.name if seated else None,
-        seed=trial.seed,
+        opponent=other_side.name if other_side else None,
+        seed=config.seed,
         checkpoints=checkpoints,
         copy=copy,
     )
@@ -109,9 +109,9 @@ def audit(
     return result
 
 
-def _open(trial: Trial, run: str) -> tuple[Game, Player | None]:
+def _open(config: AuditConfig, run: str) -> tuple[Game, Player | None]:
     try:
-        return trial.table()
+        return config.open()
     except Untrusted:
         raise
     except InputError as error:
@@ -122,17 +122,17 @@ def _open(trial: Trial, run: str) -> tuple[Game, Player | None]:
 
 
 def _changed(
-    trial: Trial, history: History, game: Game, opponent: Player | None
+    config: AuditConfig, history: History, game: Game, opponent: Player | None
 ) -> tuple[str, ...] | None:
     """Return what differs from the evaluations in training, or None if that was not stored."""
     if not (then := identity.roles_of(history.identity)):
         return None
-    with Run(trial.folder).where_it_began():
-        roles = {"evaluate_on" if "evaluate_on" in then else "the game": identity.of_game(game)}
+    game_role, opponent_role = evaluation_roles(then)
+    with Run(config.folder).where_it_began():
+        roles = {game_role: identity.of_game(game)}
         if opponent:
-            role = "evaluate_against" if "evaluate_against" in then else "the opponent"
-            named = isinstance(trial.opponent, str | os.PathLike)
-            roles[role] = identity.of_player(opponent, named)
+            named = isinstance(config.opponent, str | os.PathLike)
+            roles[opponent_role] = identity.of_player(opponent, named)
     return tuple(identity.changes(history.identity, identity.stored(roles)))
 
 
@@ -145,16 +145,16 @@ def _write(folder: Path, result: Audit) -> None:
     outputs.write({path.name: json_text(result.as_json()), **report.files(result)})
 
 
-def _chosen(trial: Trial, at: str) -> dict[int, Path]:
-    run = Run(trial.folder)
+def _checkpoint_paths(config: AuditConfig, at: str) -> dict[int, Path]:
+    run = Run(config.folder)
     path = run.find_agent("last" if at == "all" else at)
     if at == "all":
         return run.agents()
-    return {trial.agent(path).step if path == run.best_path else int(path.stem): path}
+    return {config.agent(path).step if path == run.best_path else int(path.stem): path}
 
 
 def _remeasure(
-    trial: Trial,
+    config: AuditConfig,
     history: History,
     paths: dict[int, Path],
     workers: int,
@@ -163,11 +163,11 @@ def _remeasure(
     jobs = []
     for step, path in paths.items():
         past = {"logged": history.evaluations.get(step), "exploration": history.exploration(step)}
-        arguments = {"trial": trial, "step": step, "path": path, **past}
+        arguments = {"config": config, "step": step, "path": path, **past}
         jobs.append(Job("sparring.workflows.remeasure:remeasure", arguments))
     checkpoints = []
-    with closing(run_jobs(jobs, workers)) as answers:
-        for _, checkpoint in answers:
+    with closing(run_jobs(jobs, workers)) as finished:
+        for _, checkpoint in finished:
             checkpoint.training = history.training(checkpoint.step, checkpoint.fresh)
             checkpoints.append(checkpoint)
             if on_progress:
@@ -175,19 +175,19 @@ def _remeasure(
     return sorted(checkpoints, key=lambda checkpoint: checkpoint.step)
 
 
-def _check_best(trial: Trial, checkpoints: list[Checkpoint]) -> None:
+def _check_best(config: AuditConfig, checkpoints: list[Checkpoint]) -> None:
     """The best agent is a second copy of one of the checkpoints, so it need only equal that."""
-    run, by_step = Run(trial.folder), {checkpoint.step: checkpoint for checkpoint in checkpoints}
+    run, by_step = Run(config.folder), {checkpoint.step: checkpoint for checkpoint in checkpoints}
     if not run.best_path.exists():
         return
     try:
-        best = trial.agent(run.best_path)
+        best = config.agent(run.best_path)
     except InputError as error:
         checkpoints[-1].faults.append(f"The best agent cannot be played. {error}")
         return
     if best.step in by_step and not by_step[best.step].faults:
-        twins = (best, trial.agent(run.agent_path(best.step)))
-        if len({identity.of_player(agent).digest for agent in twins}) > 1:
+        both = (best, config.agent(run.agent_path(best.step)))
+        if len({identity.of_player(agent).digest for agent in both}) > 1:
             by_step[best.step].faults.append(
                 f"{run.best_path.name} should hold this agent, but holds another. "
                 f"Likely cause: it has been replaced."
@@ -195,25 +195,27 @@ def _check_best(trial: Trial, checkpoints: list[Checkpoint]) -> None:
 
 
 def _check_copy(
-    trial: Trial, game: Game, opponent: Player | None, copy: Player, saved: tuple[int, Path]
+    config: AuditConfig, game: Game, opponent: Player | None, copy: Player, saved: tuple[int, Path]
 ) -> Copy:
-    step, agent = saved[0], trial.agent(saved[1])
-    seed, faults, notes = trial.seed_for(step), list[str](), list[str]()
-    pairing = pair_up(game, agent, opponent, trial.seat)
+    step, agent = saved[0], config.agent(saved[1])
+    seed, faults, notes = config.seed_for(step), list[str](), list[str]()
+    pairing = pair_up(game, agent, opponent, config.seat)
     for seat in pairing.seats:
         copy.check(game, seat)
 
-    diagnoses, others = [], _others(trial, saved[1])
+    diagnoses, others = [], _other_agents(config, saved[1])
     for seat in pairing.seats:
-        alone, matches = replace(pairing, seats=(seat,)), -(-trial.matches // len(pairing.seats))
-        if answers := ask_both(alone, copy, matches, seed):
-            diagnoses.append(Diagnosis(answers, game.space(seat), agent, others, trial.level / 2))
+        alone, matches = replace(pairing, seats=(seat,)), -(-config.matches // len(pairing.seats))
+        if decisions := play_side_by_side(alone, copy, matches, seed):
+            diagnoses.append(
+                Diagnosis(decisions, game.space(seat), agent, others, config.alpha / 2)
+            )
             if fault := diagnoses[-1].fault():
                 where = f" in seat {seat}" if pairing.paired else ""
                 faults.append(f"{copy.name}{where} {fault}")
 
     original, copied = (
-        play(replace(pairing, sides=(side, *pairing.sides[1:])), trial.matches, seed, trial.seat)
+        play(replace(pairing, sides=(side, *pairing.sides[1:])), config.matches, seed, config.seat)
         for side in (pairing.sides[0], copy)
     )
     if copied.errors > original.errors:
@@ -221,10 +223,10 @@ def _check_copy(
             f"{copied.errors:,} of the copy's {copied.matches:,} matches ended in an error. "
             f"The first: {copied.failures[0].reason}"
         )
-    gap = difference(samples(original), samples(copied), trial.level)
+    gap = difference(samples(original), samples(copied), config.alpha)
     if gap and not faults:
         faults.append(
-            f"The saved agent and {copy.name} have {gap}, though they answer alike when asked "
+            f"The saved agent and {copy.name} have {gap}, though they act alike when run "
             f"side by side. Likely cause: the copy keeps its memory in one place for all matches."
         )
     stated = [(float(d.gaps.max()), d) for d in diagnoses if d.gaps is not None]
@@ -240,7 +242,7 @@ def _check_copy(
         player=copy.name,
         step=step,
         fresh=Rate.of_tally(copied),
-        decisions=sum(len(diagnosis.answered) for diagnosis in diagnoses),
+        decisions=sum(len(diagnosis.acted) for diagnosis in diagnoses),
         largest_gap=largest,
         example=worst.example() if worst else None,
         notes=notes,
@@ -248,10 +250,10 @@ def _check_copy(
     )
 
 
-def _others(trial: Trial, path: Path) -> list[Agent]:
-    """Return the run's other agents, of which the copy may be a copy."""
-    run, agents = Run(trial.folder), []
+def _other_agents(config: AuditConfig, path: Path) -> list[Agent]:
+    """Return the run's other agents, whose weights the copy may have loaded by mistake."""
+    run, agents = Run(config.folder), []
     for other in (*run.agents().values(), run.best_path):
         with suppress(InputError):
-            agents += [trial.agent(other)] if other != path else []
+            agents += [config.agent(other)] if other != path else []
     return agents

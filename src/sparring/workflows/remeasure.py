@@ -11,12 +11,13 @@ import numpy as np
 from sparring.core import seeds
 from sparring.core.game import Game
 from sparring.core.player import Player
-from sparring.evaluation.agreement import Rate, Sample, chance_of_wins, difference
+from sparring.evaluation.audit_result import Checkpoint
 from sparring.evaluation.evaluate import evaluate
-from sparring.evaluation.findings import Checkpoint
-from sparring.evaluation.history import Logged
+from sparring.evaluation.history import LoggedEvaluation
 from sparring.evaluation.schedules import Pairing, Seat, pair_up
+from sparring.evaluation.significance import Rate, Sample, difference, wins_p_value
 from sparring.evaluation.summary import Evaluation, own
+from sparring.interop.gymnasium import to_gymnasium
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.agent_file import open_agent
 from sparring.registry import GameLike, PlayerLike, make_game, make_player
@@ -27,14 +28,14 @@ from sparring.support.names import FILE, Name
 from sparring.support.privacy import without_home
 from sparring.support.trust import stored_in
 
-_FRESH, _PREDICT = range(2)
-_FEWEST_LOOPED = 40
+_FRESH, _PREDICT = range(2)  # What a seed is derived for.
+_MIN_PREDICT_MATCHES = 40
 _AUDIT = 100  # Keeps an audit's seeds apart from every seed that training derives.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
-    """What is the same for each of a run's checkpoints."""
+class AuditConfig:
+    """The settings of one audit, which are the same for each checkpoint."""
 
     folder: Path  # Absolute.
     game: GameLike
@@ -42,17 +43,17 @@ class Trial:
     given: tuple[str, ...] = ()  # Those of "game" and "opponent" that the user has named now.
     seat: Seat
     game_version: str  # As in training.
-    changed: tuple[str, ...] | None = None  # Since training, if the run has an identity.
+    changed: tuple[str, ...] | None = None  # Inputs changed since training; None if unknown.
     restricted: bool  # Whether training restricted the agent's actions.
     matches: int
-    patience: float  # The most decisions that the `predict` loop, which is slow, should make.
+    max_decisions: float  # A budget for the `predict` loop, which is slow.
     seed: int
-    level: float  # The chance of a false alarm that each comparison may take.
+    alpha: float  # The false-positive rate allowed to each comparison.
 
     def seed_for(self, step: int, purpose: int = _FRESH) -> int:
         return seeds.derive(self.seed, _AUDIT, step, purpose)
 
-    def table(self) -> tuple[Game, Player | None]:
+    def open(self) -> tuple[Game, Player | None]:
         with self._opening("game"):
             game = make_game(self.game)
         with self._opening("opponent"):
@@ -60,7 +61,7 @@ class Trial:
 
     @contextmanager
     def _opening(self, role: str) -> Iterator[None]:
-        """A stored name's paths were written from where training began, and it needs approval."""
+        """Resolve a name from run.json against training's working folder, and check its trust."""
         if role in self.given:
             yield
         else:
@@ -73,31 +74,37 @@ class Trial:
 
 
 def remeasure(
-    trial: Trial, step: int, path: Path, logged: Logged | None, exploration: float
+    config: AuditConfig, step: int, path: Path, logged: LoggedEvaluation | None, exploration: float
 ) -> Checkpoint:
     checkpoint = Checkpoint(step=step, logged=logged.rate if logged else None)
-    game, opponent = trial.table()
+    game, opponent = config.open()
     try:
-        agent = trial.agent(path)
+        agent = config.agent(path)
         player = AgentPlayer(agent)
-        pairing = pair_up(game, player, opponent, trial.seat)
+        pairing = pair_up(game, player, opponent, config.seat)
     except InputError as error:
         checkpoint.faults.append(f"The file cannot be played. {error}")
         return checkpoint
-    with Run(trial.folder).where_it_began():
+    with Run(config.folder).where_it_began():
         if logged and logged.measured:
-            _replay(checkpoint, trial, pairing, logged, _change(trial, pairing, agent, step, path))
-        fresh = play(pairing, trial.matches, trial.seed_for(step), trial.seat)
+            _replay(
+                checkpoint,
+                config,
+                pairing,
+                logged,
+                _known_change(config, pairing, agent, step, path),
+            )
+        fresh = play(pairing, config.matches, config.seed_for(step), config.seat)
         checkpoint.fresh = Rate.of_tally(fresh)
         if fresh.errors:
             remarks = checkpoint.faults if not fresh.measured else checkpoint.notes
             remarks.append(f"Matches ended in an error. The first: {fresh.failures[0].reason}")
         checkpoint.notes += fresh.warnings
         if fresh.measured:
-            _predict(checkpoint, trial, pairing, agent, fresh)
+            _predict(checkpoint, config, pairing, agent, fresh)
         if exploration:
             player.exploration = exploration
-            exploring = play(pairing, trial.matches, trial.seed_for(step), trial.seat)
+            exploring = play(pairing, config.matches, config.seed_for(step), config.seat)
             checkpoint.exploring = Rate.of_tally(exploring)
     return checkpoint
 
@@ -117,10 +124,14 @@ def samples(evaluation: Evaluation) -> dict[int, Sample]:
 
 
 def _replay(
-    checkpoint: Checkpoint, trial: Trial, pairing: Pairing, logged: Logged, change: str | None
+    checkpoint: Checkpoint,
+    config: AuditConfig,
+    pairing: Pairing,
+    logged: LoggedEvaluation,
+    change: str | None,
 ) -> None:
     """Play training's evaluation again, from the file. The same seed gives the same matches."""
-    again = play(pairing, sum(logged.counts), logged.seed, trial.seat)
+    again = play(pairing, sum(logged.counts), logged.seed, config.seat)
     checkpoint.reloaded = Rate.of_tally(again)
     if not again.measured:
         checkpoint.faults.append(f"The logged matches now fail: {again.failures[0].reason}")
@@ -130,12 +141,14 @@ def _replay(
     if counts == logged.counts and math.isclose(before, now, rel_tol=1e-6, abs_tol=1e-9):
         return
     chances = [
-        chance_of_wins(logged.by_seat[tally.seat], Rate.of_tally(tally))
+        wins_p_value(logged.by_seat[tally.seat], Rate.of_tally(tally))
         for tally in again.by_seat
         if tally.seat in logged.by_seat
     ]
     returns = np.concatenate([sample.returns for sample in samples(again).values()])
-    if min(chances, default=1) < trial.level / 3 or _strays(before, returns, trial.level / 3):
+    if min(chances, default=1) < config.alpha / 3 or _mean_differs(
+        before, returns, config.alpha / 3
+    ):
         cause = change or (
             "the game or the opponent has changed since, or the network acts on something that "
             "is not in its file, such as a mask or a scale outside its weights."
@@ -147,7 +160,7 @@ def _replay(
         )
     else:
         cause = change or (
-            "another processor rounds otherwise, or the game or the opponent draws random "
+            "another processor rounds differently, or the game or the opponent draws random "
             "numbers that its seed does not fix."
         )
         checkpoint.notes.append(
@@ -155,39 +168,38 @@ def _replay(
         )
 
 
-def _strays(mean: float, returns: np.ndarray, level: float) -> bool:
-    """Return whether chance hardly explains another mean of as many returns as these.
+def _mean_differs(mean: float, returns: np.ndarray, alpha: float) -> bool:
+    """Return whether the logged `mean` of as many returns differs significantly from theirs.
 
-    The log has only the mean, so this is Bernstein's bound on the spread seen here. Rare returns
-    that these lack are allowed for by a range as wide as the means themselves.
+    The log has no variance, so Bernstein's inequality is applied with that of `returns`. Their
+    range is taken to be at least the means' size, to allow for rare returns that they lack.
     """
     if not len(returns):
         return True
-    gap, reach = abs(mean - returns.mean()), max(np.ptp(returns), abs(returns.mean()), abs(mean))
-    surprise = math.log(2 / level) / len(returns)
-    return bool(gap > 2 * math.sqrt(returns.var() * surprise) + 2 * reach * surprise)
+    gap, extent = abs(mean - returns.mean()), max(np.ptp(returns), abs(returns.mean()), abs(mean))
+    log_term = math.log(2 / alpha) / len(returns)
+    return bool(gap > 2 * math.sqrt(returns.var() * log_term) + 2 * extent * log_term)
 
 
-def _change(trial: Trial, pairing: Pairing, agent: Agent, step: int, path: Path) -> str | None:
+def _known_change(
+    config: AuditConfig, pairing: Pairing, agent: Agent, step: int, path: Path
+) -> str | None:
     """Return what is known to have changed since the checkpoint was evaluated."""
     game = pairing.game
     if agent.step != step:
         return f"the file holds an agent of step {agent.step}, so it has been replaced."
     if without_home(agent.info.get("game", game.name)) != without_home(game.name):
         return f"the file holds an agent for {agent.info['game']}, so it has been replaced."
-    if trial.restricted and not agent.allowed:
+    if config.restricted and not agent.allowed:
         return "the file lacks the action mask that the agent was trained with."
-    if agent.allowed and not trial.restricted:
+    if agent.allowed and not config.restricted:
         kept = (np.flatnonzero(mask).tolist() for mask in agent.allowed.values())
         return f"the file has another action mask, which allows only {next(kept)}."
-    if trial.game_version != game.version:
-        return f"the game's rules were version {trial.game_version}, and are now {game.version}."
-    if trial.changed is not None:
-        return (
-            f"this has changed since training: {'; '.join(trial.changed)}."
-            if trial.changed
-            else None
-        )
+    if config.game_version != game.version:
+        return f"the game's rules were version {config.game_version}, and are now {game.version}."
+    if config.changed is not None:
+        changed = "; ".join(config.changed)
+        return f"this has changed since training: {changed}." if changed else None
     for file in sorted(inputs_of([game.name, *(side.name for side in pairing.sides[1:])])):
         if file.stat().st_mtime > path.stat().st_mtime:
             return f"{file} has changed since this agent was saved."
@@ -195,12 +207,12 @@ def _change(trial: Trial, pairing: Pairing, agent: Agent, step: int, path: Path)
 
 
 def _predict(
-    checkpoint: Checkpoint, trial: Trial, pairing: Pairing, agent: Agent, fresh: Evaluation
+    checkpoint: Checkpoint, config: AuditConfig, pairing: Pairing, agent: Agent, fresh: Evaluation
 ) -> None:
-    expected, seed = samples(fresh), trial.seed_for(checkpoint.step, _PREDICT)
-    # Its length is set beforehand: stopping after so many decisions would favour long matches.
-    share = trial.patience / max(int(own(fresh.results.decisions, fresh.seats).sum()), 1)
-    share = min(1, max(share, _FEWEST_LOOPED / fresh.matches))
+    expected, seed = samples(fresh), config.seed_for(checkpoint.step, _PREDICT)
+    # The number of matches is fixed first: stopping at a number of decisions would bias the rate.
+    share = config.max_decisions / max(int(own(fresh.results.decisions, fresh.seats).sum()), 1)
+    share = min(1, max(share, _MIN_PREDICT_MATCHES / fresh.matches))
     try:
         found = {
             seat: predict_loop(
@@ -216,18 +228,16 @@ def _predict(
     if len(returns):
         wins = sum(sample.wins for sample in found.values())
         checkpoint.predict = Rate.of(wins, len(returns), float(returns.mean()), checkpoint.fresh)
-    if gap := difference(expected, found, trial.level):
+    if gap := difference(expected, found, config.alpha):
         checkpoint.faults.append(
             f"The evaluation and the `predict` loop have {gap}. Likely cause: the game, the "
-            f"opponent or the network lets matches affect one another, and so plays otherwise "
-            f"in a batch than one at a time."
+            f"opponent or the network lets matches affect one another, and so plays differently "
+            f"in a batch and one at a time."
         )
 
 
 def predict_loop(pairing: Pairing, agent: Agent, seat: int, matches: int, seed: int) -> Sample:
     """Play as a user's own program would, through nothing but the public calls."""
-    from sparring.interop.gymnasium import to_gymnasium
-
     opponent = pairing.sides[1] if len(pairing.sides) > 1 else None
     several = seat if len(agent.networks) > 1 else None
     wins, returns = 0, []

@@ -23,6 +23,7 @@ from sparring.support.names import FILE, PLAYER_KINDS, parse
 from sparring.support.trust import storing, takes_trust
 
 MAX_PLAYERS = 512
+_NAME = (str, os.PathLike)
 _MIXES = ("nash.toml", "nash-seat-0.toml", "nash-seat-1.toml")
 _FILES = (TABLE, "crossplay.csv", "ratings.csv", "crossplay.png", *_MIXES)
 
@@ -48,17 +49,17 @@ def tournament(
     the table is written beside them as JSON, CSV and a picture, and its Nash mixture as a mix.
     `workers` is 1 by default, and with `ray`, the address of a cluster, all of its cores.
     """
-    field = expand([players] if isinstance(players, str | os.PathLike) else players)
+    entrants = _expand([players] if isinstance(players, _NAME) else players)
     workers = count_workers(workers, ray)
     folder = output_folder(out)
     if folder:
-        _check_folder(folder, [game, *field])
+        _check_folder(folder, [game, *entrants])
     with storing() if folder else contextlib.nullcontext():
         if (rules := make_game(game)).seats == 2 and rules.winnable is False:
             raise InputError(f"{rules.name} has no winners to rate; compare players by `eval`.")
         table = cross_play(
             game,
-            field,
+            entrants,
             matches=matches,
             seed=seed,
             workers=workers,
@@ -68,22 +69,22 @@ def tournament(
             on_progress=on_progress,
         )
     if folder:
-        named = all(isinstance(player, str | os.PathLike) for player in field)
-        # An earlier mixture may be in use, and a table of other players is another tournament's.
-        keep = _MIXES if _grows_into(folder, table.game, field) else _FILES
-        write_table(folder, table, named, int(seed), _entries(field), keep)
+        named = all(isinstance(player, _NAME) for player in entrants)
+        # Old mixes are moved aside, as they may be in use. So is the table of another tournament.
+        keep = _MIXES if _extends_stored(folder, table.game, entrants) else _FILES
+        write_table(folder, table, named, int(seed), _names(entrants), keep)
     return table
 
 
 def default_folder(game: GameLike, players: Sequence[PlayerLike]) -> Path:
     """Return the folder of the tournament that these players continue, or else a new one."""
-    name, field = make_game(game).name, expand(players)
-    stem, inputs = f"tournament-{slug(name.lower())}", inputs_of(field)
+    name, entrants = make_game(game).name, _expand(players)
+    stem, inputs = f"tournament-{slug(name.lower())}", inputs_of(entrants)
     folders = (Path("runs", stem + f"-{count}" * (count > 1)) for count in itertools.count(1))
     return next(
         folder
         for folder in folders
-        if _grows_into(folder, name, field)
+        if _extends_stored(folder, name, entrants)
         and inputs.isdisjoint((folder / file).resolve() for file in _MIXES)
     )
 
@@ -94,44 +95,40 @@ def _check_folder(folder: Path, names: Sequence[Any]) -> None:
         raise InputError(f"{folder} is a league, with a table of its own; choose another --out.")
 
 
-def _grows_into(folder: Path, game: str, field: Sequence[PlayerLike]) -> bool:
+def _extends_stored(folder: Path, game: str, entrants: Sequence[PlayerLike]) -> bool:
     """Return whether a folder holds no table, or one of some of these players."""
     if not (earlier := stored_table(folder)):
         return True
     entered = set(map(str, earlier.get("entered", earlier["players"])))
-    return earlier["game"] == game and entered <= set(_entries(field))
+    return earlier["game"] == game and entered <= set(_names(entrants))
 
 
-def _entries(field: Sequence[PlayerLike]) -> list[str]:
+def _names(entrants: Sequence[PlayerLike]) -> list[str]:
     return [
         str(parse(player, PLAYER_KINDS))
-        if isinstance(player, str | os.PathLike)
+        if isinstance(player, _NAME)
         else getattr(player, "name", type(player).__name__)
-        for player in field
+        for player in entrants
     ]
 
 
-def expand(players: Sequence[PlayerLike]) -> list[PlayerLike]:
-    """Return the players with runs spelt out into snapshots, and without repeats."""
-    field: dict[str | int, PlayerLike] = {}
+def _expand(players: Sequence[PlayerLike]) -> list[PlayerLike]:
+    """Return the players with each run replaced by its snapshots, and without repeats."""
+    entrants: dict[str | int, PlayerLike] = {}
     for player in players:
         for entry in _snapshots(player, alone=len(players) == 1) or [player]:
-            key = (
-                parse(entry, PLAYER_KINDS).typed
-                if isinstance(entry, str | os.PathLike)
-                else id(entry)
-            )
-            field.setdefault(key, entry)
-    if len(field) > MAX_PLAYERS:
+            key = parse(entry, PLAYER_KINDS).typed if isinstance(entry, _NAME) else id(entry)
+            entrants.setdefault(key, entry)
+    if len(entrants) > MAX_PLAYERS:
         raise InputError(
-            f"{len(field):,} players make {len(field) * (len(field) - 1) // 2:,} pairs. "
+            f"{len(entrants):,} players make {len(entrants) * (len(entrants) - 1) // 2:,} pairs. "
             f"Name at most {MAX_PLAYERS}, choosing snapshots by at=STEP."
         )
-    return list(field.values())
+    return list(entrants.values())
 
 
 def _snapshots(player: PlayerLike, alone: bool) -> list[PlayerLike]:
-    if not isinstance(player, str | os.PathLike):
+    if not isinstance(player, _NAME):
         return []
     name = parse(player, PLAYER_KINDS)
     if name.kind != FILE or name.options.get("at", "all" if alone else "").lower() != "all":
@@ -139,5 +136,5 @@ def _snapshots(player: PlayerLike, alone: bool) -> list[PlayerLike]:
     run = Run(name.variant)
     if not os.path.isdir(run.folder):
         return []
-    run.find_agent()  # It says what is wrong with a folder that has none.
+    run.find_agent()  # Raises an error that explains a folder without agents.
     return [str(replace(name, options=name.options | {"at": str(step)})) for step in run.agents()]

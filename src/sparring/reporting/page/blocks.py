@@ -27,7 +27,7 @@ class Figure:
     file: str
     description: str
     wide: bool = False
-    poster: bytes = b""  # A video's still, as JPEG: it is also what gets printed.
+    poster: bytes = b""  # A frame of a video, as JPEG. It stands for the video in print.
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,11 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     file: str
-    words: Sequence[int] = (0,)  # The columns that hold words; the others hold numbers.
+    text_columns: Sequence[int] = (0,)  # Aligned left; the others hold numbers.
 
 
 @dataclass(frozen=True)
-class Pairs:
+class KeyValues:
     """Settings and their values."""
 
     values: dict[str, str]
@@ -58,7 +58,9 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Fold:
+class Details:
+    """Blocks that are collapsed until the reader opens them."""
+
     summary: str
     blocks: "Sequence[Block]"
 
@@ -74,7 +76,7 @@ class Node:
     style: str = "plain"  # Or "best", or "refused".
 
 
-Block = Text | Gallery | Table | Pairs | Code | Fold | Node
+Block = Text | Gallery | Table | KeyValues | Code | Details | Node
 
 
 @dataclass
@@ -90,7 +92,7 @@ class Page:
         self.sections.append((title, list(blocks)))
 
     def file(self, words: str, suffix: str, content: bytes | str) -> str:
-        """Keep a file, and return its name: one that any system allows, and that is still free."""
+        """Keep a file, and return its name, which is made of `words`, portable and unique."""
         stem = "-".join(re.findall(r"[a-z0-9]+", words.lower()))[:100]
         name, number = f"{stem}{suffix}", 1
         while name in self.files:
@@ -110,7 +112,7 @@ def _publishable(row: Sequence[Any]) -> list[Any]:
 
 
 def encode(text: str) -> bytes:
-    """A path or a model's reply may hold half a character, which UTF-8 has no bytes for."""
+    """Return UTF-8, with escapes for the lone surrogates that a path or a reply may hold."""
     return text.encode(errors="backslashreplace")
 
 
@@ -119,6 +121,6 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else plural}"
 
 
-def one_of(names: Sequence[str]) -> str:
-    """Return the first name, and how many follow."""
-    return names[0] + (f" and {len(names) - 1:,} more" if names[1:] else "")
+def first_few(names: Sequence[str], shown: int) -> str:
+    more = len(names) - shown
+    return ", ".join(names[:shown]) + (f" and {more:,} more" if more > 0 else "")

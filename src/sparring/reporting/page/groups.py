@@ -1,4 +1,7 @@
-"""Sorting runs into groups of seeds, and naming each group by what sets it apart."""
+"""Grouping runs that differ only in their seed, and naming each group by what sets it apart.
+
+Runs are pooled only if their settings and their identities (see `evaluation/identity.py`) agree.
+"""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -9,18 +12,20 @@ from typing import TypeVar
 import numpy as np
 
 from sparring.evaluation.aggregates import UNLIMITED, Estimate, Limits, band, estimate
+from sparring.evaluation.history import evaluation_roles
 from sparring.evaluation.identity import digest_of, roles_of
-from sparring.reporting.page.reading import plain
-from sparring.reporting.page.runs import ENDS, WIN_RATE, Curve, RunRecord, Task
+from sparring.reporting.page.reading import as_typed
+from sparring.reporting.page.runs import INTERVAL_COLUMNS, WIN_RATE, Curve, RunRecord, Task
 from sparring.storage.study import FINISHED
 from sparring.support.errors import InputError
 from sparring.support.names import parse
 
 _T = TypeVar("_T")
 _K = TypeVar("_K", bound=Hashable)
-_BOOKKEEPING = {
+# Keys of run.json that are not settings to compare runs by.
+_NOT_SETTINGS = {
     *("format", "settings", "versions", "working_folder", "objects", "seats", "seed"),
-    *("id", "group", "tensorboard", "wandb", "identity", "changes"),
+    *("id", "group", "tensorboard", "wandb", "identity", "changes", "imitates"),
 }
 # What is measured and saved, and when: these do not change what is learnt.
 _SCHEDULE = {
@@ -59,29 +64,30 @@ class Group:
         return scores[np.isfinite(scores)]
 
     def score(self, metric: str) -> Estimate:
-        """For a single seed, a figure comes with the interval of its matches, if it has one.
+        """Return the IQM of the final scores, with its interval over seeds.
 
-        Seeds that agree show no spread, but they are no surer than their matches.
+        One seed, or seeds that agree exactly, give no such interval. They get that of their
+        evaluations' matches instead.
         """
         runs = [run for run in self.finished if np.isfinite(run.final(metric))]
         if not runs:
             return Estimate(np.nan)
         found = estimate([self.scores(metric)], limits_of(metric))
-        if metric in ENDS and not found.low < found.high:
-            ends = np.array([[run.final(key) for key in ENDS[metric]] for run in runs])
+        if metric in INTERVAL_COLUMNS and not found.low < found.high:
+            ends = np.array([[run.final(key) for key in INTERVAL_COLUMNS[metric]] for run in runs])
             return Estimate(found.value, *ends.mean(axis=0).tolist())
         return found
 
     def evaluation(self, metric: str) -> Band | None:
         found = self.band(lambda run: run.evaluation(metric), metric)
-        if found and metric in ENDS and len(self.runs) == 1:
+        if found and metric in INTERVAL_COLUMNS and len(self.runs) == 1:
             columns = self.runs[0].evaluations
-            for row, key in enumerate(ENDS[metric], 1):
+            for row, key in enumerate(INTERVAL_COLUMNS[metric], 1):
                 found.values[row] = np.interp(found.steps, columns["step"], columns[key])
         return found
 
     def band(self, curve_of: Callable[[RunRecord], Curve | None], metric: str) -> Band | None:
-        """Each run counts as far as it has come. The curve ends where a finished run does."""
+        """Aggregate the runs' curves, each as far as it goes, up to the shortest finished one."""
         curves = {run: c for run in self.runs if (c := curve_of(run)) and len(c.steps)}
         if not curves:
             return None
@@ -99,95 +105,98 @@ def limits_of(metric: str) -> Limits:
     return (0, 1) if metric == WIN_RATE else UNLIMITED
 
 
-def by(items: Iterable[_T], key: Callable[[_T], _K]) -> dict[_K, list[_T]]:
-    sorted_out = defaultdict(list)
+def group_by(items: Iterable[_T], key: Callable[[_T], _K]) -> dict[_K, list[_T]]:
+    groups = defaultdict(list)
     for item in items:
-        sorted_out[key(item)].append(item)
-    return dict(sorted_out)
+        groups[key(item)].append(item)
+    return dict(groups)
 
 
 def settings_of(run: RunRecord) -> dict[str, str]:
-    """Return all that a run was asked to do, but for its seed."""
-    plan = {key: value for key, value in run.plan.items() if key not in _BOOKKEEPING}
-    if source := plan.pop("reward_source", None):  # A file may change between two runs.
+    """Return a run's settings as text, without its seed."""
+    config = {key: value for key, value in run.config.items() if key not in _NOT_SETTINGS}
+    if source := config.pop("reward_source", None):  # A file may change between two runs.
         digest = hashlib.sha256(str(source).encode(errors="replace")).hexdigest()[:6]
-        plan["reward"] = f"{plan.get('reward')} ({digest})"
-    return {str(key): plain(value) for key, value in (plan | run.plan["settings"]).items()}
+        config["reward"] = f"{config.get('reward')} ({digest})"
+    return {str(key): as_typed(value) for key, value in (config | run.config["settings"]).items()}
 
 
 def group(runs: Sequence[RunRecord]) -> list[Group]:
     """Return the groups of the runs that have begun, game by game."""
-    tasks = _tasks([run for run in runs if run.plan])
+    tasks = _tasks([run for run in runs if run.config])
     setups = {run: _setup(run, task) for run, task in tasks.items()}
-    for alike in by(tasks, lambda run: (tasks[run], str(setups[run]))).values():
+    for alike in group_by(tasks, lambda run: (tasks[run], frozenset(setups[run].items()))).values():
         for run, content in _contents(alike, _trained_by).items():
             setups[run] |= {"inputs": content} if content else {}
-    # Learners and games have defaults of their own, so a name takes only what differs within both.
-    telling: dict[str, set[str]] = defaultdict(set)
-    for (_, algo), alike in by(tasks, lambda run: (tasks[run], setups[run]["algo"])).items():
+    # Defaults depend on the learner and the game, so a setting goes into a name only if it varies
+    # among the runs of one learner on one game.
+    varying: dict[str, set[str]] = defaultdict(set)
+    for (_, algo), alike in group_by(tasks, lambda run: (tasks[run], setups[run]["algo"])).items():
         for key in set().union(*(setups[run] for run in alike)):
             if len({setups[run].get(key) for run in alike}) > 1:
-                telling[algo].add(key)
+                varying[algo].add(key)
 
     def name(run: RunRecord) -> str:
         algo = setups[run]["algo"]
-        pairs = [f"{key}={value}" for key, value in setups[run].items() if key in telling[algo]]
+        pairs = [f"{key}={value}" for key, value in setups[run].items() if key in varying[algo]]
         return f"{algo} ({', '.join(pairs)})" if pairs else algo
 
     titles, groups = _titles(list(dict.fromkeys(tasks.values()))), []
-    for task, alike in by(tasks, tasks.__getitem__).items():
-        for setup, seeds in by(alike, name).items():
-            groups += [Group(titles[task], *part) for part in _independent(setup, seeds)]
+    for task, alike in group_by(tasks, tasks.__getitem__).items():
+        for setup, seeds in group_by(alike, name).items():
+            groups += [Group(titles[task], *part) for part in _split_repeated_seeds(setup, seeds)]
     return groups
 
 
 def _tasks(runs: Sequence[RunRecord]) -> dict[RunRecord, Task]:
-    """A run that has not been evaluated yet joins those that were asked the same."""
+    """Return each run's task. One with no evaluation yet takes that of a run configured alike."""
 
-    def asked(run: RunRecord) -> tuple[str, ...]:
-        given = run.plan | run.plan["settings"]
+    def requested(run: RunRecord) -> tuple[str, ...]:
+        given = run.config | run.config["settings"]
         keys = ("game", "against", "seat", "evaluate_on", "evaluate_against")
         return tuple(str(given.get(key)) for key in keys)
 
-    known = {asked(run): run.task for run in runs if run.task}
+    known = {requested(run): run.task for run in runs if run.task}
     tasks = {
-        run: run.task or known.get(asked(run)) or Task(run.plan["game"], "", None, None)
+        run: run.task or known.get(requested(run)) or Task(run.config["game"], "", None, None)
         for run in runs
     }
-    for alike in by(runs, tasks.__getitem__).values():
+    for alike in group_by(runs, tasks.__getitem__).values():
         contents = _contents([run for run in alike if run.task], _evaluated_by)
-        twins = {str(_roles(run)): content for run, content in contents.items()}
+        by_identity = {
+            _digest(run, sorted(_roles(run))): content for run, content in contents.items()
+        }
         for run in alike:
-            tasks[run] = replace(tasks[run], content=twins.get(str(_roles(run)), ""))
+            tasks[run] = replace(
+                tasks[run], content=by_identity.get(_digest(run, sorted(_roles(run))), "")
+            )
     return tasks
 
 
 def _roles(run: RunRecord) -> dict[str, dict[str, str]]:
-    return roles_of(run.plan.get("identity"))
+    return roles_of(run.config.get("identity"))
 
 
 def _evaluated_by(run: RunRecord) -> list[str]:
-    """Return the roles of the game and of the opponent in a run's evaluations."""
-    roles = _roles(run)
-    game = "evaluate_on" if "evaluate_on" in roles else "the game"
-    if not run.task or run.task.opponent == "random":  # Named, or the default in self-play.
-        return [game]
-    return [game, "evaluate_against" if "evaluate_against" in roles else "the opponent"]
+    game, opponent = evaluation_roles(_roles(run))
+    # `random` has no contents, and has no role in the identity when it is self-play's default.
+    return [game] if not run.task or run.task.opponent == "random" else [game, opponent]
 
 
 def _trained_by(run: RunRecord) -> list[str]:
     return [role for role in _roles(run) if role not in _SCHEDULE]
 
 
+def _digest(run: RunRecord, wanted: Iterable[str]) -> str:
+    roles = _roles(run)
+    return digest_of([[*roles[role].values()] for role in wanted if role in roles])
+
+
 def _contents(
     runs: Sequence[RunRecord], wanted: Callable[[RunRecord], Iterable[str]]
 ) -> dict[RunRecord, str]:
-    """Tell runs of the same names apart by what those stood for, or give "" if that is the same."""
-    found = {
-        run: digest_of([[*roles[role].values()] for role in wanted(run) if role in roles])[:6]
-        for run in runs
-        if (roles := _roles(run))
-    }
+    """Return a short digest of each run's `wanted` roles, or "" for all if they are the same."""
+    found = {run: _digest(run, wanted(run))[:6] for run in runs if _roles(run)}
     differ = len(set(found.values())) > 1
     return {run: found.get(run, "unknown") if differ else "" for run in runs}
 
@@ -195,19 +204,19 @@ def _contents(
 def _setup(run: RunRecord, task: Task) -> dict[str, str]:
     settings = {key: value for key, value in settings_of(run).items() if key not in _SCHEDULE}
     head, options = split_name(
-        run.plan["game"] if run.plan["settings"].get("evaluate_on") else task.game
+        run.config["game"] if run.config["settings"].get("evaluate_on") else task.game
     )
-    algo = run.plan["algo"] + ("" if run.plan.get("bots") is None else " league")
+    algo = run.config["algo"] + ("" if run.config.get("bots") is None else " league")
     named = {f"game.{key}" if key in settings else key: value for key, value in options.items()}
     mixed = {"changed": "midway"} if run.changed_midway else {}
     return named | settings | mixed | {"algo": algo, "game": head}
 
 
-def _independent(setup: str, runs: list[RunRecord]) -> list[tuple[str, list[RunRecord]]]:
-    """Two runs of one seed are not two seeds, so their folders keep them apart."""
+def _split_repeated_seeds(setup: str, runs: list[RunRecord]) -> list[tuple[str, list[RunRecord]]]:
+    """Split a group by folder if a seed occurs twice, since such runs are not independent."""
     if len({run.seed for run in runs}) == len(runs):
         return [(setup, runs)]
-    parts = by(runs, lambda run: (run.source, run.factors))
+    parts = group_by(runs, lambda run: (run.source, run.factors))
     sources = Counter(source for source, _ in parts)
     return [
         (f"{setup} from {factors if sources[source] > 1 else source}", part)

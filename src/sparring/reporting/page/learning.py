@@ -1,4 +1,4 @@
-"""Learning curves: evaluations over seeds, training against evaluation, and the learner's own."""
+"""Learning curves: evaluations over seeds, training against evaluation, and learner metrics."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,11 +8,11 @@ import numpy as np
 
 from sparring.evaluation.aggregates import iqm
 from sparring.reporting.page import plots
-from sparring.reporting.page.blocks import Block, Figure, Fold, Gallery, Page, Table, Text
-from sparring.reporting.page.groups import Band, Group, by, split_name
-from sparring.reporting.page.plots import LINES, Line, spoken
-from sparring.reporting.page.runs import STRETCHES
-from sparring.reporting.page.scores import shown
+from sparring.reporting.page.blocks import Block, Details, Figure, Gallery, Page, Table, Text
+from sparring.reporting.page.groups import Band, Group, group_by, split_name
+from sparring.reporting.page.plots import MAX_CURVES, Line, metric_label
+from sparring.reporting.page.runs import BINS
+from sparring.reporting.page.scores import format_score
 
 _BANDS = (
     "A line is the interquartile mean over seeds, and its band the 95% interval at each step. "
@@ -20,10 +20,10 @@ _BANDS = (
 )
 _ONE_RUN = "The band is the 95% interval of each evaluation's matches."
 _TRAINING = (
-    f"Training's own matches are pooled into {STRETCHES} stretches. They are played while the "
+    f"Training's own matches are pooled into {BINS} bins. They are played while the "
     f"agent changes, and count when they end, so they lag behind evaluations."
 )
-_LEARNER_PLOTS = 12
+_LEARNER_PLOTS = 64  # curves.csv has all of a learner's metrics.
 
 
 @dataclass
@@ -32,38 +32,38 @@ class Curves:
 
     page: Page
     groups: Sequence[Group]
-    looks: dict[Group, int]
+    styles: dict[Group, int]
     bands: dict[tuple[Group, str, str], Band | None] = field(default_factory=dict)
 
     def add(self, metrics: Sequence[str]) -> None:
         if len(self.groups) == 1:
-            figures = [figure for metric in metrics for figure in self._against(metric)]
+            figures = [figure for metric in metrics for figure in self._training_plots(metric)]
             bands = _BANDS if len(self.groups[0].runs) > 1 else _ONE_RUN
             note = Text(f"{bands} {self._caveat()}", "note")
-            blocks = [Gallery(figures), note, *self._gaps(metrics)]
+            blocks = [Gallery(figures), note, *self._gap_table(metrics)]
             if figures:
-                self.page.section("Learning curves", *blocks, *self._learner(self.groups[0]))
+                self.page.section("Learning curves", *blocks, *self._learner_plots(self.groups[0]))
         else:
             self._add_several(metrics)
         header = ("game", "setup", "measured_in", "metric", "step", "seeds", "iqm", "low", "high")
         self.page.csv("curves", header, self._points())
 
     def _add_several(self, metrics: Sequence[str]) -> None:
-        galleries = {metric: list(self._evaluations(metric)) for metric in metrics}
+        galleries = {metric: list(self._evaluation_plots(metric)) for metric in metrics}
         blocks: list[Block] = []
         if all(len(figures) <= 1 for figures in galleries.values()):
             blocks.append(Gallery([figure for own in galleries.values() for figure in own]))
         else:
             for metric, figures in galleries.items():
-                blocks += [Text(f"Evaluation {spoken(metric)}", "heading"), Gallery(figures)]
+                blocks += [Text(f"Evaluation {metric_label(metric)}", "heading"), Gallery(figures)]
         if any(galleries.values()):
             self.page.section("Learning curves", Text(_BANDS, "note"), *blocks)
-        if figures := list(self._against(metrics[0])):
-            blocks = [Text(self._caveat(), "note"), Gallery(figures), *self._gaps(metrics[:1])]
+        if figures := list(self._training_plots(metrics[0])):
+            blocks = [Text(self._caveat(), "note"), Gallery(figures), *self._gap_table(metrics[:1])]
             self.page.section("Training against evaluation", *blocks)
 
     def _caveat(self) -> str:
-        causes = "; ".join(list(dict.fromkeys(filter(None, map(_unlike, self.groups))))[:5])
+        causes = "; ".join(list(dict.fromkeys(filter(None, map(_differences, self.groups))))[:5])
         return _TRAINING + (f" Here training also differs in: {causes}." if causes else "")
 
     def _band(self, group: Group, kind: str, metric: str) -> Band | None:
@@ -75,66 +75,80 @@ class Curves:
         return self.bands[key]
 
     def _panels(self, size: int) -> Iterator[tuple[str, list[Group]]]:
-        for game, own in by(self.groups, lambda group: group.game).items():
+        for game, own in group_by(self.groups, lambda group: group.game).items():
             for start in range(0, len(own), size):
                 yield game, own[start : start + size]
 
-    def _evaluations(self, metric: str) -> Iterator[Figure]:
-        for game, own in self._panels(LINES):
+    def _evaluation_plots(self, metric: str) -> Iterator[Figure]:
+        for game, own in self._panels(MAX_CURVES):
             lines = [
-                Line(group.setup, band, self.looks[group])
+                Line(group.setup, band, self.styles[group])
                 for group in own
                 if (band := self._band(group, "evaluation", metric))
             ]
-            yield from self._plot(f"Evaluation {spoken(metric)}", game, metric, lines)
+            yield from self._plot(f"Evaluation {metric_label(metric)}", game, metric, lines)
 
-    def _against(self, metric: str) -> Iterator[Figure]:
-        for game, own in self._panels(LINES // 2):
+    def _training_plots(self, metric: str) -> Iterator[Figure]:
+        for game, own in self._panels(MAX_CURVES // 2):
             lines, alone = [], len(self.groups) == 1
             for group in own:
                 for other, kind in enumerate(("evaluation", "training")):
                     if band := self._band(group, kind, metric):
                         name = kind if alone else f"{group.setup}: {kind}"
-                        look = other if alone else self.looks[group]
-                        lines.append(Line(name, band, look, bool(other), len(own) == 1))
-            yield from self._plot(f"Training and evaluation {spoken(metric)}", game, metric, lines)
+                        style = other if alone else self.styles[group]
+                        lines.append(Line(name, band, style, bool(other), len(own) == 1))
+            yield from self._plot(
+                f"Training and evaluation {metric_label(metric)}", game, metric, lines
+            )
 
     def _plot(self, what: str, game: str, metric: str, lines: list[Line]) -> Iterator[Figure]:
         if lines:
             png, wide = plots.curves(game, metric, lines), len(self.groups) == 1
             yield self.page.plot(f"{what} {game}", png, f"{what} by step, on {game}", wide)
 
-    def _learner(self, group: Group) -> list[Block]:
+    def _learner_plots(self, group: Group) -> list[Block]:
         figures: list[Figure] = []
         for name in dict.fromkeys(name for run in group.runs for name in run.learner):
             band = self._band(group, "learner", name)
             if band and np.ptp(band.values[0]) > 0 and len(figures) < _LEARNER_PLOTS:
                 png = plots.curves(group.game, name, [Line(group.setup, band, 0)])
-                figures.append(self.page.plot(f"learner {name}", png, f"{spoken(name)} by step"))
-        return [Fold("The learner's own figures", [Gallery(figures)])] if figures else []
+                figures.append(
+                    self.page.plot(f"learner {name}", png, f"{metric_label(name)} by step")
+                )
+        return [Details("The learner's metrics", [Gallery(figures)])] if figures else []
 
-    def _gaps(self, metrics: Sequence[str]) -> list[Block]:
-        """Set training's last tenth beside the last evaluation."""
+    def _gap_table(self, metrics: Sequence[str]) -> list[Block]:
+        """Compare the last tenth of training with the last evaluation."""
         rows: list[list[Any]] = []
         for group in self.groups:
             for metric in metrics:
-                both = [(run.late.get(metric, np.nan), run.final(metric)) for run in group.finished]
+                both = [
+                    (run.last_tenth.get(metric, np.nan), run.final(metric))
+                    for run in group.finished
+                ]
                 if both := [pair for pair in both if np.isfinite(pair).all()]:
                     ends = iqm(np.transpose(both)).tolist()
-                    rows.append([group.game, group.setup, metric, *ends, _unlike(group)])
+                    rows.append([group.game, group.setup, metric, *ends, _differences(group)])
         if not rows:
             return []
         header = ("game", "setup", "metric", "training", "evaluation", "training_differs_in")
         cells = [
-            [game, setup, spoken(metric), shown(metric, late), shown(metric, last), unlike]
-            for game, setup, metric, late, last, unlike in rows
+            [
+                game,
+                setup,
+                metric_label(metric),
+                format_score(metric, last_tenth),
+                format_score(metric, last),
+                differences,
+            ]
+            for game, setup, metric, last_tenth, last, differences in rows
         ]
         titles = (*header[:3], "training's last tenth", "last evaluation", "training differs in")
         width = 6 if any(row[-1] for row in rows) else 5
         file = self.page.csv("training against evaluation", header, rows)
         table = Table(titles[:width], [row[:width] for row in cells], file, (0, 1, 2, 5))
         note = Text("To find the cause of a gap, run sparring audit.", "note")
-        return [Fold("Where training and evaluation end", [table, note])]
+        return [Details("Where training and evaluation end", [table, note])]
 
     def _points(self) -> Iterator[list[Any]]:
         for (group, kind, metric), band in self.bands.items():
@@ -144,19 +158,19 @@ class Curves:
                     yield [group.game, group.setup, kind, metric, *point]
 
 
-def _unlike(group: Group) -> str:
-    """Return why training's figures need not agree with the evaluations'."""
+def _differences(group: Group) -> str:
+    """Return how training's matches differ from those of the evaluations."""
     run = group.runs[0]
-    plan, settings = run.plan, run.plan["settings"]
-    games = (plan["game"], settings.get("evaluate_on") or plan["game"])
-    (trained, own), (judged, other) = (split_name(str(game)) for game in games)
+    config, settings = run.config, run.config["settings"]
+    games = (config["game"], settings.get("evaluate_on") or config["game"])
+    (trained, own), (evaluated, other) = (split_name(str(game)) for game in games)
     options = [key for key in own | other if own.get(key) != other.get(key)]
     causes = {
-        f"the game ({trained})": trained != judged,
+        f"the game ({trained})": trained != evaluated,
         ", ".join(options): options,
-        "the opponent": settings.get("evaluate_against") or plan.get("against") == "self",
+        "the opponent": settings.get("evaluate_against") or config.get("against") == "self",
         "exploration": "exploration" in run.learner,
-        "who plays (the teacher)": plan["algo"] == "clone",
+        "who plays (the teacher)": config["algo"] == "clone",
         "a limit on matches' length": settings.get("match_steps") or settings.get("match_seconds"),
     }
     return ", ".join(cause for cause, applies in causes.items() if applies)

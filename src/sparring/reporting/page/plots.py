@@ -1,4 +1,4 @@
-"""The report's plots. Each is narrow enough for a phone, and complete enough for a thesis."""
+"""The report's plots. Each fits a phone's screen, and has the labels to stand alone in a paper."""
 
 import textwrap
 from collections.abc import Sequence
@@ -6,40 +6,38 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from sparring.evaluation.aggregates import Estimate
-from sparring.reporting.figures import COLOURS, GREY, INK, MARKERS, drawn, label, new_figure
+from sparring.reporting.figures import COLOURS, GREY, INK, MARKERS, as_png, label, new_figure
 from sparring.reporting.page.groups import Band
-from sparring.reporting.page.runs import MEAN_RETURN, WIN_RATE
+from sparring.reporting.page.runs import WIN_RATE
 
-LINES = 6  # More in one plot could not be told apart.
-_NAMES = {WIN_RATE: "win rate", MEAN_RETURN: "mean return"}
+MAX_CURVES = 6  # More in one plot could not be told apart.
 
 
 @dataclass(frozen=True)
 class Line:
     name: str
     band: Band
-    look: int  # Which colour and marker.
+    style: int  # An index into the colours and markers.
     dashed: bool = False
     shaded: bool = True
 
 
 @dataclass(frozen=True)
-class Mark:
+class IntervalRow:
     """A row of a plot of intervals. One without an estimate is a heading."""
 
     name: str
     estimate: Estimate | None = None
-    look: int = 0
+    style: int = 0
     seeds: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
 
 @dataclass(frozen=True)
-class Branch:
+class TreeNode:
     """A reward in a search's tree."""
 
     name: str
@@ -49,11 +47,11 @@ class Branch:
     best: bool
 
 
-def spoken(metric: str) -> str:
-    return _NAMES.get(metric, metric.replace("_", " "))
+def metric_label(metric: str) -> str:
+    return metric.replace("_", " ")
 
 
-@drawn
+@as_png
 def curves(title: str, metric: str, lines: Sequence[Line], axis: str = "") -> Figure:
     names = [_wrapped(line.name, 44) for line in lines]
     columns = max(1, min(3, 52 // (max(map(len, names)) + 7)))
@@ -62,13 +60,13 @@ def curves(title: str, metric: str, lines: Sequence[Line], axis: str = "") -> Fi
     axes, handles, scale = figure.subplots(), [], _scale(metric)
     for line in lines:
         steps, (middle, low, high) = line.band.steps, scale * line.band.values
-        look: dict[str, Any] = _look(line.look) | {"markersize": 3.5, "linewidth": 1.3}
-        look["markevery"] = slice(len(steps) - 1, None, -max(1, len(steps) // 5))
+        style: dict[str, Any] = _style(line.style) | {"markersize": 3.5, "linewidth": 1.3}
+        style["markevery"] = slice(len(steps) - 1, None, -max(1, len(steps) // 5))
         if line.dashed:
-            look |= {"linestyle": (0, (3, 1.5)), "markerfacecolor": "white", "linewidth": 1}
-        handles += axes.plot(steps, middle, **look)
+            style |= {"linestyle": (0, (3, 1.5)), "markerfacecolor": "white", "linewidth": 1}
+        handles += axes.plot(steps, middle, **style)
         if line.shaded:
-            axes.fill_between(steps, low, high, color=look["color"], alpha=0.18, linewidth=0)
+            axes.fill_between(steps, low, high, color=style["color"], alpha=0.18, linewidth=0)
     axes.set(xlabel="Training steps", ylabel=axis or _axis(metric), xlim=(0, None))
     axes.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=True))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -80,8 +78,8 @@ def curves(title: str, metric: str, lines: Sequence[Line], axis: str = "") -> Fi
     return figure
 
 
-@drawn
-def intervals(title: str, metric: str, marks: Sequence[Mark], axis: str = "") -> Figure:
+@as_png
+def intervals(title: str, metric: str, marks: Sequence[IntervalRow], axis: str = "") -> Figure:
     names = [_wrapped(mark.name, 28) if mark.estimate else label(mark.name, 52) for mark in marks]
     heights = np.array([1 + 0.9 * name.count("\n") for name in names])
     places, scale = np.cumsum(heights) - heights / 2, _scale(metric)
@@ -89,10 +87,10 @@ def intervals(title: str, metric: str, marks: Sequence[Mark], axis: str = "") ->
     axes, ticks = figure.subplots(), {}
     for mark, name, place in zip(marks, names, places, strict=True):
         if not (found := mark.estimate):
-            look: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center"}
-            axes.text(0.01, place + 0.1, name, weight="bold", size=8.5, in_layout=False, **look)
+            at: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center"}
+            axes.text(0.01, place + 0.1, name, weight="bold", size=8.5, in_layout=False, **at)
             continue
-        ticks[place], style = name, _look(mark.look)
+        ticks[place], style = name, _style(mark.style)
         ends, colour = scale * np.array([found.low, found.high]), style["color"]
         axes.plot(ends, [place] * 2, color=colour, alpha=0.35, linewidth=8, solid_capstyle="butt")
         seeds = scale * mark.seeds
@@ -109,10 +107,10 @@ def intervals(title: str, metric: str, marks: Sequence[Mark], axis: str = "") ->
     return figure
 
 
-@drawn
-def tree(title: str, branches: Sequence[Branch], baseline: Estimate | None) -> Figure:
+@as_png
+def tree(title: str, branches: Sequence[TreeNode], baseline: Estimate | None) -> Figure:
     """Draw each reward at its round and win rate, joined to the one that it was derived from."""
-    figure, rounds = new_figure(4.7, 3.7), dict[int, list[Branch]]()
+    figure, rounds = new_figure(4.7, 3.7), dict[int, list[TreeNode]]()
     axes, places = figure.subplots(), {}
     for branch in branches:
         rounds.setdefault(branch.round, []).append(branch)
@@ -127,29 +125,24 @@ def tree(title: str, branches: Sequence[Branch], baseline: Estimate | None) -> F
     for branch in branches:
         x, y = places[branch.name]
         if branch.parent in places:
-            axes.plot(
-                *zip(places[branch.parent], (x, y), strict=True), color="#b9c1cb", lw=0.8, zorder=1
-            )
+            ends = zip(places[branch.parent], (x, y), strict=True)
+            axes.plot(*ends, color="#b9c1cb", lw=0.8, zorder=1)
         if not (found := branch.estimate):
             handles["not trained"] = axes.plot(x, y, "x", color=GREY, markersize=5)[0]
             continue
-        kind, look = ("best", _look(1)) if branch.best else ("trained", _look(0))
-        axes.plot([x, x], [100 * found.low, 100 * found.high], color=look["color"], linewidth=1.2)
-        handles[kind] = axes.plot(x, y, linestyle="", markersize=5, **look)[0]
+        kind, style = ("best", _style(1)) if branch.best else ("trained", _style(0))
+        axes.plot([x, x], [100 * found.low, 100 * found.high], color=style["color"], linewidth=1.2)
+        handles[kind] = axes.plot(x, y, linestyle="", markersize=5, **style)[0]
         if branch.best or len(branches) <= 15:
             offset: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "size": 7.5}
             axes.annotate(label(branch.name, 12), (x, 100 * found.high), (0, 3), **offset)
-    _round_axes(axes, max(rounds, default=1))
+    axes.set(xlabel="Round", xlim=(0.5, max(rounds, default=1) + 0.5))
+    axes.set(ylabel="Win rate of a fresh agent (%)", ylim=(-18, 110), yticks=range(0, 101, 20))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.grid(axis="y")
     axes.set_title(_wrapped(title, 46), loc="left")
     _legend(figure, list(handles.values()), list(handles), 4)
     return figure
-
-
-def _round_axes(axes: Axes, rounds: int) -> None:
-    axes.set(xlabel="Round", xlim=(0.5, rounds + 0.5), ylim=(-18, 110), yticks=range(0, 101, 20))
-    axes.set_ylabel("Win rate of a fresh agent (%)")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.grid(axis="y")
 
 
 def _legend(figure: Figure, handles: list[Any], names: list[str], columns: int) -> None:
@@ -159,7 +152,7 @@ def _legend(figure: Figure, handles: list[Any], names: list[str], columns: int) 
         text.set_text(name)
 
 
-def _look(index: int) -> dict[str, Any]:
+def _style(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
@@ -168,7 +161,7 @@ def _scale(metric: str) -> int:
 
 
 def _axis(metric: str) -> str:
-    name = label(spoken(metric), 28)
+    name = label(metric_label(metric), 28)
     return name[:1].upper() + name[1:] + " (%)" * (metric == WIN_RATE)
 
 

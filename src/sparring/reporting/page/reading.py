@@ -16,8 +16,8 @@ _REMEDY = "Restore it, or leave its folder out of the report."
 
 
 @contextlib.contextmanager
-def sound(path: Path) -> Iterator[None]:
-    """Blame `path` if what was read from it turns out not to have its format's shape."""
+def blame_damage_on(path: Path) -> Iterator[None]:
+    """Report `path` as damaged if using what was read from it raises an error."""
     try:
         yield
     except InputError:
@@ -31,15 +31,15 @@ def sound(path: Path) -> Iterator[None]:
 def read_json(path: Path) -> dict[str, Any]:
     document = documents.read_json(path, _REMEDY, limit=MAX_DOCUMENT_BYTES)
     tensors.check_format({"format": tensors.FORMAT} | document, str(path))
-    return shown(document)
+    return redacted(document)
 
 
-def shown(document: Any) -> Any:
-    """Return stored data as a page may show it: a page is passed around."""
+def redacted(document: Any) -> Any:
+    """Return stored data without secrets and home folders, since a report gets shared."""
     return each_text(publishable, document)
 
 
-def plain(value: Any) -> str:
+def as_typed(value: Any) -> str:
     """Return a setting's value as one would type it."""
     if isinstance(value, str):
         return value or '""'

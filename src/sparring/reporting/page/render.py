@@ -17,7 +17,7 @@ from sparring.reporting.tables import printable
 from sparring.support.privacy import publishable, without_homes
 
 MAX_EMBEDDED_CSV = 2**17  # Bytes. A larger table is only in the folder.
-_PIXELS_AN_INCH = 110  # On screen, where a plot's labels then match the text around it.
+_PIXELS_AN_INCH = 110  # On screen, this makes a plot's labels as large as the text around it.
 
 
 def render(page: Page, folder: str) -> bytes:
@@ -52,10 +52,9 @@ def _embedded(content: bytes, kind: str) -> Markup:
 
 
 def _highlight(code: Code) -> Markup:
-    lines = (
-        without_homes(code.text[:MAX_CHARACTERS]).replace("\r\n", "\n").expandtabs(4).split("\n")
-    )
+    text = without_homes(code.text[:MAX_CHARACTERS])
+    lines = text.replace("\r\n", "\n").expandtabs(4).split("\n")
     if (more := len(code.text) - MAX_CHARACTERS) > 0:
         lines.append(f"[and {more:,} more characters]")
     text, lexer = "\n".join(map(printable, lines)), get_lexer_by_name(code.language)
-    return Markup(pygments.highlight(text, lexer, HtmlFormatter(nowrap=True)))  # It escapes.
+    return Markup(pygments.highlight(text, lexer, HtmlFormatter(nowrap=True)))  # Already escaped.

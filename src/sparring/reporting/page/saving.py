@@ -10,11 +10,11 @@ from sparring.storage.outputs import Outputs, taken
 from sparring.support.errors import InputError
 from sparring.support.files import write_atomically
 
-_SEAL = b"\n<!-- sparring report, sha256 "
+_CHECKSUM = b"\n<!-- sparring report, sha256 "
 
 
 class Destination:
-    """FILE.html, and the folder FILE_files. Making one checks that the page may be written."""
+    """FILE.html, and the folder FILE_files. The constructor checks that they may be written."""
 
     def __init__(self, out: str | os.PathLike[str]) -> None:
         self.page = Path(out).expanduser()
@@ -30,7 +30,7 @@ class Destination:
         for path in outputs.foreign(files):
             raise taken(path, "a report")
         outputs.write(files)
-        write_atomically(self.page, _sealed(html))
+        write_atomically(self.page, _with_checksum(html))
 
     def _check_page(self) -> None:
         if os.path.lexists(self.page):
@@ -38,9 +38,12 @@ class Destination:
             # An empty file, as mktemp makes, holds nothing to lose.
             empty = self.page.is_file() and not content
             forms = (content, content.replace(b"\r\n", b"\n"))  # Git may change line ends.
-            if not empty and all(form != _sealed(form.rpartition(_SEAL)[0]) for form in forms):
+            if not empty and all(
+                form != _with_checksum(form.rpartition(_CHECKSUM)[0]) for form in forms
+            ):
                 raise taken(self.page, "a report")
 
 
-def _sealed(html: bytes) -> bytes:
-    return html + _SEAL + hashlib.sha256(html).hexdigest().encode() + b" -->\n"
+def _with_checksum(html: bytes) -> bytes:
+    """Append a checksum, by which a later report knows the page to be ours and unedited."""
+    return html + _CHECKSUM + hashlib.sha256(html).hexdigest().encode() + b" -->\n"

@@ -12,8 +12,8 @@ from sparring.reporting.page import plots
 from sparring.reporting.page.blocks import (
     Block,
     Code,
+    Details,
     Figure,
-    Fold,
     Gallery,
     Node,
     Page,
@@ -21,8 +21,8 @@ from sparring.reporting.page.blocks import (
     Text,
     count,
 )
-from sparring.reporting.page.groups import by
-from sparring.reporting.page.reading import read_json, sound
+from sparring.reporting.page.groups import group_by
+from sparring.reporting.page.reading import blame_damage_on, read_json
 from sparring.reporting.page.runs import WIN_RATE
 from sparring.reporting.page.scores import with_interval
 from sparring.reporting.page.settings import settings_list
@@ -32,29 +32,29 @@ from sparring.support.files import read_text
 
 PLAN = "search.json"
 MAX_REWARDS = 200  # Shown with their code.
-_DEEPEST = 8  # A tree is not indented further.
+_MAX_INDENT = 8  # A tree is not indented further.
 _NO_RESULT: dict[str, Any] = {"candidates": [], "finished": False}
 Candidate = Mapping[str, Any]
 
 
 def add_search(page: Page, folder: Path, name: str, title: str) -> None:
-    plan, path = read_json(folder / PLAN), folder / "result.json"
-    with sound(folder / PLAN):
-        training = dict(plan["training"])
-        asked = {key: plan[key] for key in ("method", "llm")} | plan["counts"]
-        asked |= training.pop("settings") | training | plan.get("versions", {})
-        settings = Fold("Settings and versions", [settings_list(page, "search", asked)])
+    config, path = read_json(folder / PLAN), folder / "result.json"
+    with blame_damage_on(folder / PLAN):
+        training = dict(config["training"])
+        settings_used = {key: config[key] for key in ("method", "llm")} | config["counts"]
+        settings_used |= training.pop("settings") | training | config.get("versions", {})
+        settings = Details("Settings and versions", [settings_list(page, "search", settings_used)])
     result = read_json(path) if path.exists() else _NO_RESULT
-    with sound(path):
-        judged = {candidate["name"] for candidate in result["candidates"]}
+    with blame_damage_on(path):
+        evaluated = {candidate["name"] for candidate in result["candidates"]}
         replies = sorted((folder / "candidates").glob("*/reply.json"))
-        waiting = [reply.parent for reply in replies if reply.parent.name not in judged]
+        waiting = [reply.parent for reply in replies if reply.parent.name not in evaluated]
         if not result["finished"]:
             page.warnings.append(
-                f"{name} is unfinished, with {count(len(judged), 'reward')} judged. "
+                f"{name} is unfinished, with {count(len(evaluated), 'reward')} judged. "
                 f"Go on with: sparring resume {shlex.quote(name)}"
             )
-        blocks = _results(page, folder, result) if judged else []
+        blocks = _results(page, folder, result) if evaluated else []
         blocks += [Node(p.name, 0, "not judged yet", _texts(p)) for p in waiting[:MAX_REWARDS]]
     page.section(title, *blocks, settings)
 
@@ -65,25 +65,25 @@ def _results(page: Page, folder: Path, result: Mapping[str, Any]) -> list[Block]
     page.warnings += change_lines(result)
     winner = best and best["name"]
     branches = [
-        plots.Branch(c["name"], int(c["round"]), c["parent"], _score(c), c["name"] == winner)
+        plots.TreeNode(c["name"], int(c["round"]), c["parent"], _score(c), c["name"] == winner)
         for c in candidates
     ]
     heading = f"The {result['method']} search's rewards"
     png = plots.tree(heading, branches, baseline)
     figures = [page.plot("reward tree", png, f"{heading}, by round and win rate", True)]
-    if (check := result["confirmation"]) and not check["error"]:
-        figures.append(_confirmation(page, winner, check))
+    if (confirmation := result["confirmation"]) and not confirmation["error"]:
+        figures.append(_confirmation(page, winner, confirmation))
     note = (
         "A line joins a reward to the one that the model was shown when it wrote it. Each win rate "
         "is a fresh agent's, by the game's own rules; its bar is the 95% interval of its matches."
     )
     blocks: list[Block] = [Gallery(figures), Text(note, "note"), Text("The rewards", "heading")]
-    for place, (depth, candidate) in enumerate(_descent(candidates)):
+    for place, (depth, candidate) in enumerate(_preorder(candidates)):
         if place < MAX_REWARDS or candidate["name"] == winner:
-            blocks.append(_node(folder, candidate, min(depth, _DEEPEST), winner))
+            blocks.append(_node(folder, candidate, min(depth, _MAX_INDENT), winner))
     if len(candidates) > MAX_REWARDS:
         blocks.append(Text(f"The code of the others is in {folder.name}/candidates.", "note"))
-    return [*blocks, Fold("As a table", [_table(page, result)])]
+    return [*blocks, Details("As a table", [_table(page, result)])]
 
 
 def _findings(result: Mapping[str, Any]) -> list[str]:
@@ -101,30 +101,28 @@ def _findings(result: Mapping[str, Any]) -> list[str]:
     return [*found, f"The game is {result['game']}, with {result['steps']:,} steps an agent."]
 
 
-def _confirmation(page: Page, winner: str, check: Mapping[str, Any]) -> Figure:
-    sides = {
-        winner: np.array(check["best"], float),
-        "no shaping": np.array(check["baseline"], float),
-    }
+def _confirmation(page: Page, winner: str, confirmation: Mapping[str, Any]) -> Figure:
+    best, baseline = (np.array(confirmation[side], float) for side in ("best", "baseline"))
+    sides = {winner: best, "no shaping": baseline}
     rows = (
         [name, seed, rate]
         for name, rates in sides.items()
-        for seed, rate in zip(check["seeds"], rates, strict=True)
+        for seed, rate in zip(confirmation["seeds"], rates, strict=True)
     )
     page.csv("confirmation", ("reward", "seed", "win_rate"), rows)
     marks = [
-        plots.Mark(name, Estimate(rates.mean()), 1 - index, rates)
+        plots.IntervalRow(name, Estimate(rates.mean()), 1 - index, rates)
         for index, (name, rates) in enumerate(sides.items())
     ]
-    heading = f"Trained again on {count(len(check['seeds']), 'new seed')}"
+    heading = f"Trained again on {count(len(confirmation['seeds']), 'new seed')}"
     png = plots.intervals(heading, WIN_RATE, marks, "Win rate (%): the mean, and each seed")
     return page.plot("confirmation", png, heading, True)
 
 
-def _descent(candidates: Sequence[Candidate]) -> Iterator[tuple[int, Candidate]]:
-    """Yield each candidate after its parent, with its depth. A chain may be thousands long."""
+def _preorder(candidates: Sequence[Candidate]) -> Iterator[tuple[int, Candidate]]:
+    """Yield each candidate with its depth, in preorder. A chain may be too long for recursion."""
     names = {candidate["name"] for candidate in candidates}
-    children = by(candidates, lambda c: c["parent"] if c["parent"] in names else None)
+    children = group_by(candidates, lambda c: c["parent"] if c["parent"] in names else None)
     stack = [(0, root) for root in reversed(children.pop(None, []))]
     while stack:
         depth, candidate = stack.pop()
@@ -134,15 +132,15 @@ def _descent(candidates: Sequence[Candidate]) -> Iterator[tuple[int, Candidate]]
 
 def _node(folder: Path, candidate: Candidate, depth: int, winner: str | None) -> Node:
     name, score = candidate["name"], _score(candidate)
-    said = [f"wins {with_interval(WIN_RATE, score)}"] if score else []
+    summary = [f"wins {with_interval(WIN_RATE, score)}"] if score else []
     if candidate["live_win_rate"] is not None:
-        said.append(f"left the live agent at {percent(candidate['live_win_rate'])}")
-    said += [f"the same code as {candidate['same_as']}"] if candidate["same_as"] else []
-    said += ["the best"] if name == winner else []
-    said += [f"not used: {candidate['error'][:300]}"] if candidate["error"] else []
+        summary.append(f"left the live agent at {percent(candidate['live_win_rate'])}")
+    summary += [f"the same code as {candidate['same_as']}"] if candidate["same_as"] else []
+    summary += ["the best"] if name == winner else []
+    summary += [f"not used: {candidate['error'][:300]}"] if candidate["error"] else []
     style = "best" if name == winner else "refused" if candidate["error"] else "plain"
     texts = _texts(folder / "candidates" / Path(name).name)
-    return Node(name, depth, "; ".join(said) or "not trained", texts, style)
+    return Node(name, depth, "; ".join(summary) or "not trained", texts, style)
 
 
 def _texts(folder: Path) -> list[Block]:
@@ -150,23 +148,14 @@ def _texts(folder: Path) -> list[Block]:
     if (path := folder / "reward.py").is_file():
         blocks.append(Code(read_text(path, "reward"), "python"))
     if (path := folder / "reply.json").is_file():
-        with sound(path):
-            blocks.append(Fold("The model's reply", [Code(str(read_json(path)["text"]))]))
+        with blame_damage_on(path):
+            blocks.append(Details("The model's reply", [Code(str(read_json(path)["text"]))]))
     return blocks or [Text("Its files are missing.", "note")]
 
 
 def _table(page: Page, result: Mapping[str, Any]) -> Table:
-    header = (
-        "name",
-        "round",
-        "parent",
-        "win_rate",
-        "low",
-        "high",
-        "live_win_rate",
-        "same_as",
-        "error",
-    )
+    scores = ("win_rate", "low", "high", "live_win_rate")
+    header = ("name", "round", "parent", *scores, "same_as", "error")
     entries = [{"name": "no shaping", **(result["baseline"] or {})}, *result["candidates"]]
     rows, cells = [], []
     for entry in entries:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from sparring.reporting.figures import COLOURS
-from sparring.reporting.page import meetings, scores, search, settings
-from sparring.reporting.page.blocks import Page, count
-from sparring.reporting.page.groups import Group, by, group
+from sparring.reporting.page import scores, search, settings, tournaments
+from sparring.reporting.page.blocks import Page, count, first_few
+from sparring.reporting.page.groups import Group, group, group_by
 from sparring.reporting.page.learning import Curves
-from sparring.reporting.page.plots import LINES, spoken
+from sparring.reporting.page.plots import MAX_CURVES, metric_label
 from sparring.reporting.page.render import render
 from sparring.reporting.page.runs import (
     DAMAGED,
@@ -33,13 +33,13 @@ from sparring.support.trust import takes_trust
 from sparring.workflows.report.sources import LEAGUE, RUN, SEARCH, STUDY, TOURNAMENT, Source, find
 from sparring.workflows.report.videos import MAX_VIDEOS, add_videos
 
-MAX_LINES = 12  # Of findings, and of warnings.
+MAX_LINES = 12  # Of findings, and of warnings, on the page.
 PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class Report(os.PathLike[str]):
-    """A written report. It also stands for its page."""
+    """A written report. It can be used as the path of its page."""
 
     out: str
     files: list[str]  # The plots, tables and videos beside it.
@@ -66,29 +66,29 @@ def report(
     """Write one page on `folders` to `out`, with its plots and tables in a folder beside it.
 
     `metrics` are what setups are ranked and plotted by: `win_rate`, `mean_return` or any of the
-    game's own figures; by default the first two. `videos` is the most that the page holds.
+    game's statistics; by default the first two. `videos` is the most that the page holds.
     An earlier report is replaced, and nothing else is. `trust` lets a video import the code that
     somebody else's folder names.
     """
     videos = whole_number("videos", videos, 0, MAX_VIDEOS)
     sources = find([folders] if isinstance(folders, str | os.PathLike) else folders)
     destination, page = Destination(out), Page()
-    faults: dict[Source, InputError] = {}
-    studies, runs = _read_runs(sources, faults)
+    errors: dict[Source, InputError] = {}
+    studies, runs = _read_runs(sources, errors)
     groups = group(runs)
     chosen = _metrics([metrics] if isinstance(metrics, str) else metrics, runs)
     page.title, page.scope = _title(sources), _scope(sources, runs, groups)
 
-    looks = _looks(groups)
+    styles = _styles(groups)
     settings.warn_of_runs(page, runs)
-    rows = scores.add_scores(page, groups, chosen, looks)
+    rows = scores.add_scores(page, groups, chosen, styles)
     if groups:
         if not rows:
             page.findings += _so_far(runs, chosen[0])
-        Curves(page, groups, looks).add(chosen)
-    _add_others(page, sources, {run.folder: run for run in runs}, faults)
-    _require_one_whole(sources, runs, faults)
-    page.warnings[:0] = [f"{source.name}: {error}" for source, error in faults.items()]
+        Curves(page, groups, styles).add(chosen)
+    _add_sections(page, sources, {run.folder: run for run in runs}, errors)
+    _require_one_readable(sources, runs, errors)
+    page.warnings[:0] = [f"{source.name}: {error}" for source, error in errors.items()]
     add_videos(page, groups, chosen[0], videos)
     if runs or studies:
         settings.add_runs(page, runs, groups, studies)
@@ -112,7 +112,7 @@ def report(
 
 
 def _read_runs(
-    sources: Sequence[Source], faults: dict[Source, InputError]
+    sources: Sequence[Source], errors: dict[Source, InputError]
 ) -> tuple[dict[str, str], list[RunRecord]]:
     """Return the text of each study's file, and all runs. One that is named twice counts once."""
     studies, runs = {}, dict[Path, RunRecord]()
@@ -122,44 +122,45 @@ def _read_runs(
             runs |= {run.folder.resolve(): run for run in read_study(study, source.name)}
             studies[source.name] = study.listing().source
         except InputError as error:
-            faults[source] = error
+            errors[source] = error
     for source in sources:
         if source.kind in (RUN, LEAGUE) and source.folder.resolve() not in runs:
             runs[source.folder.resolve()] = read_run(source.folder, source.name)
     return studies, list(runs.values())
 
 
-def _add_others(
+def _add_sections(
     page: Page,
     sources: Sequence[Source],
     runs: dict[Path, RunRecord],
-    faults: dict[Source, InputError],
+    errors: dict[Source, InputError],
 ) -> None:
+    """Add the sections of leagues, tournaments and reward searches."""
     kinds = Counter(source.kind for source in sources)
     for source in sources:
         title = source.kind.capitalize() + f" {source.name}" * (kinds[source.kind] > 1)
-        told = len(page.findings)
+        before = len(page.findings)
         try:
             if source.kind == LEAGUE and source.folder in runs:
-                meetings.add_league(page, runs[source.folder], title)
+                tournaments.add_league(page, runs[source.folder], title)
             elif source.kind == TOURNAMENT:
-                meetings.add_tournament(page, source.folder, source.name, title)
+                tournaments.add_tournament(page, source.folder, source.name, title)
             elif source.kind == SEARCH:
                 search.add_search(page, source.folder, source.name, title)
         except InputError as error:
-            faults[source], page.findings[told:] = error, []
-        if len(sources) > 1 and page.findings[told:]:
-            page.findings[told] = f"{source.name}: {page.findings[told]}"
+            errors[source], page.findings[before:] = error, []
+        if len(sources) > 1 and page.findings[before:]:
+            page.findings[before] = f"{source.name}: {page.findings[before]}"
 
 
-def _require_one_whole(
-    sources: Sequence[Source], runs: Sequence[RunRecord], faults: dict[Source, InputError]
+def _require_one_readable(
+    sources: Sequence[Source], runs: Sequence[RunRecord], errors: dict[Source, InputError]
 ) -> None:
-    """A damaged folder is named and left out, but a page needs something to show."""
+    """Raise the first folder's error if every folder is damaged."""
     damaged = {run.folder: InputError(run.error) for run in runs if run.status == DAMAGED}
-    errors = [faults.get(source) or damaged.get(source.folder) for source in sources]
-    if errors[0] and all(errors):
-        raise errors[0]
+    found = [errors.get(source) or damaged.get(source.folder) for source in sources]
+    if found[0] and all(found):
+        raise found[0]
 
 
 def _metrics(asked: Sequence[str], runs: Sequence[RunRecord]) -> list[str]:
@@ -180,13 +181,13 @@ def _metrics(asked: Sequence[str], runs: Sequence[RunRecord]) -> list[str]:
     return [known[word] for word in dict.fromkeys(words)]
 
 
-def _looks(groups: Sequence[Group]) -> dict[Group, int]:
-    """Give a setup one colour throughout, or if there are too many, one within its plot."""
+def _styles(groups: Sequence[Group]) -> dict[Group, int]:
+    """Give each setup one colour throughout, or if there are too many, one within each plot."""
     setups = list(dict.fromkeys(group.setup for group in groups))
     if len(setups) <= len(COLOURS):
         return {group: setups.index(group.setup) for group in groups}
-    games = by(groups, lambda group: group.game).values()
-    return {group: place % LINES for own in games for place, group in enumerate(own)}
+    games = group_by(groups, lambda group: group.game).values()
+    return {group: place % MAX_CURVES for own in games for place, group in enumerate(own)}
 
 
 def _so_far(runs: Sequence[RunRecord], metric: str) -> list[str]:
@@ -195,7 +196,7 @@ def _so_far(runs: Sequence[RunRecord], metric: str) -> list[str]:
     run = max(evaluated, key=lambda run: run.step)
     return [
         f"There is no final score yet. At step {run.final('step'):,.0f}, {run.name} had a "
-        f"{spoken(metric)} of {scores.shown(metric, run.final(metric))}."
+        f"{metric_label(metric)} of {scores.format_score(metric, run.final(metric))}."
     ]
 
 
@@ -210,18 +211,14 @@ def _title(sources: Sequence[Source]) -> str:
 def _scope(
     sources: Sequence[Source], runs: Sequence[RunRecord], groups: Sequence[Group]
 ) -> list[str]:
-    names = [source.name for source in sources]
-    scope = [", ".join(names[:4]) + (f" and {len(names) - 4:,} more" if names[4:] else "")]
+    scope = [first_few([source.name for source in sources], 4)]
     if len(runs) > 1:
         games, setups = ({getattr(group, key) for group in groups} for key in ("game", "setup"))
         finished = sum(run.status == FINISHED for run in runs)
-        scope += [
-            count(len(games), "game"),
-            count(len(setups), "setup"),
-            count(finished, "finished run"),
-        ]
+        scope += [count(len(games), "game"), count(len(setups), "setup")]
+        scope.append(count(finished, "finished run"))
     if runs:
-        scope.append(f"{count(sum(run.step for run in runs), 'training step')}")
+        scope.append(count(sum(run.step for run in runs), "training step"))
     return scope
 
 

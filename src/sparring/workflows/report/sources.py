@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sparring.reporting.page import meetings, search
-from sparring.reporting.page.reading import sound
+from sparring.reporting.page import search, tournaments
+from sparring.reporting.page.reading import blame_damage_on
+from sparring.storage.mix_origins import TABLE
 from sparring.storage.run import Run
 from sparring.storage.study import StudyFolder
 from sparring.support.errors import InputError
@@ -23,7 +24,7 @@ class Source:
 
     @property
     def name(self) -> str:
-        """A page is passed around, so it does not spell out the user's home folder."""
+        """The folder's path, without the user's home folder, since a report gets shared."""
         for base, start in ((Path.cwd(), ""), (Path(os.path.expanduser("~")), "~")):
             if self.folder.is_relative_to(base) and base != self.folder and base.name:
                 return Path(start, self.folder.relative_to(base)).as_posix()
@@ -31,7 +32,7 @@ class Source:
 
 
 def find(folders: Sequence[str | os.PathLike[str]]) -> list[Source]:
-    """Return each source once. A folder that is none stands for those inside it."""
+    """Return each source once. Any other folder stands for the sources inside it."""
     if not folders:
         raise InputError("Name at least one folder to report on.")
     sources: dict[Path, Source] = {}
@@ -41,7 +42,7 @@ def find(folders: Sequence[str | os.PathLike[str]]) -> list[Source]:
         if not os.path.isdir(folder := Path(os.path.expanduser(given))):
             state = "is a file" if os.path.exists(folder) else "does not exist"
             raise InputError(f"{folder} {state}. Give the folder that a command's --out named.")
-        with sound(folder):
+        with blame_damage_on(folder):
             found = _within(folder, _DEPTH)
         if not found:
             raise InputError(
@@ -66,9 +67,9 @@ def _kind(folder: Path) -> str | None:
     if (folder / search.PLAN).exists():
         return SEARCH
     if (run := Run(folder)).plan_path.exists() or (run.agents() and run.metrics_path.exists()):
-        with contextlib.suppress(InputError):  # The report names a run that is damaged.
+        with contextlib.suppress(InputError):  # A damaged run is reported when it is read.
             return RUN if run.plan().get("bots") is None else LEAGUE
         return RUN
-    if (folder / meetings.TABLE).exists() or any(folder.glob(f"{meetings.PAIRS}/{'?' * 24}.json")):
+    if (folder / TABLE).exists() or any(folder.glob(f"{tournaments.PAIRS}/{'?' * 24}.json")):
         return TOURNAMENT
     return None

@@ -13,7 +13,7 @@ from sparring.parallel.pool import run_jobs
 from sparring.registry import GameLike, PlayerLike
 from sparring.support.errors import ATTEMPTS
 
-Given = tuple[GameLike, PlayerLike, PlayerLike | None, Seat]  # The arguments of `pair_up`.
+PairUpArgs = tuple[GameLike, PlayerLike, PlayerLike | None, Seat]  # Of `pair_up`, in order.
 Stream = Generator[Results, None, None]
 
 
@@ -21,19 +21,19 @@ def play(pairing: Pairing, numbers: np.ndarray, seed: int, slots: int | None = N
     """Yield the results of the matches `numbers`, as they finish.
 
     Those in which the game had a transient fault are played again, with the same deal and draws.
-    A fault that stops every one of several matches is not taken for transient.
+    If all of several matches fail at the first attempt, the fault is taken to be permanent.
     """
     for attempts_left in reversed(range(ATTEMPTS)):
-        held = []
+        retries = []
         with closing(_play_once(pairing, numbers, seed, slots)) as stream:
             for results in stream:
                 if attempts_left and results.transient.any():
-                    held.append(results[results.transient])
+                    retries.append(results[results.transient])
                     results = results[~results.transient]
                 yield results
-        if not held:
+        if not retries:
             return
-        again = Results.join(held)
+        again = Results.join(retries)
         if attempts_left == ATTEMPTS - 1 and len(again) == len(numbers) > 1:
             yield again
             return
@@ -49,12 +49,12 @@ def _play_once(pairing: Pairing, numbers: np.ndarray, seed: int, slots: int | No
 
 
 def play_in_workers(
-    given: Given, *, matches: int, seed: int, slots: int | None, workers: int
+    given: PairUpArgs, *, matches: int, seed: int, slots: int | None, workers: int
 ) -> Stream:
     """Yield the results of matches 0 to `matches` - 1, of which each worker plays one block.
 
-    A block is every `workers`-th match rather than a stretch, so that the early matches, which a
-    sequential test reads first, are spread over all workers. Each starts its engine only once.
+    A block is every `workers`-th match rather than a range, so that the early matches, which a
+    sequential test reads first, are spread over all workers, and each starts its game only once.
     """
     common = {"given": given, "seed": seed, "slots": slots}
     jobs = [
@@ -66,6 +66,8 @@ def play_in_workers(
             yield results
 
 
-def play_block(given: Given, block: tuple[int, int, int], seed: int, slots: int | None) -> Stream:
+def play_block(
+    given: PairUpArgs, block: tuple[int, int, int], seed: int, slots: int | None
+) -> Stream:
     """The job of playing the matches in `range(*block)`."""
     return play(pair_up(*given), np.arange(*block), seed, slots)

@@ -1,4 +1,4 @@
-"""Asking a copy of an agent about the very decisions that the saved agent faces."""
+"""Running a user's copy of an agent beside the saved agent, on the same observations."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -12,21 +12,21 @@ from sparring.evaluation.schedules import Pairing
 from sparring.players.agent import AgentPlayer
 from sparring.support.errors import InputError, SparringError, describe
 
-_SLOTS = 16  # Few, so that slots are used again and memory that is never reset shows.
-_MAX_NUMBERS = 2**23  # Of observations and masks kept for one seat.
+_SLOTS = 16  # Few, so that slots are reused, which exposes a copy that never resets its memory.
+_MAX_NUMBERS = 2**23  # Recording stops once the observations and masks hold this many.
 
 
 @dataclass(frozen=True)
-class Answers:
-    """Decisions in one seat, a row each, in the order of play."""
+class SideBySide:
+    """What the saved agent and its copy did at each decision of one seat, in order of play."""
 
     observations: np.ndarray  # float32 [n, size]
     legal: np.ndarray  # bool [n, choices]
     memory: np.ndarray  # float32 [n, memory_size]: the saved agent's, before the decision.
-    depth: np.ndarray  # int64 [n]: how many decisions the seat had made in this match.
+    move: np.ndarray  # int64 [n]: how many decisions the seat had made in this match.
     reused: np.ndarray  # bool [n]: whether an earlier match had been played in this slot.
     saved: np.ndarray  # float32 [n, choices]: the saved agent's probabilities.
-    given: np.ndarray  # float32 [n, choices]: the copy's, or NaN if it gives none.
+    reported: np.ndarray  # float32 [n, choices]: the copy's, or NaN if it gives none.
     actions: np.ndarray  # int64 [n, parts]: the copy's, or -1 where it failed.
 
 
@@ -40,46 +40,49 @@ class Shadow(Player):
                 f"a copy of it. To compare their strength, use `sparring eval`."
             )
         self.saved, self.copy, self.name = saved, copy.members()[0][1], saved.name
-        self.memory_size = saved.memory_size + self.copy.memory_size + 1  # The last counts moves.
-        self.parts: list[Answers] = []
+        # A row of memory holds the saved agent's, the copy's, and a count of the decisions.
+        self.memory_size = saved.memory_size + self.copy.memory_size + 1
+        self.parts: list[SideBySide] = []
         self.numbers = 0
         self._matches = np.zeros(_SLOTS, np.int64)
 
     def act(self, turn: Turn) -> Choice:
-        own, other, depth = np.split(turn.memory, [self.saved.memory_size, -1], axis=1)
+        own, other, move = np.split(turn.memory, [self.saved.memory_size, -1], axis=1)
         for_saved, for_copy = (
             replace(turn, seen=turn.observations.copy(), legal=turn.legal.copy(), memory=m.copy())
             for m in (own, other)
         )
         for_copy.failures = {}
-        given, copied = self._ask_copy(for_copy)
+        reported, copied = self._ask_copy(for_copy)
         saved, choice = self.saved.probabilities(for_saved), self.saved.act(for_saved)
-        self._matches[turn.slots] += depth[:, 0] == 0
-        position = (depth[:, 0].astype(np.int64), self._matches[turn.slots] > 1)
+        self._matches[turn.slots] += move[:, 0] == 0
+        position = (move[:, 0].astype(np.int64), self._matches[turn.slots] > 1)
         self.parts.append(
-            Answers(turn.observations, turn.legal, own, *position, saved, given, copied.actions)
+            SideBySide(
+                turn.observations, turn.legal, own, *position, saved, reported, copied.actions
+            )
         )
         self.numbers += turn.observations.size + turn.legal.size
         own = own if choice.memory is None else choice.memory
         other = other if copied.memory is None or not other.size else copied.memory
-        return Choice(choice.actions, np.hstack([own, other, depth + 1]))
+        return Choice(choice.actions, np.hstack([own, other, move + 1]))
 
     def finish(self, notes: dict[str, Any], outcome: int | None) -> dict[str, Any]:
         self.copy.finish(notes, outcome)
         return {}
 
     def _ask_copy(self, turn: Turn) -> tuple[np.ndarray, Choice]:
-        given = np.full(turn.legal.shape, np.nan, np.float32)
+        reported = np.full(turn.legal.shape, np.nan, np.float32)
         try:
             if (probabilities := self.copy.probabilities(turn)) is not None:
-                stated = np.asarray(probabilities, np.float32)
-                if stated.size != given.size or not np.isfinite(stated).all():
+                values = np.asarray(probabilities, np.float32)
+                if values.size != reported.size or not np.isfinite(values).all():
                     raise ValueError(
                         f"its probabilities must be {turn.space.choices} finite numbers for each "
-                        f"observation, but begin {stated.ravel()[:6].tolist()} and have the shape "
-                        f"{stated.shape}"
+                        f"observation, but begin {values.ravel()[:6].tolist()} and have the shape "
+                        f"{values.shape}"
                     )
-                given[...] = stated.reshape(given.shape)
+                reported[...] = values.reshape(reported.shape)
             answer: Any = self.copy.act(turn)
             if is_slow(answer):
                 answer = [future.result() for future in answer]
@@ -89,14 +92,14 @@ class Shadow(Player):
             raise
         except Exception as error:
             raise InputError(
-                f"{self.copy.name} cannot answer the saved agent's decisions: {describe(error)}"
+                f"{self.copy.name} failed on the saved agent's observations: {describe(error)}"
             ) from error
         actions[list(turn.failures)] = -1
-        return given, replace(choice, actions=actions)
+        return reported, replace(choice, actions=actions)
 
 
-def ask_both(pairing: Pairing, copy: Player, matches: int, seed: int) -> Answers | None:
-    """Play a pairing whose first side is an agent in one seat. None if it was never asked."""
+def play_side_by_side(pairing: Pairing, copy: Player, matches: int, seed: int) -> SideBySide | None:
+    """Play a pairing's agent in one seat with `copy` beside it. None if it made no decision."""
     saved = pairing.sides[0]
     assert isinstance(saved, AgentPlayer)
     shadow = Shadow(saved, copy)
@@ -107,5 +110,7 @@ def ask_both(pairing: Pairing, copy: Player, matches: int, seed: int) -> Answers
             pass
     if not shadow.parts:
         return None
-    columns = ([getattr(part, column.name) for part in shadow.parts] for column in fields(Answers))
-    return Answers(*map(np.concatenate, columns))
+    columns = (
+        [getattr(part, column.name) for part in shadow.parts] for column in fields(SideBySide)
+    )
+    return SideBySide(*map(np.concatenate, columns))

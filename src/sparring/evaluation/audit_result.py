@@ -3,12 +3,12 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sparring.evaluation.agreement import Rate
+from sparring.evaluation.significance import Rate
 
 
 @dataclass(kw_only=True)
 class Checkpoint:
-    """One saved agent's win rate, measured in several ways. None is a figure that is not there."""
+    """One saved agent's win rate, measured in several ways. None where one was not made."""
 
     step: int
     training: Rate | None = None  # Training's last matches before the agent was saved.
@@ -17,18 +17,18 @@ class Checkpoint:
     fresh: Rate | None = None  # New matches.
     predict: Rate | None = None  # New matches, by a `predict` loop over the Gymnasium export.
     exploring: Rate | None = None  # New matches, with training's share of random actions.
-    notes: list[str] = field(default_factory=list)  # Differences that are legitimate.
+    notes: list[str] = field(default_factory=list)  # Differences that have a harmless explanation.
     faults: list[str] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)
 class Copy:
-    """The user's own copy of an agent, set against the saved one."""
+    """The user's own copy of an agent, compared with the saved one."""
 
     player: str
     step: int
-    fresh: Rate  # In the matches of the saved agent's `fresh`.
-    decisions: int  # How many both were asked.
+    fresh: Rate  # On the same matches as the saved agent's `fresh`.
+    decisions: int  # On which the two were compared.
     largest_gap: float | None  # In an action's probability; None if the copy gives none.
     example: dict[str, Any] | None  # The decision with that gap, if it is more than rounding.
     notes: list[str]
@@ -67,14 +67,14 @@ class Audit:
 
     @property
     def notes(self) -> list[str]:
-        """The differences that are legitimate, explained."""
+        """The harmless differences, explained."""
         return self._gathered("notes")
 
     def as_json(self) -> dict[str, Any]:
         return {"passed": self.passed, **asdict(self), "notes": self.notes, "faults": self.faults}
 
     def _gathered(self, kind: str) -> list[str]:
-        """Return each remark once, after the steps that it is true of."""
+        """Return each note or fault once, preceded by the steps that it applies to."""
         steps: dict[str, list[str]] = {}
         for checkpoint in self.checkpoints:
             for remark in getattr(checkpoint, kind):

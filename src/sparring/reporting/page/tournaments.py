@@ -10,14 +10,15 @@ from sparring.evaluation.aggregates import Estimate
 from sparring.evaluation.standings import CrossPlay
 from sparring.reporting import crossplay
 from sparring.reporting.page import plots
-from sparring.reporting.page.blocks import Block, Fold, Gallery, Page, Table, Text, count
-from sparring.reporting.page.groups import Band, by
-from sparring.reporting.page.reading import read_json, sound
+from sparring.reporting.page.blocks import Block, Details, Gallery, Page, Table, Text, count
+from sparring.reporting.page.groups import Band, group_by
+from sparring.reporting.page.reading import blame_damage_on, read_json
 from sparring.reporting.page.runs import WIN_RATE, Curve, RunRecord
 from sparring.reporting.page.settings import settings_list, warn_once
 from sparring.reporting.tables import percent, span
+from sparring.storage.mix_origins import TABLE
 
-TABLE, PAIRS = "tournament.json", "pairs"
+PAIRS = "pairs"
 _RATINGS_DRAWN = 40
 _METHOD = (
     "A score counts a draw as half a win. Ratings are Bradley-Terry strengths in Elo points. The "
@@ -31,22 +32,22 @@ def add_tournament(page: Page, folder: Path, name: str, title: str) -> None:
         _add_unfinished(page, folder, name)
         return
     document = read_json(folder / TABLE)
-    with sound(folder / TABLE):
+    with blame_damage_on(folder / TABLE):
         table = CrossPlay.from_json(document)
         names, order = crossplay.short_names(table), crossplay.ranking(table)
         order = [index for index in order if index in table.rated]
         page.findings += _findings(table, names, order)
-        troubles = [
+        warnings = [
             (f"{names[first]} against {names[second]}", str(text))
-            for (first, second), meeting in table.meetings.items()
-            for text in meeting.warnings
+            for (first, second), result in table.pairs.items()
+            for text in result.warnings
         ]
-        warn_once(page, troubles)
+        warn_once(page, warnings)
         page.warnings += [
-            f"{names[i]} is unrated: too many of its matches failed." for i in table.failing
+            f"{names[i]} is unrated: too many of its matches failed." for i in table.unrated
         ]
         (ratings, spans), drawn = table.ratings, order[:_RATINGS_DRAWN]
-        marks = [plots.Mark(names[i], Estimate(ratings[i], *spans[i])) for i in drawn]
+        marks = [plots.IntervalRow(names[i], Estimate(ratings[i], *spans[i])) for i in drawn]
         heading = "Ratings" if drawn == order else f"Ratings of the first {len(drawn)}"
         figures = [page.plot("crossplay", crossplay.heat_map(table), "Every pair's score", True)]
         if marks:
@@ -54,32 +55,31 @@ def add_tournament(page: Page, folder: Path, name: str, title: str) -> None:
             figures.append(page.plot("ratings", rated, "The ratings in the table below", True))
         file = page.file("ratings", ".csv", crossplay.ratings_csv(table))
         standings = Table(crossplay.STANDINGS, crossplay.standings(table, names), file, (1,))
-        asked = {
-            key: document[key]
-            for key in ("game", "game_version", "seed")
-            if document.get(key) is not None
-        }
-        asked["matches"] = next(iter(table.meetings.values())).matches
-        settings = settings_list(page, "tournament", asked | document.get("versions", {}))
+        keys = ("game", "game_version", "seed")
+        used = {key: document[key] for key in keys if document.get(key) is not None}
+        used["matches"] = next(iter(table.pairs.values())).matches
+        settings = settings_list(page, "tournament", used | document.get("versions", {}))
         page.section(
             title,
             Gallery(figures),
             standings,
             Text(_METHOD, "note"),
-            Fold("Every pair", [_pairs(page, table, names)]),
-            Fold("Settings and versions", [settings]),
+            Details("Every pair", [_pairs(page, table, names)]),
+            Details("Settings and versions", [settings]),
         )
 
 
 def add_league(page: Page, run: RunRecord, title: str) -> None:
     members = {"main-1": run.training.get(WIN_RATE), **run.members}
     lines = [
-        plots.Line(name, _alone(curve), look)
-        for look, (name, curve) in enumerate(members.items())
+        plots.Line(name, _without_interval(curve), style)
+        for style, (name, curve) in enumerate(members.items())
         if curve and len(curve.steps)
     ]
     heading, blocks = "Each member against its own opponents", list[Block]()
-    parts = (lines[start : start + plots.LINES] for start in range(0, len(lines), plots.LINES))
+    parts = (
+        lines[start : start + plots.MAX_CURVES] for start in range(0, len(lines), plots.MAX_CURVES)
+    )
     drawings = (plots.curves(heading, WIN_RATE, part, "Training win rate (%)") for part in parts)
     if figures := [page.plot("league members", png, heading, True) for png in drawings]:
         points = (
@@ -89,8 +89,8 @@ def add_league(page: Page, run: RunRecord, title: str) -> None:
         )
         page.csv("league members", ("member", "step", "win_rate"), points)
         blocks.append(Gallery(figures))
-    if run.met:
-        blocks.append(Fold("Whom each member trained against", [_lineups(page, run)]))
+    if run.matchups:
+        blocks.append(Details("Whom each member trained against", [_matchups(page, run)]))
     if (run.folder / TABLE).exists():
         add_tournament(page, run.folder, run.name, f"{title}: closing table")
     else:
@@ -100,10 +100,10 @@ def add_league(page: Page, run: RunRecord, title: str) -> None:
 
 
 def _add_unfinished(page: Page, folder: Path, name: str) -> None:
-    """The table is written after the last pair. Until then, there are the pairs played so far."""
+    """List the pairs played so far, as a tournament has no table until its last pair."""
     rows: list[list[Any]] = []
     for path in sorted((folder / PAIRS).glob("*.json")):
-        with sound(path):
+        with blame_damage_on(path):
             pair = read_json(path)
             players = map(str, pair["players"])
             figures = map(float, [pair["score"], *(pair["interval"] or [np.nan] * 2)])
@@ -121,7 +121,7 @@ def _add_unfinished(page: Page, folder: Path, name: str) -> None:
 
 def _findings(table: CrossPlay, names: list[str], order: list[int]) -> list[str]:
     (ratings, spans), weights, found = table.ratings, table.nash[0], []
-    for side in by(order, lambda index: table.entrants[index].seat).values():
+    for side in group_by(order, lambda index: table.entrants[index].seat).values():
         if len(side) < 2:
             continue
         first, second = side[:2]
@@ -147,38 +147,32 @@ def _pairs(page: Page, table: CrossPlay, names: list[str]) -> Table:
     rows = [
         [
             *(names[index] for index in pair),
-            *(f"{n:,}" for n in (meeting.wins, meeting.draws, meeting.losses, meeting.errors)),
-            percent(meeting.score),
-            span(meeting.interval),
+            *(f"{n:,}" for n in (result.wins, result.draws, result.losses, result.errors)),
+            percent(result.score),
+            span(result.interval),
         ]
-        for pair, meeting in table.meetings.items()
+        for pair, result in table.pairs.items()
     ]
     header = ("player", "opponent", "wins", "draws", "losses", "errors", "score", "95% interval")
-    return Table(
-        header, rows, page.file("crossplay", ".csv", crossplay.crossplay_csv(table)), (0, 1)
-    )
+    file = page.file("crossplay", ".csv", crossplay.crossplay_csv(table))
+    return Table(header, rows, file, (0, 1))
 
 
-def _lineups(page: Page, run: RunRecord) -> Table:
+def _matchups(page: Page, run: RunRecord) -> Table:
     totals = Counter[str]()
-    for (member, _), tally in run.met.items():
+    for (member, _), tally in run.matchups.items():
         totals[member] += tally.total()
+    ordered = sorted(run.matchups.items(), key=lambda entry: (entry[0][0], -entry[1].total()))
     rows: list[list[Any]] = [
-        [
-            member,
-            opponent,
-            matches,
-            matches / totals[member],
-            (t["wins"] + t["draws"] / 2) / matches,
-        ]
-        for (member, opponent), t in sorted(run.met.items(), key=lambda e: (e[0][0], -e[1].total()))
-        if (matches := t.total())
+        [member, opponent, n, n / totals[member], (t["wins"] + t["draws"] / 2) / n]
+        for (member, opponent), t in ordered
+        if (n := t.total())
     ]
     header = ("member", "opponent", "matches", "share", "score")
     cells = [[a, b, f"{n:,}", percent(share), percent(score)] for a, b, n, share, score in rows]
     return Table(header, cells, page.csv("league opponents", header, rows), (0, 1))
 
 
-def _alone(curve: Curve) -> Band:
+def _without_interval(curve: Curve) -> Band:
     unknown = np.full(len(curve.steps), np.nan)
     return Band(curve.steps, np.array([curve.values, unknown, unknown]), np.ones(len(unknown)))
