@@ -1,10 +1,13 @@
 """What every game must do. Each example in the registry is tried, and the variants here."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 import support
 
 import sparring
+from sparring.core.abilities import is_drawn
 from sparring.core.arena import Arena
 from sparring.core.game import DEFAULT_VIEW, OVER, TIME_LIMIT
 from sparring.core.results import Fixtures, Matches
@@ -143,3 +146,54 @@ def test_conformance(game):
             resumed = arena.play()
         assert len(resumed) == 4 - (0 if early is None else len(early)) > 0
         assert_same(resumed, results[resumed.numbers])
+
+
+def masks_at_a_time_limit(table, slots):
+    """Return every seat's mask as the table gives it once these matches have hit a time limit."""
+    status, waiting = table.status[slots], table.waiting[slots]
+    table.status[slots], table.waiting[slots] = TIME_LIMIT, False
+    masks = [table.legal(seat, DEFAULT_VIEW, slots) for seat in range(table.game.seats)]
+    table.status[slots], table.waiting[slots] = status, waiting
+    return masks
+
+
+def test_every_seat_has_a_mask_at_a_time_limit(game):
+    class Prober(RandomPlayer):
+        def act(self, turn):
+            masks = masks_at_a_time_limit(turn.table, turn.slots)
+            for seat, mask in enumerate(masks):
+                assert (mask.dtype, mask.shape) == (np.bool_, (len(turn), game.space(seat).choices))
+            np.testing.assert_array_equal(masks[turn.seat], turn.legal)
+            return super().act(turn)
+
+    with Arena(game, fixtures(game, Prober()), seed=7, slots=4, max_steps=30) as arena:
+        assert arena.play().errors.tolist() == [None] * len(MATCHES)
+
+
+@pytest.mark.parametrize(
+    "game",
+    ["openspiel:kuhn_poker", "openspiel:connect_four", "pokemon:gen9randombattle"],
+    indirect=True,
+)
+def test_a_seat_that_is_not_to_move_has_no_legal_action_at_a_time_limit(game):
+    idle_masks = []
+
+    class Prober(RandomPlayer):
+        def act(self, turn):
+            table, other = turn.table, 1 - turn.seat
+            if turn.seat == 0:  # It is asked first, so seat 1 still waits if it has a move.
+                idle = turn.slots[~table.waiting[turn.slots, other]]
+                idle_masks.extend(masks_at_a_time_limit(table, idle)[other])
+            return super().act(turn)
+
+    with Arena(game, fixtures(game, Prober()), seed=7, slots=4, max_steps=30) as arena:
+        assert not arena.play().failed.any()
+    assert idle_masks and not np.any(idle_masks)
+
+
+@pytest.mark.parametrize(
+    "game", [kind.example for kind in GAMES.values() if kind.drawn], indirect=True
+)
+def test_a_game_that_reports_draw_has_pictures(game):
+    with closing(game.open(1)) as table:
+        assert is_drawn(table)

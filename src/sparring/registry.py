@@ -45,6 +45,7 @@ class Kind:
     imports: str = ""  # The module that the extra brings.
     program: str = ""
     probed: bool = False  # Whether the module's `missing()` lists what else it lacks.
+    drawn: bool = False  # Whether a report plays a new match to draw, where a run kept none.
 
 
 _ROUNDS = "rounds=20"
@@ -57,6 +58,7 @@ GAMES = {
         "contact_hurts=player|enemy, player_weight=1, enemy_weight=1, win_reward=0, "
         "enemy_mode=scripted|controlled",
         "evoman:2",
+        drawn=True,
     ),
     "rps": Kind("matrix", "rps", "Rock, paper, scissors.", _ROUNDS, "rps"),
     "rps-w": Kind(
@@ -83,6 +85,7 @@ GAMES = {
         extra="microrts",
         imports="jpype",
         program="javac",
+        drawn=True,
     ),
     "starcraft": Kind(
         "starcraft",

@@ -42,6 +42,7 @@ class Scripted(RowPlayer):
 @pytest.mark.parametrize("options", ["", ",difficulty=easy,delay=64,build_order=SupplyDepot"])
 def test_it_conforms(programs, options):
     test_conformance.test_conformance(make_game(GAME + options))
+    test_conformance.test_every_seat_has_a_mask_at_a_time_limit(make_game(GAME + options))
 
     assert all(program.closed for program in programs)
 

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -28,12 +27,3 @@ class Film(ABC):
     @abstractmethod
     def picture(self, index: int, caption: Caption) -> np.ndarray:
         """Return a frame, uint8 [height, width, 3]. Those past the last show the result."""
-
-
-@runtime_checkable
-class Filmed(Protocol):
-    """A table whose matches move between decisions."""
-
-    def film(self, slot: int) -> Film:
-        """Return a film that grows as the next match in `slot` is played."""
-        ...

@@ -9,16 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparring.core.abilities import GameTree, NotExact, RepeatedMatrix, ability
 from sparring.core.game import Game
 from sparring.core.player import Player
-from sparring.evaluation.policies import NotExact, pure_members
+from sparring.evaluation.policies import pure_members
 from sparring.evaluation.repeated import matrix_values
 from sparring.evaluation.schedules import fitting_seats
 from sparring.evaluation.sequence_form import tree_values
-from sparring.games.matrix import MatrixGame
-from sparring.games.openspiel import OpenSpielGame
-
-__all__ = ["BestResponses", "NotExact", "best_responses", "exact_exploitability"]
 
 
 @dataclass(frozen=True)
@@ -46,24 +43,25 @@ def exact_exploitability(game: Game, player: Player) -> float:
 
 def best_responses(game: Game, player: Player) -> BestResponses:
     seats = fitting_seats(game, player, range(game.seats))
-    if isinstance(game, MatrixGame):
-        best, own = matrix_values(game, pure_members(player), seats)
+    if matrix := ability(game, RepeatedMatrix):
+        best, own = matrix_values(matrix, pure_members(player), seats)
         return BestResponses(best, own or known_value(game))
-    if not isinstance(game, OpenSpielGame):
-        raise NotExact(f"{game.name} is neither a matrix game nor one of OpenSpiel's")
+    if (listed := ability(game, GameTree)) is None:
+        raise NotExact(f"{game.name} is neither a matrix game nor one that lists its histories")
     if len(seats) < game.seats:
         raise NotExact(f"{player.name} plays one seat only")
-    return BestResponses(*(dict(enumerate(v)) for v in tree_values(game, pure_members(player))))
+    values = tree_values(listed, game.name, pure_members(player))
+    return BestResponses(*(dict(enumerate(by_seat)) for by_seat in values))
 
 
 def known_value(game: Game) -> dict[int, float]:
     """Return what each seat can secure in a constant-sum matrix game; for any other, nothing."""
-    if not isinstance(game, MatrixGame):
+    if (matrix := ability(game, RepeatedMatrix)) is None:
         return {}
     from sparring.evaluation.nash import nash_equilibrium
 
-    sums = game.payoffs.sum(axis=2)
-    if np.ptp(sums) > game.residue:
+    sums = matrix.payoffs.sum(axis=2)
+    if np.ptp(sums) > matrix.residue:
         return {}
-    value = nash_equilibrium(game.payoffs[..., 0]).value
-    return {0: game.rounds * value, 1: game.rounds * (float(sums.mean()) - value)}
+    value = nash_equilibrium(matrix.payoffs[..., 0]).value
+    return {0: matrix.rounds * value, 1: matrix.rounds * (float(sums.mean()) - value)}

@@ -2,19 +2,13 @@
 
 import numpy as np
 
-from sparring.core.game import DEFAULT_VIEW
+from sparring.core.abilities import NotExact
+from sparring.core.game import DEFAULT_VIEW, Table
 from sparring.core.player import Player, Turn
-from sparring.support.errors import Failure, InputError, SparringError, describe
+from sparring.support.errors import Failure, SparringError, describe
 
 Members = list[tuple[float, Player]]
-
-
-class NotExact(InputError):
-    """The exact exploitability is out of reach; a learned lower bound may not be."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(f"No exact exploitability: {reason}. Use the learned method.")
-        self.reason = reason
+_BATCH = 4096
 
 
 def pure_members(player: Player) -> Members:
@@ -34,7 +28,19 @@ def pure_members(player: Player) -> Members:
     ]
 
 
-def policy(player: Player, turn: Turn) -> np.ndarray:
+def policy(player: Player, table: Table, seat: int, keys: np.ndarray) -> np.ndarray:
+    """Return the player's probabilities of the legal actions in every slot, end to end."""
+    parts, space = [np.zeros(0)], table.game.space(seat)
+    for start in range(0, len(keys), _BATCH):
+        slots = np.arange(start, min(start + _BATCH, len(keys)))
+        legal, memory = table.legal(seat, DEFAULT_VIEW, slots), np.zeros((len(slots), 0), "f4")
+        own = keys[slots].astype(np.uint64)
+        turn = Turn(table, seat, DEFAULT_VIEW, space, slots, own, legal.copy(), memory)
+        parts.append(_probabilities(player, turn)[legal])
+    return np.concatenate(parts)
+
+
+def _probabilities(player: Player, turn: Turn) -> np.ndarray:
     """Return float64 [n, choices] probabilities that have been checked."""
     try:
         given = player.probabilities(turn)

@@ -8,18 +8,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.core.game import DEFAULT_VIEW
-from sparring.core.player import Player, Turn
-from sparring.evaluation.policies import Members, NotExact, policy
-from sparring.games.matrix.game import MatrixGame, MatrixTable
+from sparring.core.abilities import NotExact, RepeatedMatrix
+from sparring.core.player import Player
+from sparring.evaluation.policies import Members, policy
 
 MAX_WORK = 2 * 10**10  # Multiplications, which take some seconds.
 MAX_BRANCHES = 3_000_000  # Of a best response to a mix, times the mix's members.
-_BATCH = 4096
 
 
 def matrix_values(
-    game: MatrixGame, members: Members, seats: Sequence[int]
+    game: RepeatedMatrix, members: Members, seats: Sequence[int]
 ) -> tuple[dict[int, float], dict[int, float]]:
     """Return the expected return of a best response to the player in each of `seats`.
 
@@ -28,7 +26,7 @@ def matrix_values(
     """
     joint = game.payoffs[..., 0].size
     if game.rounds * (joint * len(members)) ** 2 > MAX_WORK:
-        raise NotExact(f"{game.name} has too many actions and rounds for this player")
+        raise NotExact("the game has too many actions and rounds for this player")
     weights = np.array([weight for weight, _ in members])
     shares = {seat: np.array([_ask(game, m, seat) for _, m in members]) for seat in seats}
     respond = _best if len(members) == 1 else _best_against_mix
@@ -37,38 +35,21 @@ def matrix_values(
     return best, dict(enumerate(own))
 
 
-class _Situations(MatrixTable):
-    """Shows observations only. Totals and round numbers are no part of a situation."""
-
-    def text(self, seat: int, slot: int) -> str:
-        raise NotExact("the player reads more of the match than its observation")
-
-    def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
-        raise NotExact("the player reads more of the match than its observation")
-
-
-def _ask(game: MatrixGame, player: Player, seat: int) -> np.ndarray:
+def _ask(game: RepeatedMatrix, player: Player, seat: int) -> np.ndarray:
     """Return the player's [situation, action] probabilities."""
-    last = np.array([(-1, -1), *np.ndindex(game.payoffs.shape[:2])])
-    table, parts = _Situations(game, len(last)), []
-    table.last[:], table.waiting[:] = last, True
-    for start in range(0, len(last), _BATCH):
-        slots = np.arange(start, min(start + _BATCH, len(last)))
-        legal, memory = table.legal(seat, DEFAULT_VIEW, slots), np.zeros((len(slots), 0), "f4")
-        keys = slots.astype(np.uint64)
-        turn = Turn(table, seat, DEFAULT_VIEW, game.space(seat), slots, keys, legal, memory)
-        parts.append(policy(player, turn))
-    return np.concatenate(parts)
+    table = game.situations()
+    count = len(table.status)
+    return policy(player, table, seat, np.arange(count)).reshape(count, -1)
 
 
-def _from_seat(game: MatrixGame, seat: int) -> tuple[np.ndarray, np.ndarray]:
+def _from_seat(game: RepeatedMatrix, seat: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the seat's payoffs and the situations that follow, both [own, other's action]."""
     payoffs = game.payoffs[..., seat]
     following = 1 + np.arange(payoffs.size).reshape(payoffs.shape)
     return (payoffs.T, following.T) if seat else (payoffs, following)
 
 
-def _best(game: MatrixGame, seat: int, weights: np.ndarray, shares: np.ndarray) -> float:
+def _best(game: RepeatedMatrix, seat: int, weights: np.ndarray, shares: np.ndarray) -> float:
     payoffs, following = _from_seat(game, seat)
     values = np.zeros(1 + payoffs.size)
     for _ in range(game.rounds):
@@ -77,7 +58,7 @@ def _best(game: MatrixGame, seat: int, weights: np.ndarray, shares: np.ndarray) 
 
 
 def _best_against_mix(
-    game: MatrixGame, seat: int, weights: np.ndarray, shares: np.ndarray
+    game: RepeatedMatrix, seat: int, weights: np.ndarray, shares: np.ndarray
 ) -> float:
     """List each round's (situation, belief) pairs, merging those that are alike; then go back."""
     payoffs, following = _from_seat(game, seat)
@@ -108,7 +89,7 @@ def _best_against_mix(
 
 
 def _own(
-    game: MatrixGame, weights: np.ndarray, rows: np.ndarray, columns: np.ndarray
+    game: RepeatedMatrix, weights: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> list[float]:
     """Return each seat's expected return when each draws a member of its own."""
     totals = np.zeros(2)

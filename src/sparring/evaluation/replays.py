@@ -1,5 +1,6 @@
 """Recording a match as a replay, and playing it back through the same loop."""
 
+import importlib
 import math
 import os
 from collections.abc import Sequence
@@ -10,12 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from sparring.core.abilities import FollowsOrders, KeepsOrders, NativeReplays, Rows, ability
 from sparring.core.game import Game, Table
 from sparring.core.player import Forfeit, Player, Turn
 from sparring.evaluation.rollout import Rollout, Spectator, play_one
 from sparring.evaluation.schedules import Pairing, Seat, pair_up
 from sparring.registry import GAMES, GameLike, PlayerLike, make_game
-from sparring.storage.replay import Replay, Rows, from_document, read_document
+from sparring.storage.inputs import module_of
+from sparring.storage.replay import Replay, from_document, read_document
 from sparring.support.errors import InputError
 from sparring.support.names import parse
 from sparring.support.trust import is_trusting
@@ -39,8 +42,8 @@ def record(
 def record_one(
     pairing: Pairing, *, seed: int, match: int, spectators: Sequence[Spectator] = ()
 ) -> tuple[Rollout, Replay]:
-    clerk = _Clerk()
-    played = play_one(pairing, seed=seed, match=match, spectators=[*spectators, clerk])
+    log = _ActionLog()
+    played = play_one(pairing, seed=seed, match=match, spectators=[*spectators, log])
     fixtures = pairing.fixtures(np.array([played.match]), played.seed)
     return played, Replay(
         game=played.game,
@@ -50,8 +53,8 @@ def record_one(
         seed=played.seed,
         match=played.match,
         deal=played.deal,
-        actions=[[] if clerk.by_orders else own for own in clerk.actions],
-        orders=clerk.orders,
+        actions=[own if log.orders is None else [] for own in log.actions],
+        orders=log.orders,
         outcomes=played.outcomes,
         returns=list(map(_finite, played.returns)),
         stats={name: _finite(value) for name, value in played.stats.items()},
@@ -61,14 +64,13 @@ def record_one(
 
 
 def open_replay(source: ReplayLike) -> Replay:
-    """Return the replay in a file of ours, or in one that microRTS's `record=` wrote."""
+    """Return the replay in a file of ours, or in one that a game's own `record=` wrote."""
     if isinstance(source, Replay):
         return source
     document = read_document(source)
-    if isinstance(document, dict) and document.get("kind") == "microrts-replay":
-        from sparring.games.microrts import playback, replays
-
-        return playback.as_replay(replays.read_replay(Path(source)), str(source))
+    kind = str(document.get("kind")) if isinstance(document, dict) else ""
+    if kind.endswith("-replay") and (native := _native(kind.removesuffix("-replay"))):
+        return native.read_native(Path(source))
     return from_document(document, str(source))
 
 
@@ -96,16 +98,16 @@ def play_back(
     return replace(played, game=replay.game, error=replay.error or played.error)
 
 
-class _Clerk(Spectator):
+class _ActionLog(Spectator):
     def open(self, table: Table) -> None:
         self.actions: list[Rows] = [[] for _ in range(table.game.seats)]
-        self.by_orders = type(table).__module__ == "sparring.games.microrts.table"
 
     def note(self, turn: Turn, actions: np.ndarray) -> None:
         self.actions[turn.seat].append(actions[0].tolist())
 
-    def close(self, table: Any) -> None:
-        self.orders: Rows | None = table.replay(0).orders.tolist() if self.by_orders else None
+    def close(self, table: Table) -> None:
+        engine = ability(table, KeepsOrders)
+        self.orders = engine.engine_orders(0) if engine else None
 
 
 class _Repeater(Player):
@@ -136,23 +138,29 @@ class _Repeater(Player):
         return [answer]
 
 
+def _native(kind: str) -> NativeReplays | None:
+    if kind not in GAMES:
+        return None
+    return ability(importlib.import_module(f"sparring.games.{GAMES[kind].module}"), NativeReplays)
+
+
 def _setting(replay: Replay, game: GameLike | None) -> tuple[Game, list[str]]:
     """Return the game to play a replay on, and each seat's view."""
-    if isinstance(game, Game) and replay.orders is None:
-        return make_game(game), replay.views
-    text = game.name if isinstance(game, Game) else replay.game if game is None else game
-    name = parse(text, GAMES).without("record")  # Playing back writes no further copy.
-    runs_code = name.kind == "py" or (name.kind == "gym" and ":" in name.variant)
-    if game is None and ((runs_code and not is_trusting()) or name.kind not in GAMES):
-        raise InputError(
-            f"{replay.source} is of the game {replay.game!r}, which is not part of sparring, and "
-            f"a replay imports no code unasked. Name the game with --game, or pass --trust."
-        )
-    if name.kind == "microrts" and replay.orders is not None:
-        from sparring.games.microrts import playback
-
-        return playback.following(name, replay.orders, replay.source), playback.VIEWS
-    return make_game(str(name)), replay.views
+    if not isinstance(game, Game):
+        name = parse(replay.game if game is None else game, GAMES)
+        if game is None and ((module_of(name) and not is_trusting()) or name.kind not in GAMES):
+            raise InputError(
+                f"{replay.source} is of the game {replay.game!r}, which is not part of sparring, "
+                f"and a replay imports no code unasked. Name the game with --game, or pass --trust."
+            )
+        if replay.orders is not None and (native := _native(name.kind)):
+            name = native.rules_only(name)
+        game = str(name.without("record"))  # Playing back writes no further copy.
+    made = make_game(game)
+    if replay.orders is not None and (engine := ability(made, FollowsOrders)):
+        following, views = engine.following(replay.orders, replay.source)
+        return make_game(following), views
+    return made, replay.views
 
 
 def _difference(replay: Replay, played: Rollout, players: Sequence[_Repeater]) -> str | None:

@@ -7,64 +7,45 @@ Sequence 0 is the empty one. An information set's sequences, one per legal actio
 
 import numpy as np
 
-from sparring.core.game import DEFAULT_VIEW, RUNNING
-from sparring.core.player import Player, Turn
-from sparring.evaluation.policies import Members, NotExact, policy
-from sparring.games.openspiel import OpenSpielGame
-from sparring.games.openspiel.tree import Tree
-from sparring.games.openspiel.tree_table import TreeTable
+from sparring.core.abilities import GameTree, NotExact
+from sparring.evaluation.policies import Members, policy
 from sparring.support.compiled import jit
 
 MAX_NODES = 2_000_000
-_BATCH = 4096
 
 
-def tree_values(game: OpenSpielGame, members: Members) -> tuple[list[float], list[float]]:
+def tree_values(game: GameTree, name: str, members: Members) -> tuple[list[float], list[float]]:
     """Return, by seat, a best response's expected return and the player's own."""
     tree = game.tree(MAX_NODES)
     if tree is None:
-        raise NotExact(f"{game.name} has too many histories to list (over {MAX_NODES:,})")
+        raise NotExact(f"{name} has too many histories to list (over {MAX_NODES:,})")
     if tree.knowledge is None:
-        raise NotExact(f"OpenSpiel does not say what the players of {game.name} know")
-    table, widths = TreeTable(game, _BATCH, tree), tree.legal.sum(axis=1)
+        raise NotExact(f"{name} does not say what its players know")
+    seats, widths = tree.returns.shape[1], tree.legal.sum(axis=1)
     ends = tree.count == 0
     luck = _reach(tree.parent, tree.chance)[ends]
 
     forms, plans = [], []
-    for seat in range(game.seats):
+    for seat in range(seats):
         sequences, sets = _sequences(
             tree.first, tree.count, tree.sights, tree.knowledge, widths, seat
         )
         forms.append((sequences[ends], sets))
         plan = np.zeros(1 + sets[:, 2].sum())
+        table = game.table_at(tree, sets[:, 3])
         for weight, member in members:
-            plan += weight * _plan(sets, _ask(member, table, tree, seat, sets[:, 3]))
+            plan += weight * _plan(sets, policy(member, table, seat, sets[:, 3]))
         plans.append(plan)
 
     best, own = [], []
     for seat, (sequences, sets) in enumerate(forms):
         weights = luck * tree.returns[ends, seat]
-        if game.seats == 2:
+        if seats == 2:
             weights *= plans[1 - seat][forms[1 - seat][0]]
         payoffs = np.bincount(sequences, weights, len(plans[seat]))
         own.append(float(payoffs @ plans[seat]))
         best.append(float(_best(sets, payoffs)))
     return best, own
-
-
-def _ask(player: Player, table: TreeTable, tree: Tree, seat: int, nodes: np.ndarray) -> np.ndarray:
-    """Return the player's probabilities of the legal actions at these nodes, end to end."""
-    parts, space = [np.zeros(0)], table.game.space(seat)
-    for start in range(0, len(nodes), _BATCH):
-        batch = nodes[start : start + _BATCH]
-        slots = np.arange(len(batch))
-        table.nodes[slots], table.status[slots] = batch, RUNNING
-        table.waiting[slots], table.returns[slots] = tree.sights[batch] >= 0, tree.returns[batch]
-        legal = table.legal(seat, DEFAULT_VIEW, slots)
-        keys, memory = batch.astype(np.uint64), np.zeros((len(batch), 0), np.float32)
-        turn = Turn(table, seat, DEFAULT_VIEW, space, slots, keys, legal.copy(), memory)
-        parts.append(policy(player, turn)[legal])
-    return np.concatenate(parts)
 
 
 @jit

@@ -8,19 +8,24 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
+from sparring.core.abilities import ability
 from sparring.registry import make_game
 from sparring.storage.outputs import Outputs
 from sparring.storage.run import Run
 from sparring.storage.study import StudyRun
 from sparring.support.errors import InputError
 
-if TYPE_CHECKING:
-    from sparring.games.evoman import EvoMan
-
 NAME = "FinalData"
 Row = list[Any]
+
+
+class _Fights(Protocol):
+    """What the layout needs of a game."""
+
+    only_enemy: str
+    options: Any  # With `start`, `player_weight` and `enemy_weight`.
 
 
 @dataclass(frozen=True)
@@ -33,11 +38,8 @@ class Entry:
     factors: Mapping[str, Any]
 
     @cached_property
-    def rules(self) -> "EvoMan":
-        from sparring.games.evoman import EvoMan
-
-        game = make_game(self.game)
-        if not isinstance(game, EvoMan) or len(game.enemies) > 1 or game.seats > 1:
+    def rules(self) -> _Fights:
+        if (game := ability(make_game(self.game), _Fights)) is None:
             raise InputError(
                 f"game is {self.game}, but {NAME} has a place only for EvoMan against one "
                 f"scripted enemy. `sparring report` gives any study's tables as CSV."
@@ -46,9 +48,7 @@ class Entry:
 
     @property
     def enemy(self) -> str:
-        from sparring.games.evoman.rules.state import ENEMIES
-
-        return ENEMIES[self.rules.enemies[0]].name
+        return self.rules.only_enemy
 
     @property
     def weights(self) -> tuple[float, float]:

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from sparring.core.film import ENDING, RATE, Caption, Film, Filmed
+from sparring.core.abilities import Filmed, ability, is_drawn
+from sparring.core.film import ENDING, RATE, Caption, Film
 from sparring.core.game import Table
 from sparring.core.player import Turn
 from sparring.evaluation.replays import ReplayLike, open_replay, play_back
@@ -67,15 +68,13 @@ class Camera(Spectator):
         self._av = require("av", "video")
 
     def open(self, table: Table) -> None:
-        if isinstance(table, Filmed):
-            self.film = table.film(0)
-        elif type(getattr(table, "inner", table)).picture is not Table.picture:
-            self.film = _Stills()
-        else:
+        if not is_drawn(table):
             raise InputError(
                 f"{table.game.name} has no picture, so it cannot be a video. "
                 f"Watch it as text: leave out --out, or end it in .txt or .html."
             )
+        filmed = ability(table, Filmed)
+        self.film = filmed.film(0) if filmed else _Stills()
 
     def note(self, turn: Turn, actions: np.ndarray) -> None:
         self.close(turn.table)

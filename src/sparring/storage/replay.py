@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from sparring.core.abilities import Rows
 from sparring.storage.tensors import FORMAT, check_format
 from sparring.support.errors import InputError
 from sparring.support.files import MAX_TEXT_BYTES, read_text, write_atomically
 
 KIND = "replay"
-Rows = list[list[int]]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from sparring.core.abilities import MadeFromFiles, ReplayPage, ability
 from sparring.core.game import DEFAULT_VIEW, Table
 from sparring.core.player import Turn
 from sparring.evaluation.replays import open_replay, play_back, record_one
@@ -97,36 +98,38 @@ def _show(
         refuse_inputs([path], inputs_of(inputs))
         if not is_replaceable(path):
             raise taken(path, "watch")
-    scribe, suffix = _Scribe(), path.suffix.lower() if path else ""
+    narrator, suffix = _Narrator(), path.suffix.lower() if path else ""
     camera = Camera(path, scale) if path and suffix in SUFFIXES else None
     if scale != 1 and not camera:
         raise InputError("--scale is for videos; give --out a file ending in .mp4 or .gif.")
-    played, replay = play([camera, scribe] if camera else [scribe])
-    showdown = scribe.transcript if played.game.lower().startswith("pokemon") else None
-    account = [scribe.transcript.rstrip()] if scribe.transcript else scribe.entries
-    text = showdown or "\n\n".join([title(played), *account, verdict(played)]) + "\n"
+    played, replay = play([camera, narrator] if camera else [narrator])
+    transcript, page = narrator.transcript, ability(narrator.game, ReplayPage)
+    account = [transcript.rstrip()] if transcript else narrator.entries
+    text = "\n\n".join([title(played), *account, verdict(played)]) + "\n"
+    if page and transcript:  # It stays bare, as the game's own viewer reads it.
+        text = transcript
     if path is None:
         return Watched(played, text, [])
+    if made := ability(narrator.game, MadeFromFiles):
+        refuse_inputs([path], {Path(file).resolve() for file in made.source_files()})
     files = [path]
     if camera:
         camera.write(played)
     elif suffix == _REPLAY:
         replay.save(path)
     else:
-        files = _write_text(path, text, title(played), bool(showdown))
+        files = _write_text(path, text, title(played), page)
     for file in files:
         note_written(file)
     return Watched(played, text, files)
 
 
-def _write_text(path: Path, text: str, heading: str, showdown: bool) -> list[Path]:
+def _write_text(path: Path, text: str, heading: str, page: ReplayPage | None) -> list[Path]:
     files: dict[Path, str] = {}
     if path.suffix.lower() not in _PAGE:
         files[path] = text
-    elif showdown:
-        from sparring.games.pokemon.replay_page import replay_page
-
-        files[path] = replay_page(text, heading)
+    elif page:
+        files[path] = page.replay_page(text, heading)
         if is_replaceable(log := path.with_suffix(".log")):
             files[log] = text
     else:
@@ -167,10 +170,11 @@ def _checked(path: Path) -> Path:
     return path
 
 
-class _Scribe(Spectator):
+class _Narrator(Spectator):
     """Writes down what each seat knew, in the game's own words, and what it chose."""
 
-    def __init__(self) -> None:
+    def open(self, table: Table) -> None:
+        self.game = table.game
         self.entries: list[str] = []
         self.transcript: str | None = None
 

@@ -40,6 +40,8 @@ class EvoMan(Game):
         self.seats = 2 if options.enemy_mode == "controlled" else 1
         variant = "all" if enemies == tuple(ENEMIES) else "+".join(map(str, enemies))
         self.name = str(Name("evoman", variant, options.changed()))
+        # The enemy's name, if every fight is against the same scripted one.
+        self.only_enemy = ENEMIES[enemies[0]].name if len(enemies) == self.seats == 1 else None
 
     def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
         if view not in self.views:

@@ -1,17 +1,21 @@
 """A payoff table as a game of several rounds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
+from sparring.core import seeds
+from sparring.core.abilities import NotExact
 from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, Deals, Game, Space, Table
 from sparring.core.player import Player, Turn
 from sparring.games.matrix.payoffs import read_payoffs
 from sparring.games.matrix.tables import Payoffs
 from sparring.support.compiled import jit
 from sparring.support.errors import InputError
+from sparring.support.mirror import locate
 from sparring.support.names import Name
 
 _HANDS = ("rock", "paper", "scissors")
@@ -24,10 +28,11 @@ _MAX_JOINT_STATS = 400  # A larger table reports each seat's own frequencies ins
 
 def make(name: Name) -> "MatrixGame":
     name.allow("rounds")
+    files = []
     if name.kind == "matrix":
         if not name.variant:
             raise InputError("A matrix game needs its payoff table: write matrix:FILE.csv.")
-        payoffs = read_payoffs(name.variant)
+        payoffs, files = read_payoffs(name.variant), [locate(name.variant).absolute()]
     elif name.variant:
         raise InputError(f"{name.kind} has no variants. Write {name.kind} or {name.kind},rounds=N.")
     else:
@@ -35,7 +40,7 @@ def make(name: Name) -> "MatrixGame":
         row = np.column_stack([_RPS, -np.ones(3)]) if rigged else _RPS
         columns = (*_HANDS, "winner") if rigged else _HANDS
         payoffs = Payoffs(np.stack([row, 0 - row], axis=2), (_HANDS, columns))
-    return MatrixGame(str(name), payoffs, name.integer("rounds", 20, 1, 100_000))
+    return MatrixGame(str(name), payoffs, name.integer("rounds", 20, 1, 100_000), files)
 
 
 class MatrixGame(Game):
@@ -55,8 +60,10 @@ class MatrixGame(Game):
         }
     )
 
-    def __init__(self, name: str, payoffs: Payoffs, rounds: int) -> None:
-        self.name, self.rounds = name, rounds
+    def __init__(
+        self, name: str, payoffs: Payoffs, rounds: int, files: Sequence[Path] = ()
+    ) -> None:
+        self.name, self.rounds, self._files = name, rounds, files
         self.payoffs, self.actions = payoffs.values, payoffs.actions
         rows, columns = self.actions
         self.winnable = not np.array_equal(self.payoffs[..., 0], self.payoffs[..., 1])
@@ -113,6 +120,18 @@ class MatrixGame(Game):
             }
         return own
 
+    def source_files(self) -> Sequence[Path]:
+        return self._files
+
+    def situations(self) -> Table:
+        last = np.array([(-1, -1), *np.ndindex(self.payoffs.shape[:2])])
+        table = _Situations(self, len(last))
+        table.last[:], table.waiting[:] = last, True
+        return table
+
+    def forward_model(self) -> "MatrixModel":
+        return MatrixModel(self)
+
 
 class MatrixTable(Table):
     game: MatrixGame
@@ -165,6 +184,34 @@ class MatrixTable(Table):
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         for name, values in state.items():
             getattr(self, name)[...] = values
+
+
+class _Situations(MatrixTable):
+    """Shows observations only. Totals and round numbers are no part of a situation."""
+
+    def text(self, seat: int, slot: int) -> str:
+        raise NotExact("the player reads more of the match than its observation")
+
+    def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
+        raise NotExact("the player reads more of the match than its observation")
+
+
+class MatrixModel:
+    """The forward model. A seat's facts are all that it knows and all that later rounds need."""
+
+    def __init__(self, game: MatrixGame) -> None:
+        self.game = game
+
+    def knowledge(self, table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
+        return table.facts(seat, slots)
+
+    def imagine(self, seat: int, knowledge: np.ndarray, keys: np.ndarray) -> Table:
+        table, other = self.game.open(len(knowledge)), 1 - seat
+        table.status[:], table.waiting[:, seat], table.round[:] = RUNNING, True, knowledge[:, 0]
+        table.returns[:, [seat, other]] = knowledge[:, 1:3]
+        table.last[:, [seat, other]] = knowledge[:, 3:5]
+        table.chosen[:, other] = seeds.uniforms(keys, 0) * len(self.game.actions[other])
+        return table
 
 
 def _last_throws(turn: Turn, row: int) -> list[int]:

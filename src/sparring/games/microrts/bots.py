@@ -34,6 +34,7 @@ ENGINE_BOTS = {
     "guided-rojo": ("ai.competition.GRojoA3N.GuidedRojoA3N", f"From the competition.{_SEARCH}"),
 }
 WINNER, LOSER = "winner", "loser"
+FOLLOWERS = [LOSER, LOSER]  # The views in which the table gives both seats' recorded orders.
 BOTS = {
     **{name: about for name, (_, about) in ENGINE_BOTS.items()},
     WINNER: "With replays=: repeats a replay's winner through an agent's actions, as a teacher.",

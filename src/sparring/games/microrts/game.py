@@ -6,15 +6,19 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
+from sparring.core.abilities import Rows
 from sparring.core.game import DEFAULT_VIEW, Game, Space
 from sparring.core.player import Player
 from sparring.games import strategy
 from sparring.games.microrts import bots, engine
-from sparring.games.microrts.layout import SPACE, VOCABULARY
-from sparring.games.microrts.replays import Replay, read_replays
+from sparring.games.microrts.layout import KINDS, SPACE, VOCABULARY
+from sparring.games.microrts.replays import ORDER, Replay, read_replays
 from sparring.games.microrts.table import FACTS, STATS, MicroRTSTable
 from sparring.support.errors import InputError, require, unknown
-from sparring.support.names import Name
+from sparring.support.mirror import locate
+from sparring.support.names import Name, parse
 
 TICKS = {"8x8": 3000, "16x16": 4000}  # The competition's time limits.
 _OPTIONS = ("fog", "ticks", "noise", "record", "replays", "build_order", "blank", "follow", "score")
@@ -94,6 +98,20 @@ class MicroRTSGame(Game):
             return bots.Winner()
         return bots.Loser(word) if word == bots.LOSER else bots.EngineBot(word)
 
+    def following(self, orders: Rows, source: str) -> tuple[Game, list[str]]:
+        """Orders repeat even the bots that search by the clock, which no seed does."""
+        side = int(self.map.partition("x")[0])
+        most = (self.ticks, 2, side, side, len(KINDS), side, side)
+        if any(len(row) != ORDER for row in orders) or (
+            orders and np.any(np.array(orders) >= most)
+        ):
+            raise InputError(f"{source} has an order that {self.name} lacks. Record it again.")
+        script, nothing = np.array(orders, np.int32).reshape(-1, ORDER), strategy.Strategy.of([])
+        match = Replay(self.map, tuple(bots.FOLLOWERS), None, self.ticks, (nothing,) * 2, script)
+        game = MicroRTSGame(rules_only(parse(self.name)))
+        game.wins = [[match], [match]]
+        return game, bots.FOLLOWERS
+
     def worst_return(self, seat: int) -> float:
         return -1.0
 
@@ -111,10 +129,15 @@ def _strategy(text: str) -> strategy.Strategy:
 
 
 def _folder(text: str) -> Path:
-    path = Path(text).expanduser().absolute()
+    path = locate(text).absolute()
     if not text or any(part.is_file() for part in (path, *path.parents)):
         raise InputError(f"record is {text!r}, which cannot be a folder; name one that can.")
     return path
+
+
+def rules_only(name: Name) -> Name:
+    """The other options change only what players choose or learn, and may name lost folders."""
+    return name.without(*(key for key in name.options if key not in ("fog", "ticks")))
 
 
 def make(name: Name) -> MicroRTSGame:

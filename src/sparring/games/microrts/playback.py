@@ -1,38 +1,16 @@
-"""Playing a match again from its orders, which repeats even the bots that search by the clock."""
+"""The files that `record=FOLDER` writes, as replays that `sparring watch` can play."""
 
-import numpy as np
+from pathlib import Path
 
 from sparring.games.microrts import replays
-from sparring.games.microrts.bots import LOSER
+from sparring.games.microrts.bots import FOLLOWERS
 from sparring.games.microrts.game import TICKS, MicroRTSGame
-from sparring.games.microrts.layout import KINDS
-from sparring.games.strategy import Strategy
-from sparring.storage.replay import Replay, Rows
-from sparring.support.errors import InputError
+from sparring.storage.replay import Replay
 from sparring.support.names import Name
 
-VIEWS = [LOSER, LOSER]  # The view in which the table gives a seat's recorded orders.
-_RULES = ("fog", "ticks")  # The other options only change what players choose or learn.
 
-
-def following(name: Name, orders: Rows, source: str) -> MicroRTSGame:
-    """Return the game `name`, in which seats that take `VIEWS` give these orders."""
-    options = {key: value for key, value in name.options.items() if key in _RULES}
-    game = MicroRTSGame(Name(name.kind, name.variant, options))
-    side = int(game.map.partition("x")[0])
-    most = (game.ticks, 2, side, side, len(KINDS), side, side)
-    if any(len(row) != replays.ORDER for row in orders) or (
-        orders and np.any(np.array(orders) >= most)
-    ):
-        raise InputError(f"{source} has an order that {game.name} lacks. Record it again.")
-    script = np.array(orders, np.int32).reshape(-1, replays.ORDER)
-    match = replays.Replay(game.map, tuple(VIEWS), None, game.ticks, (Strategy.of([]),) * 2, script)
-    game.wins = [[match], [match]]
-    return game
-
-
-def as_replay(match: replays.Replay, source: str) -> Replay:
-    """Return what `record=FOLDER` wrote in the form that every game's replays have."""
+def read_native(path: Path) -> Replay:
+    match = replays.read_replay(path)
     drawn = match.winner is None
     outcomes = [0 if drawn else 1 if seat == match.winner else -1 for seat in (0, 1)]
     usual = match.ticks == TICKS.get(match.map) or (
@@ -45,7 +23,7 @@ def as_replay(match: replays.Replay, source: str) -> Replay:
             name if name == "agent" else f"bot:{name}"
             for name in (*match.players, "agent", "agent")[:2]
         ],
-        views=VIEWS,
+        views=FOLLOWERS,
         seed=0,
         match=0,
         deal=0,
@@ -55,5 +33,5 @@ def as_replay(match: replays.Replay, source: str) -> Replay:
         returns=list(outcomes),
         stats={"ticks": match.ticks},
         time_limit=drawn,
-        source=source,
+        source=str(path),
     )

@@ -84,11 +84,11 @@ class MicroRTSTable(Table):
             self._batch.start(slot, int(key) >> 1, *(_PLAYERS[view] for view in views), script)
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
-        if len(unasked := slots[~self.waiting[slots, seat]]):
-            self._batch.look(seat, self._request(unasked))
+        self._look(seat, slots)
         return np.hstack([self._seen[slots, seat], self._followers[seat].features[slots]])
 
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
+        self._look(seat, slots)
         return self._legal[slots, seat]
 
     def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
@@ -150,6 +150,9 @@ class MicroRTSTable(Table):
     def transcript(self, slot: int) -> str:
         return self.replay(slot).account()
 
+    def engine_orders(self, slot: int) -> list[list[int]]:
+        return self.replay(slot).orders.tolist()
+
     def replay(self, slot: int) -> Replay:
         """Return the match so far."""
         winners = np.flatnonzero(self.outcomes[slot] > 0).tolist()
@@ -164,6 +167,11 @@ class MicroRTSTable(Table):
 
     def close(self) -> None:
         self._batch = None
+
+    def _look(self, seat: int, slots: np.ndarray) -> None:
+        """Have the engine write what it otherwise writes only for a seat that it asks."""
+        if len(unasked := slots[~self.waiting[slots, seat]]):
+            self._batch.look(seat, self._request(unasked))
 
     def _request(self, rows: np.ndarray) -> int:
         self._requests[: rows.size] = rows.ravel()

@@ -54,6 +54,13 @@ class Engine:
         parameters = self.game.get_parameters() | {"rng_seed": seed % (2**31 - 1)}
         return self.pyspiel.load_game(self.type.short_name, parameters).new_initial_state()
 
+    def first_decision(self) -> State:
+        """Return the state in which a seat first moves, after chance's first outcome each time."""
+        state = self.begin()
+        while state.is_chance_node():
+            state.apply_action(state.chance_outcomes()[0][0])
+        return state
+
     def observe(self, states: Sequence[State], seat: int) -> np.ndarray:
         out = np.full((len(states), self.size), seat, np.float32)
         own, look, tensor = out[:, : self._own_size], self._observer.set_from, self._tensor
@@ -112,6 +119,10 @@ class Engine:
             done += len(moves)
         yield state, []
 
+    def state_after(self, history: Sequence[int], seed: int = 0) -> State:
+        *_, (state, _) = self.replay(history, seed)
+        return state
+
     def _tensor(self) -> np.ndarray:
         if not self._python_observer:
             return self._observer.tensor
@@ -140,9 +151,7 @@ class Engine:
             )
 
     def _highest_first_action(self) -> int:
-        state = self.begin()
-        while state.is_chance_node():
-            state.apply_action(state.chance_outcomes()[0][0])
+        state = self.first_decision()
         return max(state.legal_actions(max(state.current_player(), 0)), default=0)
 
     def _choose_tensor(self) -> tuple[Any, tuple[int, ...]]:
@@ -150,7 +159,7 @@ class Engine:
         observation = importlib.import_module("open_spiel.python.observation")
         recalls = self.type.provides_information_state_tensor
         observes = self.type.provides_observation_tensor
-        with contextlib.suppress(RuntimeError), _quiet():
+        with contextlib.suppress(RuntimeError), quiet():
             if recalls and (self.hidden or not observes):
                 observer = observation.make_observation(self.game, observation.INFO_STATE_OBS_TYPE)
                 shape = self.game.information_state_tensor_shape()
@@ -183,7 +192,7 @@ def _spelled(pyspiel: Any, text: str) -> str:
 
 def _load(pyspiel: Any, text: str) -> Any:
     try:
-        with _quiet():
+        with quiet():
             game = pyspiel.load_game(text)
             game.new_initial_state()
     except Exception as error:  # Its Python games raise anything.
@@ -195,7 +204,7 @@ def _load(pyspiel: Any, text: str) -> Any:
 
 
 @contextlib.contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Silence standard error, where OpenSpiel's C++ repeats each exception that it raises."""
     sys.stderr.flush()
     kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)

@@ -4,12 +4,16 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from sparring.core.game import DEFAULT_VIEW, Game, Space, Table
+import numpy as np
+
+from sparring.core.game import DEFAULT_VIEW, RUNNING, Game, Space, Table
 from sparring.core.player import Player
+from sparring.core.tree import Tree
 from sparring.games.openspiel import bots
 from sparring.games.openspiel.engine import Engine
+from sparring.games.openspiel.model import OpenSpielModel
 from sparring.games.openspiel.table import StateTable
-from sparring.games.openspiel.tree import Tree, enumerate_tree
+from sparring.games.openspiel.tree import enumerate_tree
 from sparring.games.openspiel.tree_table import TreeTable
 from sparring.support.errors import InputError
 from sparring.support.names import Name
@@ -65,8 +69,16 @@ class OpenSpielGame(Game):
         return {**cards, "learning_rate": 0.003, "self": own, "league": league}
 
     def tree(self, limit: int) -> Tree | None:
-        """Return every history of the game, or None if there are more than `limit`."""
         return enumerate_tree(self.engine, limit)
+
+    def table_at(self, tree: Tree, nodes: np.ndarray) -> Table:
+        table = TreeTable(self, len(nodes), tree)
+        table.nodes[:], table.status[:] = nodes, RUNNING
+        table.waiting[:], table.returns[:] = tree.sights[nodes] >= 0, tree.returns[nodes]
+        return table
+
+    def forward_model(self) -> OpenSpielModel:
+        return OpenSpielModel(self)
 
 
 def make(name: Name) -> Game:

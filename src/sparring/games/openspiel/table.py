@@ -71,6 +71,22 @@ class StateTable(OpenSpielTable):
         super().__init__(game, slots)
         self._states: list[State] = [None] * slots
 
+    @classmethod
+    def imagined(
+        cls, game: "OpenSpielGame", states: list[State], seat: int, keys: np.ndarray
+    ) -> "StateTable":
+        """Return a table that goes on from these states, in which only `seat` has yet to move."""
+        table = cls(game, len(states))
+        table._states, table.status[:], table.seeds[:] = states, RUNNING, keys
+        table._play(np.arange(len(states)), [None] * len(states))
+        table.draws[:] = 1  # Draw 0 is the other seat's move.
+        for slot, other in np.argwhere(table.waiting).tolist():
+            if other != seat:
+                legal = states[slot].legal_actions(other)
+                table.moves[slot, other] = legal[int(uniform(table.seeds[slot], 0) * len(legal))]
+                table.waiting[slot, other] = False
+        return table
+
     def state(self, slot: int) -> State:
         return self._states[slot]
 
@@ -108,9 +124,7 @@ class StateTable(OpenSpielTable):
         super().restore(state)
         ends = np.cumsum(state["lengths"])[:-1]
         for slot, history in enumerate(np.split(state["histories"], ends)):
-            *_, (self._states[slot], _) = self.engine.replay(
-                history.tolist(), int(self.seeds[slot])
-            )
+            self._states[slot] = self.engine.state_after(history.tolist(), int(self.seeds[slot]))
 
     def _play(self, slots: np.ndarray, moves: list[list[int]] | list[None]) -> None:
         """Make each slot's moves, if it has any, and then chance's."""

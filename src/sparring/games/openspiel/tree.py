@@ -1,54 +1,30 @@
-"""Every history of a small game, as arrays: for playing it fast and for exact best responses."""
+"""Listing every history of a small game, to play it fast and for exact best responses."""
 
 import contextlib
 import itertools
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from sparring.core.tree import Tree
 from sparring.games.openspiel.engine import CHANCE, NO_MOVE, SIMULTANEOUS, TERMINAL, Engine, State
 
 _PROBES = 32
 _MAX_BYTES = 2**28  # Of the distinct observations and masks.
-_trees: dict[str, "Tree"] = {}
+_trees: dict[str, Tree] = {}
 
 
-@dataclass(frozen=True)
-class Tree:
-    """Node 0 is the root. A node's children lie side by side, after it.
-
-    Chance's children are in OpenSpiel's order. A decision's are in the order of the legal
-    actions, with seat 1's changing fastest where both seats move.
-    """
-
-    first: np.ndarray  # int64 [nodes]: the first child.
-    count: np.ndarray  # int64 [nodes]: how many children; 0 where the match is over.
-    parent: np.ndarray  # int64 [nodes]
-    chance: np.ndarray  # float64 [nodes]: the probability of this child of chance, or else 1.
-    returns: np.ndarray  # float64 [nodes, seats]: the rewards so far.
-    outcomes: np.ndarray  # int8 [nodes, seats], where the match is over.
-    sights: np.ndarray  # int64 [nodes, seats]: a row of the next two, or -1 if not to move.
-    observations: np.ndarray  # float32 [sights, size]
-    legal: np.ndarray  # bool [sights, actions]
-    # int64 [nodes, seats]: equal where a seat that is to move has been told the same.
-    # None if the game hides something and does not say what.
-    knowledge: np.ndarray | None
-
-    def __len__(self) -> int:
-        return len(self.first)
-
-    def state(self, engine: Engine, node: int) -> State:
-        """Return OpenSpiel's state at a node."""
-        path = []
-        while node:
-            path.append(node - self.first[self.parent[node]])
-            node = self.parent[node]
-        state = engine.begin()
-        for branch in reversed(path):
-            state = _child(state, _branches(state, engine.seats)[branch])
-        return state
+def state_at(engine: Engine, tree: Tree, node: int) -> State:
+    """Return OpenSpiel's state at a node."""
+    path = []
+    while node:
+        path.append(node - tree.first[tree.parent[node]])
+        node = tree.parent[node]
+    state = engine.begin()
+    for branch in reversed(path):
+        state = _child(state, _branches(state, engine.seats)[branch])
+    return state
 
 
 def enumerate_tree(engine: Engine, limit: int) -> Tree | None:

@@ -7,9 +7,10 @@ import numpy as np
 
 from sparring.core.game import OVER, RUNNING, Deals
 from sparring.core.seeds import uniform
+from sparring.core.tree import Tree
 from sparring.games.openspiel.engine import State
 from sparring.games.openspiel.table import OpenSpielTable
-from sparring.games.openspiel.tree import Tree
+from sparring.games.openspiel.tree import state_at
 from sparring.support.compiled import jit
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class TreeTable(OpenSpielTable):
         self._idle_views: dict[tuple[int, int], np.ndarray] = {}
 
     def state(self, slot: int) -> State:
-        return self.tree.state(self.engine, int(self.nodes[slot]))
+        return state_at(self.engine, self.tree, int(self.nodes[slot]))
 
     def start(self, deals: Deals) -> None:
         self.seeds[deals.slots], self.draws[deals.slots] = deals.seeds, 0
@@ -70,9 +71,13 @@ class TreeTable(OpenSpielTable):
 def _rows(
     values: np.ndarray, sights: np.ndarray, nodes: np.ndarray, slots: np.ndarray, seat: int
 ) -> np.ndarray:
+    """Return each slot's row of `values`, or zeros where the seat is not to move."""
     out = np.empty((len(slots), values.shape[1]), values.dtype)
     for row in range(len(slots)):
         sight = sights[nodes[slots[row]], seat]
+        if sight < 0:
+            out[row] = 0
+            continue
         for column in range(values.shape[1]):
             out[row, column] = values[sight, column]
     return out

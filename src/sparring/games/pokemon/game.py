@@ -14,6 +14,7 @@ from sparring.core.player import Player
 from sparring.games.pokemon.battle.viewpoint import ACTIONS, MOVES, TEAM
 from sparring.games.pokemon.facts import FACTS
 from sparring.games.pokemon.features.records import BLOCKS, VERSION
+from sparring.games.pokemon.replay_page import replay_page
 from sparring.games.pokemon.showdown import dex, engine
 from sparring.games.pokemon.showdown.formats import find_format, read_team, shipped_team
 from sparring.games.pokemon.table import MOST_TURNS, PokemonTable
@@ -112,6 +113,9 @@ class PokemonGame(Game):
         # poke-env warns of each line that it does not know, which no user can act on.
         options = {"log_level": logging.ERROR}
         return hosting.HostedPlayer(f"bot:{word}", kind, self.format.id, options)
+
+    def replay_page(self, transcript: str, title: str) -> str:
+        return replay_page(transcript, title)
 
     def worst_return(self, seat: int) -> float:
         return -1.0

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MOST_TURNS = 1000  # Showdown's own limit.
 _OUTCOMES = {"p1": (1, -1), "p2": (-1, 1), "tie": (0, 0)}
 _OUT_OF_TURNS = f"\n|message|It is turn {MOST_TURNS}."
+_NO_CHOICE = [False] * ACTIONS
 _REFUSED = "|error|[Invalid choice] "
 
 
@@ -28,6 +29,7 @@ class _Battle:
     viewpoints: tuple[Viewpoint, Viewpoint]
     start: dict[str, Any] | None  # These two are yet to be sent.
     choices: list[tuple[int, str]] = field(default_factory=list)
+    asked: tuple[bool, bool] = (False, False)  # Whether the last report asked each seat to choose.
 
 
 class PokemonTable(Table):
@@ -64,7 +66,8 @@ class PokemonTable(Table):
         return np.vstack([encoder_for(each.dex).observe([each]) for each in viewpoints])
 
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
-        masks = [viewpoint.legal() for viewpoint in self._viewpoints(seat, slots)]
+        battles = map(self._battles.__getitem__, slots.tolist())
+        masks = [b.viewpoints[seat].legal() if b.asked[seat] else _NO_CHOICE for b in battles]
         return np.array(masks, np.bool_).reshape(-1, ACTIONS)
 
     def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
@@ -125,8 +128,9 @@ class PokemonTable(Table):
         if self.status[slot] != RUNNING or self._battles[slot].start:
             return  # The arena cut that battle short while it was away.
         # A choice that a hidden trap or Imprison rules out comes back with a new request.
-        viewpoints = self._battles[slot].viewpoints
-        asked = viewpoints[0].hear(told[0]), viewpoints[1].hear(told[1])
+        battle = self._battles[slot]
+        first, second = battle.viewpoints
+        battle.asked = asked = first.hear(told[0]), second.hear(told[1])
         turn = self.stats[slot, 0]
         if (at := told[0].find("\n|turn|")) >= 0:
             turn = int(told[0][at + 7 : told[0].index("\n", at + 1)])

@@ -63,7 +63,10 @@ class StarCraftTable(Table):
         return seen
 
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
-        return np.stack([own.controls.legal(own.frame) for *_, own in self._seats(seat, slots)])
+        legal = np.zeros((len(slots), self.game.space(seat).choices), np.bool_)
+        for row, _, own in self._seats(seat, slots):
+            legal[row] = own.controls.legal(own.frame)
+        return legal
 
     def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
         for slot, action in zip(slots.tolist(), actions.tolist(), strict=True):

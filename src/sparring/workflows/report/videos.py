@@ -30,7 +30,7 @@ _PER_GROUP = 3
 _SCALE = 0.75
 # A run without replays gets a new match, if playing it runs none of the folder's code and
 # calls no server.
-_DRAWN_GAMES, _OWN_PLAYERS = ("evoman", "microrts"), ("random", "bot", "zoo")
+_OWN_PLAYERS = ("random", "bot", "zoo")
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +91,8 @@ def _clips(group: Group, metric: str) -> list[_Clip]:
     if run.status != FINISHED or not (task := run.task):
         return []
     own = task.opponent is None or _kind(task.opponent) in _OWN_PLAYERS
-    return [_Clip(group, run, run.step, None)] if own and _kind(task.game) in _DRAWN_GAMES else []
+    kind = GAMES.get(_kind(task.game))
+    return [_Clip(group, run, run.step, None)] if own and kind and kind.drawn else []
 
 
 def _kind(name: str) -> str:

@@ -97,8 +97,6 @@ public final class Batch {
     private boolean ask(int slot, int seat) {
         if (!matches[slot].findIdle(seat)) return false;
         show(slot, seat);
-        legal.position((2 * slot + seat) * CHOICES);
-        legal.put(view.legal);
         matches[slot].choices[seat] = view.legal.clone();
         matches[slot].listed[seat] = view.listed();
         return true;
@@ -107,9 +105,11 @@ public final class Batch {
     private void show(int slot, int seat) {
         observations.position((2 * slot + seat) * SIZE);
         observations.put(view.encode(matches[slot], seat));
+        legal.position((2 * slot + seat) * CHOICES);
+        legal.put(view.legal);
     }
 
-    /** Writes the observations of a seat that is not being asked. */
+    /** Writes the observations and legal masks of a seat that is not being asked. */
     public void look(int seat, int count) {
         for (int row = 0; row < count; row++) show(requests.get(row), seat);
     }

@@ -96,7 +96,10 @@ final class View {
         Arrays.fill(out, 0);
         Unit unit = match.asked[seat];
         for (Unit any : match.board.getUnits()) if (unit == null && any.getPlayer() == seat) unit = any;
-        if (unit == null) return out;
+        if (unit == null) {
+            Arrays.fill(legal, (byte) 0);
+            return out;
+        }
         focus(match, unit);
         scene.findWays(me);
         Arrays.fill(nearest, null);

@@ -1,0 +1,147 @@
+"""What a game or its table may offer beyond playing matches, and the one way to ask for it.
+
+Nothing inherits from these protocols. Whatever has the members has the ability, so a user's own
+game gets a feature just as a built-in one does.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, Protocol, TypeVar, cast
+
+import numpy as np
+
+from sparring.core.film import Film
+from sparring.core.game import Game, Table
+from sparring.core.tree import Tree
+from sparring.support.errors import InputError
+from sparring.support.names import Name
+
+T = TypeVar("T")
+Rows = list[list[int]]
+
+
+def ability(owner: object, kind: Callable[..., T]) -> T | None:
+    """Return `owner` as the protocol `kind`, or None if it lacks one of the members.
+
+    The methods of a user's own game or table are called through its guard, like all its others.
+    """
+    methods = [name for name in vars(kind) if not name.startswith("_")]
+    members = [*methods, *inspect.get_annotations(kind)]
+    found = {name: getattr(owner, name, None) for name in members}
+    if any(x is None for x in found.values()) or not all(callable(found[x]) for x in methods):
+        return None
+    guard = getattr(owner.game if isinstance(owner, Table) else owner, "call", None)
+    if guard and hasattr(owner, "inner"):
+        found |= {name: functools.partial(guard, found[name]) for name in methods}
+    return cast(T, SimpleNamespace(**found))
+
+
+class MadeFromFiles(Protocol):
+    """A game that was read from files."""
+
+    def source_files(self) -> Iterable[Path]:
+        """Return those files, whether or not the game's name spells them out."""
+
+
+class NotExact(InputError):
+    """The exact exploitability is out of reach; a learned lower bound may not be."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"No exact exploitability: {reason}. Use the learned method.")
+        self.reason = reason
+
+
+class GameTree(Protocol):
+    """A game whose histories can be listed, for exact best responses."""
+
+    def tree(self, limit: int) -> Tree | None:
+        """Return every history, or None if there are more than `limit`."""
+
+    def table_at(self, tree: Tree, nodes: np.ndarray) -> Table:
+        """Return a table with a running match at each of these nodes."""
+
+
+class RepeatedMatrix(Protocol):
+    """A game that is one payoff table played `rounds` times, for exact best responses."""
+
+    payoffs: np.ndarray  # float64 [rows, columns, 2]
+    rounds: int
+    residue: float  # Totals that differ by no more than this are equal.
+
+    def situations(self) -> Table:
+        """Return a table with a match before its first round, then one after each joint action."""
+
+
+class ReplayPage(Protocol):
+    """A game that shows a finished match as a web page."""
+
+    def replay_page(self, transcript: str, title: str) -> str:
+        """Return the HTML, from `Table.transcript` or else from an account of each decision."""
+
+
+class Filmed(Protocol):
+    """A table whose matches move between decisions."""
+
+    def film(self, slot: int) -> Film:
+        """Return a film that grows as the next match in `slot` is played."""
+
+
+def is_drawn(table: Table) -> bool:
+    """Return whether a table has a film, or at least a picture of each decision."""
+    own = type(getattr(table, "inner", table))
+    return own.picture is not Table.picture or ability(table, Filmed) is not None
+
+
+class KeepsOrders(Protocol):
+    """A table whose engine plays some seats itself, so that the seats' actions make no replay."""
+
+    def engine_orders(self, slot: int) -> Rows:
+        """Return what both seats ordered in a finished match. The game is a `FollowsOrders`."""
+
+
+class FollowsOrders(Protocol):
+    """A game that can repeat the orders that its table kept."""
+
+    def following(self, orders: Rows, source: str) -> tuple[Game, list[str]]:
+        """Return a game, and the views in which its seats give the orders of the file `source`."""
+
+
+class NativeReplays(Protocol):
+    """The module of a registered game NAME that writes its own files, of the kind NAME-replay."""
+
+    def read_native(self, path: Path) -> Any:
+        """Return such a file as a `storage.replay.Replay`."""
+
+    def rules_only(self, name: Name) -> Name:
+        """Return a game's name without the options that following orders has no use for."""
+
+
+class ForwardModel(Protocol):
+    """Builds matches from what one seat knows, so that a search cannot see what the seat cannot."""
+
+    def knowledge(self, table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
+        """Return a row for each slot in which `seat` is waiting. It outlives the table."""
+
+    def imagine(self, seat: int, knowledge: np.ndarray, keys: np.ndarray) -> Table:
+        """Return a new table with a running match for each row, in which only `seat` waits.
+
+        Each uint64 key draws the rest of its match: hidden cards, future dice and, where both
+        seats move at once, a legal move for the other. To assume another, `act` for that seat.
+        """
+
+
+class Modelled(Protocol):
+    """A game with a forward model."""
+
+    def forward_model(self) -> ForwardModel:
+        """Return it, or raise an `InputError` that says why this variant has none."""
+
+
+def forward_model(game: Game) -> ForwardModel:
+    """Return the game's forward model, or refuse the game by name."""
+    if (modelled := ability(game, Modelled)) is None:
+        raise InputError(f"{game.name} has no forward model; choose a game that has.")
+    return modelled.forward_model()

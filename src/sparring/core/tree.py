@@ -1,0 +1,30 @@
+"""Every history of a small game, as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Node 0 is the root. A node's children lie side by side, after it.
+
+    A decision's children are in the order of the legal actions, with seat 1's changing fastest
+    where both seats move.
+    """
+
+    first: np.ndarray  # int64 [nodes]: the first child.
+    count: np.ndarray  # int64 [nodes]: how many children; 0 where the match is over.
+    parent: np.ndarray  # int64 [nodes]
+    chance: np.ndarray  # float64 [nodes]: the probability of this child of chance, or else 1.
+    returns: np.ndarray  # float64 [nodes, seats]: the rewards so far.
+    outcomes: np.ndarray  # int8 [nodes, seats], where the match is over.
+    sights: np.ndarray  # int64 [nodes, seats]: a row of the next two, or -1 if not to move.
+    observations: np.ndarray  # float32 [sights, size]
+    legal: np.ndarray  # bool [sights, actions]
+    # int64 [nodes, seats]: equal where a seat that is to move has been told the same.
+    # None if the game hides something and does not say what.
+    knowledge: np.ndarray | None
+
+    def __len__(self) -> int:
+        return len(self.first)
