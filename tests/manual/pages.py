@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -51,9 +52,11 @@ def links(path):
 
 def anchors(path):
     """Return the anchors that GitHub gives a page's headings."""
-    parsed, found = tokens(path), []
+    parsed, found, earlier = tokens(path), [], Counter()
     for opening, heading in pairwise(parsed):
         if opening.type == "heading_open":
             words = "".join(child.content for child in heading.children).lower()
-            found.append(re.sub(r"[^\w -]", "", words).replace(" ", "-"))
+            anchor = re.sub(r"[^\w -]", "", words).replace(" ", "-")
+            found.append(f"{anchor}-{earlier[anchor]}" if earlier[anchor] else anchor)
+            earlier[anchor] += 1
     return found

@@ -3,7 +3,6 @@
 import io
 import random
 import re
-import runpy
 import shutil
 import socket
 import sys
@@ -24,23 +23,17 @@ REAL_MODEL = "A real model takes minutes; tests/llm/test_real_models.py plays on
 NOT_RUN = {
     "README.md": {r"^make ": "It is what runs these tests.", r"^source ": INSTALLS},
     "architecture.md": {r"^make ": "It is what runs these tests.", r"install\.py": INSTALLS},
-    "atropos.md": {
+    "install.md": {r"venv": INSTALLS},
+    "language-models.md": {
         r"run-api|atropos serve": "It waits for a trainer; tests/llm/test_atropos.py has one.",
         r" hf:": REAL_MODEL,
     },
-    "audit.md": {r"wrong_mask": "It needs its full size; tests/evaluation/test_audit.py runs it."},
-    "install.md": {r"venv": INSTALLS},
-    "language-models.md": {r" hf:": REAL_MODEL},
     "pokemon.md": {r"accept_challenges": "It waits for a person; tests/pokemon has a server."},
-    "ray.md": {r"^ray |--ray": "It needs a cluster; tests/cluster runs one without a network."},
-    "starcraft.md": {r"SC2PATH|^sparring \w+ starcraft:": NO_GAME},
+    "rts.md": {r"SC2PATH|^sparring \w+ starcraft:": NO_GAME},
+    "studies.md": {r"^ray |--ray": "It needs a cluster; tests/cluster runs one without a network."},
 }
 EVERYWHERE = {r"^pip install ": INSTALLS}
 PROGRAMS = {"pokemon:": "node", "microrts:": "javac"}
-# Examples that are not run, and why.
-EXAMPLES = {
-    "atropos_trainer.py": "It fine-tunes a real model for minutes; docs/figures.md has its result.",
-}
 
 
 def bring_replays():
@@ -50,7 +43,7 @@ def bring_replays():
     write_replay(Path("ladder", "match.SC2Replay"), [unit(400, BEGUN, 1, "SupplyDepot", 1)])
 
 
-BROUGHT = {"starcraft.md": bring_replays}  # What a page expects its reader to have already.
+BROUGHT = {"rts.md": bring_replays}  # What a page expects its reader to have already.
 
 
 def answer(request, number):
@@ -139,12 +132,7 @@ def test_a_wrong_block_is_noticed(language, text, reason, reader):
         follow(reader, [Block(language, text, 1)], {"spared": ""})
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "examples").glob("*.*")))
-def test_an_example_runs_as_its_heading_says_unless_a_page_runs_it(name, reader):
-    typed = "".join(block.text for page in PAGES.values() for block in blocks(page))
-    text = (ROOT / "examples" / name).read_text("utf-8")
-    [command, *_] = re.findall(rf"(?:python|sparring \w+) examples/{name}.*", text)
-    if name in EXAMPLES:
-        runpy.run_path(f"examples/{name}")  # Its imports, at least, are there.
-    elif command not in typed:
-        follow(reader, [Block("sh", command, 1)], {})
+def test_the_example_study_runs_as_its_heading_says(reader):
+    [command] = re.findall(r"sparring study .*", Path("examples/evoman_study.toml").read_text())
+    follow(reader, [Block("sh", command, 1)], {})
+    assert len(list(Path("runs/evoman").glob("runs/*/seed-0/result.json"))) == 16

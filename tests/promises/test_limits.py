@@ -1,4 +1,4 @@
-"""Each row of docs/limits.md: input just past it is refused, naming the limit, with little work.
+"""Each limit in docs/formats.md: input just past it is refused, naming it, with little work.
 
 Work is counted in calls and in memory, since a clock would also count the machine's other jobs.
 """
@@ -19,7 +19,8 @@ from sparring.games.starcraft.strategies import winners
 from sparring.parallel.pool import count_workers
 from sparring.workflows.watch import watch_replay
 
-ROWS = re.findall(r"(?m)^\| (.+) \| ([\d,]+)( [MG]B)? \|$", (ROOT / "docs/limits.md").read_text())
+TABLE = (ROOT / "docs/formats.md").read_text("utf-8").partition("## Limits")[2]
+ROWS = re.findall(r"(?m)^\| (.+) \| ([\d,]+)( [MG]B)? \|$", TABLE)
 UNITS = {"": 1, " MB": 2**20, " GB": 2**30}
 MOST_CALLS, MOST_BYTES = 300_000, 200 * 2**20
 
