@@ -21,15 +21,48 @@ import urllib.request
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import sparring
-from sparring.players.llm.local import LocalModel
-from sparring.players.llm.model import Request
-from sparring.support.names import Name
 
 HOST, GAME = "127.0.0.1", "rps-w,rounds=1"
 BATCH, TEMPERATURE = 32, 2.0  # At 1, the untrained model hardly ever tries `winner`.
+
+
+class Policy:
+    """A chat model that can only reply with a legal move."""
+
+    def __init__(self, name):
+        self.tokenizer = AutoTokenizer.from_pretrained(name)
+        self.network = AutoModelForCausalLM.from_pretrained(name, dtype="float32").eval()
+        self.lock = threading.Lock()  # The endpoint's threads and the trainer take turns.
+        self.logits = {}  # By context, for the present weights: most matches share a prompt.
+
+    def reply(self, messages, moves, seed):
+        """Return the prompt's tokens, the reply's, and the log-probability of each of those."""
+        tokenizer, rng = self.tokenizer, np.random.default_rng(seed)
+        text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+        prompt, *spellings = tokenizer([text, *moves], add_special_tokens=False).input_ids
+        replies, logprobs = [[*ids, tokenizer.eos_token_id] for ids in spellings], []
+        while len(replies) > 1:
+            place = len(logprobs)
+            tokens = sorted({ids[place] for ids in replies})
+            logits = self.next_logits((*prompt, *replies[0][:place]))[tokens]
+            logs = (logits.double() / TEMPERATURE).log_softmax(0).numpy()
+            drawn = np.argmax(logs + rng.gumbel(size=len(tokens)))
+            logprobs.append(float(logs[drawn]))
+            replies = [ids for ids in replies if ids[place] == tokens[drawn]]
+        [ids] = replies
+        return prompt, ids, logprobs + [0.0] * (len(ids) - len(logprobs))
+
+    @torch.no_grad()
+    def next_logits(self, context):
+        if context not in self.logits:
+            output = self.network(torch.tensor([context]), logits_to_keep=1, use_cache=False)
+            self.logits[context] = output.logits[0, -1]
+        return self.logits[context]
 
 
 def serve_model(model):
@@ -39,13 +72,15 @@ def serve_model(model):
         def do_POST(self):
             asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             moves = asked["response_format"]["json_schema"]["schema"]["properties"]["move"]["enum"]
-            reply = model.ask(Request(asked["messages"], asked["seed"], moves))
+            with model.lock:
+                prompt, ids, logprobs = model.reply(asked["messages"], moves, asked["seed"])
+                text = model.tokenizer.decode(ids[:-1])
             choice = {
-                "message": {"role": "assistant", "content": reply.text},
-                "token_ids": reply.ids,
-                "logprobs": {"content": [{"logprob": value} for value in reply.logprobs]},
+                "message": {"role": "assistant", "content": text},
+                "token_ids": ids,
+                "logprobs": {"content": [{"logprob": value} for value in logprobs]},
             }
-            body = json.dumps({"choices": [choice], "prompt_token_ids": reply.prompt_ids}).encode()
+            body = json.dumps({"choices": [choice], "prompt_token_ids": prompt}).encode()
             with contextlib.suppress(ConnectionError):
                 self.send_response(200)
                 self.send_header("Content-Length", str(len(body)))
@@ -124,9 +159,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
-    settings = {"temperature": str(TEMPERATURE), "concurrency": "64"}
-    model = LocalModel(Name("hf", options.model, settings))
-    model.prepare()
+    model = Policy(options.model)
     # The last blocks are enough for this game, and spare most of the backward pass.
     trained = model.network.requires_grad_(False).model.layers[-4:].requires_grad_(True)
     optimizer = torch.optim.Adam(trained.parameters(), lr=2e-4)
@@ -142,24 +175,16 @@ def main():
     # The server's own default is every interface.
     with started("atroposlib.cli.run_api", "--host", HOST, "--port", port, **quiet) as server:
         register(server, url, options.steps)
-        serve = [
-            "atropos",
-            "serve",
-            GAME,
-            player,
-            "--url",
-            url,
-            "--seat",
-            1,
-            "--seed",
-            options.seed,
-        ]
-        with started("sparring", *serve, "--set=ahead=1", "--set=evaluate_every=0") as environment:
+        flags = [f"--url={url}", "--seat=1", f"--seed={options.seed}"]
+        flags += ["--set=ahead=1", "--set=evaluate_every=0"]
+        with started("sparring", "atropos", "serve", GAME, player, *flags) as environment:
             step = 0
             while step < options.steps:
                 playing = environment.poll() is None
                 if batch := call(f"{url}/batch")["batch"]:
-                    learn(model.network, optimizer, batch)
+                    with model.lock:
+                        learn(model.network, optimizer, batch)
+                        model.logits.clear()
                     step += 1
                     print(f"Step {step} taken.", flush=True)
                 elif not playing:  # It stops once the model wins every match of its groups.

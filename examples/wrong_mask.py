@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 
 import sparring
-from sparring.reporting.audit import format_audit
 
 
 class MyCopy(sparring.Player):
@@ -48,7 +47,7 @@ def main() -> None:
         print(f"Its owner's copy wins {by_hand.win_rate:.3f} of {by_hand.matches:,} matches.")
         print(f"Any player of rock, paper and scissors expects {by_luck(rounds=20):.3f}.")
 
-        print(f"\n{format_audit(sparring.audit(run, copy))}")
+        print(f"\n{sparring.audit(run, copy)}")
 
 
 if __name__ == "__main__":

@@ -39,7 +39,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Check that a run's saved agents score what training said they did."""
-    from sparring.reporting.audit import format_audit
     from sparring.reporting.tables import printable
     from sparring.workflows.audit import audit
 
@@ -59,7 +58,7 @@ def command(
     if as_json:
         print_json(result.as_json() | {"out": str(folder)})
     else:
-        print(format_audit(result))
+        print(result)
     print(printable(f"The table and its plot are in {folder}."), file=sys.stderr)
     if not result.passed:
         if as_json:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from sparring.core.game import Game
 from sparring.core.player import Player
-from sparring.evaluation import identity
-from sparring.evaluation.audit_result import Audit, Checkpoint, Copy
+from sparring.evaluation import audit_result, identity
+from sparring.evaluation.audit_result import Checkpoint, Copy
 from sparring.evaluation.diagnosis import Diagnosis
 from sparring.evaluation.evaluate import MAX_MATCHES
 from sparring.evaluation.history import History, evaluation_roles
@@ -33,6 +33,13 @@ from sparring.workflows.remeasure import AuditConfig, play, samples
 
 MATCHES, _PREDICT_DECISIONS = 200, 5_000
 ALPHA = 0.001  # The false-positive rate of a whole audit.
+
+
+class Audit(audit_result.Audit):
+    """An audit's result, which prints as the command shows it."""
+
+    def __str__(self) -> str:
+        return report.format_audit(self)
 
 
 @takes_trust

@@ -1,0 +1,75 @@
+"""The example programs run, show what they say they show, and import public names alone."""
+
+import ast
+import os
+import re
+import sys
+
+import llm_servers
+import pytest
+import support
+from support import ROOT
+
+import sparring
+
+EXAMPLES = sorted((ROOT / "examples").rglob("*.py"))
+
+
+def private_names(text):
+    """Return what a program takes from sparring beyond its public names."""
+    used = []
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.Import):
+            used += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            used += [f"{node.module}.{alias.name}" for alias in node.names]
+        elif isinstance(node, ast.Attribute):
+            used.append(ast.unparse(node))
+    parts = (name.split(".") for name in used if name.startswith("sparring."))
+    return sorted({part[1] for part in parts} - set(sparring.__all__))
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
+def test_an_example_uses_public_names_alone(path):
+    assert private_names(path.read_text("utf-8")) == []
+
+
+def test_a_private_name_is_found():
+    text = "import sparring.core.game\nfrom sparring import train, registry\n"
+    text += "from sparring.players.agent import Agent\nsparring.cli.main(sparring.returns.gae)"
+    assert private_names(text) == ["cli", "core", "players", "registry"]
+
+
+def test_every_example_is_named_by_a_test():
+    tests = "".join(path.read_text("utf-8") for path in (ROOT / "tests").rglob("test_*.py"))
+    assert [path.name for path in (ROOT / "examples").glob("*.*") if path.name not in tests] == []
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(name, *arguments, status=0):
+        words = [sys.executable, ROOT / "examples" / name, *arguments]
+        return support.run(words, status, cwd=tmp_path, env=os.environ | llm_servers.QUIET).stdout
+
+    return run
+
+
+def percentages(text):
+    return [float(found) for found in re.findall(r"(?m)^\w+(?::| wins) ([\d.]+)%", text)]
+
+
+def test_an_agent_learns_the_own_game(run):
+    random, trained, perfect = percentages(run("own_game.py"))
+    assert random < 10 and trained > perfect - 5 and perfect == 50
+
+
+def test_the_audit_names_the_wrong_mask(run):
+    story = " ".join(run("wrong_mask.py").split())
+    assert "another action mask" in story and story.endswith("Failed.")
+
+
+def test_one_step_of_the_atropos_trainer_improves_the_model(run):
+    model = llm_servers.model_folder()
+    # One step falls short of the 90% for which the example exits with 0.
+    before, after = percentages(run("atropos_trainer.py", "--model", model, "--steps", 1, status=1))
+    assert after > before + 10
