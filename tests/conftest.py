@@ -13,6 +13,24 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+class NoSkips:
+    """Fails what was skipped. As a plugin, it also sees a folder that its conftest.py skips."""
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self):
+        report = yield
+        if report.skipped and not hasattr(report, "wasxfail"):
+            report.outcome, report.longrepr = "failed", f"CI allows no skips. {report.longrepr[-1]}"
+        return report
+
+    pytest_make_collect_report = pytest_runtest_makereport
+
+
+def pytest_configure(config):
+    if os.environ.get("CI"):
+        config.pluginmanager.register(NoSkips())
+
+
 @pytest.fixture(autouse=True, scope="session")
 def own_approvals(tmp_path_factory):
     """What the tests trust must not be trusted for whoever runs them."""
