@@ -2,10 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint
+.PHONY: demo quick test lint
 
 demo: .venv/.core
 	$(BIN)/sparring train evoman:2,start=random
+
+# These folders need no other program. The files that are left out train for long, or in processes.
+QUICK := tests/core tests/evaluation tests/training \
+	--ignore tests/evaluation/test_audit.py \
+	--ignore tests/training/test_actors.py \
+	--ignore tests/training/test_learning.py
+
+quick: .venv/.test
+	$(BIN)/pytest -q -n 2 --dist loadfile $(QUICK)
 
 test: .venv/.test
 	$(BIN)/pytest -q -n 2 --dist loadfile
