@@ -20,7 +20,7 @@ from sparring.players.scripted import Restricted, read_actions
 from sparring.storage.mix_origins import is_stored
 from sparring.storage.mixes import MAX_MEMBERS, members_folder, read_members
 from sparring.support.errors import InputError, unknown
-from sparring.support.mirror import locate
+from sparring.support.mirror import locate, working_folder
 from sparring.support.names import FILE, PLAYER_KINDS, Name, parse
 from sparring.support.privacy import without_home
 from sparring.support.trust import stored_in, takes_trust
@@ -235,13 +235,13 @@ def _mix(name: Name, game: Game, mixes: tuple[Path, ...]) -> Mix:
     for weight, member in listed:
         with (
             stored_in(name.variant) if stored else contextlib.nullcontext(),
-            working_in(folder) if folder != Path.cwd() else contextlib.nullcontext(),
+            working_in(folder) if folder != working_folder() else contextlib.nullcontext(),
         ):
             members.append((weight, _from_name(member, game, (*mixes, path))))
         count += len(members[-1][1].members()) if weight > 0 else 0
         if count > MAX_MEMBERS:  # Nested mixes multiply: `Mix` refuses it before more are opened.
             break
-    return Mix(str(name), members, folder if folder != Path.cwd() else None)
+    return Mix(str(name), members, folder if folder != working_folder() else None)
 
 
 def _guarded(thing: Any, module: str) -> Any:

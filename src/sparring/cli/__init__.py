@@ -12,6 +12,7 @@ import typer
 
 from sparring.reporting.tables import printable
 from sparring.support.errors import SparringError, describe
+from sparring.support.mirror import own_process
 
 COMMANDS = (
     "games",
@@ -46,6 +47,7 @@ def make_app() -> typer.Typer:
 
 
 def main() -> None:
+    own_process()
     # Imports make many objects and little garbage, and a last collection outlasts a small job.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)

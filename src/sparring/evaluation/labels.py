@@ -9,7 +9,6 @@ import hashlib
 import os
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from sparring.core.player import Player
@@ -17,6 +16,7 @@ from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.mix import Mix
 from sparring.players.scripted import Restricted
 from sparring.support.errors import InputError
+from sparring.support.mirror import locate
 from sparring.support.names import parse
 
 _ARCHITECTURE = (
@@ -51,8 +51,8 @@ def contents(text: str) -> Iterator[bytes]:
     module = name.variant.rpartition(":")[0]
     source = getattr(sys.modules.get(module), "__file__", None) or module
     for mention in (name.variant, source, *name.options.values()):
-        if os.path.isfile(path := os.path.expanduser(mention)):
-            yield Path(path).read_bytes()
+        if os.path.isfile(path := locate(mention)):
+            yield path.read_bytes()
 
 
 def _agent_parts(agent: Agent) -> Iterator[Any]:

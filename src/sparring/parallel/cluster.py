@@ -34,6 +34,7 @@ from sparring.parallel.worker import (
     kind_of,
 )
 from sparring.support.errors import Failure, InputError, SparringError, describe, require
+from sparring.support.mirror import working_folder
 
 RETURN_SECONDS = 60.0  # Between the journeys home of a running job's folder.
 _CONNECT_SECONDS, _PATIENCE_SECONDS, _STOP_SECONDS = 5, 30, 30
@@ -81,7 +82,7 @@ class ClusterWorker:
         self._started, self._folder = 0, Path()
         self._cause = Failure("A worker on the cluster was stopped.")
         options = {"num_cpus": int(reserve), "scheduling_strategy": "SPREAD"}
-        places = str(Path.cwd()), str(Path.home()), transfer.own_paths()
+        places = str(working_folder()), str(Path.home()), transfer.own_paths()
         remote = _remote_code(self.ray)[1].options(**options).remote
         self._actor = remote(node.build(), *places, RETURN_SECONDS)
         self._listener = threading.Thread(target=self._listen, daemon=True)

@@ -12,11 +12,13 @@ import subprocess
 import sys
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Protocol
 
 from sparring.parallel.job import Job
 from sparring.parallel.worker import receive, send
 from sparring.support.errors import Failure
+from sparring.support.mirror import base_folder
 
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMBA")
 
@@ -54,19 +56,22 @@ class Worker:
         inbox: Inbox,
         paths: Sequence[str] = (),
         settings: Mapping[str, str] | None = None,
-        **options: Any,
+        cwd: Path | None = None,
+        stderr: int | None = None,
     ) -> None:
         """`paths` are further folders of modules, `settings` further environment variables."""
         self.index: int | None = None
         own = {f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD}
-        own["PYTHONPATH"] = os.pathsep.join(path or os.curdir for path in (*sys.path, *paths))
+        # Relative entries would lead from the worker's folder, which may be somebody else's.
+        own["PYTHONPATH"] = os.pathsep.join(str(Path(p).absolute()) for p in (*sys.path, *paths))
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "sparring.parallel.worker", str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, **own, **(settings or {})},
             start_new_session=True,  # Ctrl-C is the parent's to handle.
-            **options,
+            cwd=cwd or base_folder(),
+            stderr=stderr,
         )
         threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
 

@@ -17,7 +17,7 @@ from sparring.storage.run import Run
 from sparring.support import user_code
 from sparring.support.errors import InputError
 from sparring.support.files import PARTIAL, cannot_write
-from sparring.support.mirror import locate
+from sparring.support.mirror import locate, working_folder
 from sparring.support.names import Name, parse
 
 File = tuple[bytes, int]  # The content, and the time of its last change in nanoseconds.
@@ -42,7 +42,7 @@ class Changes:
 
 def pack(job: Job) -> Inputs:
     """Return the job's folder, the files that it reads, and the user's code that it runs."""
-    inputs, here = Inputs(), Path.cwd()
+    inputs, here = Inputs(), working_folder()
     wanted = dict(_mentioned(job.reads, here, here))
     wanted |= {path: path for path in _own_code(job)}
     if job.folder is not None:
@@ -128,7 +128,7 @@ def _mentioned(
         for key, text in [("", name.variant), ("", module), *name.options.items()]:
             if key in OUTPUT_OPTIONS:
                 continue
-            place, path = shown / locate(text), start / locate(text)
+            place, path = locate(text, shown), locate(text, start)
             if text and os.path.isdir(path):
                 files = listing(path) if key in FOLDER_OPTIONS else []
                 files = files if key else _agent_files(Run(path), name)
@@ -136,13 +136,17 @@ def _mentioned(
             elif os.path.isfile(path):
                 yield place, path
                 if name.kind == "mix" and not key and (mix := path.resolve()) not in mixes:
-                    members, began = [], Path.cwd()
+                    members, began = [], (here := working_folder())
                     with contextlib.suppress(InputError):  # The job will say what is wrong.
                         members = [member for _, member in read_mix(str(mix))]
                         began = members_folder(str(mix))
                     if mix_origins.is_stored(mix):
                         yield place.with_name(mix_origins.TABLE), mix.with_name(mix_origins.TABLE)
-                    for bases in ((mix.parent, place.parent), (began, began), (Path.cwd(),) * 2):
+                    for bases in (
+                        (mix.parent, place.parent),
+                        (began, began),
+                        (here, here),
+                    ):
                         yield from _mentioned(members, *bases, (*mixes, mix))
 
 

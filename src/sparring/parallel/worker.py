@@ -17,7 +17,7 @@ import cloudpickle
 
 from sparring.support import trust
 from sparring.support.errors import Failure, InputError, SparringError, describe
-from sparring.support.mirror import locate
+from sparring.support.mirror import locate, own_process
 from sparring.support.privacy import SECRETS
 
 # The kinds of message: a worker's own, then those that a cluster's node adds.
@@ -62,6 +62,7 @@ def receive(pipe: IO[bytes]) -> bytes | None:
 
 def serve(parent: int) -> None:
     _die_with(parent)
+    own_process()
     # The pipes move aside, so that a game which prints or reads cannot garble a message.
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -12,17 +12,24 @@ from sparring.storage.run import Run
 from sparring.support import user_code
 from sparring.support.errors import InputError
 from sparring.support.mirror import locate
-from sparring.support.names import FILE, PLAYER_KINDS, Name, parse
+from sparring.support.names import CODE_KINDS, FILE, PLAYER_KINDS, Name, parse
 from sparring.support.privacy import is_secret
 
 FOLDER_OPTIONS = ("replays", "playback")  # Those of a name's options that read a whole folder.
 OUTPUT_OPTIONS = ("transcripts", "record")
-_CODE_KINDS = ("py", "poke-env", "gym")
 
 
 def module_of(name: Name) -> str:
-    """Return the module or .py path that a name imports, or ""."""
-    return name.variant.rpartition(":")[0] if name.kind in _CODE_KINDS else ""
+    """Return the module or .py path that a name imports, or "".
+
+    Any game whose variant is MODULE:NAME imports one. A player's may be a model's name instead.
+    """
+    module = name.variant.rpartition(":")[0]
+    if not module or name.kind in CODE_KINDS:
+        return module
+    is_game = name.kind not in (FILE, *PLAYER_KINDS)
+    dotted = module.endswith(".py") or all(map(str.isidentifier, module.split(".")))
+    return module if is_game and dotted and not os.path.exists(locate(name.variant)) else ""
 
 
 def files_of(name: Name) -> dict[str, Path]:

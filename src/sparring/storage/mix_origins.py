@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sparring.support.documents import json_object
 from sparring.support.errors import InputError
-from sparring.support.mirror import locate
+from sparring.support.mirror import is_relative, locate, working_folder
 
 TABLE = "tournament.json"
 
@@ -41,19 +41,19 @@ def recorded(mix: Path) -> dict[str, Path]:
     return {text: path for text, path in found.items() if os.path.exists(path)}
 
 
-def working_folder(mix: Path, typed: Sequence[str]) -> Path:
+def folder_of_names(mix: Path, typed: Sequence[str]) -> Path:
     """Return the folder in which a mixture's players were named, or else the present one.
 
     `typed` are the paths that they may stand for. Where the table does not lead to them, as one
     without `paths`, it is the folder above the mixture that holds them.
     """
-    here = Path.cwd()
+    here = working_folder()
     then = recorded(mix).get(os.curdir)
     folders = list(dict.fromkeys([*filter(None, [then]), *mix.parents, here]))
     wanted = [
         text
         for text in typed
-        if not locate(text).is_absolute() and not os.path.exists(mix.parent / text)
+        if is_relative(text) and not os.path.exists(mix.parent / text)
         if any(os.path.exists(folder / text) for folder in folders)
     ]
     fitting = [f for f in folders if all(os.path.exists(f / text) for text in wanted)]

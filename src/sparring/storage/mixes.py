@@ -11,11 +11,11 @@ from sparring.storage import mix_origins
 from sparring.storage.tensors import FORMAT, check_format
 from sparring.support.errors import InputError, unknown
 from sparring.support.files import MAX_SMALL_BYTES, read_text
-from sparring.support.mirror import locate
-from sparring.support.names import FILE, PLAYER_KINDS, Name, parse, read_number
+from sparring.support.mirror import is_relative, locate, working_folder
+from sparring.support.names import CODE_KINDS, FILE, PLAYER_KINDS, Name, parse, read_number
 
 MAX_MEMBERS = 1024
-_CODE_KINDS, _FILELESS_KINDS = ("py", "poke-env"), ("zoo", "bot", "llm")
+_FILELESS_KINDS = ("zoo", "bot", "llm")
 _EXAMPLE = 'Write a table [players] with lines such as "random" = 1.'
 
 
@@ -25,7 +25,7 @@ def read_members(path: str) -> list[tuple[float, Name]]:
     A path is looked for beside the mix first, so that a folder of players can be moved. A Nash
     mixture's is then looked for where its tournament found it.
     """
-    listed, mix, here = read_mix(path), locate(path).resolve(), Path.cwd()
+    listed, mix, here = read_mix(path), locate(path).resolve(), working_folder()
     began, recorded, members = members_folder(path), mix_origins.recorded(mix), {}
     for text in dict.fromkeys(text for _, text in listed):
         try:
@@ -33,14 +33,14 @@ def read_members(path: str) -> list[tuple[float, Name]]:
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         if file := _file_in(member):
-            if locate(file).is_absolute():
+            if not is_relative(file):
                 places = [recorded.get(file)]
             else:
                 places = [mix.parent / file, began / file, here / file]
             found = next((place for place in places if place and os.path.exists(place)), None)
             # A name seeds a tournament's matches, so one that works as it stands is left alone.
             same = found == began / file == here / file and (
-                member.kind in _CODE_KINDS or found != mix.parent / file
+                member.kind in CODE_KINDS or found != mix.parent / file
             )
             if found and not same:
                 member = replace(member, variant=f"{found}{member.variant.removeprefix(file)}")
@@ -51,8 +51,8 @@ def read_members(path: str) -> list[tuple[float, Name]]:
 def members_folder(path: str) -> Path:
     """Return the folder in which to open a mix's players, for the modules and files they use."""
     if not (mix := locate(path).resolve()).name.startswith("nash"):
-        return Path.cwd()
-    return mix_origins.working_folder(mix, paths_in([text for _, text in read_mix(path)]))
+        return working_folder()
+    return mix_origins.folder_of_names(mix, paths_in([text for _, text in read_mix(path)]))
 
 
 def paths_in(names: Iterable[str]) -> list[str]:
@@ -64,7 +64,7 @@ def paths_in(names: Iterable[str]) -> list[str]:
             paths.append(text.partition(",")[0].strip())
         elif file := _file_in(name):
             paths.append(file)
-        elif name.kind in _CODE_KINDS:
+        elif name.kind in CODE_KINDS:
             module = name.variant.rpartition(":")[0].replace(".", "/")
             paths += [f"{module}.py", f"{module}/__init__.py"]
     return paths
@@ -81,7 +81,7 @@ def _parse(text: str, folders: Iterable[Path]) -> Name:
 
 def _file_in(name: Name) -> str:
     """Return the path with which a name's variant begins, or ""."""
-    if name.kind in _CODE_KINDS:
+    if name.kind in CODE_KINDS:
         return module if (module := name.variant.rpartition(":")[0]).endswith(".py") else ""
     return "" if name.kind in _FILELESS_KINDS else name.variant
 

@@ -20,9 +20,8 @@ from sparring.storage.logs import Log
 from sparring.support.documents import damaged, read_json, write_json
 from sparring.support.errors import InputError, unknown
 from sparring.support.files import PARTIAL, cannot_write, write_atomically
-from sparring.support.mirror import locate
+from sparring.support.mirror import locate, working_in
 from sparring.support.names import read_integer
-from sparring.support.user_code import working_in
 
 LOCK = ".lock"
 State = tuple[dict[str, Any], tensors.Tensors]
@@ -140,7 +139,7 @@ class Run:
         return plan
 
     def where_it_began(self) -> contextlib.AbstractContextManager[None]:
-        """Enter the folder against which the plan's relative paths were written, if it remains."""
+        """Work in the folder from which the plan's relative paths lead, if it is still there."""
         began = locate(self.plan().get("working_folder", "."))
         return working_in(began if began.is_dir() else Path())
 

@@ -12,9 +12,9 @@ STATISTICS = "vecnormalize"  # The option that names them.
 _SPELLINGS = re.compile(r"vec_?norm(ali[sz]e)?|[\W_]", re.IGNORECASE)
 
 
-def model_file(name: Name, start: Path = Path()) -> Path:
+def model_file(name: Name, start: Path | None = None) -> Path:
     """As in the library's own `save` and `load`, the suffix may be left out."""
-    path = start / locate(name.variant)
+    path = locate(name.variant, start)
     return path if os.path.isfile(path) or path.suffix == ".zip" else Path(f"{path}.zip")
 
 
@@ -37,7 +37,7 @@ def is_named_for(statistics: Path, model: Path) -> bool:
     return _SPELLINGS.sub("", folder + statistics.stem) == _SPELLINGS.sub("", model.stem)
 
 
-def files_of(name: Name, start: Path = Path()) -> list[Path]:
+def files_of(name: Name, start: Path | None = None) -> list[Path]:
     """Return the model's file, and the statistics that it may be given without being told."""
     model = model_file(name, start)
     return [model, *([] if STATISTICS in name.options else statistics_near(model))]

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import importlib.util
 import sys
+import threading
 from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
@@ -19,6 +20,7 @@ from sparring.support.names import Name
 # For each module that was named: its file and those that it imports, with their digests then.
 _imported: dict[Path, dict[Path, str]] = {}
 _pinned: ContextVar[bool] = ContextVar("pinned", default=False)
+_importing = threading.RLock()  # Threads that work in different folders share one `sys.path`.
 
 
 def load_object(name: Name) -> Any:
@@ -36,11 +38,17 @@ def load_object(name: Name) -> Any:
 
 def load_module(name: Name) -> ModuleType:
     """Import the module in a name, and again if it or anything that it uses has been edited."""
+    with _importing:
+        return _load_module(name)
+
+
+def _load_module(name: Name) -> ModuleType:
     source = name.variant.rpartition(":")[0]
     files = list(user_code.sources(source).values())
     trust.require_code(name, files)
     user_code.make_importable(source)
-    if files and not _pinned.get():
+    # Another thread may have imported a module of the same name, from its own folder.
+    if files and (not _pinned.get() or user_code.shadowed(user_code.loaded())):
         _unload_stale(files)
     user_code.watch_reads(files)
     try:

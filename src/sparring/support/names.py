@@ -10,7 +10,7 @@ from numbers import Real
 from typing import Any
 
 from sparring.support.errors import InputError, unknown
-from sparring.support.mirror import locate
+from sparring.support.mirror import base_folder, locate
 from sparring.support.privacy import HIDDEN, SECRETS, is_secret
 
 FILE = "file"  # The kind of a name that is a path.
@@ -18,6 +18,7 @@ PLAYER_KINDS = (
     *("random", "course", "llm", "hf", "poke-env", "sb3"),
     *("py", "human", "zoo", "bot", "mix"),
 )
+CODE_KINDS = ("py", "poke-env")  # Those whose variant is MODULE:NAME.
 MAX_NAME = 4096  # Characters.
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
@@ -56,8 +57,11 @@ class Name:
         return replace(self, options={k: v for k, v in self.options.items() if k not in keys})
 
     def keywords(self) -> dict[str, Any]:
-        """Return the options as arguments for somebody else's code: Python values, or text."""
-        return {key: _literal(self._revealed(key)) for key in self.options}
+        """Return the options as arguments for somebody else's code: Python values, or text.
+
+        That code cannot `locate` a path, so one that leads from another folder is made absolute.
+        """
+        return {key: _with_paths(_literal(self._revealed(key))) for key in self.options}
 
     def _revealed(self, key: str) -> str:
         if not (is_secret(key) and self.options[key] == HIDDEN):
@@ -173,6 +177,32 @@ def _literal(text: str) -> Any:
         return ast.literal_eval(word)
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return text
+
+
+def _with_paths(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)(map(_with_paths, value))
+    if isinstance(value, dict):
+        return {key: _with_paths(item) for key, item in value.items()}
+    base = base_folder()
+    if not (base and value and isinstance(value, str)) or not os.path.exists(base / value):
+        return value
+    path = os.path.join(base, value)  # noqa: PTH118  It keeps a final slash.
+    return path if re.search(r"[/\\.]", value) else _WordOrPath(path)
+
+
+class _WordOrPath(str):
+    """In `level=easy`, beside a folder called easy: it opens as the path, and equals the word."""
+
+    def __eq__(self, other: object) -> bool:
+        word = os.path.basename(self)  # noqa: PTH119
+        return other in (str(self), word) if type(other) is str else super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(os.path.basename(self))  # noqa: PTH119
 
 
 def _is_path(text: str, reserved: set[str]) -> bool:

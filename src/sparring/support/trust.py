@@ -19,7 +19,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from sparring.support.errors import InputError
 from sparring.support.files import file_digest, state_folder
-from sparring.support.mirror import origin
+from sparring.support.mirror import origin, working_folder
 from sparring.support.names import Name
 from sparring.support.privacy import without_home
 
@@ -78,7 +78,7 @@ def require_code(name: Name, files: Sequence[Path]) -> None:
     module = Path(module).name if files else module  # However the way to the file is spelt.
     text = without_home(str(replace(name, variant=module + colon + attribute)))
     content = _token(text, *map(file_digest, files))
-    place = _token(text, str(origin(files[0] if files else Path.cwd())))
+    place = _token(text, str(origin(files[0] if files else working_folder())))
     what = files[0] if files else name.variant.rpartition(":")[0]
     _require(f"names {name}, which would run the code in {what}", content, place)
 

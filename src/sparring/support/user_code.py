@@ -18,12 +18,15 @@ from pathlib import Path
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
+from sparring.support.errors import InputError
 from sparring.support.files import cache_folder, file_digest
-from sparring.support.mirror import locate
+from sparring.support.mirror import base_folder, locate, working_folder
+from sparring.support.mirror import working_in as working_in
 
 _PACKAGE = str(Path(__file__).parent.parent) + os.sep
 _ENTRY = re.compile(r"(?:py:)?([\w.]+):[\w.]+")  # As in Gymnasium's entry points.
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/")
+_PATH_EVENTS = {"open", "os.listdir", "os.scandir", "sqlite3.connect"}  # Python's audit events.
 IMPORTING, PLAYING = "importing", "playing"  # When a file was read, if not while making a name.
 
 _added: set[str] = set()  # The folders that `make_importable` has put on the path.
@@ -49,22 +52,6 @@ def make_importable(module: str) -> None:
     _added.update(set(_near(module)) - set(_started_with()))
     sys.path[:] = _search_path(module)
     importlib.invalidate_caches()
-
-
-@contextlib.contextmanager
-def working_in(folder: Path) -> Iterator[None]:
-    """Enter a folder that may be somebody else's. Nothing is imported from it for that."""
-    here = str(Path.cwd())
-    places = [place for place, entry in enumerate(sys.path) if entry in ("", os.curdir)]
-    for place in places:
-        sys.path[place] = here
-    try:
-        with contextlib.chdir(folder):
-            yield
-    finally:
-        for place in places:
-            if sys.path[place : place + 1] == [here]:
-                sys.path[place] = ""
 
 
 def sources(module: str) -> dict[str, Path]:
@@ -156,7 +143,7 @@ def forget_reads(module: Path) -> None:
 
 def _near(module: str) -> list[str]:
     beside = [str(locate(module).resolve().parent)] if module.endswith(".py") else []
-    return list(dict.fromkeys([*beside, str(Path.cwd())]))
+    return list(dict.fromkeys([*beside, str(working_folder())]))
 
 
 def _started_with() -> list[str]:
@@ -244,11 +231,15 @@ def _resolved(file: str) -> Path:
 
 
 def _note_open(event: str, arguments: tuple[Any, ...]) -> None:
-    if event != "open" or not isinstance(arguments[0], str | os.PathLike):
+    if event not in _PATH_EVENTS or not isinstance(arguments[0], str | os.PathLike):
         return
     if not (frame := _opener(sys._getframe(1))):
         return
     path = Path(os.path.abspath(arguments[0]))  # noqa: PTH100  It also drops "..".
+    if (base := base_folder()) and frame.f_globals.get("__name__") != "__main__":
+        _refuse_misled(Path(arguments[0]), path, base, frame.f_code.co_filename)
+    if event != "open":
+        return
     if arguments[2] & (os.O_WRONLY | os.O_RDWR):
         _written.add(path)
         return
@@ -257,6 +248,26 @@ def _note_open(event: str, arguments: tuple[Any, ...]) -> None:
     if path not in files and _is_data(path):
         files[path] = ""  # Working out the digest opens the file too.
         files[path] = file_digest(path)
+
+
+def _refuse_misled(given: Path, opened: Path, base: Path, module: str) -> None:
+    """Stop the user's code from using a path in the process's folder that was meant for `base`."""
+    if not given.is_absolute():
+        meant = base / given
+        misled = os.path.exists(meant) or (os.path.exists(opened) and opened not in _written)
+    elif opened.is_relative_to(Path.cwd()):  # The code may have made a relative path absolute.
+        meant = base / opened.relative_to(Path.cwd())
+        read = files_read([_resolved(module)])
+        misled = os.path.exists(meant) and (
+            not os.path.exists(opened) or (meant in read and opened not in read)
+        )
+    else:
+        return
+    if misled and meant.resolve() != opened.resolve():
+        raise InputError(
+            f"{module} uses the path {given}, which would be {meant} if Python ran in {base}. "
+            f"Run it from that folder, or use the `sparring` command, which enters it."
+        )
 
 
 def _opener(frame: FrameType | None) -> FrameType | None:

@@ -10,13 +10,13 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sparring.players.llm.model import Message, Model, NoReply, Reply, Request
 from sparring.support.errors import InputError, describe, require
+from sparring.support.mirror import locate
 from sparring.support.names import Name
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -212,7 +212,7 @@ def _load(kind: str, source: str, **options: Any) -> Any:
     transformers = require("transformers", "llm")
     if not sys.stderr.isatty():
         transformers.logging.disable_progress_bar()
-    path = Path(source).expanduser()
+    path = locate(source)
     try:
         return getattr(transformers, kind).from_pretrained(
             path if path.is_dir() else source, trust_remote_code=False, **options

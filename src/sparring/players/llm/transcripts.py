@@ -11,6 +11,7 @@ from typing import Any
 
 from sparring.support.errors import InputError
 from sparring.support.files import append
+from sparring.support.mirror import working_folder
 
 
 class Transcripts:
@@ -19,7 +20,7 @@ class Transcripts:
     def __init__(self, where: str | None, model: str) -> None:
         self.path: Path | None = None
         if (where or "").lower() not in ("none", "off", "false", "no"):
-            self.path = Path(where or "runs/transcripts").expanduser().absolute()
+            self.path = working_folder() / Path(where or "runs/transcripts").expanduser()
             if self.path.suffix.lower() not in (".jsonl", ".json") or self.path.is_dir():
                 label = "-".join(re.findall(r"[A-Za-z0-9]+", model))[-48:] or "model"
                 self.path /= f"{label}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.jsonl"

@@ -12,6 +12,7 @@ from sparring.storage.mix_origins import TABLE
 from sparring.storage.run import Run
 from sparring.storage.study import StudyFolder
 from sparring.support.errors import InputError
+from sparring.support.mirror import working_folder
 
 RUN, LEAGUE, STUDY, TOURNAMENT, SEARCH = "run", "league", "study", "tournament", "reward search"
 _DEPTH = 3  # How far down a folder of folders is searched.
@@ -25,7 +26,7 @@ class Source:
     @property
     def name(self) -> str:
         """The folder's path, without the user's home folder, since a report gets shared."""
-        for base, start in ((Path.cwd(), ""), (Path(os.path.expanduser("~")), "~")):
+        for base, start in ((working_folder(), ""), (Path(os.path.expanduser("~")), "~")):
             if self.folder.is_relative_to(base) and base != self.folder and base.name:
                 return Path(start, self.folder.relative_to(base)).as_posix()
         return self.folder.as_posix() if self.folder.name else self.folder.resolve().name
