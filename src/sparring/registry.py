@@ -5,16 +5,20 @@ import functools
 import importlib
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from sparring.core.game import Game, Space
 from sparring.core.player import Player
+from sparring.games.adapters import user as user_games
+from sparring.games.adapters.guarded import GuardedGame
 from sparring.players import sb3
+from sparring.players import user as user_players
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.agent_file import open_agent
+from sparring.players.guarded import GuardedPlayer
 from sparring.players.mix import Mix
 from sparring.players.scripted import Restricted, read_actions
 from sparring.storage.mix_origins import is_stored
@@ -28,8 +32,23 @@ from sparring.support.user_code import working_in
 
 log = logging.getLogger(__name__)
 
-GameLike = str | Game
-PlayerLike = str | os.PathLike[str] | Player | Agent
+
+class Environment(Protocol):
+    """Gymnasium's or PettingZoo's."""
+
+    def reset(self, *arguments: Any, **keywords: Any) -> Any: ...
+
+    def step(self, action: Any, /) -> Any: ...
+
+
+class Predictor(Protocol):
+    """An agent, a Stable-Baselines3 model or anything like them."""
+
+    def predict(self, *arguments: Any, **keywords: Any) -> Any: ...
+
+
+GameLike = str | Game | Environment | Callable[[], Game | Environment]
+PlayerLike = str | os.PathLike[str] | Player | Predictor | Callable[..., Any]
 
 
 @dataclass(frozen=True)
@@ -147,8 +166,11 @@ PLAYERS = {
 
 
 def make_game(game: GameLike) -> Game:
+    """Return the game that a name stands for, or an object that `py:` could name."""
     if isinstance(game, Game):
-        return _guarded(game, "sparring.games.adapters.user")
+        return game if _is_built_in(game) else GuardedGame(game)
+    if callable(game) or hasattr(game, "step"):
+        return user_games.from_object(game)
     name = parse(game, GAMES)
     if name.kind == FILE:
         if name.variant.lower().endswith(".csv"):
@@ -163,11 +185,13 @@ def make_game(game: GameLike) -> Game:
 def make_player(player: PlayerLike, game: Game) -> Player:
     """Return a player for `game`. Whether it fits a seat is for `Player.check` to say."""
     if isinstance(player, Player):
-        return _guarded(player, "sparring.players.user")
+        return _guarded(player)
     if isinstance(player, Agent):
-        return AgentPlayer(player)
+        return AgentPlayer(player, game)
     if sb3.is_model(player):
         return sb3.of_model(player, game)
+    if callable(player) or hasattr(player, "predict"):
+        return user_players.from_object(player, game)
     return _from_name(parse(player, PLAYER_KINDS), game, ())
 
 
@@ -204,12 +228,12 @@ def warn_of_other_games(game: Game, players: Iterable[Player]) -> None:
 
 def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
     if name.kind in (FILE, "zoo"):
-        return AgentPlayer(open_agent(name))
+        return AgentPlayer(open_agent(name), game)
     plain = name.without("actions")
     if name.kind == "mix":
         player: Player = _mix(plain, game, mixes)
     elif name.kind == "bot":
-        player = _guarded(game.bot(plain), "sparring.players.user")
+        player = _guarded(game.bot(plain))
     elif name.kind in _FACTORIES:
         module, function = _FACTORIES[name.kind].split(":")
         factory = getattr(importlib.import_module(f"sparring.{module}"), function)
@@ -244,8 +268,10 @@ def _mix(name: Name, game: Game, mixes: tuple[Path, ...]) -> Mix:
     return Mix(str(name), members, folder if folder != working_folder() else None)
 
 
-def _guarded(thing: Any, module: str) -> Any:
-    """Return the user's own game or player behind the checks that turn its faults into errors."""
-    if type(thing).__module__.partition(".")[0] == "sparring":
-        return thing
-    return importlib.import_module(module).guard(thing)
+def _guarded(player: Player) -> Player:
+    return player if _is_built_in(player) else GuardedPlayer(player)
+
+
+def _is_built_in(thing: Game | Player) -> bool:
+    """Other games and players go behind the checks that turn their faults into errors."""
+    return type(thing).__module__.partition(".")[0] == "sparring"

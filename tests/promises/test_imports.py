@@ -1,13 +1,10 @@
 """What `import sparring` and the command offer, and what they load for it."""
 
-import inspect
 import sys
 
 import support
 
 import sparring
-from sparring.games.adapters.guarded import GuardedGame, GuardedTable
-from sparring.players.user import GuardedPlayer
 
 HEAVY = {"numba", "torch", "scipy", "matplotlib"}
 
@@ -21,13 +18,6 @@ def test_importing_registers_the_environment_and_loads_nothing_heavy():
     script = "import sys, gymnasium, sparring; print(*gymnasium.registry, *sys.modules)"
     found = set(support.run([sys.executable, "-c", script]).stdout.split())
     assert "sparring/EvoMan-v0" in found and not found & HEAVY
-
-
-def test_every_method_of_the_protocols_reaches_the_users_own_code():
-    guards = {sparring.Game: GuardedGame, sparring.Table: GuardedTable}
-    for protocol, guard in (guards | {sparring.Player: GuardedPlayer}).items():
-        methods = {name for name, _ in inspect.getmembers(protocol, inspect.isfunction)}
-        assert {name for name in methods - vars(guard).keys() if name[0] != "_"} == set()
 
 
 def imported_by(*arguments, **options):

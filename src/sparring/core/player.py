@@ -12,6 +12,11 @@ from sparring.core import seeds
 from sparring.core.game import DEFAULT_VIEW, Game, Space, Table
 from sparring.support.errors import ATTEMPTS, TRANSIENT, InputError, SparringError, describe
 
+NOT_FINITE = (
+    "its network's output is not finite; either training diverged, which a lower learning_rate "
+    "cures, or the observation holds NaN or huge numbers"
+)
+
 
 @dataclass(slots=True)
 class Turn:

@@ -7,9 +7,13 @@ lie is no part of it, and neither are secrets.
 import contextlib
 import hashlib
 import json
-from collections.abc import Mapping
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -31,6 +35,18 @@ VERSION = 1  # Of how identities are made. One of another version counts as unkn
 GO_ON = "pass --allow-changes (in Python, allow_changes=True) to go on, which is recorded."
 Parts = dict[str, str]  # A digest of each part, by what a message calls it.
 Stored = dict[str, Any]  # `version`, and under `roles` the parts of the game and of each player.
+_MAX_OBJECTS, _MAX_VALUES = 20_000, 2**22  # That are read of one object, and of one array.
+# Objects of these packages change as a program runs, and their state decides no result.
+_MACHINERY = ("numba", "logging", "threading", "concurrent")
+# What tells apart objects of the built-in kinds that keep nothing in a `__dict__`.
+_FIELDS: dict[type, tuple[str, ...]] = {
+    CodeType: ("co_code", "co_consts", "co_names"),
+    CellType: ("cell_contents",),
+    MethodType: ("__func__", "__self__"),
+    BuiltinFunctionType: ("__qualname__", "__self__"),
+    partial: ("func", "args", "keywords"),
+    Path: ("parts",),
+}
 
 
 @dataclass
@@ -52,7 +68,9 @@ class Identity:
 def of_game(game: Game) -> Identity:
     identity, inner = Identity(), getattr(game, "inner", game)
     identity.add("the version of the rules", str(game.version))
-    if type(inner).__module__.startswith("sparring.") or game.name.startswith("py:"):
+    if (source := getattr(game, "made_from", None)) is not None:
+        _add_object(identity, source)
+    elif type(inner).__module__.startswith("sparring.") or game.name.startswith("py:"):
         _add_name(identity, parse(game.name, GAMES))
     else:
         _add_object(identity, inner)
@@ -125,6 +143,8 @@ def _add_player(identity: Identity, player: Player | Agent, named: bool) -> None
         with user_code.working_in(player.folder) if player.folder else contextlib.nullcontext():
             for _, member in player.members():
                 _add_player(identity, member, named)
+    elif (source := getattr(player, "made_from", None)) is not None:
+        _add_object(identity, source)
     elif named:
         _add_name(identity, parse(player.name, PLAYER_KINDS))
         if isinstance(inner := getattr(player, "inner", None), AgentPlayer):
@@ -178,7 +198,7 @@ def _add_code(identity: Identity, module: str, name: str) -> None:
 
 
 def _add_object(identity: Identity, thing: Any) -> None:
-    """An object is known by its class, and by the plain data and the agents that it holds."""
+    """An object is known by its class, and by the data, functions and agents that it holds."""
     kind, plain = type(thing), {}
     for key, value in sorted(getattr(thing, "__dict__", {}).items()):
         if isinstance(value, Agent | AgentPlayer):
@@ -186,9 +206,73 @@ def _add_object(identity: Identity, thing: Any) -> None:
         elif not is_secret(key) and _is_plain(value):
             plain[key] = value
     identity.add(f"the {kind.__name__} object", kind.__qualname__, plain)
-    if not kind.__module__.startswith("sparring."):
-        _add_code(identity, kind.__module__, "")
+    home = thing.__module__ if isinstance(thing, type | FunctionType) else kind.__module__
+    if home and not home.startswith("sparring."):
+        _add_code(identity, home, "")
+    identity.add(f"what the {kind.__name__} object holds", list(_contents(thing)))
     identity.complete = False
+
+
+def _contents(root: Any) -> Iterator[Any]:
+    """Yield plain data that tells an object from others, from what it holds, nearest first."""
+    waiting, seen = deque([root]), dict[int, Any]()
+    while waiting and len(seen) < _MAX_OBJECTS:
+        thing = waiting.popleft()
+        if isinstance(thing, str | int | float | None):
+            yield thing
+        elif id(thing) not in seen:
+            seen[id(thing)] = thing  # Kept, so that no other object takes its id.
+            yield type(thing).__qualname__
+            with contextlib.suppress(Exception):  # Such as a closure's variable without a value.
+                waiting += _held_by(thing)
+
+
+def _held_by(thing: Any) -> Iterable[Any]:
+    if isinstance(thing, Agent):
+        return [of_player(thing).digest]
+    if isinstance(thing, bytes):
+        return [hashlib.sha256(thing).hexdigest()]
+    if (torch := sys.modules.get("torch")) and isinstance(thing, torch.Tensor):
+        return [thing.detach().cpu().double().numpy()]
+    if isinstance(thing, np.ndarray | np.generic):
+        sample = np.asarray(thing).flat[:: 1 + thing.size // _MAX_VALUES]
+        return [thing.shape, *(sample.tolist() if thing.dtype == object else [digest_of(sample)])]
+    if isinstance(thing, dict):
+        pairs = (pair for pair in thing.items() if not is_secret(str(pair[0])))
+        return [item for pair in pairs for item in pair]
+    if isinstance(thing, list | tuple | deque):
+        return thing
+    if isinstance(thing, set | frozenset):
+        return sorted(digest_of(list(_contents(item))) for item in thing)
+    if isinstance(thing, FunctionType):
+        used = {name: thing.__globals__.get(name) for name in _names_in(thing.__code__)}
+        own = [thing.__code__, thing.__closure__, thing.__defaults__, thing.__kwdefaults__]
+        return [*own, used] if _is_users(thing) else [thing.__qualname__, thing.__closure__]
+    if isinstance(thing, type):
+        in_a_file = "<locals>" not in thing.__qualname__ and thing.__module__ != "__main__"
+        if in_a_file or not _is_users(thing):
+            return [thing.__qualname__]
+        return [thing.__qualname__, dict(vars(thing)), thing.__bases__]
+    if isinstance(thing, ModuleType | np.ufunc):
+        return [thing.__name__]
+    if type(thing).__module__.startswith(_MACHINERY):
+        return [getattr(thing, "__wrapped__", None)]
+    for kind, names in _FIELDS.items():
+        if isinstance(thing, kind):
+            return [getattr(thing, name) for name in names]
+    return [type(thing), getattr(thing, "__dict__", None)]
+
+
+def _names_in(code: CodeType) -> list[str]:
+    nested = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return [*code.co_names, *(name for inner in nested for name in _names_in(inner))]
+
+
+def _is_users(definition: type | FunctionType) -> bool:
+    """Return whether a class or function is in a script, a notebook or a module of the user's."""
+    home = definition.__module__ or ""
+    file = getattr(sys.modules.get(home), "__file__", None)
+    return user_code.is_own(file) if file else home not in sys.stdlib_module_names
 
 
 def _is_plain(value: Any) -> bool:

@@ -2,29 +2,38 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sparring.core import seeds
-from sparring.core.game import Game, Space
-from sparring.core.player import Choice, Player, Turn
-from sparring.games.adapters.spaces import Codec, Features, codec_of
+from sparring.core.game import DEFAULT_VIEW, Game, Space
+from sparring.core.player import NOT_FINITE, Choice, Player, Turn
+from sparring.games.adapters.spaces import Codec, Features, codec_of, lacks_environment
 from sparring.networks import Network, sampling
 from sparring.players import own_observations
 from sparring.support.errors import InputError
 
+if TYPE_CHECKING:
+    from sparring.players.agent_module import AgentModule
+
 Weights = list[dict[str, np.ndarray]]  # For each of an agent's networks.
-_ENVIRONMENTS = ("gym:", "pettingzoo:")  # How the names of their features begin.
-NOT_FINITE = (
-    "its network's output is not finite; either training diverged, which a lower learning_rate "
-    "cures, or the observation holds NaN or huge numbers"
-)
+
+
+class _Inference(NamedTuple):
+    network: Network
+    probabilities: np.ndarray  # float32 [n, choices]
+    values: np.ndarray  # float32 [n]
+    memory: np.ndarray | None
+    single: bool  # Whether one observation was given, and not a batch.
 
 
 class Agent:
-    """What `sparring.load` returns. `predict` and the arena share `policy`, so they agree."""
+    """What `sparring.load` returns. `predict` and the arena share `policy`, so they agree.
+
+    Several threads may call it at once.
+    """
 
     def __init__(
         self,
@@ -69,7 +78,8 @@ class Agent:
         """
         key = int(self._random.integers(2**63))
         observation, legal, seat, codec = self._translated(observation, legal, seat)
-        network, probabilities, after, single = self._consult(observation, legal, memory, seat, key)
+        found = self._infer(observation, legal, memory, seat, key)
+        network, probabilities, _, after, single = found
         keys = seeds.keys(key, np.arange(len(probabilities)))
         actions = sampling.sample(probabilities, network.sizes, keys)[0]
         if codec:
@@ -91,11 +101,35 @@ class Agent:
     ) -> np.ndarray:
         """Return the probability of each action; for composite actions, of each part's choices."""
         observation, legal, seat, _ = self._translated(observation, legal, seat)
-        network, probabilities, _, single = self._consult(observation, legal, memory, seat)
+        network, probabilities, _, _, single = self._infer(observation, legal, memory, seat)
         exact = probabilities.astype(np.float64)  # NumPy's `choice` wants sums of 1 in float64.
         for part in sampling.parts(network.space.actions):
             exact[:, part] /= exact[:, part].sum(axis=1, keepdims=True)
         return exact[0] if single else exact
+
+    def value(
+        self,
+        observation: Any,
+        legal: Any = None,
+        memory: ArrayLike | None = None,
+        *,
+        seat: int | None = None,
+    ) -> float | np.ndarray:
+        """Return the critic's estimate for one observation, or for each in a batch.
+
+        It is of the discounted return, in the rewards that training used: after `reward_scale`.
+        """
+        observation, legal, seat, _ = self._translated(observation, legal, seat)
+        found = self._infer(observation, legal, memory, seat)
+        return float(found.values[0]) if found.single else found.values.astype(np.float64)
+
+    def module(self, seat: int = 0) -> "AgentModule":
+        """Return a copy as a torch module: (observations, legal) -> (probabilities, values)."""
+        from sparring.players.agent_module import AgentModule
+
+        [network] = self._networks_of(seat)
+        allowed = self.restrict(network.space, np.ones(network.space.choices, np.bool_))
+        return AgentModule(network, allowed, self.greedy)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         from sparring.players.agent_file import save_agent
@@ -167,8 +201,8 @@ class Agent:
     def _codec(self, space: Space, observation: Any) -> Codec | None:
         if space in self._codecs:
             return self._codecs[space]
-        if not space.environment and space.features.startswith(_ENVIRONMENTS):
-            # Its game is opened only for what is not plainly features.
+        if lacks_environment(space):
+            # Opening the game is slow, so it is not done for what are plainly features.
             shape = observation.shape if isinstance(observation, np.ndarray) else None
             shape = (len(observation),) if isinstance(observation, list) else shape
             cube = len(space.shape) == 3 and len(set(space.shape)) == 1
@@ -186,14 +220,14 @@ class Agent:
             raise InputError(f"{self.name} does not play seat {seat}; give {' or '.join(seats)}.")
         return [networks[seats[str(seat)]]]
 
-    def _consult(
+    def _infer(
         self,
         observation: ArrayLike,
         legal: ArrayLike | None,
         memory: ArrayLike | None,
         seat: int | None,
         key: int | None = None,
-    ) -> tuple[Network, np.ndarray, np.ndarray | None, bool]:
+    ) -> _Inference:
         seen = _numbers("observation", observation)
         if isinstance(legal, tuple) and legal and np.ndim(legal[0]):  # A mask for each part.
             legal = np.concatenate(legal, axis=-1)
@@ -214,7 +248,7 @@ class Agent:
         probabilities, outputs, after = self.policy(network, seen, mask, before, keys)
         if not np.isfinite(outputs).all():
             raise InputError(f"{self.name} cannot act: {NOT_FINITE}.")
-        return network, probabilities, after, single
+        return _Inference(network, probabilities, outputs[:, space.choices], after, single)
 
     def _network_for(self, seen: np.ndarray, legal: np.ndarray | None, seat: int | None) -> Network:
         networks = self._networks_of(seat)
@@ -233,15 +267,16 @@ class Agent:
 
 
 class AgentPlayer(Player):
-    """An agent in the arena."""
+    """An agent in the arena. Given the game, it plays through the view that has its features."""
 
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: Agent, game: Game | None = None) -> None:
         self.agent, self.name = agent, agent.name
+        self.view = _view_for(agent, game) if game else DEFAULT_VIEW
         self.memory_size = max(network.memory_size for network in agent.networks.values())
         self.exploration = 0.0  # The share of uniformly random actions. Only actors set it.
 
     def check(self, game: Game, seat: int) -> None:
-        if (space := game.space(seat)) not in self.agent.networks:
+        if (space := game.space(seat, self.view)) not in self.agent.networks:
             own = " and ".join(map(str, self.agent.networks))
             raise InputError(
                 f"{self.name} does not fit seat {seat} of {game.name}: it was trained on {own}, "
@@ -271,6 +306,13 @@ class AgentPlayer(Player):
         network = self.agent.networks[turn.space]
         legal = self.agent.restrict(turn.space, turn.legal)
         return self.agent.policy(network, turn.observations, legal, turn.memory)[0]
+
+
+def _view_for(agent: Agent, game: Game) -> str:
+    for view in dict.fromkeys((DEFAULT_VIEW, *game.views)):
+        if any(game.space(seat, view) in agent.networks for seat in range(game.seats)):
+            return view
+    return DEFAULT_VIEW
 
 
 def _shapes(space: Space) -> set[tuple[int, ...]]:

@@ -22,6 +22,8 @@ from sparring.support.errors import SparringError
 
 @forwarding
 class GuardedPlayer(Player):
+    made_from: Any = None  # The function, class or object that was given in place of a name.
+
     def __init__(
         self, player: Player, name: str | None = None, timeout: float | None = None
     ) -> None:

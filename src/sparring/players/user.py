@@ -10,7 +10,7 @@ import numpy as np
 
 from sparring.core.game import Game
 from sparring.core.player import Player, RowPlayer, Turn
-from sparring.games.adapters.environments import build, keywords, timeout
+from sparring.games.adapters.environments import build, keywords, name_of, timeout
 from sparring.games.adapters.spaces import codec_of, shown
 from sparring.players import sb3
 from sparring.players.agent import Agent, AgentPlayer
@@ -28,15 +28,28 @@ _OFFERED = {
     "seat": "seat",
 }
 # A `predict` with none of these was written for an environment, and not for sparring.
-_OUR_WORDS = {"legal", "memory", "rng", "seat"}
+_OWN_PARAMETERS = {"legal", "memory", "rng", "seat"}
 
 
 def make(name: Name, game: Game) -> Player:
+    return _open(name, build(name, lambda: load_object(name)), game)
+
+
+def from_object(given: Any, game: Game) -> Player:
+    """Return what `py:` would give for a function, a class or an object with `predict`."""
+    player = _open(name_of(given), given, game)
+    if inspect.isclass(given) and player.inner.name != Player.name:
+        player.name = player.inner.name
+    player.made_from = given
+    return player
+
+
+def _open(name: Name, found: Any, game: Game) -> GuardedPlayer:
     """Return a `Player`, an object with `predict` or a function of the observation as a player.
 
     A class, or a function that needs no observation, is called with the name's options first.
     """
-    found, options = build(name, lambda: load_object(name)), keywords(name)
+    options = keywords(name)
     if inspect.isclass(found) or not _plays(found):
         # What makes a Stable-Baselines3 model need not know the options for playing one.
         others = {key: value for key, value in options.items() if key not in sb3.OPTIONS}
@@ -51,7 +64,7 @@ def make(name: Name, game: Game) -> Player:
     if _plays(found) and options:
         raise InputError(f"{name.variant} is already made, so it takes no options; leave them out.")
     if isinstance(found, Agent):
-        found = AgentPlayer(found)
+        found = AgentPlayer(found, game)
     elif not isinstance(found, Player):
         if not (callable(found) or _plays(found)):
             raise InputError(
@@ -60,10 +73,6 @@ def make(name: Name, game: Game) -> Player:
             )
         found = Policy(str(name), found, options)
     return GuardedPlayer(found, str(name), timeout(name))
-
-
-def guard(player: Player) -> Player:
-    return GuardedPlayer(player)
 
 
 def _plays(found: Any) -> bool:
@@ -88,7 +97,7 @@ class Policy(RowPlayer):
         explains = callable(getattr(policy, "probabilities", None))
         self._probabilities = _Caller(name, policy.probabilities, {}) if explains else None
         self._remembers: bool | None = None
-        self._outside = self._pairs and not self._predict.wanted.keys() & _OUR_WORDS
+        self._outside = self._pairs and not self._predict.wanted.keys() & _OWN_PARAMETERS
         self._seeded = generators.Generators()  # The global generators that it has drawn from.
 
     def act(self, turn: Turn) -> np.ndarray:

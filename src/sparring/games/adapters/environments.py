@@ -1,5 +1,6 @@
 """What Gymnasium's and PettingZoo's environments share: one Python object for each slot."""
 
+import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -13,7 +14,7 @@ from sparring.games.adapters.guarded import GuardedGame, call, located
 from sparring.games.adapters.spaces import Codec
 from sparring.support import deadline
 from sparring.support.errors import TRANSIENT, InputError, SparringError
-from sparring.support.names import Name
+from sparring.support.names import FILE, Name
 from sparring.support.user_code import making
 
 MAX_STEPS = 30_000  # So that a match with no limit of its own ends; above Atari's 27,000.
@@ -38,6 +39,21 @@ class BrokenContract(Exception):
 
 def timeout(name: Name) -> float | None:
     return name.number("timeout", 0, 0) if "timeout" in name.options else None
+
+
+def name_of(thing: Any) -> Name:
+    """Return a readable name for an object that was given in place of one."""
+    while isinstance(thing, partial):
+        thing = thing.func
+    if inspect.isfunction(thing) and thing.__name__ == "<lambda>":
+        return Name(FILE, f"lambda (line {thing.__code__.co_firstlineno})")
+    if inspect.isclass(thing) or inspect.isroutine(thing):
+        return Name(FILE, thing.__name__)
+    registered = getattr(getattr(thing, "spec", None), "id", None)
+    metadata = getattr(thing, "metadata", None)
+    titled = metadata.get("name") if isinstance(metadata, Mapping) else None
+    titles = (registered, titled, type(getattr(thing, "unwrapped", thing)).__name__)
+    return Name(FILE, next(title for title in titles if title and isinstance(title, str)))
 
 
 def keywords(name: Name) -> dict[str, Any]:
@@ -92,7 +108,7 @@ class EnvironmentGame(Game):
     def defaults(self, algo: str) -> Mapping[str, Any]:
         return {"normalise": not all(codec.bounded for codec in self.codecs)}
 
-    def guarded(self) -> Game:
+    def guarded(self) -> GuardedGame:
         return GuardedGame(self, timeout=timeout(self._name))
 
 

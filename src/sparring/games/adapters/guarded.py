@@ -81,6 +81,8 @@ def forwarding(guard: Guard) -> Guard:
 
 @forwarding
 class GuardedGame(Game):
+    made_from: Any = None  # The environment, class or function that was given in place of a name.
+
     def __init__(self, game: Game, name: str | None = None, timeout: float | None = None) -> None:
         self.inner = game
         self.name = name or getattr(game, "name", None) or type(game).__name__

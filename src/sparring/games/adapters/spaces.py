@@ -117,6 +117,11 @@ def codec_of(space: Space) -> Codec | None:
     return _codec(space.features, space.environment) if space.environment else None
 
 
+def lacks_environment(space: Space) -> bool:
+    """Return whether a space is an environment's, but was stored without describing that."""
+    return not space.environment and space.features.startswith(("gym:", "pettingzoo:"))
+
+
 def is_ambiguous(space: Space) -> bool:
     return (codec := codec_of(space)) is not None and codec.ambiguous
 

@@ -9,22 +9,56 @@ import gymnasium
 
 from sparring.core.game import Game
 from sparring.games.adapters.chance import repeatable
-from sparring.games.adapters.environments import OLD_API, OWN_OPTIONS, build, keywords, timeout
+from sparring.games.adapters.environments import (
+    OLD_API,
+    OWN_OPTIONS,
+    EnvironmentGame,
+    build,
+    keywords,
+    name_of,
+    timeout,
+)
 from sparring.games.adapters.guarded import GuardedGame
 from sparring.games.adapters.gym import GymGame
 from sparring.games.adapters.pettingzoo import PettingZooGame
-from sparring.support.errors import InputError
+from sparring.support.errors import InputError, describe
 from sparring.support.loading import load_object
 from sparring.support.names import Name
 
 
 def make(name: Name) -> Game:
+    return _open(name, build(name, lambda: load_object(name)))
+
+
+def from_object(given: Any) -> Game:
+    """Return what `py:` would give for an environment, or for a class or function."""
+    name = name_of(given)
+    made = build(name, repeatable(given)) if callable(given) else given
+    if isinstance(made, Game):
+        game = GuardedGame(made)
+    else:
+        _check_environment(name, made)
+        # `lambda: env` gives one environment every time, so that is copied like any instance.
+        fresh = callable(given) and _makes_new_ones(name, given, made)
+        game = _open(name, given if fresh else made)
+    game.made_from = given
+    return game
+
+
+def _makes_new_ones(name: Name, factory: Any, first: Any) -> bool:
+    second = build(name, repeatable(factory))
+    if second.unwrapped is first.unwrapped:
+        return False
+    first.close()
+    second.close()
+    return True
+
+
+def _open(name: Name, found: Any) -> GuardedGame:
     """Return a `Game` or a Gymnasium or PettingZoo environment, or what makes one, as a game."""
-    found = build(name, lambda: load_object(name))
     if isinstance(found, Game) or not callable(found):
         name.allow(*OWN_OPTIONS)
-        # Each slot needs an environment of its own.
-        factory: Any = functools.partial(copy.deepcopy, found)
+        factory: Any = functools.partial(_copy, name, found)
         sample = found if isinstance(found, Game) else build(name, factory)
     else:
         factory = repeatable(functools.partial(found, **keywords(name)))
@@ -34,18 +68,30 @@ def make(name: Name) -> Game:
         if "max_steps" in name.options:
             raise InputError("max_steps= is for environments; a Game sets its own time limit.")
         return GuardedGame(sample, str(name), timeout(name))
-    if isinstance(sample, gymnasium.Env):
-        return build(name, lambda: GymGame(name, factory, sample)).guarded()
+    _check_environment(name, sample)
+    kind = GymGame if isinstance(sample, gymnasium.Env) else PettingZooGame
+    game: EnvironmentGame = build(name, lambda: kind(name, factory, sample))
+    return game.guarded()
+
+
+def _copy(name: Name, environment: Any) -> Any:
+    try:
+        return copy.deepcopy(environment)
+    except Exception as error:
+        raise InputError(
+            f"Each match needs an environment of its own, and {name} cannot be copied "
+            f"({describe(error)}). Give a class or function that makes a new one."
+        ) from error
+
+
+def _check_environment(name: Name, sample: Any) -> None:
     pettingzoo = sys.modules.get("pettingzoo")
-    if pettingzoo and isinstance(sample, pettingzoo.AECEnv | pettingzoo.ParallelEnv):
-        return build(name, lambda: PettingZooGame(name, factory, sample)).guarded()
+    theirs = (pettingzoo.AECEnv, pettingzoo.ParallelEnv) if pettingzoo else ()
+    if isinstance(sample, (gymnasium.Env, *theirs)):
+        return
     if any(kind.__module__.partition(".")[0] == "gym" for kind in type(sample).__mro__):
         raise InputError(f"{name} {OLD_API}. Derive it from gymnasium.Env, and not gym.Env.")
     raise InputError(
         f"{name} gives {repr(sample)[:80]}, which is not a game. Name a sparring.Game or a "
         f"Gymnasium or PettingZoo environment, or a class or function that makes one."
     )
-
-
-def guard(game: Game) -> Game:
-    return GuardedGame(game)

@@ -8,11 +8,10 @@ import torch
 from gymnasium import spaces
 
 from sparring.core.game import Game, Space
-from sparring.core.player import Choice, Player, Turn
+from sparring.core.player import NOT_FINITE, Choice, Player, Turn
 from sparring.games.adapters.environments import UNMASKED
 from sparring.games.adapters.spaces import Codec
 from sparring.networks import sampling
-from sparring.players.agent import NOT_FINITE
 from sparring.players.sb3 import PACKAGES, inputs
 from sparring.players.sb3.loading import Model
 from sparring.support import generators
