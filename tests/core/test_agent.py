@@ -150,14 +150,14 @@ def test_agents_of_different_features_meet_each_through_its_own_view(tmp_path):
         sparring.evaluate(Count(seats=2), cycling, lowest)
 
 
-class Desert(sparring.Game):
+class Desert(Count):
     """Each match is one decision, in one of two states.
 
     In the oasis action 1 pays 1 and ends the match. In the desert only action 0 is legal: it pays
     nothing and stays there, until a time limit. So the desert is worth 0.
     """
 
-    seats, turns = 1, False
+    seats = 1
 
     def space(self, seat, view="default"):
         return sparring.Space("desert/1", (2,), (2,))

@@ -64,9 +64,9 @@ class Arena:
         self.lineups, self.decisions = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
         self.keys, self.fingerprints = np.zeros(shape, np.uint64), np.zeros(shape, np.uint64)
         self.memory = np.zeros((*shape, 0), np.float32)
-        self._thinking = np.zeros(shape, np.bool_)
+        self._pending = np.zeros(shape, np.bool_)  # Seats whose slow player has yet to answer.
         self._futures: dict[Future[Any], tuple[int, Turn]] = {}
-        self._notebooks: dict[tuple[int, int], dict[str, Any]] = {}
+        self._notes: dict[tuple[int, int], dict[str, Any]] = {}
         self._culprits: dict[int, tuple[int, bool]] = {}  # By slot: the seat, and if it forfeited.
         self._seatings: dict[tuple[str, int], _Seating] = {}
         self._deal_seed = seeds.derive(seed, seeds.DEAL)
@@ -106,7 +106,7 @@ class Arena:
             if self.busy < len(table.status):
                 self._fill()
             slots, keys, groups = rows.group(
-                table.status, table.waiting, self._thinking, self.lineups, self.keys, self.decisions
+                table.status, table.waiting, self._pending, self.lineups, self.keys, self.decisions
             )
             for seat, index, start, stop in groups.tolist():
                 self._ask(index, seat, slots[start:stop], keys[start:stop])
@@ -130,7 +130,7 @@ class Arena:
     def save(self) -> dict[str, np.ndarray] | None:
         """Return the running matches, or None if the game or a player cannot save its part."""
         state = self.table.save()
-        if state is None or self._notebooks or self._futures or self.table.errors:
+        if state is None or self._notes or self._futures or self.table.errors:
             return None
         state = prefixed("game", state)
         state |= {f"table.{name}": getattr(self.table, name).copy() for name in _TABLE_ARRAYS}
@@ -201,19 +201,19 @@ class Arena:
         else:
             memory = np.empty((len(slots), 0), np.float32)
         legal = table.legal(seat, player.view, slots)
-        turn = Turn(table, seat, player.view, space, slots, keys, legal, memory, self._notebooks)
+        turn = Turn(table, seat, player.view, space, slots, keys, legal, memory, self._notes)
         self._submit(index, turn, lambda: player.act(turn))
 
     def _deliver(self, block: bool) -> None:
         """Submit the answers of slow players that have arrived."""
         table = self.table
         if block:
-            playable = (table.status == RUNNING) & ~self._thinking.any(axis=1)
+            playable = (table.status == RUNNING) & ~self._pending.any(axis=1)
             if not playable.any() and not (table.status > RUNNING).any():
                 wait(self._futures, return_when=FIRST_COMPLETED)
         for future in [future for future in self._futures if future.done()]:
             index, turn = self._futures.pop(future)
-            self._thinking[turn.slots, turn.seat] = False
+            self._pending[turn.slots, turn.seat] = False
             if table.status[turn.slots[0]] == RUNNING:
                 self._submit(index, turn, future.result)
 
@@ -225,7 +225,7 @@ class Arena:
             if is_slow(given):
                 for row, future in zip(range(len(turn)), given, strict=True):
                     self._futures[future] = (index, turn.rows(np.array([row])))
-                self._thinking[turn.slots, seat] = True
+                self._pending[turn.slots, seat] = True
                 return
             choice = as_choice(given, len(turn), turn.space)
         except SparringError:
@@ -251,7 +251,7 @@ class Arena:
             self.on_turn(turn, choice.actions)
         recorder = self.recorders.get((index, seat))
         if recorder:
-            turn.observations  # noqa: B018  Built while the seat is still waiting.
+            turn.observations  # noqa: B018  A table may show only seats that still wait.
         openings = rows.commit(
             turn.slots, seat, choice.actions, table.waiting, self.decisions, self.fingerprints
         )
@@ -290,7 +290,7 @@ class Arena:
                 memory = self.memory[own, seat, : player.memory_size]
                 recorder.end(table, seat, player, own, self._matches(own), memory)
         results = self._results(slots)
-        if table.errors or self._notebooks or self._futures:
+        if table.errors or self._notes or self._futures:
             self._add_errors_and_reports(slots, results)
         table.status[slots] = IDLE
         if self.max_steps or self.max_seconds:
@@ -317,18 +317,18 @@ class Arena:
                 results.transient[row] = slot in self.table.transient
                 self.table.transient.discard(slot)
             for seat in range(self.game.seats):
-                if (notes := self._notebooks.pop((slot, seat), None)) is not None:
+                if (notes := self._notes.pop((slot, seat), None)) is not None:
                     outcome = None if error else int(results.outcomes[row, seat])
                     if results.forfeits[row] and results.culprits[row] == seat:
                         outcome = -1
                     player = self.schedule.players[self.lineups[slot, seat]]
                     results.reports[row, seat] = player.finish(notes, outcome) or None
-        if self._thinking[slots].any():
+        if self._pending[slots].any():
             for future, (_, turn) in list(self._futures.items()):
                 if turn.slots[0] in slots:
                     future.cancel()
                     del self._futures[future]
-            self._thinking[slots] = False
+            self._pending[slots] = False
 
 
 def _illegal(action: np.ndarray, legal: np.ndarray) -> str:

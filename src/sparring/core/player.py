@@ -10,6 +10,7 @@ import numpy as np
 
 from sparring.core import seeds
 from sparring.core.game import DEFAULT_VIEW, Game, Space, Table
+from sparring.support import deadline
 from sparring.support.errors import ATTEMPTS, TRANSIENT, InputError, SparringError, describe
 
 NOT_FINITE = (
@@ -30,7 +31,7 @@ class Turn:
     keys: np.ndarray  # uint64 [n]: this decision's source of draws. Use no other.
     legal: np.ndarray  # bool [n, space.choices]
     memory: np.ndarray  # float32 [n, player.memory_size], zero as a match begins.
-    notebooks: dict[tuple[int, int], dict[str, Any]] = field(default_factory=dict)
+    all_notes: dict[tuple[int, int], dict[str, Any]] = field(default_factory=dict)
     seen: np.ndarray | None = None  # The observations, once they have been asked for.
     failures: dict[int, str] = field(default_factory=dict)
     forfeits: set[int] = field(default_factory=set)  # Rows among the failures.
@@ -64,7 +65,7 @@ class Turn:
 
     def notes(self, row: int) -> dict[str, Any]:
         """Return a dictionary that lasts as long as this row's match: memory of any shape."""
-        return self.notebooks.setdefault((int(self.slots[row]), self.seat), {})
+        return self.all_notes.setdefault((int(self.slots[row]), self.seat), {})
 
     def fail(self, row: int, reason: str) -> None:
         """End this row's match as an error. The action given for it is ignored."""
@@ -142,18 +143,26 @@ class RowPlayer(Player):
         """Return the action for one row of the turn."""
 
     def act(self, turn: Turn) -> np.ndarray:
-        actions = np.zeros((len(turn), len(turn.space.actions)), np.int64)
-        for row in range(len(turn)):
-            try:
-                actions[row] = as_actions(retried(self.choose, turn, row), 1, turn.space)[0]
-            except SparringError:
-                raise
-            except Forfeit as forfeit:
-                turn.fail(row, str(forfeit))
-                turn.forfeits.add(row)
-            except Exception as error:
-                turn.fail(row, describe(error))
-        return actions
+        return row_by_row(self, turn, describe)
+
+
+def row_by_row(
+    player: RowPlayer, turn: Turn, explain: Callable[[BaseException], str]
+) -> np.ndarray:
+    """Ask for each row with a new time limit. `explain` puts a row's exception into words."""
+    actions = np.zeros((len(turn), len(turn.space.actions)), np.int64)
+    for row in range(len(turn)):
+        deadline.renew()
+        try:
+            actions[row] = as_actions(retried(player.choose, turn, row), 1, turn.space)[0]
+        except SparringError:
+            raise
+        except Forfeit as forfeit:
+            turn.fail(row, str(forfeit))
+            turn.forfeits.add(row)
+        except (Exception, SystemExit) as error:
+            turn.fail(row, explain(error))
+    return actions
 
 
 def retried(decide: Callable[..., Any], *arguments: Any) -> Any:

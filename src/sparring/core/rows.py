@@ -11,7 +11,7 @@ from sparring.support.compiled import jit
 def group(
     status: np.ndarray,
     waiting: np.ndarray,
-    thinking: np.ndarray,
+    pending: np.ndarray,
     lineups: np.ndarray,
     keys: np.ndarray,
     decisions: np.ndarray,
@@ -27,7 +27,7 @@ def group(
     for seat in range(seats):
         remaining = 0
         for slot in range(count):
-            if status[slot] == RUNNING and waiting[slot, seat] and not thinking[slot, seat]:
+            if status[slot] == RUNNING and waiting[slot, seat] and not pending[slot, seat]:
                 left[remaining] = slot
                 remaining += 1
         while remaining:

@@ -53,7 +53,7 @@ def _probabilities(player: Player, turn: Turn) -> np.ndarray:
         raise Failure(f"{player.name} failed: {next(iter(turn.failures.values()))}")
     if shares is None:
         raise NotExact(f"{player.name} does not give its action probabilities")
-    if turn.notebooks:
+    if turn.all_notes:
         raise NotExact(f"{player.name} has a memory")
     if not (
         shares.shape == turn.legal.shape

@@ -294,7 +294,7 @@ class AgentPlayer(Player):
             probabilities *= 1 - self.exploration
             probabilities += self.exploration * sampling.evenly(turn.legal, turn.space.actions)
         actions, log_probs = sampling.sample(probabilities, network.sizes, turn.keys)
-        if actions.min() < 0 or self.exploration:  # Exploring must not cover for the network.
+        if actions.min() < 0 or self.exploration:  # Exploration would hide a NaN output.
             for row in np.flatnonzero(~np.isfinite(outputs).all(axis=1)).tolist():
                 turn.fail(row, NOT_FINITE)
         return Choice(actions, memory, log_probs, outputs[:, turn.legal.shape[1]].copy())

@@ -22,7 +22,7 @@ from sparring.support.privacy import each_text, without_home, without_secrets
 from sparring.support.state import Arrays, section
 
 ZOO = Path(__file__).parent.parent / "zoo"
-_PROBE_TOLERANCE = 1e-3  # Far above the rounding of another processor, far below a real change.
+_PROBE_TOLERANCE = 1e-3  # Allows for another processor's rounding, but for no real change.
 
 
 def open_agent(name: Name) -> Agent:

@@ -13,7 +13,16 @@ from typing import Any
 import numpy as np
 
 from sparring.core.game import Game, Space
-from sparring.core.player import Choice, Player, RowPlayer, Turn, as_actions, is_slow, retried
+from sparring.core.player import (
+    Choice,
+    Player,
+    RowPlayer,
+    Turn,
+    as_actions,
+    is_slow,
+    retried,
+    row_by_row,
+)
 from sparring.games.adapters.guarded import call, copy_attributes, forwarding, located
 from sparring.games.adapters.spaces import Features, is_ambiguous
 from sparring.support import deadline
@@ -33,7 +42,7 @@ class GuardedPlayer(Player):
         own = getattr(player, "timeout", deadline.DEFAULT_SECONDS)
         self.timeout = own if timeout is None else timeout
         self._open: set[Future[Any]] = set()
-        # One limit for all open answers, renewed by each that comes: they may be in a queue.
+        # Answers may queue behind each other, so they share one time limit that each renews.
         self._countdown = deadline.Countdown(self.timeout, self._time_out)
 
     def check(self, game: Game, seat: int) -> None:
@@ -84,7 +93,7 @@ class GuardedPlayer(Player):
     def _ask(self, turn: Turn) -> Any:
         player = self.inner
         if isinstance(player, RowPlayer) and type(player).act is RowPlayer.act:
-            return row_by_row(player, turn)
+            return row_by_row(player, turn, located)
         return retried(player.act, turn)
 
     def _checked(self, answer: Any, rows: int, space: Space) -> Choice:
@@ -131,22 +140,8 @@ class GuardedPlayer(Player):
             self._countdown.stop()
 
 
-def row_by_row(player: RowPlayer, turn: Turn) -> np.ndarray:
-    """Give each row the whole time limit, and let a fault cost only that row's match."""
-    actions = np.zeros((len(turn), len(turn.space.actions)), np.int64)
-    for row in range(len(turn)):
-        deadline.renew()
-        try:
-            actions[row] = as_actions(retried(player.choose, turn, row), 1, turn.space)[0]
-        except SparringError:
-            raise
-        except (Exception, SystemExit) as error:
-            turn.fail(row, located(error))
-    return actions
-
-
 def _copy_of(turn: Turn) -> Turn:
-    """Return a turn that can be written all over without changing what is legal or recorded."""
+    """Return a copy that a player may modify without changing what is legal or recorded."""
     copies = {name: getattr(turn, name).copy() for name in ("slots", "keys", "legal", "memory")}
     seen = turn.observations.view(Features) if is_ambiguous(turn.space) else turn.seen
     return replace(turn, seen=None if seen is None else seen.copy(), **copies)

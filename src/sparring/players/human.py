@@ -1,4 +1,4 @@
-"""A person at the terminal. Questions go to standard error, which leaves results unmixed."""
+"""A person at the terminal. Prompts go to standard error, apart from the results."""
 
 import contextlib
 import os
@@ -83,7 +83,7 @@ def matching(entry: str, moves: Mapping[int, str]) -> list[int]:
         lambda number, name: entry == name.strip(),
         lambda number, name: by_number and entry == str(number),
         lambda number, name: entry.casefold() == name.strip().casefold(),
-        # The rest drop punctuation, which would turn -1 into 1. Nor does 1 begin 10.
+        # These two ignore punctuation, so a bare number may not use them: -1 would match 1.
         lambda number, name: loose and typed in (terms(name), [str(number), *terms(name)]),
         lambda number, name: loose and f" {' '.join(typed)}{end}" in f" {' '.join(terms(name))} ",
     )

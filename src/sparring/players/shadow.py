@@ -1,4 +1,4 @@
-"""A player with a network beside it that only remembers.
+"""A player with a second network that watches its matches only to update its own memory.
 
 A recurrent student that learns from a teacher's matches needs its own memory of them, and so
 does a recurrent teacher that judges a student's.

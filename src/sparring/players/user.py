@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from sparring.core.game import Game
-from sparring.core.player import Player, RowPlayer, Turn
+from sparring.core.player import Player, RowPlayer, Turn, row_by_row
 from sparring.games.adapters.environments import build, keywords, name_of, timeout
+from sparring.games.adapters.guarded import located
 from sparring.games.adapters.spaces import codec_of, shown
 from sparring.players import sb3
 from sparring.players.agent import Agent, AgentPlayer
-from sparring.players.guarded import GuardedPlayer, row_by_row
+from sparring.players.guarded import GuardedPlayer
 from sparring.support import deadline, generators
 from sparring.support.errors import InputError
 from sparring.support.loading import load_object
@@ -51,7 +52,7 @@ def _open(name: Name, found: Any, game: Game) -> GuardedPlayer:
     """
     options = keywords(name)
     if inspect.isclass(found) or not _plays(found):
-        # What makes a Stable-Baselines3 model need not know the options for playing one.
+        # A function that loads a Stable-Baselines3 model need not take the player's options.
         others = {key: value for key, value in options.items() if key not in sb3.OPTIONS}
         fitting = [given for given in (options, others) if _takes_only(found, given)]
         if fitting or inspect.isclass(found):
@@ -91,13 +92,15 @@ class Policy(RowPlayer):
     """A function of one observation, or an object whose `predict` returns (action, memory)."""
 
     def __init__(self, name: str, policy: Any, options: Mapping[str, Any]) -> None:
-        self.name, self._pairs = name, hasattr(policy, "predict")
+        self.name, self._returns_pairs = name, hasattr(policy, "predict")
         self.timeout = getattr(policy, "timeout", deadline.DEFAULT_SECONDS)
-        self._predict = _Caller(name, policy.predict if self._pairs else policy, options)
+        self._predict = _Caller(name, policy.predict if self._returns_pairs else policy, options)
         explains = callable(getattr(policy, "probabilities", None))
         self._probabilities = _Caller(name, policy.probabilities, {}) if explains else None
         self._remembers: bool | None = None
-        self._outside = self._pairs and not self._predict.wanted.keys() & _OWN_PARAMETERS
+        self._wants_original = (
+            self._returns_pairs and not self._predict.wanted.keys() & _OWN_PARAMETERS
+        )
         self._seeded = generators.Generators()  # The global generators that it has drawn from.
 
     def act(self, turn: Turn) -> np.ndarray:
@@ -108,7 +111,7 @@ class Policy(RowPlayer):
             found = generators.global_generators()
             watch = generators.Watch({path: found[path] for path in found.keys() - self._seeded})
             with generators.preserved(self._seeded.values()):
-                actions = row_by_row(self, turn)
+                actions = row_by_row(self, turn, located)
             if not (used := watch.used()):
                 return actions
             self._seeded |= used
@@ -124,14 +127,14 @@ class Policy(RowPlayer):
         if self._remembers:
             turn.notes(row)["memory"] = memory
         codec = codec_of(turn.space)
-        if codec and (self._outside or isinstance(action, Mapping)):
+        if codec and (self._wants_original or isinstance(action, Mapping)):
             return codec.choices(action)
         return action
 
     def probabilities(self, turn: Turn) -> np.ndarray | None:
         if self._probabilities is None:
             return None
-        if self._remembers is None:  # A policy with a memory must not pass for one without.
+        if self._remembers is None:  # Exact methods must find out whether it keeps a memory.
             self._decide(turn, 0)
         rows = []
         for row in range(len(turn)):
@@ -144,13 +147,13 @@ class Policy(RowPlayer):
         return turn.notes(row).get("memory") if self._remembers else None
 
     def _seen(self, turn: Turn, row: int) -> Any:
-        if self._outside and turn.space.environment:
+        if self._wants_original and turn.space.environment:
             return copy.deepcopy(turn.table.original(turn.seat, int(turn.slots[row])))
         return shown(turn.space, turn.observations[row])
 
     def _decide(self, turn: Turn, row: int) -> tuple[Any, Any]:
         answer = self._predict(self._seen(turn, row), turn, row, self._memory(turn, row))
-        paired = self._pairs and isinstance(answer, tuple) and len(answer) == 2
+        paired = self._returns_pairs and isinstance(answer, tuple) and len(answer) == 2
         action, memory = answer if paired else (answer, None)
         self._remembers = self._remembers or memory is not None
         return action, memory

@@ -8,7 +8,7 @@ from sparring.support import generators
 from sparring.support.generators import Generators
 
 _ROUNDS = 8  # Of each instance's first matches, in which `Lockstep` looks for copies.
-_DEALS = 12  # That must agree in each round. Chance does so in under one table in a million.
+_DEALS = 12  # So many must agree in each round, which by luck they do once in a million.
 
 
 def repeatable(factory: Callable[[], Any]) -> Callable[[], Any]:

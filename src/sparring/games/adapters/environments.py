@@ -20,7 +20,7 @@ from sparring.support.user_code import making
 MAX_STEPS = 30_000  # So that a match with no limit of its own ends; above Atari's 27,000.
 START_SECONDS = 300
 OWN_OPTIONS = ("timeout", "max_steps")
-UNMASKED = "unmasked"  # The view in which any action goes to the environment, to pay as it likes.
+UNMASKED = "unmasked"  # The view in which even an illegal action goes to the environment.
 OLD_API = (
     "follows the old Gym API. Have reset(seed=None, options=None) return (observation, info), and "
     "step return (observation, reward, terminated, truncated, info)"
@@ -62,7 +62,7 @@ def keywords(name: Name) -> dict[str, Any]:
 
 
 def build(name: Name, factory: Callable[[], Any]) -> Any:
-    """Make a first game, player or environment, whose failure is that of a bad name."""
+    """Make the first game, player or environment of a name. A failure is an `InputError`."""
     # A short limit is meant for moves, and not for importing a library or loading a model.
     seconds = 0 if (given := timeout(name)) == 0 else max(given or 0, START_SECONDS)
     try:

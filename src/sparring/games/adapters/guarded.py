@@ -76,7 +76,8 @@ def forwarding(guard: Guard) -> Guard:
     for name, member in vars(guard.__mro__[1]).items():
         if inspect.isfunction(member) and not name.startswith("_") and name not in vars(guard):
             setattr(guard, name, functools.wraps(member, updated=())(forward(name)))
-    return abc.update_abstractmethods(guard)
+    abc.update_abstractmethods(guard)
+    return guard
 
 
 @forwarding

@@ -43,7 +43,7 @@ def make(name: Name) -> Game:
     @repeatable
     def factory() -> gymnasium.Env:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)  # Once a slot is too often.
+            warnings.simplefilter("ignore", DeprecationWarning)  # It would repeat for each slot.
             return gymnasium.make(name.variant, **{"disable_env_checker": True} | keywords(name))
 
     return GymGame(name, factory, build(name, factory)).guarded()
@@ -64,12 +64,12 @@ class GymGame(EnvironmentGame):
         self.codecs = [Codec(self.name, features, sample.observation_space, sample.action_space)]
         self.threshold = sample.spec.reward_threshold if sample.spec else None
         self.masks_by_method = sample.has_wrapper_attr("action_masks")
-        # A wrapper that defines the method knows better than the info that passes through it.
+        # A wrapper may change the actions, so its own method overrides the mask in the info.
         self.masks_by_wrapper = any(hasattr(layer, "action_masks") for layer in _wrappers(sample))
         sample.close()
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
-        """A step of Python costs more than learning from it, so each batch is used harder."""
+        """A step in Python costs more than learning from it, so each batch gets more updates."""
         own: dict[str, Any] = {"steps": 100_000, "evaluate_matches": 20, "final_matches": 100}
         if algo == "ppo":
             own |= _PPO

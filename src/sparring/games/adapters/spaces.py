@@ -40,7 +40,7 @@ class Codec:
         described = json.dumps([space_json.dump(self.observations), space_json.dump(actions, True)])
         self.space = Space(features, tuple(map(int, shape)), sizes, environment=described)
         flat = spaces.flatten_space(observations)
-        # Declared bounds as small as a board's or a pendulum's leave a normaliser nothing to do.
+        # Observations whose declared bounds are this small need no normaliser.
         self.bounded = (
             isinstance(flat, spaces.Box)
             and (abs(np.array([flat.low, flat.high], float)) <= 32).all()
@@ -65,7 +65,7 @@ class Codec:
 
     def observation(self, given: Any) -> np.ndarray:
         if type(given) is np.ndarray and given.ndim == 1 and given.shape == self._shape:
-            return given.astype(np.float32)  # The usual case, quickly.
+            return given.astype(np.float32)  # A fast path for the usual case.
         if not isinstance(given, (np.ndarray, int)):
             given = self.unmasked(given)
         if not self._array:
@@ -163,7 +163,7 @@ def _shaped(space: Any, given: Any, dtype: Any) -> np.ndarray:
 
 def _flatten(space: Any, given: Any) -> np.ndarray:
     """Flatten as Gymnasium does, but raise where it would wrap round, truncate or reorder."""
-    # The usual case, quickly.
+    # A fast path for the usual case.
     if type(space) is spaces.Discrete and type(given) in (int, np.int64):
         if 0 <= (index := int(given) - int(space.start)) < (size := int(space.n)):
             flat = np.zeros(size, np.float32)

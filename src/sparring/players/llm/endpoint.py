@@ -22,7 +22,7 @@ _LONGEST_WAIT = 60.0
 # tried only so often. Otherwise a thousand matches would each wait out their own back-off.
 _DOWN_AFTER, _PROBE_SECONDS = 10, 2.0
 _SHORTEST_KEY = 8  # Anything shorter is a placeholder, and may well occur in a reply.
-# Reasons for a reply's end that are the provider's doing, and not the model's.
+# The finish reasons that mean a fault of the provider, and not a choice of the model.
 _ABORTED = {
     reason: f"finish_reason is {reason}"
     for reason in ("error", "abort", "content_filter", "insufficient_system_resource")
@@ -31,7 +31,7 @@ _ABORTED = {
 log = logging.getLogger(__name__)
 
 
-class _Refusal(Exception):
+class _FailedAttempt(Exception):
     """One attempt that failed."""
 
     def __init__(self, reason: str, status: int = 0, wait: float = 0.0) -> None:
@@ -39,7 +39,7 @@ class _Refusal(Exception):
         self.status, self.wait = status, wait
 
     @property
-    def passing(self) -> bool:
+    def transient(self) -> bool:
         return self.status in (0, 408, 409, 429) or self.status >= 500
 
 
@@ -73,7 +73,7 @@ class Endpoint(Model):
         self._refused: frozenset[str] = frozenset()  # Fields that this server does not take.
         self._lock = threading.Lock()
         self._answered = False
-        self._losses, self._last_loss, self._probe_at = 0, "", 0.0
+        self._failures, self._last_failure, self._probe_at = 0, "", 0.0
 
     def prepare(self) -> None:
         # The client imports this on first use, which is not safe in many threads at once.
@@ -83,50 +83,50 @@ class Endpoint(Model):
         allowed = self._retries_allowed()
         for retries in range(allowed + 1):
             try:
-                reply = self._read(self._negotiate(request), request, retries)
-            except _Refusal as refusal:
-                reason = self._redact(f"{self.url} {refusal}")
-                if refusal.status in (401, 403, 404, 405) and not self._answered:
+                reply = self._read(self._send(request), request, retries)
+            except _FailedAttempt as failure:
+                reason = self._redact(f"{self.url} {failure}")
+                if failure.status in (401, 403, 404, 405) and not self._answered:
                     raise InputError(
                         f"{reason}. Check the model's name, the url (it usually ends in /v1) "
                         f"and the key: OPENAI_API_KEY goes only to the host of OPENAI_BASE_URL, "
                         f"else to OpenAI's, and any other takes key_env=VARIABLE."
                     ) from None
-                if not refusal.passing:
+                if not failure.transient:
                     raise NoReply(reason, retries) from None
                 if retries < allowed:
                     # Jitter keeps the requests that failed together from returning together.
                     wait = self.backoff * 2**retries * random.uniform(0.75, 1.25)
-                    time.sleep(min(max(wait, refusal.wait), _LONGEST_WAIT))
+                    time.sleep(min(max(wait, failure.wait), _LONGEST_WAIT))
             else:
-                self._answered, self._losses = True, 0
+                self._answered, self._failures = True, 0
                 return reply
         with self._lock:
-            self._losses, self._last_loss = self._losses + 1, reason
+            self._failures, self._last_failure = self._failures + 1, reason
             self._probe_at = time.monotonic() + _PROBE_SECONDS
         raise NoReply(f"{reason} (tried {allowed + 1} time{'s' * (allowed > 0)})", allowed)
 
     def _retries_allowed(self) -> int:
         with self._lock:
-            if self._losses < _DOWN_AFTER:
+            if self._failures < _DOWN_AFTER:
                 return self.retries
             if time.monotonic() < self._probe_at:
-                raise NoReply(f"the server is down: {self._last_loss}")
+                raise NoReply(f"the server is down: {self._last_failure}")
             self._probe_at = time.monotonic() + _PROBE_SECONDS
             return 0
 
-    def _negotiate(self, request: Request) -> Any:
+    def _send(self, request: Request) -> Any:
         """Send the request, without the optional fields that the server turns out to refuse."""
         refused = self._refused
         while True:
             fields = self._fields(request, refused)
             try:
                 document = self._post(request, fields)
-            except _Refusal as refusal:
-                if refusal.status not in (400, 422):
+            except _FailedAttempt as failure:
+                if failure.status not in (400, 422):
                     raise
-                named = {field for field in fields if field in str(refusal)}
-                if "max_completion_tokens" not in str(refusal):
+                named = {field for field in fields if field in str(failure)}
+                if "max_completion_tokens" not in str(failure):
                     named.discard("max_tokens")
                 extras = fields.keys() - {"max_tokens", "temperature"}
                 if not (dropped := (named or extras) - {"max_completion_tokens"}):
@@ -135,9 +135,9 @@ class Endpoint(Model):
             else:
                 # Only now is it known that the fields were at fault, and not this one prompt.
                 with self._lock:
-                    news, self._refused = refused - self._refused, refused | self._refused
-                if news := news - {"max_tokens", "return_token_ids"}:
-                    log.info(f"{self.url} refuses {', '.join(sorted(news))}; going on without.")
+                    added, self._refused = refused - self._refused, refused | self._refused
+                if added := added - {"max_tokens", "return_token_ids"}:
+                    log.info(f"{self.url} refuses {', '.join(sorted(added))}; going on without.")
                 return document
 
     def _fields(self, request: Request, refused: frozenset[str]) -> dict[str, Any]:
@@ -159,24 +159,24 @@ class Endpoint(Model):
             )
             return json.loads(response.content)
         except openai.APITimeoutError:
-            raise _Refusal(f"gave no answer in {self.timeout:g} s") from None
+            raise _FailedAttempt(f"gave no answer in {self.timeout:g} s") from None
         except openai.APIConnectionError as error:
-            raise _Refusal(f"cannot be reached: {error.__cause__ or error}") from None
+            raise _FailedAttempt(f"cannot be reached: {error.__cause__ or error}") from None
         except openai.APIStatusError as error:
             said = " ".join(self._redact(error.response.text).split())[:400]
             wait = _seconds(error.response.headers.get("retry-after", ""))
             status = error.status_code
-            raise _Refusal(f"answered {status}: {said}", status, wait) from None
+            raise _FailedAttempt(f"answered {status}: {said}", status, wait) from None
         except (ValueError, RecursionError):
-            raise _Refusal("answered with something that is not JSON") from None
+            raise _FailedAttempt("answered with something that is not JSON") from None
 
     def _read(self, document: Any, request: Request, retries: int) -> Reply:
         try:
             choice, usage = document["choices"][0], document.get("usage") or {}
             ending = choice.get("finish_reason")
-            if trouble := document.get("error") or choice.get("error") or _ABORTED.get(ending):
-                said = self._redact(json.dumps(trouble))[:400]
-                raise _Refusal(f"answered with an error: {said}")
+            if problem := document.get("error") or choice.get("error") or _ABORTED.get(ending):
+                said = self._redact(json.dumps(problem))[:400]
+                raise _FailedAttempt(f"answered with an error: {said}")
             content = choice["message"].get("content") or ""
             if isinstance(content, list):
                 content = "".join(part.get("text") or "" for part in content)
@@ -200,7 +200,7 @@ class Endpoint(Model):
             )
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
             said = self._redact(json.dumps(document))[:200]
-            raise _Refusal(f"answered without a chat completion: {said}") from None
+            raise _FailedAttempt(f"answered without a chat completion: {said}") from None
 
     def _redact(self, text: str) -> str:
         """Some servers repeat the key in their complaints."""

@@ -21,16 +21,16 @@ from sparring.support.names import Name
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _GATHER_SECONDS = 0.02  # For the rest of a turn's requests to arrive.
-_generating, _leaving = threading.Lock(), threading.Event()
+_generating, _exiting = threading.Lock(), threading.Event()
 
 
 @dataclass
-class _Draft:
-    """A reply in the making."""
+class _Sequence:
+    """A reply that is being generated."""
 
     prompt: list[int]
     random: np.random.Generator
-    endings: list[list[int]]  # The token sequences that it is held to, if any.
+    endings: list[list[int]]  # If there are any, the reply must be one of these.
     ids: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
     done: Future[None] = field(default_factory=Future)
@@ -43,7 +43,7 @@ class LocalModel(Model):
         super().__init__(name, max_tokens=128, concurrency=8)
         self.source, self.device = name.variant or DEFAULT_MODEL, name.options.get("device", "cpu")
         self.schema = name.flag("schema", True)
-        self._drafts: list[_Draft] = []
+        self._sequences: list[_Sequence] = []
         self._lock = threading.Lock()
 
     def prepare(self) -> None:
@@ -67,57 +67,57 @@ class LocalModel(Model):
                 raise NoReply(
                     f"the prompt has {len(prompt):,} tokens, and the model takes {self._context:,}"
                 )
-            self._drafts.append(
-                draft := _Draft(prompt, np.random.default_rng(request.seed), endings)
+            self._sequences.append(
+                sequence := _Sequence(prompt, np.random.default_rng(request.seed), endings)
             )
-        # Whichever thread gets the lock generates for all. The others leave as soon as it has.
-        while not draft.done.done():
+        # Whichever thread gets the lock generates for all. The others return once it has.
+        while not sequence.done.done():
             if _generating.acquire(timeout=_GATHER_SECONDS):
                 try:
-                    if not draft.done.done():
+                    if not sequence.done.done():
                         self._generate_waiting()
                 finally:
                     _generating.release()
-        draft.done.result()
-        ended = draft.ids[-1] in self._stops
+        sequence.done.result()
+        ended = sequence.ids[-1] in self._stops
         with self._lock:
-            text = decode(self.tokenizer, draft.ids[:-1] if ended else draft.ids)
+            text = decode(self.tokenizer, sequence.ids[:-1] if ended else sequence.ids)
         return Reply(
             text=text,
             cut_off=not ended,
             prompt_tokens=len(prompt),
-            completion_tokens=len(draft.ids),
+            completion_tokens=len(sequence.ids),
             prompt_ids=prompt,
-            ids=draft.ids,
-            logprobs=draft.logprobs,
+            ids=sequence.ids,
+            logprobs=sequence.logprobs,
         )
 
     def _generate_waiting(self) -> None:
         time.sleep(_GATHER_SECONDS)
         with self._lock:
-            drafts, self._drafts = self._drafts, []
+            sequences, self._sequences = self._sequences, []
         try:
-            self._write(drafts)
+            self._generate_batch(sequences)
         except Exception as error:
-            for draft in drafts:
-                draft.done.set_exception(NoReply(f"the model failed: {describe(error)}"))
+            for sequence in sequences:
+                sequence.done.set_exception(NoReply(f"the model failed: {describe(error)}"))
         else:
-            for draft in drafts:
-                draft.done.set_result(None)
+            for sequence in sequences:
+                sequence.done.set_result(None)
 
-    def _write(self, drafts: list[_Draft]) -> None:
-        """Extend the drafts a token at a time. Equal prompts, as in a group, are read once."""
+    def _generate_batch(self, sequences: list[_Sequence]) -> None:
+        """Extend the sequences a token at a time. Equal prompts, as in a group, are read once."""
         import torch
 
         device = self.network.device
-        prompts = list(dict.fromkeys(tuple(draft.prompt) for draft in drafts))
+        prompts = list(dict.fromkeys(tuple(sequence.prompt) for sequence in sequences))
         width = max(map(len, prompts))
         tokens = torch.tensor([[0] * (width - len(p)) + list(p) for p in prompts], device=device)
         mask = torch.tensor([[0] * (width - len(p)) + [1] * len(p) for p in prompts], device=device)
-        rows, cache = [prompts.index(tuple(draft.prompt)) for draft in drafts], None
+        rows, cache = [prompts.index(tuple(sequence.prompt)) for sequence in sequences], None
         with torch.inference_mode():
             while True:
-                if _leaving.is_set():
+                if _exiting.is_set():
                     raise InterruptedError("the program is ending")
                 output = self.network(
                     input_ids=tokens,
@@ -128,41 +128,44 @@ class LocalModel(Model):
                     **{self._cache: cache},
                 )
                 logits, cache = output.logits[:, -1].float().cpu().numpy(), output[self._cache]
-                going = [
-                    (draft, row)
-                    for draft, row in zip(drafts, rows, strict=True)
-                    if self._extend(draft, logits[row])
+                unfinished = [
+                    (sequence, row)
+                    for sequence, row in zip(sequences, rows, strict=True)
+                    if self._extend(sequence, logits[row])
                 ]
-                if not going:
+                if not unfinished:
                     return
-                drafts, kept = [draft for draft, _ in going], [row for _, row in going]
+                sequences, kept = (
+                    [sequence for sequence, _ in unfinished],
+                    [row for _, row in unfinished],
+                )
                 if kept != list(range(len(mask))):
                     cache.reorder_cache(torch.tensor(kept, device=device))
                 mask, rows = (
                     torch.nn.functional.pad(mask[kept], (0, 1), value=1),
                     [*range(len(kept))],
                 )
-                tokens = torch.tensor([draft.ids[-1:] for draft in drafts], device=device)
+                tokens = torch.tensor([sequence.ids[-1:] for sequence in sequences], device=device)
 
-    def _extend(self, draft: _Draft, logits: np.ndarray) -> bool:
+    def _extend(self, sequence: _Sequence, logits: np.ndarray) -> bool:
         """Draw the next token, and return whether the reply goes on."""
-        count = len(draft.ids)
-        endings = [ending for ending in draft.endings if ending[:count] == draft.ids]
+        count = len(sequence.ids)
+        endings = [ending for ending in sequence.endings if ending[:count] == sequence.ids]
         options = np.unique([ending[count] for ending in endings]) if endings else slice(None)
         scaled = logits[options].astype(np.float64) / (self.temperature or 1)
         scaled -= scaled.max()
         logprobs = scaled - np.log(np.exp(scaled).sum())
-        noise = draft.random.gumbel(size=len(logprobs)) if self.temperature else 0
+        noise = sequence.random.gumbel(size=len(logprobs)) if self.temperature else 0
         pick = int(np.argmax(logprobs + noise))
-        draft.ids.append(int(np.arange(len(logits))[options][pick]))
-        draft.logprobs.append(float(logprobs[pick]))
-        left = [ending for ending in endings if ending[count] == draft.ids[-1]]
+        sequence.ids.append(int(np.arange(len(logits))[options][pick]))
+        sequence.logprobs.append(float(logprobs[pick]))
+        left = [ending for ending in endings if ending[count] == sequence.ids[-1]]
         if len(left) == 1:  # The rest is settled, and needs no pass through the network.
-            draft.logprobs += [0.0] * (len(left[0]) - len(draft.ids))
-            draft.ids[:] = left[0]
-        room = len(draft.prompt) + len(draft.ids) < self._context
-        allowed = bool(endings) or len(draft.ids) < self.max_tokens
-        return draft.ids[-1] not in self._stops and room and allowed
+            sequence.logprobs += [0.0] * (len(left[0]) - len(sequence.ids))
+            sequence.ids[:] = left[0]
+        room = len(sequence.prompt) + len(sequence.ids) < self._context
+        allowed = bool(endings) or len(sequence.ids) < self.max_tokens
+        return sequence.ids[-1] not in self._stops and room and allowed
 
 
 @functools.lru_cache(maxsize=2)
@@ -204,7 +207,7 @@ def _load_network(source: str, device: str) -> Any:
     logging.getLogger(__name__).info(f"Loading {source}.")
     # Most processors have no fast 16-bit arithmetic.
     network = _load("AutoModelForCausalLM", source, dtype="float32" if device == "cpu" else "auto")
-    atexit.register(_leave)
+    atexit.register(_wait_at_exit)
     return network.to(device).eval()
 
 
@@ -224,8 +227,8 @@ def _load(kind: str, source: str, **options: Any) -> Any:
         ) from error
 
 
-def _leave() -> None:
+def _wait_at_exit() -> None:
     """Wait for the current token: a thread that is ended inside torch aborts the process."""
-    if not _leaving.is_set():
-        _leaving.set()
+    if not _exiting.is_set():
+        _exiting.set()
         _generating.acquire()

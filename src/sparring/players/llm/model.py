@@ -28,7 +28,7 @@ class NoReply(Exception):
 class Request:
     messages: Sequence[Message]
     seed: int
-    choices: Sequence[str] = ()  # The only replies that make sense, for a model that can be held.
+    choices: Sequence[str] = ()  # The only replies that make sense, for constrained decoding.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +74,7 @@ class Model(ABC):
         return 0 < self.budget <= self.spent
 
     def ask(self, request: Request) -> Reply:
-        """Generate within the budget, which is overrun by one request at most."""
+        """Generate within the budget, which at most one request may exceed."""
         guess = guess_tokens(*(message["content"] for message in request.messages))
         guess += self.max_tokens
         with self._change:

@@ -51,7 +51,7 @@ class MoveNames:
         self.moves = moves
         self._numbers = {str(number): number for number in moves} if numbered(moves) else {}
         self._keys: dict[str, list[int]] = {}
-        short: dict[str, list[int]] = {}  # Lapras, for "switch to Lapras".
+        short: dict[str, list[int]] = {}  # "Lapras" also names "switch to Lapras".
         for number, name in moves.items():
             self._keys.setdefault(_key(name), []).append(number)
             if verb := _VERB.match(name):
@@ -105,7 +105,7 @@ class MoveNames:
         if not longest:
             return None
         found, end = longest
-        if len(found) > 1:  # Bxc3 and bxc3, or A and A+.
+        if len(found) > 1:  # Names may differ only in case or punctuation, as A and A+ do.
             spelt = [number for number in found if text.startswith(self.moves[number], start)]
             found = sorted(spelt, key=lambda number: len(self.moves[number]))[-1:]
         if found and text.startswith(name := self.moves[found[0]], start):
@@ -131,7 +131,7 @@ class MoveNames:
             if named := self._variant(text, skip(_OPENING, text, gap.end())):
                 return named  # Models count from 1 as often as from 0, so the name decides.
             if gap[0].strip(" ,") and _FEW_WORDS.match(text, gap.end()):
-                return None  # 1: lizard
+                return None  # As in "1: lizard", the number comes with a name that is not legal.
         return Mention(self._numbers.get(word[2]), word.end(), by_number=True)
 
 

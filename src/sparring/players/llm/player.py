@@ -1,4 +1,4 @@
-"""A language model at the table."""
+"""A language model as a player."""
 
 import itertools
 from collections import Counter
@@ -59,7 +59,7 @@ class LanguagePlayer(Player):
         penalty = name.choice("illegal", PENALTIES, "retry")
         self.reasks = name.integer("reasks", 2, 1, 100) * penalty.startswith("retry")
         self.forfeits = not penalty.endswith("random")
-        # In training, rambling on to the limit on tokens is play, which a forfeit discourages.
+        # In training, a reply that runs to the token limit forfeits, so that it is discouraged.
         self.in_training = False
         self.history = name.integer("history", 4, 0, 10_000)
         self.prompt = prompt.Prompt(name.options.get("prompt"))
@@ -162,7 +162,7 @@ class LanguagePlayer(Player):
             if move is not None:
                 return move
             messages = [*messages, *prompt.correction(reply.text, moves)]
-        # The limit on tokens is ours, so a model that it silenced has not failed to choose.
+        # A reply that our token limit cut off is an error of the setup, and not a forfeit.
         answering = without_thinking(reply.text) and (self.in_training or not self.forfeits)
         if reply.cut_off and not answering:
             record.error = (

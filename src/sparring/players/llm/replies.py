@@ -7,7 +7,7 @@ from dataclasses import replace
 from sparring.players.llm import phrases
 from sparring.players.llm.markup import plain
 from sparring.players.llm.naming import MoveNames
-from sparring.players.llm.statements import Choice, Force, Kind, Statement, statements
+from sparring.players.llm.statements import Force, Kind, MoveChoice, Statement, statements
 from sparring.players.llm.thinking import without_thinking
 
 _LONGEST = 20_000  # Characters at the end of a reply that are read, thinking aside.
@@ -41,11 +41,11 @@ def _under_schema(reply: str) -> str:
     return reply.strip()
 
 
-def _final(said: Iterable[Statement]) -> Choice | None:
+def _final(said: Iterable[Statement]) -> MoveChoice | None:
     """Return the choice that stands at the end. Where two stand, it has no move."""
     standing = withdrawn = None
     for new in said:
-        if not isinstance(new, Choice):
+        if not isinstance(new, MoveChoice):
             if new.kind is Kind.CONFIRMS:
                 standing = standing or withdrawn
             elif standing and new.move in (None, standing.move):
@@ -61,13 +61,13 @@ def _final(said: Iterable[Statement]) -> Choice | None:
     return standing
 
 
-def _either(choice: Choice, names: MoveNames) -> int | None:
+def _either(choice: MoveChoice, names: MoveNames) -> int | None:
     """After "I'll terastallize", a move without that word may or may not be meant with it."""
     assert choice.move is not None
     return choice.move if " and " in names.moves[choice.move] else None
 
 
-def _outright(choice: Choice, text: str) -> bool:
+def _outright(choice: MoveChoice, text: str) -> bool:
     """Return whether a choice in an unfinished reply is its answer, and not a step towards one."""
     if choice.force == Force.MARKED:
         return True

@@ -15,6 +15,8 @@ _ADVERB = re.compile(r"(?:(?:\w{2,14}ly|still|just|now|to|going to be|be) ){0,2}
 
 
 class Force(IntEnum):
+    """How firmly a reply chooses a move, each with an example."""
+
     HINTED = 1  # Paper seems wise.
     NAMED = 2  # Paper. / Paper is best. / I would play paper.
     STATED = 3  # I choose paper.
@@ -22,7 +24,7 @@ class Force(IntEnum):
 
 
 @dataclass(frozen=True)
-class Choice:
+class MoveChoice:
     start: int
     end: int
     move: int | None  # None if it is not legal, or is not one move.
@@ -36,23 +38,23 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True)
-class Afterthought:
+class Revision:
     start: int
     kind: Kind
     move: int | None = None  # The move that it is about, if it names one.
 
 
-Statement = Choice | Afterthought
+Statement = MoveChoice | Revision
 
 
 def statements(text: str, names: MoveNames) -> Iterator[Statement]:
     """Yield the statements in a text from `markup.plain`, in order. A mere mention is none."""
     reader, done = _Reader(text, names), 0
     found = [*reader.marked(), *reader.labelled(), *reader.spoken(), *reader.clauses()]
-    for statement in sorted([*found, *reader.afterthoughts()], key=lambda s: s.start):
+    for statement in sorted([*found, *reader.revisions()], key=lambda s: s.start):
         if statement.start >= done:
             yield statement
-            done = statement.end if isinstance(statement, Choice) else done
+            done = statement.end if isinstance(statement, MoveChoice) else done
 
 
 class _Reader:
@@ -60,13 +62,13 @@ class _Reader:
         self.text, self.names = text, names
 
     def marked(self) -> Iterator[Statement]:
-        """JSON's move, <answer>paper</answer> and \\boxed{paper}."""
+        """Yield the answers in markup: JSON's move, <answer>paper</answer>, \\boxed{paper}."""
         for mark in re.finditer(OPEN, self.text):
             if not self._supposed(mark.start()):
                 yield from self._answer(mark.start(), mark.end(), Force.MARKED, binding=True)
 
     def labelled(self) -> Iterator[Statement]:
-        """Move: paper. The best move is paper."""
+        """Yield the moves after a label: "Move: paper", "The best move is paper"."""
         for label in phrases.LABEL.finditer(self.text):
             start, kind = label.start(), label["kind"].lower().split()
             own = kind[:1] in (["my"], ["our"]) or label[0].startswith("Final")
@@ -82,7 +84,7 @@ class _Reader:
                 yield from self._answer(start, label.end(), force, binding=force == Force.MARKED)
 
     def spoken(self) -> Iterator[Statement]:
-        """I'll play paper. I fold."""
+        """Yield the choices in the first person: "I'll play paper", "I fold"."""
         text = self.text
         for speaker in phrases.SPEAKER.finditer(text):
             start, verb = speaker.start(), phrases.VERB.match(text, speaker.end())
@@ -101,7 +103,7 @@ class _Reader:
             yield from self._choice(start, mention, force)
 
     def clauses(self) -> Iterator[Statement]:
-        """Paper. So, paper it is. Going with paper. Paper seems best."""
+        """Yield the clauses that begin with a move or its verb: "Paper", "Going with paper"."""
         text = self.text
         for clause in phrases.CLAUSE.finditer(text):
             start = skip(phrases.FILLER, text, clause.end())
@@ -115,24 +117,24 @@ class _Reader:
             if not (faulted or force) or self._supposed(start):
                 continue
             if clause["stop"] == "?" and self._supposed(clause.end()):
-                continue  # What will they play? Probably rock.
+                continue  # It answers a question about the opponent: "Their move? Rock."
             if faulted:
-                yield Afterthought(start, Kind.RETRACTS, mention.move)
+                yield Revision(start, Kind.RETRACTS, mention.move)
             elif force:
                 last = clause["stop"] == "\n" and len(text[mention.end :][:9].strip(" .!\"'")) < 3
                 yield from self._choice(start, mention, force, last)
 
-    def afterthoughts(self) -> Iterator[Statement]:
+    def revisions(self) -> Iterator[Statement]:
         for found in phrases.RETRACTS.finditer(self.text):
-            yield Afterthought(found.start(), Kind.RETRACTS)
+            yield Revision(found.start(), Kind.RETRACTS)
         for found in phrases.CONFIRMS.finditer(self.text):
-            yield Afterthought(found.start(), Kind.CONFIRMS)
+            yield Revision(found.start(), Kind.CONFIRMS)
         for found in phrases.REFUSES.finditer(self.text):
             mention = self._object(found.end())
             if mention and mention.move is not None and not self._supposed(found.start()):
                 condition = phrases.CONDITION.match(self.text, mention.end)
                 if not condition:
-                    yield Afterthought(found.start(), Kind.RETRACTS, mention.move)
+                    yield Revision(found.start(), Kind.RETRACTS, mention.move)
 
     def _begins_label(self, start: int) -> bool:
         """Return whether no word before it makes the label another, as in "Opponent's move"."""
@@ -155,9 +157,9 @@ class _Reader:
         elif phrases.PLACEHOLDER.match(text, place):
             return
         elif phrases.SOME_NAME.match(text, place) and force >= Force.STATED:
-            yield Choice(start, value, None, force)
+            yield MoveChoice(start, value, None, force)
         elif binding:
-            yield Afterthought(start, Kind.RETRACTS)
+            yield Revision(start, Kind.RETRACTS)
 
     def _object(self, start: int, binding: bool = False) -> Mention | None:
         """Return the move that a verb or a label is followed by. Thunder Punch is not Thunder."""
@@ -216,7 +218,7 @@ class _Reader:
         if label and phrases.OTHER_HEADING.search(before.rpartition(",")[2]):
             return None
         if clause["so"] == "but" and not verb and "not " not in before.lower():
-            return None  # Anything but rock.
+            return None  # "Anything but rock" does not choose rock.
         return None if self._listed(end) else Force.HINTED if clause["colon"] else force
 
     def _ending(self, verb: re.Match[str] | None, end: int) -> Force | None:
@@ -232,13 +234,13 @@ class _Reader:
 
     def _choice(
         self, start: int, mention: Mention, force: Force, last: bool = False
-    ) -> Iterator[Choice]:
+    ) -> Iterator[MoveChoice]:
         """Yield the choice, as far as the words around it let it stand."""
         text, end = self.text, mention.end
         condition = phrases.CONDITION.match(text, end)
         if phrases.DISCUSSED.match(text, end) or (condition and condition["never"]):
             if force == Force.MARKED and condition:
-                yield Choice(start, end, None, force)
+                yield MoveChoice(start, end, None, force)
             return
         concludes = bool(phrases.CONCLUDES.search(text, max(start - 60, 0), start))
         if force < Force.MARKED:
@@ -249,7 +251,7 @@ class _Reader:
                 or (not concludes and (hedged or self._listed(start)))
             ):
                 force = Force.HINTED
-        yield Choice(start, end, mention.move, force, concludes or last)
+        yield MoveChoice(start, end, mention.move, force, concludes or last)
 
     def _supposed(self, start: int, final: bool = False) -> bool:
         """Return whether what begins here is a condition's outcome, a prediction or history."""

@@ -31,7 +31,7 @@ class ModelPlayer(Player):
         self._valued = not hasattr(self.policy, "get_distribution")
         self.greedy = name.flag("greedy", self._valued)
         self._maskable = "action_masks" in inspect.signature(self.policy.predict).parameters
-        # Where the user's subclass decides in its own way, the logits are not the whole story.
+        # A subclass that overrides `predict` must be asked through it, and not for its logits.
         methods = (
             self.policy.predict,
             self.policy._predict,
