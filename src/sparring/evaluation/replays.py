@@ -146,7 +146,7 @@ def _native(kind: str) -> NativeReplays | None:
 
 def _setting(replay: Replay, game: GameLike | None) -> tuple[Game, list[str]]:
     """Return the game to play a replay on, and each seat's view."""
-    if not isinstance(game, Game):
+    if game is None or isinstance(game, str):
         name = parse(replay.game if game is None else game, GAMES)
         if game is None and ((module_of(name) and not is_trusting()) or name.kind not in GAMES):
             raise InputError(
