@@ -278,6 +278,38 @@ def test_a_node_has_only_what_a_job_names_and_each_failure_is_one_value(cluster,
     assert "looking" in err and f"{disk}/work/stray was written on a node" in err
 
 
+def test_a_running_and_a_waiting_job_are_cancelled_and_the_others_finish(cluster, disk):
+    (disk / "work/waits.py").write_text(
+        "import signal, sys, time\n"
+        "from sparring.parallel.worker import tell\n"
+        "def wait(folder):\n"
+        "    signal.signal(signal.SIGTERM, lambda *_: sys.exit((folder / 'saved').touch()))\n"
+        "    tell('running')\n"
+        "    time.sleep(3600)\n"
+    )
+    driver = script(
+        cluster,
+        f"""
+        import pathlib, waits
+        from sparring.parallel.pool import Job, run_jobs
+        jobs = [Job("waits:wait", folder=pathlib.Path(f"w{{n}}")) for n in range(3)]
+        running = []
+
+        def cancel_two(index, note):
+            running.append(index)
+            if len(running) == 2:  # Both cores are taken, so jobs 2 and 3 wait.
+                pool.cancel(2), pool.cancel(0)
+
+        pool = run_jobs([*jobs, Job("builtins:dict")], 4, {ADDRESS!r}, grace=60, on_note=cancel_two)
+        print(next(pool), sorted(running), *pathlib.Path().glob("w?/saved"))
+        pool.close()
+        """,
+    )
+    assert finish(driver)[0] == "(3, {}) [0, 1] w0/saved\n"
+    assert (disk / "work/w1/saved").exists() and not (disk / "work/w2").exists()
+    until(lambda: not busy(cluster))
+
+
 def test_a_lost_job_goes_on_from_its_last_folder_and_a_killed_driver_leaves_nothing(cluster, disk):
     (disk / "work/chores.py").write_text(CHORES)
     driver = script(

@@ -1,7 +1,9 @@
 """Jobs for workers."""
 
 import os
+import signal
 import time
+from pathlib import Path
 
 
 def count(stop):
@@ -20,3 +22,22 @@ def crash():
 def linger():
     yield os.getpid()
     time.sleep(120)
+
+
+def wait_for(path):
+    """Give this process's number, and end once there is such a file."""
+    yield os.getpid()
+    while not os.path.exists(path):
+        time.sleep(0.01)
+    yield "released"
+
+
+def save_on_sigterm(path, then_end):
+    def save(*_):
+        Path(path).touch()
+        if then_end:
+            raise RuntimeError("Stopped.")
+
+    signal.signal(signal.SIGTERM, save)
+    yield os.getpid()
+    time.sleep(3600)

@@ -1,11 +1,12 @@
-"""The `sparring` command. Each subcommand imports its work only when it runs."""
+"""The `sparring` command. A subcommand's module is imported only when it is named."""
 
 import atexit
 import gc
-import importlib
 import logging
 import os
 import sys
+from collections.abc import Container
+from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -14,25 +15,27 @@ from sparring.reporting.tables import printable
 from sparring.support.errors import SparringError, describe
 from sparring.support.mirror import own_process
 
-COMMANDS = (
-    "games",
-    "train",
-    "resume",
-    "eval",
-    "tournament",
-    "exploit",
-    "audit",
-    "watch",
-    "league",
-    "rewards",
-    "atropos",
-    "strategy",
-    "study",
-    "report",
-)
+# Each is the function `command` in the module of its name. `sparring --help` shows these lines.
+COMMANDS = {
+    "games": "List the games, or one game's options, bots and settings.",
+    "train": "Train an agent, and measure it on fresh matches.",
+    "resume": "Go on with a run from its last checkpoint.",
+    "eval": "Measure a player's win rate, with its 95% interval.",
+    "tournament": "Play every player against every other, and rate them.",
+    "exploit": "Measure how much a best response gains against a player.",
+    "audit": "Check that a run's agents score what training said they did.",
+    "watch": "Show one match, or a stored replay.",
+    "league": "Train a league, and find its Nash mixture.",
+    "rewards": "Have a language model write shaped rewards.",
+    "atropos": "Play a language model's matches for an Atropos trainer.",
+    "strategy": "Read build orders from StarCraft II replays.",
+    "study": "Train a grid of games, learners, settings and seeds.",
+    "report": "Write one web page with curves, scores, tables and videos.",
+}
 
 
-def make_app() -> typer.Typer:
+def make_app(loaded: Container[str] = COMMANDS) -> typer.Typer:
+    """Return the command line. Commands that are not `loaded` are only listed in its help."""
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -41,8 +44,9 @@ def make_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_options)
-    for name in COMMANDS:
-        app.command(name)(importlib.import_module(f"{__name__}.{name}").command)
+    for name, summary in COMMANDS.items():
+        command = import_module(f"{__name__}.{name}").command if name in loaded else lambda: None
+        app.command(name, short_help=summary)(command)
     return app
 
 
@@ -57,7 +61,8 @@ def main() -> None:
     logging.getLogger("sparring").setLevel(logging.INFO)
     logging.getLogger("sparring").propagate = False
     try:
-        make_app()(prog_name="sparring")
+        words = [word for word in sys.argv[1:] if not word.startswith("-")]
+        make_app(loaded=words[:1])(prog_name="sparring")
     except (SparringError, OSError, MemoryError) as error:
         if os.environ.get("SPARRING_DEBUG"):
             raise

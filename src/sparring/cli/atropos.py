@@ -8,7 +8,12 @@ import typer
 
 from sparring.cli.common import Json, Seat, Seed, Trust, option, print_json
 from sparring.cli.train import read_sets
+from sparring.interop.atropos.environment import DEFAULT_GAME, Environment
+from sparring.players.llm import MODELS
+from sparring.reporting.evaluation import print_evaluation, print_warnings
+from sparring.reporting.tables import printable
 from sparring.support.errors import InputError
+from sparring.support.trust import trusting
 
 
 def command(
@@ -56,12 +61,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Play a language model's matches for an Atropos trainer."""
-    from sparring.interop.atropos.environment import DEFAULT_GAME, Environment
-    from sparring.players.llm import MODELS
-    from sparring.reporting.evaluation import print_evaluation, print_warnings
-    from sparring.reporting.tables import printable
-    from sparring.support.trust import trusting
-
     if names[0].replace(",", ":").partition(":")[0].strip().lower() in MODELS:
         names = [DEFAULT_GAME, *names]
     if len(names) not in (2, 3):

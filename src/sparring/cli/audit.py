@@ -8,6 +8,8 @@ import typer
 
 from sparring.cli.common import Json, Seed, Trust, Workers, print_json
 from sparring.cli.playing import playing
+from sparring.reporting.tables import printable
+from sparring.workflows.audit import audit
 
 
 def command(
@@ -39,9 +41,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Check that a run's saved agents score what training said they did."""
-    from sparring.reporting.tables import printable
-    from sparring.workflows.audit import audit
-
     folder = out or run / "audit"
     with playing("checkpoints") as on_progress:
         result = audit(

@@ -6,6 +6,9 @@ import typer
 
 from sparring.cli.common import GameName, Json, Seat, Seed, Trust, Workers, print_json
 from sparring.cli.playing import OpponentName, PlayerName, playing
+from sparring.evaluation.evaluate import evaluate
+from sparring.evaluation.sequential import SPRT
+from sparring.reporting.evaluation import print_evaluation
 from sparring.support.errors import InputError
 
 
@@ -39,14 +42,10 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Measure a player's win rate, with its 95% interval."""
-    from sparring.evaluation.evaluate import evaluate
-    from sparring.evaluation.sequential import SPRT
-    from sparring.reporting.evaluation import print_evaluation
-
     given = {"margin": margin, "alpha": alpha, "beta": beta}
     settings = {key: value for key, value in given.items() if value is not None}
     if settings and not sprt:
-        raise InputError(f"--{next(iter(settings))} belongs to the sequential test; add --sprt.")
+        raise InputError("--margin, --alpha and --beta belong to the sequential test; add --sprt.")
     with playing("matches", player, opponent) as on_progress:
         evaluation = evaluate(
             game,

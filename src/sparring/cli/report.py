@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from sparring.cli.common import Json, Trust, print_json
+from sparring.reporting.tables import printable
+from sparring.workflows.report import report
 
 
 def command(
@@ -34,9 +36,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Write one web page with curves, scores, tables and videos."""
-    from sparring.reporting.tables import printable
-    from sparring.workflows.report import report
-
     made = report(folders, out=out, metrics=metrics or (), videos=videos, trust=trust)
     if as_json:
         print_json(made.as_json())

@@ -19,6 +19,8 @@ from sparring.cli.common import (
     print_json,
 )
 from sparring.cli.train import Device, read_sets, read_steps
+from sparring.reporting.rewards import format_search
+from sparring.workflows.rewards.search import search_rewards
 
 
 def command(
@@ -59,8 +61,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Have a language model write shaped rewards, judged by the true win rate."""
-    from sparring.workflows.rewards.search import search_rewards
-
     counts = {"rounds": rounds, "candidates": candidates, "every": every, "matches": matches}
     settings = read_sets(sets) | {key: value for key, value in counts.items() if value is not None}
     show(
@@ -86,8 +86,6 @@ def command(
 
 
 def show(search: Callable[[], dict[str, Any]], as_json: bool) -> None:
-    from sparring.reporting.rewards import format_search
-
     try:
         with contextlib.redirect_stdout(sys.stderr):
             result = search()

@@ -3,15 +3,15 @@
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from sparring.cli.common import Json, print_json
+from sparring.games.starcraft.replays import Replay
+from sparring.reporting.tables import printable
 from sparring.support.errors import InputError
-
-if TYPE_CHECKING:
-    from sparring.games.starcraft.replays import Replay
+from sparring.workflows.strategy import strategy
 
 
 def command(
@@ -21,9 +21,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Read build orders, unit counts and upgrades from StarCraft II replays."""
-    from sparring.reporting.tables import printable
-    from sparring.workflows.strategy import strategy
-
     found = strategy(*replays)
     if as_json:
         print_json(found.as_json())
@@ -35,7 +32,7 @@ def command(
         raise InputError("\n".join([f"{count} replays could not be read.", *reasons]))
 
 
-def _lines(replay: "Replay") -> Iterator[str]:
+def _lines(replay: Replay) -> Iterator[str]:
     yield f"{replay.file}: {replay.map}, version {replay.version}, {replay.game_loops:,} game loops"
     for side in replay.players:
         yield f"  Player {side.player} ({side.name}): {side.race}, {side.result}"

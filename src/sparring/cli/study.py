@@ -4,15 +4,18 @@ import contextlib
 import shlex
 import sys
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Any
 
 import typer
 
 from sparring.cli.common import AllowChanges, Json, Ray, Trust, print_json
 from sparring.cli.train import TensorBoard, Wandb
-
-if TYPE_CHECKING:
-    from sparring.workflows.study.results import RunResult, Study
+from sparring.reporting.progress import progress
+from sparring.reporting.tables import as_text, number, percent, printable
+from sparring.workflows.study import study
+from sparring.workflows.study.results import RunResult, Stopped, Study
 
 
 def command(
@@ -41,20 +44,30 @@ def command(
     ] = False,
     allow_changes: AllowChanges = False,
     trust: Trust = False,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Train a grid of games, learners, settings and seeds. Run again, it does what is missing."""
-    options = {key: value for key, value in locals().items() if key != "json"}
-    from sparring.workflows.study import study
-    from sparring.workflows.study.results import Stopped
-
     stop = None
     try:
         with _progress() as on_progress, contextlib.redirect_stdout(sys.stderr):
-            result = study(**options, on_progress=on_progress)
+            result = study(
+                file,
+                out=out,
+                workers=workers,
+                ray=ray,
+                dry_run=dry_run,
+                videos=videos,
+                finaldata=finaldata,
+                tensorboard=tensorboard,
+                wandb=wandb,
+                fresh=fresh,
+                allow_changes=allow_changes,
+                trust=trust,
+                on_progress=on_progress,
+            )
     except Stopped as stopped:
         result, stop = stopped.study, str(stopped)
-    if json:
+    if as_json:
         print_json(result.as_json())
     else:
         print(_listing(result) if dry_run else _summary(result, finaldata))
@@ -68,8 +81,6 @@ def command(
 @contextlib.contextmanager
 def _progress() -> Iterator[Callable[[str, float, int], None]]:
     """Yield an `on_progress` that shows a bar for the runs, and then one for the videos."""
-    from sparring.reporting.progress import progress
-
     bars: dict[str, Any] = {}
     with contextlib.ExitStack() as stack:
 
@@ -82,9 +93,7 @@ def _progress() -> Iterator[Callable[[str, float, int], None]]:
         yield show
 
 
-def _listing(study: "Study") -> str:
-    from sparring.reporting.tables import as_text
-
+def _listing(study: Study) -> str:
     header = (*study.runs[0].factors, "seed", "status", "folder")
     rows = [(*_factors(run), run.seed, run.status, run.run) for run in study.runs]
     left = len(study.runs) - study.finished
@@ -93,13 +102,8 @@ def _listing(study: "Study") -> str:
     return f"{as_text(header, rows, left=len(header))}\n\n{count}"
 
 
-def _summary(study: "Study", finaldata: bool) -> str:
+def _summary(study: Study, finaldata: bool) -> str:
     """Return each cell's last evaluations, over its finished seeds."""
-    from pathlib import Path
-    from statistics import fmean
-
-    from sparring.reporting.tables import as_text, number, percent, printable
-
     cells: dict[tuple[str, ...], list[RunResult]] = {}
     for run in study.runs:
         cells.setdefault(_factors(run), []).append(run)
@@ -127,5 +131,5 @@ def _summary(study: "Study", finaldata: bool) -> str:
     return "\n".join(lines)
 
 
-def _factors(run: "RunResult") -> tuple[str, ...]:
+def _factors(run: RunResult) -> tuple[str, ...]:
     return tuple("-" if value is None else str(value) for value in run.factors.values())

@@ -8,6 +8,9 @@ import typer
 
 from sparring.cli.common import GameName, Json, Ray, Seed, Trust, print_json
 from sparring.cli.playing import playing
+from sparring.reporting.crossplay import format_crossplay
+from sparring.reporting.tables import printable
+from sparring.workflows.tournament import default_folder, tournament
 
 _SHOWN_WARNINGS = 5
 
@@ -41,10 +44,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Play every player against every other, and rate them."""
-    from sparring.reporting.crossplay import format_crossplay
-    from sparring.reporting.tables import printable
-    from sparring.workflows.tournament import default_folder, tournament
-
     with playing("pairs", *players) as on_progress:
         folder = out or default_folder(game, players)
         table = tournament(

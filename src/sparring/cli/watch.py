@@ -10,7 +10,10 @@ import typer
 
 from sparring.cli.common import Json, Seat, Seed, Trust, print_json
 from sparring.cli.playing import OpponentName
+from sparring.reporting.tables import printable
 from sparring.support.errors import Failure, InputError
+from sparring.support.trust import trusting
+from sparring.workflows.watch import verdict, watch, watch_replay
 
 
 def command(
@@ -44,10 +47,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Show one match, or a stored replay: as a video, as text or as a replay."""
-    from sparring.reporting.tables import printable
-    from sparring.support.trust import trusting
-    from sparring.workflows.watch import verdict, watch, watch_replay
-
     _check_form(subject, player, game, chooses=bool(match or seed or seat is not None))
     # No progress bar: it would wipe out what a human types.
     with contextlib.redirect_stdout(sys.stderr), trusting(trust):

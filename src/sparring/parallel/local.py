@@ -43,7 +43,7 @@ class AnyWorker(Protocol):
     def stop(self) -> None: ...
 
 
-Inbox = queue.SimpleQueue[tuple[AnyWorker, bytes | None]]
+Inbox = queue.SimpleQueue[tuple[AnyWorker | None, bytes | None]]
 
 
 class Worker:

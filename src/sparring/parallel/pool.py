@@ -7,7 +7,8 @@ import queue
 import sys
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from sparring.parallel.job import Job
@@ -17,6 +18,7 @@ from sparring.support.names import whole_number
 
 MAX_WORKERS, MAX_CLUSTER_WORKERS = 256, 4096
 ATTEMPTS = 3  # A job that loses so many nodes may be what brings them down.
+Answer = tuple[int, int, Any]  # A job's index, the kind of message, and its value.
 log = logging.getLogger(__name__)
 
 
@@ -66,85 +68,144 @@ def run_jobs(
     keep_going: bool = False,
     grace: float = 0,
     on_note: Callable[[int, Any], None] | None = None,
-) -> Generator[tuple[int, Any], None, None]:
-    """Yield (job's index, value) as values arrive: a function's result, or all that it yields.
+) -> "Pool":
+    """Return an iterator of (job's index, value): a function's result, or all that it yields.
 
     `jobs` may be endless; at most `workers` are in hand at once. With `ray`, the address of a
     cluster, they run there, and a job's values arrive once it is done and its folder is back.
     `on_note` is given the index of a job and whatever it passes to `worker.tell` as it runs.
 
-    The first job to fail raises its error here; with `keep_going` that error is its value.
-    Closing the generator ends the workers, and so does the death of this process. With `grace`,
-    running jobs first get SIGTERM and so many seconds to end in.
+    The first job to fail raises its error; with `keep_going` that error is its value.
+    Closing the pool ends the workers, and so does the death of this process. With `grace`, a
+    running job that is cancelled or closed first gets SIGTERM and so many seconds to end in.
     """
-    coming, inbox = enumerate(jobs), Inbox()
-    waiting, losses = deque[tuple[int, Job]](), Counter[int]()
-    busy: dict[AnyWorker, tuple[int, Job]] = {}
-    free: list[AnyWorker] = []
-    failed_starts = 0
-    try:
-        while True:
-            while len(waiting) + len(busy) < workers and (following := next(coming, None)):
-                waiting.append(following)
-            while len(free) < len(waiting):
-                free.append(start_worker(inbox, ray))
-            for worker in [worker for worker in free if worker.ready][: len(waiting)]:
-                free.remove(worker)
-                busy[worker] = waiting.popleft()
-                worker.start(*busy[worker])
-            while free and not waiting:  # Others may be waiting for a cluster's cores.
-                free.pop().stop()
-            if not busy and not waiting:
-                return
+    return Pool(enumerate(jobs), workers, ray, keep_going, grace, on_note)
 
-            worker, message = inbox.get()
-            if message is None:
-                if worker in free:
-                    free.remove(worker)
-                    worker.stop()
-                    failed_starts += not worker.ready
-                    if failed_starts > ATTEMPTS * workers:
-                        raise worker.exit_error()
-                if worker not in busy:
-                    continue
-                index, job = busy.pop(worker)
-                kind, value = FAILED, worker.exit_error()
-                worker.stop()
-                losses[index] += 1
-                if worker.lost and losses[index] < ATTEMPTS:
-                    log.warning("%s The job runs again.", value)
-                    waiting.appendleft((index, job))
-                    continue
-            else:
-                kind, value = decode(message)
-                if worker not in busy:
-                    if kind == FAILED and worker in free:
-                        raise value
-                    continue
-                index = busy[worker][0]
-                if kind in (DONE, FAILED):
-                    del busy[worker]
-                    worker.index = None
-                    free.append(worker)
-            if kind == FAILED and not keep_going:
-                raise value
-            if kind == NOTE and on_note:
-                on_note(index, value)
-            if kind in (VALUE, FAILED):
-                yield index, value
-    finally:
+
+@dataclass
+class Pool(Iterator[tuple[int, Any]]):
+    """Made by `run_jobs`. It starts and ends jobs only while its next value is being waited for."""
+
+    jobs: Iterator[tuple[int, Job]]
+    workers: int
+    ray: str | None
+    keep_going: bool
+    grace: float
+    on_note: Callable[[int, Any], None] | None
+
+    def __post_init__(self) -> None:
+        self._inbox, self._values = Inbox(), self._run()
+        self._waiting = deque[tuple[int, Job]]()
+        self._busy: dict[AnyWorker, tuple[int, Job]] = {}
+        self._free: list[AnyWorker] = []
+        self._ending: dict[AnyWorker, float] = {}  # Those of cancelled jobs, with their deadlines.
+        self._cancelled: set[int] = set()
+        self._losses, self._failed_starts = Counter[int](), 0
+
+    def __next__(self) -> tuple[int, Any]:
+        return next(self._values)
+
+    def cancel(self, index: int) -> None:
+        """Drop one job, waiting or running. It gives no further value. Any thread may call this."""
+        self._cancelled.add(index)
+        self._inbox.put((None, None))  # Wakes the thread that waits for a message.
+
+    def close(self) -> None:
+        self._values.close()
+
+    def _run(self) -> Generator[tuple[int, Any], None, None]:
         try:
-            if grace:
-                _interrupt(set(busy), inbox, time.monotonic() + grace)
+            while self._schedule():
+                if not (answer := self._answer(*self._receive())) or answer[0] in self._cancelled:
+                    continue
+                index, kind, value = answer
+                if kind == FAILED and not self.keep_going:
+                    raise value
+                if kind == NOTE and self.on_note:
+                    self.on_note(index, value)
+                if kind in (VALUE, FAILED):
+                    yield index, value
         finally:
-            stop_all([*busy, *free])
+            try:
+                for worker in list(self._busy) if self.grace else ():
+                    self._end(worker)
+                while self._ending:
+                    self._receive()
+            finally:
+                stop_all([*self._busy, *self._free, *self._ending])
 
+    def _schedule(self) -> bool:
+        """End the cancelled jobs, and start others. Return whether any are still in hand."""
+        for worker, (index, _) in list(self._busy.items()):
+            if index in self._cancelled:
+                self._end(worker)
+        self._waiting = waiting = deque(x for x in self._waiting if x[0] not in self._cancelled)
+        room = self.workers - len(self._busy) - len(self._ending)
+        while len(waiting) < room and (following := next(self.jobs, None)):
+            if following[0] not in self._cancelled:
+                waiting.append(following)
+        while len(self._free) < len(waiting):
+            self._free.append(start_worker(self._inbox, self.ray))
+        for worker in [worker for worker in self._free if worker.ready][: len(waiting)]:
+            self._free.remove(worker)
+            self._busy[worker] = waiting.popleft()
+            worker.start(*self._busy[worker])
+        while self._free and not waiting:  # Others may be waiting for a cluster's cores.
+            self._free.pop().stop()
+        return bool(self._busy or self._ending or waiting)
 
-def _interrupt(busy: set[AnyWorker], inbox: Inbox, deadline: float) -> None:
-    for worker in busy:
-        worker.interrupt()
-    with contextlib.suppress(queue.Empty):
-        while busy and (left := deadline - time.monotonic()) > 0:
-            worker, message = inbox.get(timeout=left)
-            if message is None or kind_of(message) in (DONE, FAILED):
-                busy.discard(worker)
+    def _end(self, worker: AnyWorker) -> None:
+        self._ending[worker] = time.monotonic() + self.grace
+        del self._busy[worker]
+        if self.grace:
+            worker.interrupt()
+
+    def _receive(self) -> tuple[AnyWorker | None, bytes | None]:
+        """Wait for a message. Meanwhile, stop the cancelled jobs that are over or overdue."""
+        deadline = min(self._ending.values(), default=None)
+        try:
+            timeout = None if deadline is None else max(0, deadline - time.monotonic())
+            worker, message = self._inbox.get(timeout=timeout)
+        except queue.Empty:
+            worker = message = None
+        over = message is None or kind_of(message) in (DONE, FAILED)
+        for ending, deadline in list(self._ending.items()):
+            if (ending is worker and over) or deadline <= time.monotonic():
+                ending.stop()  # It gets no other job, as the signal may still be on its way.
+                del self._ending[ending]
+        return worker, message
+
+    def _answer(self, worker: AnyWorker | None, message: bytes | None) -> Answer | None:
+        """Return what a message says of a running job, if anything."""
+        if worker in self._free:
+            self._check_free(worker, message)
+        if worker not in self._busy:
+            return None
+        if message is None:
+            return self._died(worker)
+        index, (kind, value) = self._busy[worker][0], decode(message)
+        if kind in (DONE, FAILED):
+            del self._busy[worker]
+            worker.index = None
+            self._free.append(worker)
+        return index, kind, value
+
+    def _check_free(self, worker: AnyWorker, message: bytes | None) -> None:
+        if message is None:
+            self._free.remove(worker)
+            worker.stop()
+            self._failed_starts += not worker.ready
+            if self._failed_starts > ATTEMPTS * self.workers:
+                raise worker.exit_error()
+        elif kind_of(message) == FAILED:  # Its node has another version of sparring.
+            raise decode(message)[1]
+
+    def _died(self, worker: AnyWorker) -> Answer | None:
+        (index, job), error = self._busy.pop(worker), worker.exit_error()
+        worker.stop()
+        self._losses[index] += 1
+        if not worker.lost or self._losses[index] >= ATTEMPTS:
+            return index, FAILED, error
+        log.warning("%s The job runs again.", error)
+        self._waiting.appendleft((index, job))
+        return None

@@ -10,31 +10,47 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from platform import python_version
-from types import UnionType
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from sparring.storage import tensors
 from sparring.storage.logs import Log
-from sparring.support.documents import damaged, read_json, write_json
+from sparring.support.documents import convert, read_json, write_json
 from sparring.support.errors import InputError, unknown
 from sparring.support.files import PARTIAL, cannot_write, write_atomically
 from sparring.support.mirror import locate, working_in
 from sparring.support.names import read_integer
 
 LOCK = ".lock"
+# The options that advice to start again repeats, for each command that begins a run.
+RESTART_OPTIONS = {"train": ("algo", "teacher", "against", "seat"), "league": ("algo", "teacher")}
 State = tuple[dict[str, Any], tensors.Tensors]
-_PLAN_TYPES: dict[str, type | UnionType] = {
-    **dict.fromkeys(("game", "algo", "device", "working_folder", "id"), str),
-    **dict.fromkeys(("against", "teacher", "reward", "reward_source", "wandb"), str | None),
-    **dict.fromkeys(("seats", "objects", "changes"), list),
-    **dict.fromkeys(("settings", "versions"), dict),
-    **dict.fromkeys(("seed", "workers"), int),
-    "steps": int | None,
-    "minutes": int | float | None,
-    "bots": list | None,
-}
+
+
+class _PlanTypes(TypedDict, total=False):
+    """The fields of run.json whose types are checked. Any may be absent, and others present."""
+
+    game: str
+    algo: str
+    device: str
+    working_folder: str
+    id: str
+    against: str | None
+    teacher: str | None
+    reward: str | None
+    reward_source: str | None
+    wandb: str | None
+    seats: list[Any]
+    objects: list[Any]
+    changes: list[Any]
+    bots: list[Any] | None
+    settings: dict[str, Any]
+    versions: dict[str, Any]
+    seed: int
+    workers: int
+    steps: int | None
+    minutes: float | None
 
 
 class Run:
@@ -132,10 +148,7 @@ class Run:
         playing = f"; the files in {self.best_path.parent} play without it" * bool(self.agents())
         plan = read_json(self.plan_path, f"Restore it{playing}.")
         tensors.check_format(plan, str(self.plan_path))
-        for key, kind in _PLAN_TYPES.items():
-            if key in plan and not isinstance(plan[key], kind):
-                fault = TypeError(f"its {key} is of the wrong type")
-                raise damaged(self.plan_path, fault, f"Restore it{playing}.")
+        convert(plan, _PlanTypes, self.plan_path, f"Restore it{playing}.")
         return plan
 
     def where_it_began(self) -> contextlib.AbstractContextManager[None]:
@@ -234,9 +247,9 @@ class Run:
         if not agents:
             way = "remove it to have the run start again from its first step."
         elif last := next(filter(_is_whole, reversed(agents)), None):
-            league = plan.get("bots") is not None
-            words = ["sparring", "league" if league else "train", plan.get("game")]
-            for key in ("algo", "teacher") if league else ("algo", "teacher", "against", "seat"):
+            began_by = "train" if plan.get("bots") is None else "league"
+            words = ["sparring", began_by, plan.get("game")]
+            for key in RESTART_OPTIONS[began_by]:
                 words += [] if plan.get(key) is None else [f"--{key}", plan[key]]
             command = shlex.join(map(str, [*words, "--from", last]))
             way = f"start a new run from the last agent with: {command}"

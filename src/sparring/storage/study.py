@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from sparring.core.results import enough_finished
 from sparring.storage import tensors
@@ -41,6 +41,13 @@ class Listing:
     seeds: int  # How many; of a study that runs until it is stopped, how many it has reached.
 
 
+class _CellRecord(TypedDict):
+    request: dict[str, Any]
+    settings: dict[str, Any]
+    given: Any
+    identity: Any
+
+
 @dataclass(frozen=True)
 class StudyRun:
     folder: Path
@@ -71,17 +78,7 @@ class StudyFolder:
                 f"{self.folder} is not a study folder: it has no study.json. "
                 f"Give the folder that `sparring study` wrote."
             )
-        document = read_json(self.listing_path)
-        try:
-            return Listing(
-                name=str(document["name"]),
-                source=str(document["source"]),
-                cells=[Cell(str(c["folder"]), dict(c["factors"])) for c in document["cells"]],
-                first_seed=int(document["first_seed"]),
-                seeds=int(document["seeds"]),
-            )
-        except (KeyError, TypeError, ValueError) as error:
-            raise documents.damaged(self.listing_path, error, _REMEDY) from error
+        return read_json(self.listing_path, Listing)
 
     def write_listing(self, listing: Listing) -> None:
         write_json(self.listing_path, asdict(listing))
@@ -89,8 +86,7 @@ class StudyFolder:
     def cells(self) -> dict[str, dict[str, Any]]:
         """Return what each cell was asked for and rests on, by its folder, where that is stored."""
         paths = sorted(self.folder.glob(f"runs/*/{CELL}"))
-        needs = ("request", "settings", "given", "identity")
-        return {f"runs/{path.parent.name}": read_json(path, needs) for path in paths}
+        return {f"runs/{path.parent.name}": read_json(path, _CellRecord) for path in paths}
 
     def write_cell(self, cell: Cell, record: Mapping[str, Any]) -> None:
         write_json(self.folder / cell.folder / CELL, record)
@@ -144,9 +140,7 @@ def write_json(path: Path, document: Mapping[str, Any]) -> None:
     documents.write_json(path, {"format": tensors.FORMAT, **document})
 
 
-def read_json(path: Path, needs: Sequence[str] = ()) -> dict[str, Any]:
+def read_json(path: Path, kind: Any = Any) -> Any:
     document = documents.read_json(path, _REMEDY)
     tensors.check_format(document, str(path))
-    for key in set(needs) - document.keys():
-        raise documents.damaged(path, KeyError(key), _REMEDY)
-    return document
+    return documents.convert(document, kind, path, _REMEDY)

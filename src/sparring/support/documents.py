@@ -1,9 +1,11 @@
 """The JSON files that sparring keeps in its folders. Each holds one object."""
 
 import json
-from collections.abc import Iterable
+import re
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from sparring.support.errors import InputError, describe
 from sparring.support.files import MAX_TEXT_BYTES, read_text, write_atomically
@@ -28,19 +30,25 @@ def json_object(text: str | bytes) -> dict[str, Any]:
     return document
 
 
-def read_json(
-    path: Path, remedy: str, needs: Iterable[str] = (), limit: int = MAX_TEXT_BYTES
-) -> dict[str, Any]:
-    """Return a file's object, which has the keys `needs`. If not, the error ends with `remedy`."""
+def read_json(path: Path, remedy: str, kind: Any = Any, limit: int = MAX_TEXT_BYTES) -> Any:
+    """Return a file's object, as the type `kind`. If it is none, the error ends with `remedy`."""
     text = read_text(path, limit=limit)
     try:
         document = json_object(text)
     except ValueError as error:
         raise damaged(path, error, remedy) from error
-    for key in needs:
-        if key not in document:
-            raise damaged(path, KeyError(key), remedy)
-    return document
+    return convert(document, kind, path, remedy)
+
+
+def convert(document: dict[str, Any], kind: Any, path: Path, remedy: str) -> Any:
+    """Return the object from `path` as `kind`: a dataclass, or a TypedDict that it must fit."""
+    try:
+        converted = msgspec.convert(document, kind)
+    except msgspec.ValidationError as error:
+        fault = re.sub(r"Expected .* - at `\$\.(.*)`", r"its \1 is of the wrong type", str(error))
+        fault = re.sub(r"Object missing required field `(.*?)`.*", r"it lacks '\1'", fault)
+        raise damaged(path, ValueError(fault), remedy) from error
+    return document if isinstance(converted, dict) else converted  # It keeps undeclared keys.
 
 
 def damaged(path: Path, error: Exception, remedy: str) -> InputError:

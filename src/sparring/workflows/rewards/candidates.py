@@ -8,7 +8,7 @@ from concurrent.futures import wait
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from sparring.core import seeds
 from sparring.learners.sandbox import CodeError, parse
@@ -120,7 +120,7 @@ class Author:
         return seeds.derive(self.plan.training["seed"], seeds.PLAYER)
 
     def _screened(self, folder: Path, number: int, parent: Candidate | None) -> Candidate:
-        reply = read_json(folder / "reply.json", REMAKE, ["text", "tokens", "cut_off"])
+        reply = read_json(folder / "reply.json", REMAKE, _Reply)
         origin = parent.name if parent else None
         found = Candidate(folder.name, number, origin, folder, reply["text"], reply["tokens"])
         try:
@@ -136,8 +136,18 @@ class Author:
                 except RewardError as error:
                     found.refusal = error.reason
             write_json(path, {"refusal": found.refusal})
-        found.refusal = read_json(path, REMAKE, ["refusal"])["refusal"]
+        found.refusal = read_json(path, REMAKE, _Screening)["refusal"]
         return found
+
+
+class _Reply(TypedDict):
+    text: str
+    tokens: int
+    cut_off: bool
+
+
+class _Screening(TypedDict):
+    refusal: str | None
 
 
 def extract(reply: str, cut_off: bool = False) -> str:
