@@ -31,7 +31,8 @@ def strings(node):
         yield node.left.value + VALUE
         children = [node.right]
     else:
-        yield from [node.value] * isinstance(getattr(node, "value", None), str)
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value
         children = ast.iter_child_nodes(node)
     for child in children:
         yield from strings(child)

@@ -30,7 +30,7 @@ _PLAIN = (str, bytes, int, float, type(None), np.ndarray, np.generic)
 def global_generators() -> Generators:
     found: Generators = {"random": random, "numpy.random": np.random}
     if torch := sys.modules.get("torch"):
-        found["torch"] = torch.default_generator
+        found["torch"] = torch.default_generator  # `torch.manual_seed` would reach every device.
     return found
 
 
@@ -166,12 +166,19 @@ def _search(waiting: deque[Any], seen: dict[int, Any], shared: deque[Any]) -> Ge
         if issubclass(kind, np.random.Generator):
             waiting.append((path, thing.bit_generator))
         elif issubclass(kind, kinds):
-            if not issubclass(kind, random.SystemRandom):
+            if not issubclass(kind, random.SystemRandom) and not _is_an_accelerators(thing):
                 found[path] = thing
         else:
             held = (item for item in _held(thing) if not issubclass(type(item[1]), _PLAIN))
             waiting += ((f"{path}.{key}", item) for key, item in held)
     return found
+
+
+def _is_an_accelerators(generator: Any) -> bool:
+    """Return whether it is CUDA's or MPS's default generator, which is left to the user."""
+    cuda = getattr(sys.modules.get("torch.cuda"), "default_generators", ())
+    mps = getattr(sys.modules.get("torch.mps"), "_default_mps_generator", None)
+    return any(generator is default for default in (*cuda, mps))
 
 
 def _held(thing: Any) -> Iterable[tuple[Any, Any]]:
