@@ -29,6 +29,12 @@ MATCHING = {
 FILM = ("games.evoman.film", "twin")
 
 
+def assigned(target, value):
+    if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
+        return zip(target.elts, value.elts, strict=False)
+    return [(target, value)]
+
+
 class Module:
     """One file, parsed once. Its name is its path below `sparring`, with dots."""
 
@@ -36,11 +42,11 @@ class Module:
         self.name, tree = name, ast.parse(text)
         self.nodes = list(ast.walk(tree))
         self.constants = {
-            target.id: node.value
+            target.id: value
             for node in self.nodes
             if isinstance(node, ast.Assign | ast.AnnAssign) and node.value
             for written in getattr(node, "targets", None) or [node.target]
-            for target in ast.walk(written)
+            for target, value in assigned(written, node.value)
             if isinstance(target, ast.Name) and target.id.isupper()
         }
         self.imported = {}  # Each name that an import binds, and what of the package it stands for.

@@ -135,13 +135,20 @@ def test_a_changed_result_names_the_figure_and_the_versions():
         ({"actions": [[[0]], [[0], [1, 1]]]}, "'actions'"),
         ({"outcomes": [True, -1]}, "'outcomes'"),
         ({"returns": [0.0]}, "each seat"),
-        ({"returns": [float("nan"), 10**400]}, "'returns'"),
+        ({"returns": [float("nan"), 0]}, "'returns'"),
+        ({"returns": [0, 10**400]}, "'returns'"),
+        ({"game": "rps\n"}, "'game'"),
         ({"version": "\x1b[2J"}, "'version'"),
     ],
 )
 def test_a_wrong_file_is_refused(changes, message, file):
     with pytest.raises(InputError, match=message):
         open_replay(edited(file, **changes))
+
+
+def test_a_seed_of_any_size_is_kept(file):
+    record("rps", "random", seed=2**70).save(file)
+    assert open_replay(file).seed == 2**70
 
 
 def test_no_field_of_any_type_gives_a_traceback(file):

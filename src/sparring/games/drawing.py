@@ -17,7 +17,7 @@ Sprite = Image.Image
 
 PAPER, PANEL, INK, FAINT = "#11151d", "#262d3b", "#f4f6fa", "#9aa5b5"
 GREEN, GOLD, RED = "#58d68d", "#ffd166", "#ff5470"
-_LONGEST = 120  # Characters of a name that are measured at all.
+_LONGEST = 120  # A name is cut to this many characters before it is measured.
 
 
 class Pen:

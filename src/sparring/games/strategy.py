@@ -18,9 +18,10 @@ ORDER_LENGTH = 20
 ACTIVE = 0.25  # The probability that a pseudo-reward is paid in a match.
 BLANK = 0.1  # The share of matches without a strategy.
 _KINDS = ("units", "upgrades", "effects")
-_ORDER_WEIGHT, _STATISTIC_WEIGHT = 4.0, 6.0  # Against 1 for a win.
+_ORDER_WEIGHT, _STATISTIC_WEIGHT = 4.0, 6.0  # A win is worth 1.
 _FADING = (1.0, 0.5, 0.25)  # What a statistic's reward is worth in each 8 minutes; then nothing.
-_BLANK_DRAW, _PICK_DRAW, _ACTIVE_DRAWS = 101, 102, 103  # Apart from a game's own draws of a key.
+# High numbers keep these draws apart from the game's own draws of the same key.
+_BLANK_DRAW, _PICK_DRAW, _ACTIVE_DRAWS = 101, 102, 103
 
 
 @dataclass(frozen=True)

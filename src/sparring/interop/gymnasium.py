@@ -83,8 +83,8 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         actions = matches.read(seat, action)
         # A match can end before this seat's first move. It still counts, as an episode of one step.
         if not matches.ending:
-            if objection := matches.objection(seat, actions):
-                return self._refuse(objection)
+            if reason := matches.why_illegal(seat, actions):
+                return self._refuse(reason)
             matches.answer(seat, actions)
             matches.play_on()
         ending, seen, reward = matches.ending, matches.observation(seat), matches.reward(seat)
@@ -109,18 +109,18 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         mask = outside.as_mask(self.action_masks(), self._space)
         return {"action_mask": mask, "seat": self._seat}
 
-    def _refuse(self, objection: str) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def _refuse(self, reason: str) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if self._illegal_reward is None:
-            raise InputError(objection)
+            raise InputError(reason)
         reward = self._illegal_reward
         paid = self._matches.worst_reward(self._seat) if reward == "worst" else float(reward)
         if paid is None:
             raise InputError(
-                f"{objection} Or give to_gymnasium an illegal_reward= below any return of legal "
+                f"{reason} Or give to_gymnasium an illegal_reward= below any return of legal "
                 f"play: this game does not state its worst, and more would pay for quitting."
             )
         if not self._warned:
-            log.warning("%s Each such action ends its episode as an error.", objection)
+            log.warning("%s Each such action ends its episode as an error.", reason)
         self._running, self._warned = False, True
-        info = self._info() | {"outcome": None, "error": objection}
+        info = self._info() | {"outcome": None, "error": reason}
         return self._matches.observation(self._seat), paid, True, False, info

@@ -121,7 +121,7 @@ class Matches:
             f"Choose one from {action_space(space)}."
         )
 
-    def objection(self, seat: int, actions: np.ndarray) -> str | None:
+    def why_illegal(self, seat: int, actions: np.ndarray) -> str | None:
         """Return why the mask forbids an action, or None if it does not."""
         legal, starts = self.legal(seat), np.cumsum((0, *self.spaces[seat].actions[:-1]))
         if legal[starts + actions[0]].all():

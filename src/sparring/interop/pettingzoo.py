@@ -64,13 +64,13 @@ class _Export:
         for agent, action in actions.items():
             seat = self._seat_of[agent]
             checked[seat] = matches.read(seat, action)
-            if objection := matches.objection(seat, checked[seat]):
-                raise InputError(objection)
+            if reason := matches.why_illegal(seat, checked[seat]):
+                raise InputError(reason)
         for seat, chosen in checked.items():
             matches.answer(seat, chosen)
         matches.play_on()
 
-    def _news(self) -> tuple[dict[str, Any], ...]:
+    def _step_results(self) -> tuple[dict[str, Any], ...]:
         """Return the rewards since the last call, and the terminations, truncations and infos."""
         ending, seats = self._matches.ending, self._seat_of.items()
         return (
@@ -100,7 +100,7 @@ class TurnExport(_Export, pettingzoo.AECEnv):
         self.infos: dict[str, Any] = {agent: {} for agent in self.agents}
         self.agent_selection = self.agents[min(self._matches.asked, default=0)]
         if self._matches.ending:  # Otherwise rewards so far come with the first step's.
-            self._tell()
+            self._update()
 
     def step(self, action: Any) -> None:
         self._require_match()
@@ -110,10 +110,10 @@ class TurnExport(_Export, pettingzoo.AECEnv):
             return
         self._play({agent: action})
         self._cumulative_rewards[agent] = 0.0
-        self._tell()
+        self._update()
 
-    def _tell(self) -> None:
-        self.rewards, self.terminations, self.truncations, self.infos = self._news()
+    def _update(self) -> None:
+        self.rewards, self.terminations, self.truncations, self.infos = self._step_results()
         self._accumulate_rewards()
         self.agent_selection = self.agents[min(self._matches.asked, default=0)]
 
@@ -135,7 +135,7 @@ class ParallelExport(_Export, pettingzoo.ParallelEnv):
             self._play({agent: actions.get(agent) for agent in movers})
         if self._matches.ending:
             self.agents = []
-        return self._observations(), *self._news()
+        return self._observations(), *self._step_results()
 
     def _observations(self) -> dict[str, Any]:
         return {agent: self.observe(agent) for agent in self.possible_agents}

@@ -3,44 +3,48 @@
 import hashlib
 import json
 import os
-import re
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from sparring.core.abilities import Rows
+import msgspec
+
 from sparring.storage.tensors import FORMAT, check_format
 from sparring.support.errors import InputError
 from sparring.support.files import MAX_TEXT_BYTES, read_text, write_atomically
 
 KIND = "replay"
+# Messages repeat a label, so it has no characters that could steer the terminal.
+_Label = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f\x7f-\x9f]*\Z")]
+_Index = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+_Finite = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+_BY_SEAT = ("players", "views", "actions", "outcomes", "returns")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Replay:
     """`players`, `views`, `actions`, `outcomes` and `returns` have an entry for each seat."""
 
-    game: str
-    version: str  # Of the game's rules.
+    game: _Label
+    version: _Label  # Of the game's rules.
     players: list[str]  # Only ever shown: playing back needs none of them.
     views: list[str]
-    seed: int
-    match: int
-    deal: int
-    actions: list[Rows] = field(repr=False)  # A row for each of the seat's decisions.
-    # Where bots play inside the engine, the orders of both seats stand in for the actions.
-    orders: Rows | None = field(default=None, repr=False)
-    outcomes: list[int | None]
-    returns: list[float | None]  # None here and in `stats` is a figure that was not finite.
-    stats: dict[str, float | None]
+    seed: Annotated[int, msgspec.Meta(ge=0)]
+    match: _Index
+    deal: _Index
+    outcomes: list[Annotated[int, msgspec.Meta(ge=-1, le=1)] | None]
+    returns: list[_Finite | None]  # None here and in `stats` is a figure that was not finite.
+    stats: dict[str, _Finite | None]
     time_limit: bool
     error: str | None = None
+    actions: list[list[list[_Index]]] = field(repr=False)  # A row for each of a seat's decisions.
+    # Where bots play inside the engine, the orders of both seats stand in for the actions.
+    orders: list[list[_Index]] | None = field(default=None, repr=False)
     source: str = field(default="The replay", compare=False)  # What messages call it.
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        content = {key: getattr(self, key) for key in _CHECKS}
+        content = {key: getattr(self, key) for key in _STORED}
         document = {"format": FORMAT, "kind": KIND, **content, "checksum": _checksum(content)}
         text = json.dumps(document, separators=(",", ":"), allow_nan=False) + "\n"
         if len(text) > MAX_TEXT_BYTES:
@@ -49,6 +53,9 @@ class Replay:
                 f"{MAX_TEXT_BYTES >> 20} MB. Give the game a time limit."
             )
         write_atomically(Path(path).expanduser(), text)
+
+
+_STORED = {each.name: each.type for each in fields(Replay) if each.name != "source"}
 
 
 def read_replay(path: str | os.PathLike[str]) -> Replay:
@@ -71,10 +78,15 @@ def from_document(document: Any, source: str) -> Replay:
     if not isinstance(document, dict) or document.get("kind") != KIND:
         raise _foreign(source)
     check_format(document, source)
-    for key, fits in _CHECKS.items():
-        if key not in document or not fits(document[key]):
-            raise _damaged(source, f"its {key!r} is missing or wrong")
-    content = {key: document[key] for key in _CHECKS}
+    for key, kind in _STORED.items():
+        try:
+            msgspec.convert(document[key], kind)
+        except (KeyError, msgspec.ValidationError) as error:
+            raise _damaged(source, f"its {key!r} is missing or wrong") from error
+    content = {key: document[key] for key in _STORED}
+    for key, tables in (("actions", content["actions"]), ("orders", [content["orders"] or []])):
+        if any(len(set(map(len, rows))) > 1 for rows in tables):
+            raise _damaged(source, f"the rows of its {key!r} differ in length")
     if len({len(content[key]) for key in _BY_SEAT}) > 1 or len(content["views"]) not in (1, 2):
         raise _damaged(source, f"{', '.join(_BY_SEAT)} need an entry for each seat")
     if document.get("checksum") != _checksum(content):
@@ -96,55 +108,3 @@ def _foreign(source: str) -> InputError:
     return InputError(
         f"{source} is not a replay. Give a file that `sparring watch --out FILE.json` wrote."
     )
-
-
-def _text(value: Any) -> bool:
-    return isinstance(value, str)
-
-
-def _label(value: Any) -> bool:
-    """Return whether it is text that a message can repeat without steering the terminal."""
-    return _text(value) and not re.search(r"[\x00-\x1f\x7f-\x9f]", value)
-
-
-def _whole(value: Any) -> bool:
-    return type(value) is int and value >= 0
-
-
-def _index(value: Any) -> bool:
-    return _whole(value) and value <= 2**62
-
-
-def _figure(value: Any) -> bool:
-    return value is None or (type(value) in (int, float) and abs(value) <= sys.float_info.max)
-
-
-def _figures(value: Any) -> bool:
-    return isinstance(value, dict) and all(map(_figure, value.values()))
-
-
-def _each(fits: Callable[[Any], bool]) -> Callable[[Any], bool]:
-    return lambda values: isinstance(values, list) and all(map(fits, values))
-
-
-def _rows(value: Any) -> bool:
-    return _each(_each(_index))(value) and len(set(map(len, value))) <= 1
-
-
-_BY_SEAT = ("players", "views", "actions", "outcomes", "returns")
-_CHECKS: dict[str, Callable[[Any], bool]] = {
-    "game": _label,
-    "version": _label,
-    "players": _each(_text),
-    "views": _each(_text),
-    "seed": _whole,
-    "match": _index,
-    "deal": _index,
-    "outcomes": _each(lambda value: repr(value) in ("1", "0", "-1", "None")),
-    "returns": _each(_figure),
-    "stats": _figures,
-    "time_limit": lambda value: isinstance(value, bool),
-    "error": lambda value: value is None or _text(value),
-    "actions": _each(_rows),
-    "orders": lambda value: value is None or _rows(value),
-}

@@ -119,7 +119,7 @@ def advance(
             waiting[slot, next_seat] = True
 
 
-@jit(inline="always")  # As a `rule`, both halves would be optimised twice.
+@jit(inline="always")  # With `@rule`, both halves of a frame would be optimised twice.
 def play_on(match: Match) -> int:
     """Play until a seat's action has run out, and return that seat, or NOBODY at the end."""
     fight, player, enemy = match.fight, match.seats[PLAYER], match.seats[ENEMY]

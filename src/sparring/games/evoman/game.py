@@ -21,7 +21,7 @@ _BIT = np.array([0, 1])  # What a part of an action means in the course's view.
 _LEGAL_MOVES = np.array(
     [views.MOVE_COMBINATIONS >> len(enemy.moves) == 0 for enemy in ENEMIES.values()]
 )
-# With less entropy at the start, it settles early for trading blows.
+# With less entropy at the start, a policy soon settles for trading hits with the enemy.
 _GENERALIST = {"hidden": (128, 128), "entropy": 0.1, "entropy_left": 0.02, "discount": 0.99}
 _GENERALIST |= {"minibatch": 1024, "learning_rate": 0.002}
 

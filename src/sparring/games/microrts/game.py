@@ -57,6 +57,7 @@ class MicroRTSGame(Game):
         self.map = name.variant.lower().replace("\N{MULTIPLICATION SIGN}", "x") or "8x8"
         if self.map not in TICKS:
             raise unknown("microRTS map", name.variant, TICKS)
+        self.side = int(self.map.partition("x")[0])
         self.name = str(replace(name, variant=self.map))
         self.fog, self.ticks = name.flag("fog"), name.integer("ticks", TICKS[self.map], 1, 10**6)
         self.noise, self.score = name.number("noise", 0, 0, 1), name.number("score", 0, 0, 1000)
@@ -100,8 +101,7 @@ class MicroRTSGame(Game):
 
     def following(self, orders: Rows, source: str) -> tuple[Game, list[str]]:
         """Orders repeat even the bots that search by the clock, which no seed does."""
-        side = int(self.map.partition("x")[0])
-        most = (self.ticks, 2, side, side, len(KINDS), side, side)
+        most = (self.ticks, 2, self.side, self.side, len(KINDS), self.side, self.side)
         if any(len(row) != ORDER for row in orders) or (
             orders and np.any(np.array(orders) >= most)
         ):

@@ -129,7 +129,7 @@ class MicroRTSTable(Table):
 
     def board(self, slot: int) -> Board:
         rows = np.array(self._batch.units(slot), np.int32).reshape(-1, len(Unit._fields)).tolist()
-        figures, side = self._figures[slot].tolist(), int(self.game.map.partition("x")[0])
+        figures, side = self._figures[slot].tolist(), self.game.side
         stores = (figures[0][_RESOURCES], figures[1][_RESOURCES])
         return Board(side, self.game.fog, figures[0][_TICKS], stores, [Unit(*row) for row in rows])
 
@@ -144,8 +144,7 @@ class MicroRTSTable(Table):
     def film(self, slot: int) -> "MatchFilm":
         from sparring.games.microrts.picture import MatchFilm
 
-        side = int(self.game.map.partition("x")[0])
-        return MatchFilm(side, self.game.fog, self._batch.film(slot))
+        return MatchFilm(self.game.side, self.game.fog, self._batch.film(slot))
 
     def transcript(self, slot: int) -> str:
         return self.replay(slot).account()

@@ -60,7 +60,7 @@ class OpenSpielGame(Game):
         cards = {"discount": 1.0, "lam": 0.2, "slots": 1024, "rollout": 8, "epochs": 1}
         situations = len(tree.observations)
         steps = min(max(50_000 * situations, 10_000_000), 100_000_000)
-        # Rare situations are learnt slowly, and circle again if the bonus falls too low.
+        # Rare situations are learnt slowly, and the policy cycles if the entropy bonus is too low.
         own = {
             "steps": steps,
             "magnet_rate": 0.002,

@@ -40,7 +40,7 @@ class PokemonTable(Table):
         self.dex = game.dex
         self.bridge = Bridge(game.shortcuts)
         self._battles: dict[int, _Battle] = {}
-        self._away = np.zeros(slots, np.bool_)  # Sent to the simulator and not yet back.
+        self._sent = np.zeros(slots, np.bool_)  # Sent to the simulator and not yet back.
         # Battles make Python collect garbage often, and each full pass would walk all of torch
         # and both dexes: a tenth of the time. So what exists now is set aside until `close`.
         self._froze = not gc.get_freeze_count()
@@ -80,13 +80,13 @@ class PokemonTable(Table):
 
     def advance(self) -> None:
         running = self.status == RUNNING
-        ready = np.flatnonzero(running & ~self._away & ~self.waiting.any(axis=1))
+        ready = np.flatnonzero(running & ~self._sent & ~self.waiting.any(axis=1))
         # Two batches take turns: Node plays one while Python decides the other. They come back
         # in the order sent, never by timing, so that a training run can be repeated.
         for batch in (ready,) if len(self.bridge) else np.array_split(ready, 2):
             if len(batch):
                 self.bridge.send([self._order(slot) for slot in batch.tolist()])
-        self._away[ready] = True
+        self._sent[ready] = True
         if len(self.bridge):
             for report in self.bridge.receive():
                 self._take(report)
@@ -124,9 +124,9 @@ class PokemonTable(Table):
 
     def _take(self, report: Report) -> None:
         slot, told, ending = report
-        self._away[slot] = False
+        self._sent[slot] = False
         if self.status[slot] != RUNNING or self._battles[slot].start:
-            return  # The arena cut that battle short while it was away.
+            return  # The arena cut that battle short while the simulator had it.
         # A choice that a hidden trap or Imprison rules out comes back with a new request.
         battle = self._battles[slot]
         first, second = battle.viewpoints

@@ -15,7 +15,7 @@ from sparring.games.starcraft.terrain import CELLS, STEPS
 
 LONGEST_DELAY = 128
 TYPE, DELAY, QUEUE, FIRST_PICK = range(4)
-_BITS = 24  # Of a mask in each float32, which holds so many exactly.
+_BITS = 24  # The bits of a mask packed into each float32, which holds this many exactly.
 
 
 @dataclass(frozen=True)

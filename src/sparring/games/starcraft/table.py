@@ -35,7 +35,7 @@ class StarCraftTable(Table):
         self._followers = [
             strategy.Follower(VOCABULARY, slots, self.options.follow) for _ in range(game.seats)
         ]
-        self._noted = np.zeros((slots, game.seats), np.int64)  # How much each has been told.
+        self._noted = np.zeros((slots, game.seats), np.int64)  # Builds that each follower has seen.
         self._first_scores = np.zeros((slots, game.seats))
         self._new = np.zeros(slots, np.bool_)
 

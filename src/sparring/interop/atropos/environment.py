@@ -16,7 +16,7 @@ from sparring.evaluation.summary import Evaluation, own
 from sparring.interop.atropos.client import Client, Unreachable
 from sparring.interop.atropos.groups import Scored, check, scored_groups
 from sparring.interop.atropos.journal import Journal
-from sparring.interop.atropos.matches import Dealer, Group, Played, Score, Witness
+from sparring.interop.atropos.matches import Group, GroupSchedule, Played, RecordingPlayer, Score
 from sparring.interop.atropos.sequences import Encoder
 from sparring.interop.atropos.settings import AtroposSettings
 from sparring.interop.wandb import read_project
@@ -31,7 +31,8 @@ from sparring.support.names import parse, whole_number
 from sparring.support.privacy import publishable
 
 MODES = ("serve", "process", "evaluate")
-DEFAULT_GAME, _DEFAULT_BOT = "pokemon:gen9randombattle", "max-damage"
+DEFAULT_GAME = "pokemon:gen9randombattle"
+_DEFAULT_BOT = "max-damage"
 _PROCESS_GROUPS = 10
 _MOST_LOST = 3  # Groups in a row that could not be played or exported.
 _REFRESH_SECONDS, _NOTE_SECONDS = 0.2, 10.0
@@ -71,25 +72,23 @@ class Environment:
         if opponent is None and _DEFAULT_BOT in rules.bots:
             opponent = f"bot:{_DEFAULT_BOT}"
         # A trainer must see the model's own words: under a schema, servers misreport them.
-        wishes = {"schema": "false"}
+        defaults = {"schema": "false"}
         if name.kind == "llm" and self.mode != "evaluate":
-            wishes["logprobs"] = "true"
+            defaults["logprobs"] = "true"
         self._own_transcripts = "transcripts" in name.options
         pairing = pair_up(
-            rules, str(replace(name, options=wishes | name.options)), opponent, seat, warn=True
+            rules, str(replace(name, options=defaults | name.options)), opponent, seat, warn=True
         )
-        speaker, *others = pairing.sides
-        self.player = cast(
-            LanguagePlayer, speaker.player if isinstance(speaker, Restricted) else speaker
-        )
+        model, *others = pairing.sides
+        self.player = cast(LanguagePlayer, model.player if isinstance(model, Restricted) else model)
         self.player.in_training = self.mode != "evaluate"
         self.score, self.encoder = (
             Score(self.settings.score, rules),
             Encoder(self.settings.tokenizer),
         )
         exportable = (lambda reply: None) if self.mode == "evaluate" else self.encoder.check
-        witness = Witness(speaker, self.score.needs_facts, exportable)
-        self.pairing = Pairing(rules, (witness, *others), pairing.seats)
+        recording = RecordingPlayer(model, self.score.needs_facts, exportable)
+        self.pairing = Pairing(rules, (recording, *others), pairing.seats)
         self.client = Client(self.settings, f"sparring-{publishable(rules.name)}")
         if self.settings.wandb:
             require("wandb", "wandb")
@@ -193,7 +192,7 @@ class Environment:
         """Deliver `groups` useful groups, or play until `room` is None. Return why play ended."""
         settings, model = self.settings, self.player.model
         slots = max(settings.group_size, model.concurrency)
-        dealer = Dealer(
+        schedule = GroupSchedule(
             self.pairing,
             self.score,
             size=settings.group_size,
@@ -201,13 +200,13 @@ class Environment:
             slots=slots,
             seed=seed,
         )
-        with dealer.arena:
+        with schedule.arena:
             while (left := groups - self.counts["groups"]) > 0:
                 if (wanted := room()) is None:
                     return "the trainer has all its batches"
-                if model.exhausted and not dealer.arena.busy:
+                if model.exhausted and not schedule.arena.busy:
                     return f"the budget of {model.budget:,} tokens was spent"
-                for group in dealer.step(0 if model.exhausted else min(wanted, left)):
+                for group in schedule.step(0 if model.exhausted else min(wanted, left)):
                     self._take(group, deliver)
         return f"it has {groups:,} useful group{'s' * (groups > 1)}"
 

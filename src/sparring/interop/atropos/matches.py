@@ -51,7 +51,7 @@ class Score:
         return (own - sum(other)) * (-1 if self._flips and seat else 1)
 
 
-class Witness(Player):
+class RecordingPlayer(Player):
     """A language model whose record of a match, and the last facts, come out with the result."""
 
     def __init__(self, player: Player, facts: bool, check: Callable[[Reply], None]) -> None:
@@ -108,7 +108,7 @@ class _Place:
     not_before: float = 0.0
 
 
-class Dealer:
+class GroupSchedule:
     """An arena's schedule. A group's matches share the deal, the seat and the opponent."""
 
     def __init__(
