@@ -243,3 +243,28 @@ def test_a_game_without_a_forward_model_is_refused_by_name(name, reason, capfd):
     with pytest.raises(sparring.InputError, match=f"{name} has no forward model.*{reason}"):
         forward_model(needing_openspiel(name))
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("leduc_poker", "universal_poker", "blackjack", "bargaining"),
+        *("goofspiel(num_cards=4)", "backgammon", "markov_soccer", "catch"),
+    ],
+)
+def test_at_every_decision_an_imagined_match_looks_like_the_real_one(name):
+    game = needing_openspiel(f"openspiel:{name}")
+    model = forward_model(game)
+
+    class Comparer(RandomPlayer):
+        def act(self, turn):
+            seat, slots = turn.seat, np.arange(len(turn))
+            table = model.imagine(seat, model.knowledge(turn.table, seat, turn.slots), turn.keys)
+            assert (table.observe(seat, DEFAULT_VIEW, slots) == turn.observations).all()
+            assert (table.legal(seat, DEFAULT_VIEW, slots) == turn.legal).all()
+            move(table, seat, turn.legal.argmax(axis=1))
+            assert not table.errors
+            return super().act(turn)
+
+    sides = [Comparer()] * game.seats
+    assert sparring.evaluate(game, *sides, matches=8).errors == 0

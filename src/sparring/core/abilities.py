@@ -33,8 +33,7 @@ def ability(owner: object, kind: Callable[..., T]) -> T | None:
     found = {name: getattr(owner, name, None) for name in members}
     if any(x is None for x in found.values()) or not all(callable(found[x]) for x in methods):
         return None
-    guard = getattr(owner.game if isinstance(owner, Table) else owner, "call", None)
-    if guard and hasattr(owner, "inner"):
+    if hasattr(owner, "inner") and (guard := getattr(owner, "call", None)):
         found |= {name: functools.partial(guard, found[name]) for name in methods}
     return cast(T, SimpleNamespace(**found))
 
