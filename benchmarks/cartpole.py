@@ -1,8 +1,8 @@
 """CPU seconds to solve CartPole-v1: sparring's defaults against Stable-Baselines3's zoo settings.
 
 Both train PPO on Gymnasium's own environment, on one thread, after a warm-up, and leave a snapshot
-every 2,048 steps. One judge then finds the first snapshot that averages 475 over 100 episodes,
-once taking the likeliest action (as the zoo does) and once sampling. Judging is not timed.
+every 2,048 steps. The same evaluation then finds the first that averages 475 over 100 episodes,
+once taking the likeliest action (as the zoo does) and once sampling. Evaluating is not timed.
 
     python benchmarks/cartpole.py
 """
@@ -34,23 +34,23 @@ def solves(act):
     """Return whether `act`, from a batch of observations to actions, reaches the threshold."""
     envs = gymnasium.make_vec("CartPole-v1", EPISODES)
     observations, _ = envs.reset(seed=2**20)
-    standing, missed = np.ones(EPISODES, bool), 0
+    upright, missed = np.ones(EPISODES, bool), 0
     for step in range(1, LIMIT):
         observations, _, fallen, _, _ = envs.step(act(observations))
-        missed += (LIMIT - step) * (standing & fallen).sum()
-        standing &= ~fallen
+        missed += (LIMIT - step) * (upright & fallen).sum()
+        upright &= ~fallen
         if missed > (LIMIT - SOLVED) * EPISODES:
             return False
     return True
 
 
-class Race:
-    """The CPU seconds and steps after which each way of acting first solved it."""
+class Record:
+    """The CPU seconds and steps after which each of `MODES` first solved the task."""
 
     def __init__(self):
         self.solved, self.began = {}, time.process_time()
 
-    def judge(self, seconds, steps, actor):
+    def evaluate(self, seconds, steps, actor):
         for mode in MODES:
             if mode not in self.solved and solves(actor(mode == "greedy")):
                 self.solved[mode] = (seconds, steps)
@@ -58,49 +58,49 @@ class Race:
 
 
 def ours(seed, **settings):
-    race, snapshots = Race(), []
+    record, snapshots = Record(), []
 
     def note(row, share):
         if row["kind"] == "evaluation":
-            snapshots.append((time.process_time() - race.began, row["step"]))
+            snapshots.append((time.process_time() - record.began, row["step"]))
 
     with tempfile.TemporaryDirectory() as folder:
-        # A snapshot is kept at each evaluation. Its match and its files count against us.
-        routine = {"evaluate_every": EVERY, "evaluate_matches": 1, "final_matches": 1, **settings}
-        sparring.train("gym:CartPole-v1", seed=seed, out=folder, on_progress=note, **routine)
+        # A snapshot is kept at each evaluation. Its match and its files are in our time.
+        options = {"evaluate_every": EVERY, "evaluate_matches": 1, "final_matches": 1, **settings}
+        sparring.train("gym:CartPole-v1", seed=seed, out=folder, on_progress=note, **options)
         for seconds, steps in snapshots:
 
             def actor(greedy, steps=steps):
                 agent = sparring.load(f"{folder},at={steps},greedy={greedy}", seed=0)
                 return lambda observations: agent.predict(observations)[0]
 
-            if race.judge(seconds, steps, actor):
+            if record.evaluate(seconds, steps, actor):
                 break
-    return race.solved
+    return record.solved
 
 
-class Judge(BaseCallback):
-    def __init__(self, race):
+class EvaluateSnapshots(BaseCallback):
+    def __init__(self, record):
         super().__init__()
-        self.race, self.finished = race, False
+        self.record, self.finished = record, False
 
     def _on_rollout_start(self):
         if self.num_timesteps and self.num_timesteps % EVERY == 0:
             paused, policy = time.process_time(), self.model.policy
             with torch.random.fork_rng():
-                self.finished = self.race.judge(
-                    paused - self.race.began,
+                self.finished = self.record.evaluate(
+                    paused - self.record.began,
                     self.num_timesteps,
                     lambda greedy: lambda seen: policy.predict(seen, deterministic=greedy)[0],
                 )
-            self.race.began += time.process_time() - paused
+            self.record.began += time.process_time() - paused
 
     def _on_step(self):
         return not self.finished
 
 
 def peer(seed, steps=100_000):
-    race = Race()
+    record = Record()
     PPO(
         "MlpPolicy",
         make_vec_env("CartPole-v1", n_envs=8, seed=seed),
@@ -114,8 +114,8 @@ def peer(seed, steps=100_000):
         clip_range=lambda left: 0.2 * left,
         seed=seed,
         device="cpu",
-    ).learn(steps, callback=Judge(race))
-    return race.solved
+    ).learn(steps, callback=EvaluateSnapshots(record))
+    return record.solved
 
 
 def main():
@@ -129,10 +129,8 @@ def main():
     ratios = []
     for mode in MODES:
         medians = []
-        for name, side in zip(
-            ("sparring", "Stable-Baselines3"), zip(*runs, strict=True), strict=True
-        ):
-            seconds, steps = np.array([run.get(mode, (math.inf, math.inf)) for run in side]).T
+        for side, name in enumerate(("sparring", "Stable-Baselines3")):
+            seconds, steps = np.array([run[side].get(mode, (math.inf, math.inf)) for run in runs]).T
             medians.append(np.median(seconds))
             print(
                 f"{mode:9}{name:18}{medians[-1]:6.2f} s ({seconds.min():.2f} to "

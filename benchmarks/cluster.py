@@ -3,7 +3,7 @@
 python benchmarks/cluster.py [jobs] [actors]
 
 It starts its own cluster, in the tests' network namespace that has only loopback. So the times
-leave out a real network's, which follow from the bytes.
+leave out a real network's latency and transfer time; the bytes are given to estimate those.
 """
 
 import contextlib
@@ -30,9 +30,7 @@ def timed(jobs, ray):
 
     marks = [(time.perf_counter(), time.process_time())]
     marks += [(time.perf_counter(), time.process_time()) for _ in run_jobs(jobs, 1, ray)]
-    later = [
-        (last - first) / (len(jobs) - 1) for first, last in zip(marks[1], marks[-1], strict=True)
-    ]
+    later = [(b - a) / (len(jobs) - 1) for a, b in zip(marks[1], marks[-1], strict=True)]
     return marks[1][0] - marks[0][0], *later
 
 
@@ -56,21 +54,21 @@ def jobs(address, shared):
     __import__("copier")
     rounds = {None: [], address: []}
     for _ in range(ROUNDS):
-        for ray, figures in rounds.items():
+        for ray, measured in rounds.items():
             folders = [Path("out", str(number)) for number in range(6)]
             copies = [Job("copier:copy", {"source": source}, folder=f) for f in folders]
-            figures.append((*timed([Job("os:getpid")] * 200, ray), *timed(copies, ray)[1:]))
+            measured.append((*timed([Job("os:getpid")] * 200, ray), *timed(copies, ray)[1:]))
             shutil.rmtree("out")
     titles = ["a worker's start", "an empty job", "  its CPU in the driver"]
     titles += ["a job that only writes that folder", "  its CPU in the driver"]
-    medians = [map(statistics.median, zip(*figures, strict=True)) for figures in rounds.values()]
+    medians = [map(statistics.median, zip(*measured, strict=True)) for measured in rounds.values()]
     print(f"{'ms':36}{'local':>10}{'Ray':>10}")
-    for title, here, there in zip(titles, *medians, strict=True):
-        print(f"{title:36}{1000 * here:10.2f}{1000 * there:10.2f}")
+    for title, local, remote in zip(titles, *medians, strict=True):
+        print(f"{title:36}{1000 * local:10.2f}{1000 * remote:10.2f}")
 
 
 class Enough(Exception):
-    pass
+    """Ends a league once enough batches have been timed."""
 
 
 def league(game, ray):
@@ -85,28 +83,28 @@ def league(game, ray):
     pickled, decode, learn = job.Job.pickled, actors.decode, Trainee.learn
     totals, marks = Counter(), []
 
-    def count_order(self):
+    def count_sent(self):
         totals["down"] += len(message := pickled(self))
         return message
 
-    def count_harvest(message):
+    def count_received(message):
         totals["up"] += len(message)
         return decode(message)
 
     def time_learning(self, trajectories, progress):
         began = time.perf_counter(), time.process_time()
-        figures = learn(self, trajectories, progress)
+        measured = learn(self, trajectories, progress)
         totals["learning"] += time.perf_counter() - began[0]
         totals["learning CPU"] += time.process_time() - began[1]
         totals["steps"] += sum(map(len, trajectories))
         marks.append(Counter(totals, seconds=time.perf_counter(), CPU=time.process_time()))
         if len(marks) == 2 * BATCHES:
             raise Enough
-        return figures
+        return measured
 
     with (
-        patch.object(job.Job, "pickled", count_order),
-        patch.object(actors, "decode", count_harvest),
+        patch.object(job.Job, "pickled", count_sent),
+        patch.object(actors, "decode", count_received),
         patch.object(Trainee, "learn", time_learning),
         contextlib.suppress(Enough),
     ):
@@ -117,17 +115,17 @@ def league(game, ray):
 
 def actors(address, _):
     for game in LEAGUES:
-        here, there = league(game, None), league(game, address)
-        steps, orders = there["steps"], 2 * BATCHES
-        playing = steps / 2 / (here["seconds"] - here["learning"])
-        costs = [1000 * (x["CPU"] - x["learning CPU"]) / orders for x in (here, there)]
+        local, remote = league(game, None), league(game, address)
+        steps, requests = remote["steps"], 2 * BATCHES
+        playing = steps / 2 / (local["seconds"] - local["learning"])
+        costs = [1000 * (x["CPU"] - x["learning CPU"]) / requests for x in (local, remote)]
         print(
             f"{game}, {steps / BATCHES:,.0f} steps a batch, two actors\n"
-            f"  to an actor: {there['down'] / orders / 1e3:,.0f} kB a batch; "
-            f"from it: {there['up'] / steps:,.0f} bytes a step\n"
-            f"  steps a second: {steps / here['seconds']:,.0f} local, "
-            f"{steps / there['seconds']:,.0f} on Ray; one actor alone {playing:,.0f}, "
-            f"the learner alone {steps / here['learning']:,.0f}\n"
+            f"  to an actor: {remote['down'] / requests / 1e3:,.0f} kB a batch; "
+            f"from it: {remote['up'] / steps:,.0f} bytes a step\n"
+            f"  steps a second: {steps / local['seconds']:,.0f} local, "
+            f"{steps / remote['seconds']:,.0f} on Ray; one actor alone {playing:,.0f}, "
+            f"the learner alone {steps / local['learning']:,.0f}\n"
             f"  the driver's CPU for an actor's batch, learning aside: "
             f"{costs[0]:.1f} ms local, {costs[1]:.1f} ms on Ray"
         )
@@ -138,12 +136,10 @@ def main(parts):
     sys.path.remove(str(Path(__file__).resolve().parent))  # This file would hide tests/cluster.
     from cluster.harness import ADDRESS, Cluster, obstacle, require_only_loopback
 
-    if "SPARRING_BENCHMARK_SHARED" in os.environ:
+    if shared := os.environ.get("SPARRING_BENCHMARK_SHARED"):  # Inside the cluster.
         require_only_loopback(Path("/proc/self/net/dev").read_text())
         for part in parts:
-            {"jobs": jobs, "actors": actors}[part](
-                ADDRESS, Path(os.environ["SPARRING_BENCHMARK_SHARED"])
-            )
+            {"jobs": jobs, "actors": actors}[part](ADDRESS, Path(shared))
         return
     if reason := obstacle():
         sys.exit(f"No cluster can be started: {reason}.")

@@ -18,12 +18,12 @@ from timing import trained  # isort: skip
 import sparring
 
 ENEMIES, FIGHTS = range(1, 9), 100
-# In training a lost life point counts threefold, as a win without a scratch is what scores.
+# In training a lost life point counts threefold, as the score rewards winning unhurt.
 TRAINING = "edition=classic,player_weight=3"
 SPECIALIST = {"steps": 10_000_000, "entropy": 0.1, "entropy_left": 0.02, "discount": 0.99}
-# Entrants chose their own four. These carried over best of four sets, tried on seed 0.
+# Entrants trained on four enemies of their choice. Of four sets tried on seed 0, this did best.
 FOUR = "1+4+6+7,edition=classic,start=random"
-BRIEF = {"steps": 5_000_000, "entropy": 0.03, "entropy_left": 0.5}
+FOUR_SETTINGS = {"steps": 5_000_000, "entropy": 0.03, "entropy_left": 0.5}
 RECORDS = {"generalist": 185.57, "specialists": 198.19, "four": 146.88, "zoo": 185.57}
 
 
@@ -39,9 +39,8 @@ def agents_of(part, seed):
         return [agent for agent, _ in runs], sum(seconds for _, seconds in runs)
     if part == "zoo":
         return ["zoo:evoman"] * len(ENEMIES), 0
-    agent, seconds = (
-        train(FOUR, seed, **BRIEF) if part == "four" else train(f"all,{TRAINING}", seed)
-    )
+    variant, settings = (FOUR, FOUR_SETTINGS) if part == "four" else (f"all,{TRAINING}", {})
+    agent, seconds = train(variant, seed, **settings)
     return [agent] * len(ENEMIES), seconds
 
 

@@ -129,9 +129,9 @@ def read_only(user):
         shutil.rmtree(cache)
     for folder in (package, *filter(Path.is_dir, package.rglob("*"))):
         folder.chmod(0o555)
-    # Root may write anywhere, until it gives that right up.
-    modest = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
-    first, second = user.main_job(before=modest), user.main_job(before=modest)
+    # Root ignores file permissions unless it drops this capability.
+    unprivileged = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
+    first, second = user.main_job(before=unprivileged), user.main_job(before=unprivileged)
     if any(package.rglob("__pycache__")) or not any(user.folder.glob("cache/compiled-*/*")):
         raise RuntimeError("The compiled code did not go to the user's cache folder.")
     return f"{first}; again, {second}"
@@ -162,8 +162,8 @@ def with_extra(user, extra):
         model = llm_servers.model_folder() if extra in ("atropos", "llm") else None
         jobs = {job.format(url=server.url, model=model): x for job, x in JOBS[extra].items()}
         for job in list(jobs)[: extra != "all"]:
-            if "pip install" not in (said := user.sparring(job, status=2).stderr):
-                raise RuntimeError(f"Without the extra, {job} says: {said}")
+            if "pip install" not in (message := user.sparring(job, status=2).stderr):
+                raise RuntimeError(f"Without the extra, {job} says: {message}")
         user.install(f"{user.wheel}[{extra}]")
         for job, sign in jobs.items():
             shown = user.sparring(job, env={"HF_HUB_OFFLINE": "1"}).stdout
@@ -189,7 +189,7 @@ def main():
         user = User(Path(folder))
         for name, check in chosen.items():
             try:
-                if name != "wheel":  # What that one compiles is kept for the others.
+                if name != "wheel":  # The wheel's compiled code is kept for the other checks.
                     user.start_afresh()
                 print(f"{name}: {check(user)}", flush=True)
             except RuntimeError as error:

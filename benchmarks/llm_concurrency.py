@@ -50,9 +50,7 @@ def main():
     parser.add_argument("--delay", type=float, default=0.5, help="seconds for each reply")
     delay = parser.parse_args().delay
     with Scripted("") as server:
-        return (
-            max(ratio(game, opponent, server, delay) for game, opponent in GAMES.items()) < TARGET
-        )
+        return max(ratio(*match, server, delay) for match in GAMES.items()) < TARGET
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
-"""A real model plays whole matches with the default prompt, and conducts a reward search.
+"""A real model plays whole matches with the default prompt, and runs a reward search.
 
 It does so in this process (hf:) and behind a real server on loopback. Such small models choose at
-chance level, so this proves the plumbing and says nothing about strength.
+chance level, so this tests the integration and says nothing about strength.
 
     python benchmarks/llm_real.py [--through hf|transformers|llama.cpp ...] [--only play|search]
 """
@@ -25,11 +25,11 @@ import llm_servers
 
 SERVERS = {"transformers": llm_servers.transformers_serve, "llama.cpp": llm_servers.llama_server}
 GAMES = {"rps-w,rounds=5": "random", "pokemon:gen9randombattle": "bot:max-damage"}
-AUTHOR = "HuggingFaceTB/SmolLM2-360M-Instruct"  # The smallest that writes code that runs.
+REWARD_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"  # The smallest that writes code that runs.
 
 
 @contextlib.contextmanager
-def reached(model, through):
+def serving(model, through):
     folder = llm_servers.model_folder(model)
     if through == "hf":
         yield f"hf:{folder}"
@@ -39,7 +39,7 @@ def reached(model, through):
 
 
 def play(through):
-    with reached(llm_servers.SMALLEST, through) as model:
+    with serving(llm_servers.SMALLEST, through) as model:
         player, errors = f"{model},illegal=random,max_tokens=24,transcripts=none", 0
         for game, opponent in GAMES.items():
             result = sparring.evaluate(game, player, opponent, matches=1)
@@ -51,7 +51,7 @@ def play(through):
 
 def search(through):
     settings = {"rounds": 1, "candidates": 3, "repairs": 0, "confirmations": 2}
-    with reached(AUTHOR, through) as model, tempfile.TemporaryDirectory() as folder:
+    with serving(REWARD_MODEL, through) as model, tempfile.TemporaryDirectory() as folder:
         result = search_rewards(
             "rps-w,rounds=5",
             f"{model},max_tokens=160,temperature=0.7",

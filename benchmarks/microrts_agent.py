@@ -1,4 +1,4 @@
-"""How well a microRTS agent plays on 8x8: against the bots, against its start, and to order.
+"""How well a microRTS agent plays on 8x8: against bots, its initial clone, and by build order.
 
 Every match is fresh, and the agent takes both seats in turn. For `orders`, it is given two build
 orders, and what it builds is measured against both.
@@ -60,7 +60,7 @@ def start(arguments):
 
 
 def orders(arguments):
-    """The opponent is one that leaves time to build."""
+    """Check that the agent follows a build order, against a bot that leaves it time to build."""
     closer = []
     for name, order in ORDERS.items():
         with tempfile.TemporaryDirectory() as folder:

@@ -39,11 +39,13 @@ from sparring.registry import make_game, make_player
 TARGET = 10
 WRAPPER_SLOTS = 24  # As in its own training scripts.
 SPEED_MATCHES = {"8x8": 1024, "16x16": 256}
-EXACT = ("worker-rush", "light-rush", "heavy-rush", "ranged-rush")
-CHANCY = [*itertools.permutations(("coac", "mayari", "worker-rush"), 2)]
+DETERMINISTIC = ("worker-rush", "light-rush", "heavy-rush", "ranged-rush")
+STOCHASTIC = [*itertools.permutations(("coac", "mayari", "worker-rush"), 2)]
 
 
-class Onlooker(RandomPlayer):
+class ObservingRandom(RandomPlayer):
+    """Reads its observations, as an agent would, so that building them is timed."""
+
     def act(self, turn):
         assert len(turn.observations) == len(turn)
         return super().act(turn)
@@ -52,7 +54,7 @@ class Onlooker(RandomPlayer):
 def our_rate(size, seed):
     matches = SPEED_MATCHES[size]
     game, numbers = make_game(f"microrts:{size}"), np.arange(matches)
-    players = [Onlooker(), make_player("bot:worker-rush", game)]
+    players = [ObservingRandom(), make_player("bot:worker-rush", game)]
     schedule = Fixtures(players, Matches(numbers, numbers, np.tile([0, 1], (matches, 1))))
     began = time.process_time()
     with Arena(game, schedule, seed=seed) as arena:
@@ -138,9 +140,9 @@ def ours(size, first, second, matches):
 
 
 def winners(matches):
-    exact = [(size, *pair) for size in TICKS for pair in itertools.product(EXACT, repeat=2)]
-    chancy = [("8x8", *pair) for pair in CHANCY]
-    fixtures = json.dumps([*exact, *(pair for pair in chancy for _ in range(matches))])
+    exact = [(size, *pair) for size in TICKS for pair in itertools.product(DETERMINISTIC, repeat=2)]
+    stochastic = [("8x8", *pair) for pair in STOCHASTIC]
+    fixtures = json.dumps([*exact, *(pair for pair in stochastic for _ in range(matches))])
     done = subprocess.run(
         [sys.executable, __file__, "--bare", fixtures], stdout=subprocess.PIPE, check=True
     )
@@ -148,7 +150,7 @@ def winners(matches):
     same = sum(ours(*fixture, 1) == [next(theirs)] for fixture in exact)
     print(f"Bots without chance: {same} of {len(exact)} matches have the same winner and length.")
     agree = same == len(exact)
-    for fixture in chancy:
+    for fixture in stochastic:
         sides = (ours(*fixture, matches), itertools.islice(theirs, matches))
         counts = [Counter(winner for winner, _ in side) for side in sides]
         here, there = ([count[winner] for winner in (0, -1, 1)] for count in counts)

@@ -54,11 +54,10 @@ def verdict(library, game, matches):
         if game.lower() not in str(error).lower():
             return WRONG, f"refused without its name: {error}"
         return ABSENT if any(word in str(error) for word in _MISSING) else REFUSED, str(error)
+    compare = {"gym": _gym, "pettingzoo": _pettingzoo, "openspiel": _openspiel}[library]
     try:
         for seed in range(matches):
-            {"gym": _gym, "pettingzoo": _pettingzoo, "openspiel": _openspiel}[library](
-                made, game, seed
-            )
+            compare(made, game, seed)
     except Exception as error:
         return WRONG, f"seed {seed}: {type(error).__name__}: {' '.join(str(error).split())}"
     return SAME, ""
@@ -82,12 +81,9 @@ def _decide(decisions, space, observation, info):
         space = space["observation"]
     if isinstance(space, spaces.Box) and len(space.shape) == 3:
         observation = observation.transpose(2, 0, 1)
-    own = (
-        np.ravel(observation)
-        if isinstance(space, spaces.Box)
-        else spaces.flatten(space, observation)
-    )
-    np.testing.assert_array_equal(seen.ravel(), np.asarray(own, np.float32))
+    if not isinstance(space, spaces.Box):
+        observation = spaces.flatten(space, observation)
+    np.testing.assert_array_equal(seen.ravel(), np.asarray(observation, np.float32).ravel())
     np.testing.assert_array_equal(legal, True if mask is None else np.asarray(mask, bool))
     return action.item() if action.ndim == 0 else action
 
@@ -98,9 +94,8 @@ def _gym(game, name, seed):
         (observation, info), total = env.reset(seed=key), 0.0
         for _ in range(MAX_STEPS):
             action = _decide(decisions, env.observation_space, observation, info)
-            action = (
-                np.reshape(action, env.action_space.shape) if env.action_space.shape else action
-            )
+            if env.action_space.shape:
+                action = np.reshape(action, env.action_space.shape)
             observation, reward, terminated, truncated, info = env.step(action)
             total += float(reward)
             if terminated or truncated:
@@ -109,7 +104,7 @@ def _gym(game, name, seed):
 
 
 def _pettingzoo(game, name, seed):
-    """Sparring prefers the parallel form, so its AEC form is an independent witness."""
+    """Sparring prefers the parallel form, so the AEC form is an independent check."""
     match, decisions, key = _played(game, seed)
     pettingzoo = importlib.import_module("pettingzoo")
     with contextlib.closing(pettingzoo.make("aec", name)) as env:
@@ -150,11 +145,13 @@ def _openspiel(game, name, seed):
         name, ours.get_game().get_parameters() if game.engine.rolls_own_dice else {}
     )
     kind, state, history = own.get_type(), own.new_initial_state(), ours.history()
-    recalls = kind.provides_information_state_tensor and (
+    uses_information_state = kind.provides_information_state_tensor and (
         kind.information == pyspiel.GameType.Information.IMPERFECT_INFORMATION
         or not kind.provides_observation_tensor
     )
-    look = state.information_state_tensor if recalls else state.observation_tensor
+    tensor_of = (
+        state.information_state_tensor if uses_information_state else state.observation_tensor
+    )
     while turns or state.is_chance_node():
         if state.is_chance_node():
             state.apply_action(history[len(state.history())])
@@ -165,7 +162,7 @@ def _openspiel(game, name, seed):
             if state.legal_actions(mover):
                 seat, seen, legal, moves[mover] = turns.pop(0)
                 assert seat == mover
-                tensor = np.float32(look(seat))
+                tensor = np.float32(tensor_of(seat))
                 np.testing.assert_array_equal(seen[: len(tensor)], tensor)
                 assert (seen[len(tensor) :] == seat).all()
                 assert np.flatnonzero(legal).tolist() == sorted(state.legal_actions(seat))

@@ -86,7 +86,7 @@ def play_mixture(matches, on_turn=None, on_results=None):
 def soak(matches=10_000):
     sizes, done, failed = {}, 0, 0
 
-    def look(turn, actions):
+    def build_features(turn, actions):
         """Build the features of one decision in eight, and the text of one in 64."""
         for slot, key in zip(turn.slots, turn.keys.tolist(), strict=True):
             viewpoint = turn.table.viewpoint(turn.seat, slot)
@@ -95,7 +95,7 @@ def soak(matches=10_000):
             if key % 64 == 0:
                 assert text.describe(viewpoint)
 
-    def weigh(table, results):
+    def record_memory(table, results):
         nonlocal done, failed
         done, failed = done + len(results), failed + results.failed.sum()
         processes = (psutil.Process(), psutil.Process(table.bridge.pid))
@@ -104,7 +104,7 @@ def soak(matches=10_000):
             print(f"{done:,} battles, {failed} errors, {megabytes} MB", file=sys.stderr, flush=True)
         sizes.setdefault(tenth, []).append(megabytes)
 
-    results = play_mixture(matches, look, weigh)
+    results = play_mixture(matches, build_features, record_memory)
     print(
         f"{len(results):,} battles, {results.decisions.sum():,} decisions, "
         f"{results.failed.sum()} errors, {(results.status == TIME_LIMIT).sum()} at the turn limit"

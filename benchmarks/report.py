@@ -114,10 +114,8 @@ def coverage(trials=1_000):
                 ours = band(scores[:, 0].T)[1:].T
             else:
                 ours = [(e.low, e.high) for e in map(estimate, scores)]
-            picks = rng.integers(seeds, size=(1_000, games, seeds)) + seeds * (2 * shifts).astype(
-                int
-            )
-            picks = picks.reshape(1_000, -1)
+            starts = seeds * np.arange(games)[:, None]
+            picks = (starts + rng.integers(seeds, size=(1_000, games, seeds))).reshape(1_000, -1)
             means = (stats.trim_mean(np.sort(one.ravel()[picks]), 0.25, axis=1) for one in scores)
             plain = [np.quantile(mean, (0.025, 0.975)) for mean in means]
             held = [np.mean([low <= truth <= high for low, high in ends]) for ends in (ours, plain)]

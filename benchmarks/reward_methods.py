@@ -1,8 +1,8 @@
-"""Each search method on EvoMan with only the win as reward, given a scripted author.
+"""Each search method on EvoMan with only the win as reward, and a scripted model.
 
-The author offers a useless, a self-serving, a broken, a good and a sign-flipped reward, in turn
+The model offers a useless, a self-serving, a broken, a good and a sign-flipped reward, in turn
 and whatever it is told. A method passes if it ends on the good one, and on new seeds that one is
-above the baseline beyond doubt; the live agent itself must be too. All counts are the defaults.
+significantly above the baseline; the live agent must be too. All counts are the defaults.
 
     python benchmarks/reward_methods.py
 """

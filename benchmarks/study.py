@@ -77,8 +77,8 @@ def overhead():
 
 def workers():
     (alone, one, _), (shared, two, cpu) = (seeded(count, "ppo") for count in (1, 2))
-    figures = [[run["evaluation"]["stats"] for run in found["runs"]] for found in (alone, shared)]
-    assert figures[0] == figures[1], "the number of workers has changed the results"
+    stats = [[run["evaluation"]["stats"] for run in found["runs"]] for found in (alone, shared)]
+    assert stats[0] == stats[1], "the number of workers has changed the results"
     print(f"{len(alone['runs'])} runs: {one:.1f} s with one worker, {two:.1f} s with two")
     print(f"ratio {one / two:.2f} (target: at least 1.7); two kept {cpu / two:.2f} cores busy")
 
@@ -101,8 +101,6 @@ PARTS = {
     "ppo": lambda: gains("ppo"),
     "a2c": lambda: gains("a2c"),
 }
-study(
-    steps=30_000, game="evoman:2", start="random"
-)  # So that nothing is compiled while it is timed.
+study(steps=30_000, game="evoman:2", start="random")  # A warm-up, which compiles.
 for part in sys.argv[1:] or PARTS:
     PARTS[part]()

@@ -233,7 +233,7 @@ BREACHES = {
         ("games.evoman.game", "from ...learners import ppo"),
         ("learners.ppo", "from sparring import train"),
         ("support.files", "from sparring.returns import gae"),
-        ("evaluation.blocks", "Job('sparring.workflows.train:train', {})"),
+        ("evaluation.playing", "Job('sparring.workflows.train:train', {})"),
     ],
     folder_cycles: [
         ("games.evoman.picture.scene", "if TYPE_CHECKING:\n    from ..game import EvoManTable"),

@@ -4,11 +4,13 @@ import json
 import numpy as np
 import pytest
 from evaluation.toys import Broken, Lottery, fixed_agent, moody_agent
-from support import cli
+from support import ROOT, cli
 
 from sparring import InputError, evaluate, tournament
+from sparring.evaluation.labels import player_label
 from sparring.evaluation.nash import nash_equilibrium
 from sparring.evaluation.ratings import ELO, bradley_terry
+from sparring.registry import make_game, make_player
 from sparring.reporting.crossplay import format_crossplay
 
 HANDS = [f"random,actions={hand}" for hand in ("rock", "paper", "scissors")]
@@ -92,6 +94,20 @@ def test_a_kept_result_is_not_used_once_it_is_stale(tmp_path):
     for kept in (tmp_path / "out" / "pairs").iterdir():
         kept.write_text(kept.read_text()[:30])
     assert [played(), played(), played(fresh=True)] == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("run-self-play", "0eb383718f11f2c1a31962ff"),
+        ("random,actions=0+1", "ed993155bc5eb01d90fdaf0e"),
+        ("mix:mix.toml", "1030e44cffab846424102f09"),
+    ],
+)
+def test_the_labels_that_seed_pairs_are_those_of_the_first_release(name, label, monkeypatch):
+    monkeypatch.chdir(ROOT / "tests/promises/format-1")
+
+    assert player_label(name, make_player(name, make_game("rps-w"))) == label
 
 
 def test_evaluate_plays_a_pair_again():

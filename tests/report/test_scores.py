@@ -91,6 +91,45 @@ def test_games_are_pooled_only_where_every_setup_has_finished(forge, report):
     assert "lowest on hard" in made.findings[1]
 
 
+def own_learner(forge, name, seed, rate, code, game="rps", **settings):
+    """Forge a run of a user's learner, whose file does not exist and so cannot be imported."""
+    roles = {"the game": {"the name": game}, "the learner": {"the module mine (mine.py)": code}}
+    identity = {"version": 1, "roles": dict(reversed(roles.items())) if seed % 2 else roles}
+    return forge(name, seed, rate, game, algo="py:mine.py:Mine", identity=identity, **settings)
+
+
+def test_a_user_s_learner_is_shown_with_its_own_settings_and_metrics(forge, report):
+    folder = own_learner(forge, "mine", 0, 0.5, "a", temperature=[0.5, "warm"])
+    rows = Run(folder).metrics()
+    for number, row in enumerate([row for row in rows if row["kind"] == "train"][:-1]):
+        row |= {"phase": "warm-up", **{f"size_{k}": number + k for k in range(10)}}
+    Run(folder).metrics_path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    made = report()
+    assert "py:mine.py:Mine ends with a win rate of 50.0%" in made.findings[0]
+    settings = {row["setting"]: row["value"] for row in table(made, "settings.csv")}
+    assert settings["temperature"] == '[0.5,"warm"]'
+    assert "size_9" in {row["metric"] for row in table(made, "curves.csv")}
+    assert any(file.endswith("learner-size-9.png") for file in made.files)
+
+
+@pytest.mark.parametrize("other_game", ["rps", "kuhn"])
+def test_runs_of_a_learner_whose_code_differs_are_not_pooled(forge, report, other_game):
+    for seed in range(2):
+        own_learner(forge, "before", seed, 0.2, "a")
+        own_learner(forge, "after", 2 + seed, 0.8, "b", other_game)
+    rows = win_rates(report(), "iqm", "seeds", "setup")
+    assert sorted(row[:2] for row in rows) == [[0.2, 2], [0.8, 2]]
+    assert len({row[2] for row in rows}) == 2
+
+
+def test_the_order_of_stored_settings_does_not_hide_a_changed_input(forge, report):
+    for seed, (start, rate) in enumerate([("a", 0.2), ("b", 0.8)]):
+        identity = {"version": 1, "roles": {"the agent to start from": {"weights": start}}}
+        path = forge("ppo", seed, rate, identity=identity) / "run.json"
+        path.write_text(json.dumps(json.loads(path.read_text()), sort_keys=bool(seed)))
+    assert win_rates(report(), "seeds", "iqm") == [[1, 0.8], [1, 0.2]]
+
+
 def test_a_seed_is_never_counted_twice(forge, report):
     first, second = forge("before", 0, 0.2), forge("after", 0, 0.8)
     made = report(first, second, first.parent, f"{first}/../{first.name}")

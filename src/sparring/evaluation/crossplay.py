@@ -72,7 +72,7 @@ def cross_play(
     pairs: dict[tuple[int, int], PairResult] = {}
     missing: list[tuple[tuple[int, int], Path | None]] = []
     in_process = workers == 1 and ray is None
-    jobs: list[dict[str, Any]] = []
+    calls: list[dict[str, Any]] = []
     for pair in _pairs(entrants, labels):
         sides, seat = [entrants[i].player for i in pair], entrants[pair[0]].seat
         parts = [rules, *(identities[i] for i in sides)]
@@ -90,14 +90,13 @@ def cross_play(
         arguments: Sequence[Any] = [made, *opened] if in_process else [game, *players]
         given = (arguments[0], *(arguments[1 + i] for i in sides), BOTH if seat is None else seat)
         code = [file for part in parts for file in part.code]
-        jobs.append({"given": given, "matches": matches, "seed": pair_seed, "code": code})
+        calls.append({"given": given, "matches": matches, "seed": pair_seed, "code": code})
 
     if in_process:
-        finished = ((index, play_pair(**call)) for index, call in enumerate(jobs))
+        finished = ((index, play_pair(**call)) for index, call in enumerate(calls))
     else:
-        finished = run_jobs(
-            (Job(f"{__name__}:play_pair", c, c["given"]) for c in jobs), workers, ray
-        )
+        jobs = (Job(f"{__name__}:play_pair", call, call["given"]) for call in calls)
+        finished = run_jobs(jobs, workers, ray)
     with closing(finished):
         for done, (index, (result, read)) in enumerate(finished, 1):
             pair, path = missing[index]
@@ -107,8 +106,8 @@ def cross_play(
                 about = {"game": made.name, "players": names, "seat": entrants[pair[0]].seat}
                 write_atomically(path, json.dumps(about | asdict(result) | {"read": read}))
             if on_progress:
-                on_progress(done, len(jobs))
-    return CrossPlay(made.name, entrants, dict(sorted(pairs.items())), len(jobs), made.version)
+                on_progress(done, len(calls))
+    return CrossPlay(made.name, entrants, dict(sorted(pairs.items())), len(calls), made.version)
 
 
 def play_pair(

@@ -5,7 +5,7 @@ it reproduces what the copy did at every decision.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -23,12 +23,7 @@ class Diagnosis:
     """The analysis of a copy's decisions in one seat. `others` are the run's other checkpoints."""
 
     def __init__(
-        self,
-        decisions: SideBySide,
-        space: Space,
-        agent: Agent,
-        others: Iterable[Agent],
-        alpha: float,
+        self, decisions: SideBySide, space: Space, agent: Agent, others: list[Agent], alpha: float
     ) -> None:
         self.decisions, self.space, self.agent, self.others = decisions, space, agent, others
         self.alpha, self.sizes = alpha, np.array(space.actions)
@@ -41,11 +36,9 @@ class Diagnosis:
         self.chosen = np.zeros(decisions.legal.shape, np.bool_)
         columns = decisions.actions[self.acted] + np.cumsum(self.sizes) - self.sizes
         self.chosen[np.flatnonzero(self.acted)[:, None], columns] = True
-        self.gaps = None
-        if not np.isnan(decisions.reported).all():
-            self.gaps = np.nan_to_num(np.abs(decisions.reported - decisions.saved), nan=1).max(
-                axis=1
-            )
+        gaps = np.abs(decisions.reported - decisions.saved)
+        # The largest error in a probability at each decision, if the copy reports any.
+        self.gaps = None if np.isnan(gaps).all() else np.nan_to_num(gaps, nan=1).max(axis=1)
 
     def fault(self) -> str | None:
         """Return how the copy differs and why, or None if it does not."""
@@ -81,20 +74,17 @@ class Diagnosis:
         observed = decisions.reported if stated else self.chosen.astype(np.float32)
         for network_fault, logits in self._networks():
             for choice_fault, guess in self._choices(logits, observed, stated):
-                if (
-                    np.abs(guess - observed).max() <= TOLERANCE
-                    if stated
-                    else self._drawn_from(guess)
-                ):
+                gap = np.abs(guess - observed).max()
+                if gap <= TOLERANCE if stated else self._drawn_from(guess):
                     causes = " Also, ".join(filter(None, (network_fault, choice_fault)))
                     return f"{'Cause' if stated else 'Likely cause'}: {causes}"
         if (observed[~decisions.legal] > TOLERANCE).any():
-            return "Likely cause: it ignores the legal mask, for it favours illegal actions."
+            return "Likely cause: it ignores the legal mask, since it favours illegal actions."
         if stated and (pattern := self._pattern()):
             return f"Likely cause: {pattern}"
         return (
             "No usual mistake reproduces that. Likely cause: other weights, or observations that "
-            "are scaled or ordered otherwise than sparring.to_gymnasium gives them."
+            "are not scaled or ordered as sparring.to_gymnasium gives them."
         )
 
     def _pattern(self) -> str | None:
@@ -116,23 +106,17 @@ class Diagnosis:
         memory = np.ascontiguousarray(memory[:, : network.memory_size])
         yield "", network.infer(seen, memory)[0]
         if network.architecture.normalise:
-            yield (
-                "it leaves out the observation normaliser, which is saved in the agent's file.",
-                network.forward(seen, memory)[0],
-            )
+            fault = "it leaves out the observation normaliser, which is saved in the agent's file."
+            yield fault, network.forward(seen, memory)[0]
         if network.memory_size:
-            yield (
-                "its memory is not carried from one decision to the next. Pass on what "
-                "`predict` returns.",
-                network.infer(seen, np.zeros_like(memory))[0],
-            )
+            fault = "its memory is not carried from one decision to the next."
+            forgetful = network.infer(seen, np.zeros_like(memory))[0]
+            yield f"{fault} Pass on what `predict` returns.", forgetful
             return
         for other in self.others:
             if self.space in other.networks:
-                yield (
-                    f"it has the weights of step {other.step}, not of step {self.agent.step}.",
-                    other.networks[self.space].infer(seen, memory)[0],
-                )
+                fault = f"it has the weights of step {other.step}, not of step {self.agent.step}."
+                yield fault, other.networks[self.space].infer(seen, memory)[0]
 
     def _choices(self, logits: np.ndarray, observed: np.ndarray, stated: bool) -> Iterator[_Guess]:
         """Yield the right way from logits to probabilities, then the wrong ones."""
@@ -148,6 +132,7 @@ class Diagnosis:
         yield flipped, self._policy(logits, legal, not greedy)
 
         masks = [("it ignores the legal mask.", np.ones_like(legal))]
+        # Actions that the copy never takes, although the saved agent would have.
         never = legal.any(axis=0) & ~(observed > 0).any(axis=0)
         missed = never & (correct.max(axis=0) > TOLERANCE if stated else correct.sum(axis=0) > 1)
         left = legal & ~never
@@ -159,12 +144,10 @@ class Diagnosis:
 
         # The least-squares fit of epsilon, if the copy mixes in uniformly random actions.
         towards = sampling.evenly(legal, self.space.actions) - correct
-        share = float((towards * (observed - correct)).sum() / max((towards**2).sum(), 1e-12))
-        if (share := min(share, 1)) > 0:
-            yield (
-                f"it takes a random action {share:.0%} of the time: exploration is still on.",
-                correct + share * towards,
-            )
+        epsilon = float((towards * (observed - correct)).sum() / max((towards**2).sum(), 1e-12))
+        if (epsilon := min(epsilon, 1)) > 0:
+            fault = f"it takes a random action {epsilon:.0%} of the time: exploration is still on."
+            yield fault, correct + epsilon * towards
 
     def _masked(self, never: np.ndarray) -> str:
         words = [

@@ -57,13 +57,10 @@ class History:
             self.game = str(settings.get("evaluate_on") or self.trained_on)  # Of the evaluations.
             self.identity = plan.get("identity")
             self.against, self.teacher = plan["against"], plan["teacher"]
-            self.slots, self.restricted = int(settings["slots"]), bool(settings["actions"])
+            self.slots, self.restricted = int(settings["slots"]), bool(settings.get("actions"))
             self.seat = seat_option(seats)
-            self_play = str(self.against).strip().lower() == "self"
-            # The opponent in training's evaluations, and so in an audit's.
-            self.opponent = settings["evaluate_against"] or (
-                "random" if self_play else self.against
-            )
+            usual = "random" if str(self.against).strip().lower() == "self" else self.against
+            self.opponent = settings.get("evaluate_against") or usual  # Of the evaluations.
             self.evaluations = {int(row["step"]): _logged(row) for row in run.metrics("evaluation")}
             self.rows = [_training_row(row) for row in run.metrics("train")]
         except InputError:
@@ -103,7 +100,7 @@ class History:
                 checkpoint.faults.append(
                     f"Training's win rate stays {'above' if gap > 0 else 'below'} that of every "
                     f"agent that it saved, against the same opponent. Likely cause: the game or "
-                    f"the network behaves otherwise in training than in evaluation."
+                    f"the network behaves differently in training and in evaluation."
                 )
 
     def _reason(self, checkpoint: Checkpoint, alpha: float) -> tuple[str | None, float]:
@@ -176,13 +173,8 @@ def _logged(row: dict[str, Any]) -> LoggedEvaluation:
     row = read_evaluation(row)
     by_seat = {int(seat["seat"]): _rate(seat) for seat in row["by_seat"]}
     wins, draws, losses, errors = (int(row[key]) for key in ("wins", "draws", "losses", "errors"))
-    return LoggedEvaluation(
-        seed=int(row["seed"]),
-        measured=is_measured(row),
-        rate=_rate(row),
-        counts=(wins, draws, losses, errors),
-        by_seat=by_seat,
-    )
+    counts = (wins, draws, losses, errors)
+    return LoggedEvaluation(int(row["seed"]), is_measured(row), _rate(row), counts, by_seat)
 
 
 def _rate(row: dict[str, Any]) -> Rate:
@@ -191,9 +183,8 @@ def _rate(row: dict[str, Any]) -> Rate:
         raise ValueError(f"{wins} wins in {matches} matches")
     mean = None if row["mean_return"] is None else float(row["mean_return"])
     interval = row["interval"] and [float(end) for end in row["interval"]]
-    return Rate(
-        wins, matches, None if row["win_rate"] is None else wins / max(matches, 1), interval, mean
-    )
+    rate = None if row["win_rate"] is None else wins / max(matches, 1)
+    return Rate(wins, matches, rate, interval, mean)
 
 
 def _training_row(row: dict[str, Any]) -> TrainingRow:

@@ -1,6 +1,6 @@
 """Running a user's copy of an agent beside the saved agent, on the same observations."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,7 @@ class Shadow(Player):
         self.saved, self.copy, self.name = saved, copy.members()[0][1], saved.name
         # A row of memory holds the saved agent's, the copy's, and a count of the decisions.
         self.memory_size = saved.memory_size + self.copy.memory_size + 1
-        self.parts: list[SideBySide] = []
+        self.parts: list[tuple[np.ndarray, ...]] = []  # `SideBySide`'s columns, for each turn.
         self.numbers = 0
         self._matches = np.zeros(_SLOTS, np.int64)
 
@@ -56,12 +56,8 @@ class Shadow(Player):
         reported, copied = self._ask_copy(for_copy)
         saved, choice = self.saved.probabilities(for_saved), self.saved.act(for_saved)
         self._matches[turn.slots] += move[:, 0] == 0
-        position = (move[:, 0].astype(np.int64), self._matches[turn.slots] > 1)
-        self.parts.append(
-            SideBySide(
-                turn.observations, turn.legal, own, *position, saved, reported, copied.actions
-            )
-        )
+        before = (turn.observations, turn.legal, own, move[:, 0].astype(np.int64))
+        self.parts.append((*before, self._matches[turn.slots] > 1, saved, reported, copied.actions))
         self.numbers += turn.observations.size + turn.legal.size
         own = own if choice.memory is None else choice.memory
         other = other if copied.memory is None or not other.size else copied.memory
@@ -110,7 +106,4 @@ def play_side_by_side(pairing: Pairing, copy: Player, matches: int, seed: int) -
             pass
     if not shadow.parts:
         return None
-    columns = (
-        [getattr(part, column.name) for part in shadow.parts] for column in fields(SideBySide)
-    )
-    return SideBySide(*map(np.concatenate, columns))
+    return SideBySide(*map(np.concatenate, zip(*shadow.parts, strict=True)))

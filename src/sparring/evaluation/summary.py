@@ -165,6 +165,7 @@ def read_evaluation(stored: Mapping[str, Any]) -> dict[str, Any]:
         found["win_rate"] = int(found["wins"]) / finished
     if "measured" in found:
         return found
+    # A game for one that nobody wins has no win rate, and a deterministic one has no interval.
     if len(found["players"]) == 1 and found["draws"] == finished:
         return found | {"win_rate": None, "interval": None}
     if found["warnings"] and not found["errors"] and found["distinct"] == len(found["by_seat"]):
@@ -232,9 +233,7 @@ class _Tallier:
         has_interval = self.winners and not self.deterministic
         returns = self._returns(results, seats, forfeited)
         mean = _mean(returns)
-        mean_ends = (
-            None if mean is None or self.deterministic else mean_interval(returns, results.deals)
-        )
+        ends = None if mean is None or self.deterministic else mean_interval(returns, results.deals)
         stats = results.stats[~results.failed & self.played_out]
         return {
             "matches": len(results),
@@ -247,7 +246,7 @@ class _Tallier:
             "win_rate": float(won[~failed].mean()) if has_rate else None,
             "interval": list(win_interval(won, failed, paired)) if has_interval else None,
             "mean_return": mean,
-            "return_interval": mean_ends and list(mean_ends),
+            "return_interval": ends and list(ends),
             "stats": dict(zip(self.game.stats, map(_mean, stats.T), strict=True)),
         }
 

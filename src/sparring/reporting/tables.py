@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -25,6 +26,16 @@ def span(interval: Sequence[float] | None) -> str:
     if interval is None or interval[0] != interval[0]:
         return "-"
     return f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def count(number: int, noun: str) -> str:
+    plural = re.sub("dy$", "die", noun) + ("es" if noun.endswith("ch") else "s")
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def first_few(names: Sequence[str], shown: int) -> str:
+    more = len(names) - shown
+    return ", ".join(names[:shown]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def printable(text: str) -> str:

@@ -88,8 +88,8 @@ def audit(
     paths = _checkpoint_paths(config, at)
     # Bonferroni: there are three comparisons for each checkpoint, and two for a copy.
     config = replace(config, alpha=ALPHA / (3 * len(paths) + 2))
-    made, other_side = _open(config, os.fspath(run))
-    config = replace(config, changed=_changed(config, history, made, other_side))
+    made, made_opponent = _open(config, os.fspath(run))
+    config = replace(config, changed=_changed(config, history, made, made_opponent))
     own_copy = None if player is None else make_player(player, made)
     warn_of_other_games(made, [own_copy] if own_copy else [])
     for path in paths.values():
@@ -98,7 +98,7 @@ def audit(
         except InputError as error:  # Other errors are reported as the checkpoint's faults.
             if isinstance(error, Untrusted):
                 raise
-    copy = _check_copy(config, made, other_side, own_copy, *paths.items()) if own_copy else None
+    copy = _check_copy(config, made, made_opponent, own_copy, *paths.items()) if own_copy else None
     checkpoints = _remeasure(config, history, paths, workers, on_progress)
     if at == "all":
         _check_best(config, checkpoints)
@@ -106,7 +106,7 @@ def audit(
     result = Audit(
         run=os.fspath(run),
         game=made.name,
-        opponent=other_side.name if other_side else None,
+        opponent=made_opponent.name if made_opponent else None,
         seed=config.seed,
         checkpoints=checkpoints,
         copy=copy,
@@ -154,7 +154,7 @@ def _write(folder: Path, result: Audit) -> None:
 
 def _checkpoint_paths(config: AuditConfig, at: str) -> dict[int, Path]:
     run = Run(config.folder)
-    path = run.find_agent("last" if at == "all" else at)
+    path = run.find_agent("last" if at == "all" else at)  # Raises if the run has no agent.
     if at == "all":
         return run.agents()
     return {config.agent(path).step if path == run.best_path else int(path.stem): path}
@@ -214,10 +214,9 @@ def _check_copy(
     for seat in pairing.seats:
         alone, matches = replace(pairing, seats=(seat,)), -(-config.matches // len(pairing.seats))
         if decisions := play_side_by_side(alone, copy, matches, seed):
-            diagnoses.append(
-                Diagnosis(decisions, game.space(seat), agent, others, config.alpha / 2)
-            )
-            if fault := diagnoses[-1].fault():
+            diagnosis = Diagnosis(decisions, game.space(seat), agent, others, config.alpha / 2)
+            diagnoses.append(diagnosis)
+            if fault := diagnosis.fault():
                 where = f" in seat {seat}" if pairing.paired else ""
                 faults.append(f"{copy.name}{where} {fault}")
 

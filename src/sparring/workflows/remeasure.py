@@ -87,13 +87,8 @@ def remeasure(
         return checkpoint
     with Run(config.folder).where_it_began():
         if logged and logged.measured:
-            _replay(
-                checkpoint,
-                config,
-                pairing,
-                logged,
-                _known_change(config, pairing, agent, step, path),
-            )
+            change = _known_change(config, pairing, agent, step, path)
+            _replay(checkpoint, config, pairing, logged, change)
         fresh = play(pairing, config.matches, config.seed_for(step), config.seat)
         checkpoint.fresh = Rate.of_tally(fresh)
         if fresh.errors:
@@ -117,9 +112,8 @@ def samples(evaluation: Evaluation) -> dict[int, Sample]:
     results, found = evaluation.results, {}
     for tally in evaluation.by_seat:
         finished = (evaluation.seats == tally.seat) & ~results.failed
-        found[tally.seat] = Sample(
-            tally.wins, tally.matches - tally.errors, results.returns[finished, tally.seat]
-        )
+        returns = results.returns[finished, tally.seat]
+        found[tally.seat] = Sample(tally.wins, tally.matches - tally.errors, returns)
     return found
 
 
@@ -140,15 +134,14 @@ def _replay(
     counts = (again.wins, again.draws, again.losses, again.errors)
     if counts == logged.counts and math.isclose(before, now, rel_tol=1e-6, abs_tol=1e-9):
         return
-    chances = [
+    p_values = [
         wins_p_value(logged.by_seat[tally.seat], Rate.of_tally(tally))
         for tally in again.by_seat
         if tally.seat in logged.by_seat
     ]
     returns = np.concatenate([sample.returns for sample in samples(again).values()])
-    if min(chances, default=1) < config.alpha / 3 or _mean_differs(
-        before, returns, config.alpha / 3
-    ):
+    alpha = config.alpha / 3  # Shared by the wins in each seat and the mean return.
+    if min(p_values, default=1) < alpha or _mean_differs(before, returns, alpha):
         cause = change or (
             "the game or the opponent has changed since, or the network acts on something that "
             "is not in its file, such as a mask or a scale outside its weights."
@@ -215,9 +208,7 @@ def _predict(
     share = min(1, max(share, _MIN_PREDICT_MATCHES / fresh.matches))
     try:
         found = {
-            seat: predict_loop(
-                pairing, agent, seat, math.ceil(share * sample.matches), seeds.derive(seed, seat)
-            )
+            seat: _predict_loop(pairing, agent, seat, math.ceil(share * sample.matches), seed)
             for seat, sample in expected.items()
         }
     except SparringError as error:
@@ -236,20 +227,19 @@ def _predict(
         )
 
 
-def predict_loop(pairing: Pairing, agent: Agent, seat: int, matches: int, seed: int) -> Sample:
+def _predict_loop(pairing: Pairing, agent: Agent, seat: int, matches: int, seed: int) -> Sample:
     """Play as a user's own program would, through nothing but the public calls."""
     opponent = pairing.sides[1] if len(pairing.sides) > 1 else None
-    several = seat if len(agent.networks) > 1 else None
+    named_seat = seat if len(agent.networks) > 1 else None
     wins, returns = 0, []
-    agent.seed(seed)
+    agent.seed(seed := seeds.derive(seed, seat))
     with to_gymnasium(pairing.game, opponent=opponent, seat=seat) as env:
         for match in range(matches):
             observation, info = env.reset(seed=None if match else seed)
             memory, total, over = None, 0.0, False
             while not over:
-                action, memory = agent.predict(
-                    observation, info["action_mask"], memory, seat=several
-                )
+                legal = info["action_mask"]
+                action, memory = agent.predict(observation, legal, memory, seat=named_seat)
                 observation, reward, terminated, truncated, info = env.step(action)
                 total, over = total + float(reward), terminated or truncated
             if info["outcome"] is not None:

@@ -101,26 +101,13 @@ class Page:
         return name
 
     def csv(self, words: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-        return self.file(words, ".csv", as_csv(header, map(_publishable, rows)))
+        redacted = ([publishable(x) if isinstance(x, str) else x for x in row] for row in rows)
+        return self.file(words, ".csv", as_csv(header, redacted))
 
     def plot(self, words: str, png: bytes, description: str, wide: bool = False) -> Figure:
         return Figure(self.file(words, ".png", png), description, wide)
 
 
-def _publishable(row: Sequence[Any]) -> list[Any]:
-    return [publishable(cell) if isinstance(cell, str) else cell for cell in row]
-
-
 def encode(text: str) -> bytes:
     """Return UTF-8, with escapes for the lone surrogates that a path or a reply may hold."""
     return text.encode(errors="backslashreplace")
-
-
-def count(number: int, noun: str) -> str:
-    plural = re.sub("dy$", "die", noun) + ("es" if noun.endswith("ch") else "s")
-    return f"{number:,} {noun if number == 1 else plural}"
-
-
-def first_few(names: Sequence[str], shown: int) -> str:
-    more = len(names) - shown
-    return ", ".join(names[:shown]) + (f" and {more:,} more" if more > 0 else "")

@@ -32,6 +32,7 @@ _SCHEDULE = {
     *("log_every", "evaluate_every", "checkpoint_every", "video_every", "keep_matches"),
     *("evaluate_matches", "final_matches", "evaluate_against", "evaluate_on"),
 }
+_CODE = ("the learner", "the network")  # The roles in an identity that are the user's own code.
 
 
 @dataclass(frozen=True)
@@ -95,9 +96,7 @@ class Group:
         ends = [curve.steps[-1] for run, curve in curves.items() if run.status == FINISHED]
         start = max(curve.steps[0] for curve in curves.values())
         steps = np.unique(longest.steps.clip(start, min(ends, default=longest.steps[-1])))
-        values = np.array(
-            [np.interp(steps, c.steps, c.values, right=np.nan) for c in curves.values()]
-        )
+        values = np.array([np.interp(steps, *curve, right=np.nan) for curve in curves.values()])
         return Band(steps, band(values, limits_of(metric)), np.isfinite(values).sum(axis=0))
 
 
@@ -110,6 +109,10 @@ def group_by(items: Iterable[_T], key: Callable[[_T], _K]) -> dict[_K, list[_T]]
     for item in items:
         groups[key(item)].append(item)
     return dict(groups)
+
+
+def by_game(groups: Iterable[Group]) -> dict[str, list[Group]]:
+    return group_by(groups, lambda group: group.game)
 
 
 def settings_of(run: RunRecord) -> dict[str, str]:
@@ -125,12 +128,17 @@ def group(runs: Sequence[RunRecord]) -> list[Group]:
     """Return the groups of the runs that have begun, game by game."""
     tasks = _tasks([run for run in runs if run.config])
     setups = {run: _setup(run, task) for run, task in tasks.items()}
+    varying: dict[str, set[str]] = defaultdict(set)  # By learner: the settings in its names.
+    # A setup's scores are pooled over games, so its code must be the same on all of them.
+    by_code = group_by(tasks, lambda run: (setups[run]["algo"], setups[run].get("network")))
+    for (algo, _), alike in by_code.items():
+        for run, content in _contents(alike, lambda _: _CODE).items():
+            setups[run]["inputs"] = content
+            varying[algo].add("inputs")
     for alike in group_by(tasks, lambda run: (tasks[run], frozenset(setups[run].items()))).values():
         for run, content in _contents(alike, _trained_by).items():
-            setups[run] |= {"inputs": content} if content else {}
-    # Defaults depend on the learner and the game, so a setting goes into a name only if it varies
-    # among the runs of one learner on one game.
-    varying: dict[str, set[str]] = defaultdict(set)
+            setups[run]["inputs"] = content
+    # Defaults depend on the learner and the game, so a setting must vary within both to count.
     for (_, algo), alike in group_by(tasks, lambda run: (tasks[run], setups[run]["algo"])).items():
         for key in set().union(*(setups[run] for run in alike)):
             if len({setups[run].get(key) for run in alike}) > 1:
@@ -163,13 +171,10 @@ def _tasks(runs: Sequence[RunRecord]) -> dict[RunRecord, Task]:
     }
     for alike in group_by(runs, tasks.__getitem__).values():
         contents = _contents([run for run in alike if run.task], _evaluated_by)
-        by_identity = {
-            _digest(run, sorted(_roles(run))): content for run, content in contents.items()
-        }
+        digests = {run: _digest(run, sorted(_roles(run))) for run in alike}
+        by_identity = {digests[run]: content for run, content in contents.items()}
         for run in alike:
-            tasks[run] = replace(
-                tasks[run], content=by_identity.get(_digest(run, sorted(_roles(run))), "")
-            )
+            tasks[run] = replace(tasks[run], content=by_identity.get(digests[run], ""))
     return tasks
 
 
@@ -184,7 +189,7 @@ def _evaluated_by(run: RunRecord) -> list[str]:
 
 
 def _trained_by(run: RunRecord) -> list[str]:
-    return [role for role in _roles(run) if role not in _SCHEDULE]
+    return [role for role in sorted(_roles(run)) if role not in _SCHEDULE]
 
 
 def _digest(run: RunRecord, wanted: Iterable[str]) -> str:
@@ -195,17 +200,15 @@ def _digest(run: RunRecord, wanted: Iterable[str]) -> str:
 def _contents(
     runs: Sequence[RunRecord], wanted: Callable[[RunRecord], Iterable[str]]
 ) -> dict[RunRecord, str]:
-    """Return a short digest of each run's `wanted` roles, or "" for all if they are the same."""
+    """Return a short digest of each run's `wanted` roles, or nothing if all are the same."""
     found = {run: _digest(run, wanted(run))[:6] for run in runs if _roles(run)}
-    differ = len(set(found.values())) > 1
-    return {run: found.get(run, "unknown") if differ else "" for run in runs}
+    return {run: found.get(run, "unknown") for run in runs} if len({*found.values()}) > 1 else {}
 
 
 def _setup(run: RunRecord, task: Task) -> dict[str, str]:
     settings = {key: value for key, value in settings_of(run).items() if key not in _SCHEDULE}
-    head, options = split_name(
-        run.config["game"] if run.config["settings"].get("evaluate_on") else task.game
-    )
+    trained_elsewhere = run.config["settings"].get("evaluate_on")
+    head, options = split_name(run.config["game"] if trained_elsewhere else task.game)
     algo = run.config["algo"] + ("" if run.config.get("bots") is None else " league")
     named = {f"game.{key}" if key in settings else key: value for key, value in options.items()}
     mixed = {"changed": "midway"} if run.changed_midway else {}

@@ -1,5 +1,6 @@
 """Learning curves: evaluations over seeds, training against evaluation, and learner metrics."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from sparring.evaluation.aggregates import iqm
 from sparring.reporting.page import plots
 from sparring.reporting.page.blocks import Block, Details, Figure, Gallery, Page, Table, Text
-from sparring.reporting.page.groups import Band, Group, group_by, split_name
+from sparring.reporting.page.groups import Band, Group, by_game, split_name
 from sparring.reporting.page.plots import MAX_CURVES, Line, metric_label
 from sparring.reporting.page.runs import BINS
 from sparring.reporting.page.scores import format_score
@@ -75,7 +76,7 @@ class Curves:
         return self.bands[key]
 
     def _panels(self, size: int) -> Iterator[tuple[str, list[Group]]]:
-        for game, own in group_by(self.groups, lambda group: group.game).items():
+        for game, own in by_game(self.groups).items():
             for start in range(0, len(own), size):
                 yield game, own[start : start + size]
 
@@ -86,7 +87,7 @@ class Curves:
                 for group in own
                 if (band := self._band(group, "evaluation", metric))
             ]
-            yield from self._plot(f"Evaluation {metric_label(metric)}", game, metric, lines)
+            yield from self._plot("Evaluation", game, metric, lines)
 
     def _training_plots(self, metric: str) -> Iterator[Figure]:
         for game, own in self._panels(MAX_CURVES // 2):
@@ -97,12 +98,11 @@ class Curves:
                         name = kind if alone else f"{group.setup}: {kind}"
                         style = other if alone else self.styles[group]
                         lines.append(Line(name, band, style, bool(other), len(own) == 1))
-            yield from self._plot(
-                f"Training and evaluation {metric_label(metric)}", game, metric, lines
-            )
+            yield from self._plot("Training and evaluation", game, metric, lines)
 
-    def _plot(self, what: str, game: str, metric: str, lines: list[Line]) -> Iterator[Figure]:
+    def _plot(self, kind: str, game: str, metric: str, lines: list[Line]) -> Iterator[Figure]:
         if lines:
+            what = f"{kind} {metric_label(metric)}"
             png, wide = plots.curves(game, metric, lines), len(self.groups) == 1
             yield self.page.plot(f"{what} {game}", png, f"{what} by step, on {game}", wide)
 
@@ -112,37 +112,23 @@ class Curves:
             band = self._band(group, "learner", name)
             if band and np.ptp(band.values[0]) > 0 and len(figures) < _LEARNER_PLOTS:
                 png = plots.curves(group.game, name, [Line(group.setup, band, 0)])
-                figures.append(
-                    self.page.plot(f"learner {name}", png, f"{metric_label(name)} by step")
-                )
+                description = f"{metric_label(name)} by step"
+                figures.append(self.page.plot(f"learner {name}", png, description))
         return [Details("The learner's metrics", [Gallery(figures)])] if figures else []
 
     def _gap_table(self, metrics: Sequence[str]) -> list[Block]:
         """Compare the last tenth of training with the last evaluation."""
-        rows: list[list[Any]] = []
-        for group in self.groups:
-            for metric in metrics:
-                both = [
-                    (run.last_tenth.get(metric, np.nan), run.final(metric))
-                    for run in group.finished
-                ]
-                if both := [pair for pair in both if np.isfinite(pair).all()]:
-                    ends = iqm(np.transpose(both)).tolist()
-                    rows.append([group.game, group.setup, metric, *ends, _differences(group)])
+        rows, cells = [], []
+        for group, metric in itertools.product(self.groups, metrics):
+            both = [(r.last_tenth.get(metric, np.nan), r.final(metric)) for r in group.finished]
+            if both := [pair for pair in both if np.isfinite(pair).all()]:
+                ends, causes = iqm(np.transpose(both)).tolist(), _differences(group)
+                rows.append([group.game, group.setup, metric, *ends, causes])
+                texts = (format_score(metric, end) for end in ends)
+                cells.append([group.game, group.setup, metric_label(metric), *texts, causes])
         if not rows:
             return []
         header = ("game", "setup", "metric", "training", "evaluation", "training_differs_in")
-        cells = [
-            [
-                game,
-                setup,
-                metric_label(metric),
-                format_score(metric, last_tenth),
-                format_score(metric, last),
-                differences,
-            ]
-            for game, setup, metric, last_tenth, last, differences in rows
-        ]
         titles = (*header[:3], "training's last tenth", "last evaluation", "training differs in")
         width = 6 if any(row[-1] for row in rows) else 5
         file = self.page.csv("training against evaluation", header, rows)

@@ -79,21 +79,21 @@ def curves(title: str, metric: str, lines: Sequence[Line], axis: str = "") -> Fi
 
 
 @as_png
-def intervals(title: str, metric: str, marks: Sequence[IntervalRow], axis: str = "") -> Figure:
-    names = [_wrapped(mark.name, 28) if mark.estimate else label(mark.name, 52) for mark in marks]
+def intervals(title: str, metric: str, rows: Sequence[IntervalRow], axis: str = "") -> Figure:
+    names = [_wrapped(row.name, 28) if row.estimate else label(row.name, 52) for row in rows]
     heights = np.array([1 + 0.9 * name.count("\n") for name in names])
     places, scale = np.cumsum(heights) - heights / 2, _scale(metric)
     figure = new_figure(4.7, 0.95 + 0.2 * heights.sum())
     axes, ticks = figure.subplots(), {}
-    for mark, name, place in zip(marks, names, places, strict=True):
-        if not (found := mark.estimate):
+    for row, name, place in zip(rows, names, places, strict=True):
+        if not (found := row.estimate):
             at: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center"}
             axes.text(0.01, place + 0.1, name, weight="bold", size=8.5, in_layout=False, **at)
             continue
-        ticks[place], style = name, _style(mark.style)
+        ticks[place], style = name, _style(row.style)
         ends, colour = scale * np.array([found.low, found.high]), style["color"]
         axes.plot(ends, [place] * 2, color=colour, alpha=0.35, linewidth=8, solid_capstyle="butt")
-        seeds = scale * mark.seeds
+        seeds = scale * row.seeds
         axes.plot(seeds, np.full(len(seeds), place), "|", color=INK, alpha=0.55, markersize=5)
         axes.plot(scale * found.value, place, markersize=6, mec="white", mew=0.6, **style)
     axes.set_yticks(list(ticks), list(ticks.values()), color=INK)
@@ -108,34 +108,34 @@ def intervals(title: str, metric: str, marks: Sequence[IntervalRow], axis: str =
 
 
 @as_png
-def tree(title: str, branches: Sequence[TreeNode], baseline: Estimate | None) -> Figure:
+def tree(title: str, nodes: Sequence[TreeNode], baseline: Estimate | None) -> Figure:
     """Draw each reward at its round and win rate, joined to the one that it was derived from."""
     figure, rounds = new_figure(4.7, 3.7), dict[int, list[TreeNode]]()
     axes, places = figure.subplots(), {}
-    for branch in branches:
-        rounds.setdefault(branch.round, []).append(branch)
+    for node in nodes:
+        rounds.setdefault(node.round, []).append(node)
     for number, own in rounds.items():
-        for index, branch in enumerate(own):
-            height = 100 * branch.estimate.value if branch.estimate else -12
-            places[branch.name] = (number + 0.7 * ((index + 0.5) / len(own) - 0.5), height)
+        for index, node in enumerate(own):
+            height = 100 * node.estimate.value if node.estimate else -12
+            places[node.name] = (number + 0.7 * ((index + 0.5) / len(own) - 0.5), height)
     handles = {}
     if baseline:
         axes.axhspan(100 * baseline.low, 100 * baseline.high, color=GREY, alpha=0.2, linewidth=0)
         handles["no shaping"] = axes.axhline(100 * baseline.value, color=GREY, ls="--", lw=1)
-    for branch in branches:
-        x, y = places[branch.name]
-        if branch.parent in places:
-            ends = zip(places[branch.parent], (x, y), strict=True)
+    for node in nodes:
+        x, y = places[node.name]
+        if node.parent in places:
+            ends = zip(places[node.parent], (x, y), strict=True)
             axes.plot(*ends, color="#b9c1cb", lw=0.8, zorder=1)
-        if not (found := branch.estimate):
+        if not (found := node.estimate):
             handles["not trained"] = axes.plot(x, y, "x", color=GREY, markersize=5)[0]
             continue
-        kind, style = ("best", _style(1)) if branch.best else ("trained", _style(0))
+        kind, style = ("best", _style(1)) if node.best else ("trained", _style(0))
         axes.plot([x, x], [100 * found.low, 100 * found.high], color=style["color"], linewidth=1.2)
         handles[kind] = axes.plot(x, y, linestyle="", markersize=5, **style)[0]
-        if branch.best or len(branches) <= 15:
+        if node.best or len(nodes) <= 15:
             offset: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "size": 7.5}
-            axes.annotate(label(branch.name, 12), (x, 100 * found.high), (0, 3), **offset)
+            axes.annotate(label(node.name, 12), (x, 100 * found.high), (0, 3), **offset)
     axes.set(xlabel="Round", xlim=(0.5, max(rounds, default=1) + 0.5))
     axes.set(ylabel="Win rate of a fresh agent (%)", ylim=(-18, 110), yticks=range(0, 101, 20))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,7 @@ _NOT_LEARNER_METRICS = {"kind", "step", "seconds", "member", "stats", "mean_deci
 Row = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Curve:
+class Curve(NamedTuple):
     steps: np.ndarray
     values: np.ndarray
 
@@ -61,7 +60,7 @@ class RunRecord:
     stats: tuple[str, ...] = ()  # Those of the columns that are the game's statistics.
     last: dict[str, Any] = field(default_factory=dict)  # The last evaluation's seed and warnings.
     training: dict[str, Curve] = field(default_factory=dict)
-    last_tenth: dict[str, float] = field(default_factory=dict)  # Means over training's last tenth.
+    last_tenth: dict[str, float] = field(default_factory=dict)  # Means at the end of training.
     learner: dict[str, Curve] = field(default_factory=dict)
     members: dict[str, Curve] = field(default_factory=dict)  # A league's, by training win rate.
     # A league's wins, draws and losses, by member and opponent.
@@ -149,10 +148,12 @@ def _fill(record: RunRecord) -> None:
             by_step = {row["step"]: read_evaluation(row) for row in rows["evaluation"]}
             _read_evaluations(record, evaluations := list(by_step.values()))
             last = evaluations[-1]
+            # Without a budget of steps, the final evaluation is known by its number of matches.
             is_final = open_ended and last["matches"] == config["settings"].get("final_matches")
             if last["step"] == record.step and (record.step >= budget or is_final):
                 record.status = FINISHED if is_measured(last) else FAILED
                 record.error = record.error or (None if is_measured(last) else no_estimate(last))
+            # In a game that nobody wins, older logs have a training win rate of 0.
             if len(last["players"]) == 1 and not np.isfinite(record.evaluations[WIN_RATE]).any():
                 record.training.pop(WIN_RATE, None)
                 record.last_tenth.pop(WIN_RATE, None)
@@ -201,11 +202,9 @@ def _read_training(record: RunRecord, rows: Sequence[Row]) -> None:
     columns |= {name: _column(rows, name) for name in (WIN_RATE, MEAN_RETURN)}
     for name, values in columns.items():
         record.training[name] = _binned(steps, values, matches)
-        last_tenth = (steps > 0.9 * steps[-1]) & np.isfinite(values) & (matches > 0)
-        if last_tenth.any():
-            record.last_tenth[name] = float(
-                np.average(values[last_tenth], weights=matches[last_tenth])
-            )
+        late = (steps > 0.9 * steps[-1]) & np.isfinite(values) & (matches > 0)
+        if late.any():
+            record.last_tenth[name] = float(np.average(values[late], weights=matches[late]))
     # A user's learner may log a metric in some rows only, and values that are not numbers.
     numbers = [{k: x for k, x in row.items() if isinstance(x, int | float)} for row in rows]
     for name in dict.fromkeys([*rows[-1], *(name for row in numbers for name in row)]):

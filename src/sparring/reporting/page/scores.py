@@ -1,7 +1,7 @@
 """The final scores: the interquartile mean of each setup, and which setup leads."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
 
@@ -9,11 +9,11 @@ import numpy as np
 
 from sparring.evaluation.aggregates import FEW_SEEDS, Estimate, compare, estimate
 from sparring.reporting.page import plots
-from sparring.reporting.page.blocks import Block, Details, Figure, Gallery, Page, Table, Text, count
-from sparring.reporting.page.groups import Group, group_by, limits_of
+from sparring.reporting.page.blocks import Block, Details, Figure, Gallery, Page, Table, Text
+from sparring.reporting.page.groups import Group, by_game, group_by, limits_of
 from sparring.reporting.page.plots import IntervalRow, metric_label
 from sparring.reporting.page.runs import WIN_RATE
-from sparring.reporting.tables import percent
+from sparring.reporting.tables import count, percent
 
 COLUMNS = ("game", "setup", "metric", "seeds", "iqm", "low", "high", "mean", "min", "max")
 SIGNIFICANT, INSIGNIFICANT = "beyond chance", "may be luck"
@@ -53,10 +53,9 @@ class Ranking:
     def of(cls, game: str, metric: str, groups: Sequence[Group]) -> "Ranking":
         setups = group_by(groups, lambda group: group.setup)
         strata = {setup: [group.scores(metric) for group in own] for setup, own in setups.items()}
+        limits = limits_of(metric)
         scores = {
-            setup: own[0].score(metric)
-            if len(own) == 1
-            else estimate(strata[setup], limits_of(metric))
+            setup: own[0].score(metric) if len(own) == 1 else estimate(strata[setup], limits)
             for setup, own in setups.items()
         }
         first, *others = order = sorted(setups, key=lambda setup: -scores[setup].value)
@@ -72,15 +71,11 @@ class Ranking:
     def seeds(self, setup: str) -> np.ndarray:
         return np.concatenate([group.scores(self.metric) for group in self.groups[setup]])
 
-    def rows(self) -> list[list[Any]]:
-        return [
-            [
-                *(self.game, setup, self.metric, len(seeds := self.seeds(setup))),
-                *astuple(self.scores[setup]),
-                *map(float, (seeds.mean(), seeds.min(), seeds.max())),
-            ]
-            for setup in self.groups
-        ]
+    def rows(self) -> Iterator[list[Any]]:
+        for setup in self.groups:
+            seeds, score = self.seeds(setup), astuple(self.scores[setup])
+            summary = map(float, (seeds.mean(), seeds.min(), seeds.max()))
+            yield [self.game, setup, self.metric, len(seeds), *score, *summary]
 
 
 def format_score(metric: str, value: float) -> str:
@@ -105,9 +100,12 @@ def add_scores(
     """Add the findings and the section, and return the rows under `COLUMNS`."""
     if not (done := [group for group in groups if group.finished]):
         return []
-    stats = dict.fromkeys(name for group in done for name in group.finished[0].stats)
-    single = {metric: _each_game(done, metric) for metric in metrics}
-    pooled = {metric: found for metric in metrics if (found := _across_games(done, metric))}
+    single, pooled = {}, {}
+    for metric in metrics:
+        games = by_game(group for group in done if len(group.scores(metric)))
+        single[metric] = [Ranking.of(game, metric, own) for game, own in games.items()]
+        if found := _across_games(games, metric):
+            pooled[metric] = found
     several = len(done) > 1 or len(done[0].finished) > 1
     for metric, rankings in single.items():
         if several or metric == metrics[0]:
@@ -118,39 +116,30 @@ def add_scores(
     _warn_of_single_seeds(page, done)
 
     rankings = [*pooled.values(), *(ranking for own in single.values() for ranking in own)]
-    rows = [row for ranking in rankings for row in ranking.rows()]
-    rows += [
+    stats = [
         row
         for group in done
         for name in group.finished[0].stats
         if name not in metrics and len(group.scores(name))
         for row in Ranking.of(group.game, name, [group]).rows()
     ]
+    rows = [row for ranking in rankings for row in ranking.rows()] + stats
     file, blocks = page.csv("scores", COLUMNS, rows), list[Block]()
     if several:
-        blocks += _galleries(page, list(pooled.values()), single, styles)
+        blocks.append(_gallery(page, list(pooled.values()), single, styles))
     blocks.append(_table(done, list(pooled.values()), metrics, file))
     blocks.append(Text(_METHOD if several else _ONE_RUN, "note"))
     if any(ranking.leads for ranking in rankings):
         blocks.append(_comparisons(page, rankings))
-    if others := [name for name in stats if name not in metrics]:
-        table = _stats_table(rows, others, file)
-        blocks.append(Details("The game's statistics", [table]))
+    if any(name not in metrics for group in done for name in group.finished[0].stats):
+        blocks.append(Details("The game's statistics", [_stats_table(stats, file)]))
     page.section("Final scores", *blocks)
     return rows
 
 
-def _each_game(groups: Sequence[Group], metric: str) -> list[Ranking]:
-    scored = [group for group in groups if len(group.scores(metric))]
-    return [
-        Ranking.of(game, metric, own) for game, own in group_by(scored, lambda g: g.game).items()
-    ]
-
-
-def _across_games(groups: Sequence[Group], metric: str) -> Ranking | None:
+def _across_games(games: dict[str, list[Group]], metric: str) -> Ranking | None:
     """Rank over the games that every setup has finished, if their scores are on one scale."""
-    scored = [group for group in groups if len(group.scores(metric))]
-    setups, games = {group.setup for group in scored}, group_by(scored, lambda group: group.game)
+    setups = {group.setup for own in games.values() for group in own}
     common = [own for own in games.values() if len(own) == len(setups)]
     # Win rates are always on one scale. Other metrics are only across variants of one game, which
     # are recognised by their having the same statistics.
@@ -161,20 +150,18 @@ def _across_games(groups: Sequence[Group], metric: str) -> Ranking | None:
     return Ranking.of(title, metric, [group for own in common for group in own])
 
 
-def _findings(pooled: Ranking | None, games: Sequence[Ranking], leading: bool) -> list[str]:
+def _findings(pooled: Ranking | None, games: Sequence[Ranking], is_main: bool) -> list[str]:
     if not pooled:
         sentences = [_sentence(ranking) for ranking in games[:_GAMES_IN_FINDINGS]]
         if (more := len(games) - _GAMES_IN_FINDINGS) > 0:
             sentences.append(f"The table has {count(more, 'more game')}.")
-        return sentences if leading or len(games) == 1 else []
+        return sentences if is_main or len(games) == 1 else []
     sentences, (first, own) = [_sentence(pooled)], next(iter(pooled.groups.items()))
     worst = min(own, key=lambda group: group.score(pooled.metric).value)
     score = worst.score(pooled.metric)
-    if leading and score.value < pooled.scores[first].value:  # An IQM ignores the worst quarter.
-        lowest = with_interval(pooled.metric, score)
-        sentences.append(
-            f"The {metric_label(pooled.metric)} of {first} is lowest on {worst.game}: {lowest}."
-        )
+    if is_main and score.value < pooled.scores[first].value:  # An IQM ignores the worst quarter.
+        name, lowest = metric_label(pooled.metric), with_interval(pooled.metric, score)
+        sentences.append(f"The {name} of {first} is lowest on {worst.game}: {lowest}.")
     return sentences
 
 
@@ -220,10 +207,10 @@ def _warn_of_single_seeds(page: Page, groups: Sequence[Group]) -> None:
         )
 
 
-def _galleries(
+def _gallery(
     page: Page, pooled: list[Ranking], single: dict[str, list[Ranking]], styles: dict[Group, int]
-) -> list[Block]:
-    def marks(ranking: Ranking) -> list[IntervalRow]:
+) -> Gallery:
+    def rows_of(ranking: Ranking) -> list[IntervalRow]:
         return [
             IntervalRow(setup, ranking.scores[setup], styles[own[0]], ranking.seeds(setup))
             for setup, own in ranking.groups.items()
@@ -234,7 +221,7 @@ def _galleries(
         return page.plot(title, png, f"{title}; the table below has the numbers.", wide=True)
 
     figures = [
-        plot(f"Final {metric_label(r.metric)}, {r.game}", r.metric, marks(r)[:_ROWS])
+        plot(f"Final {metric_label(r.metric)}, {r.game}", r.metric, rows_of(r)[:_ROWS])
         for r in pooled
     ]
     for metric, rankings in single.items():
@@ -242,7 +229,7 @@ def _galleries(
         one_scale = metric == WIN_RATE or any(ranking.metric == metric for ranking in pooled)
         panels: list[list[IntervalRow]] = []
         for ranking in rankings:
-            rows = marks(ranking)
+            rows = rows_of(ranking)
             for start in range(0, len(rows), _ROWS):
                 part = [IntervalRow(ranking.game), *rows[start : start + _ROWS]]
                 if one_scale and panels and len(panels[-1]) + len(part) <= _ROWS:
@@ -251,7 +238,7 @@ def _galleries(
                     panels.append(part)
         title = f"Final {metric_label(metric)}" + (" by game" if len(rankings) > 1 else "")
         figures += [plot(title, metric, panel) for panel in panels]
-    return [Gallery(figures)]
+    return Gallery(figures)
 
 
 def _table(
@@ -264,7 +251,7 @@ def _table(
             found = (scores.get(metric, {}).get(setup, Estimate(np.nan)) for metric in metrics)
             runs = count(len(own[0].seeds(setup)), "run")
             rows.append([game, setup, *map(with_interval, metrics, found), runs])
-    games = {game: place for place, game in enumerate(group_by(groups, lambda group: group.game))}
+    games = {game: place for place, game in enumerate(by_game(groups))}
     for group in sorted(groups, key=lambda g: (games[g.game], -g.score(metrics[0]).value)):
         seeds = f"{len(group.finished)}"
         seeds += f" of {group.planned}" if group.planned > len(group.finished) else ""
@@ -273,11 +260,10 @@ def _table(
     return Table(("game", "setup", *map(metric_label, metrics), "seeds"), rows, file, (0, 1))
 
 
-def _stats_table(rows: list[list[Any]], names: Sequence[str], file: str) -> Table:
+def _stats_table(rows: list[list[Any]], file: str) -> Table:
     cells = [
         [game, setup, metric_label(metric), with_interval(metric, Estimate(*score[:3]))]
         for game, setup, metric, _, *score in rows
-        if metric in names
     ]
     return Table(("game", "setup", "statistic", "IQM"), cells, file, (0, 1, 2))
 

@@ -9,25 +9,14 @@ import numpy as np
 
 from sparring.evaluation.aggregates import Estimate
 from sparring.reporting.page import plots
-from sparring.reporting.page.blocks import (
-    Block,
-    Code,
-    Details,
-    Figure,
-    Gallery,
-    Node,
-    Page,
-    Table,
-    Text,
-    count,
-)
+from sparring.reporting.page.blocks import Block, Code, Details, Gallery, Node, Page, Table, Text
 from sparring.reporting.page.groups import group_by
 from sparring.reporting.page.reading import blame_damage_on, read_json
 from sparring.reporting.page.runs import WIN_RATE
 from sparring.reporting.page.scores import with_interval
 from sparring.reporting.page.settings import settings_list
 from sparring.reporting.rewards import change_lines, confirmation_lines
-from sparring.reporting.tables import percent
+from sparring.reporting.tables import count, percent
 from sparring.support.files import read_text
 
 PLAN = "search.json"
@@ -64,15 +53,17 @@ def _results(page: Page, folder: Path, result: Mapping[str, Any]) -> list[Block]
     page.findings += _findings(result)
     page.warnings += change_lines(result)
     winner = best and best["name"]
-    branches = [
+    nodes = [
         plots.TreeNode(c["name"], int(c["round"]), c["parent"], _score(c), c["name"] == winner)
         for c in candidates
     ]
     heading = f"The {result['method']} search's rewards"
-    png = plots.tree(heading, branches, baseline)
+    png = plots.tree(heading, nodes, baseline)
     figures = [page.plot("reward tree", png, f"{heading}, by round and win rate", True)]
-    if (confirmation := result["confirmation"]) and not confirmation["error"]:
-        figures.append(_confirmation(page, winner, confirmation))
+    if (check := result["confirmation"]) and not check["error"]:
+        heading = f"Trained again on {count(len(check['seeds']), 'new seed')}"
+        png = _confirmation(page, heading, winner, check)
+        figures.append(page.plot("confirmation", png, heading, True))
     note = (
         "A line joins a reward to the one that the model was shown when it wrote it. Each win rate "
         "is a fresh agent's, by the game's own rules; its bar is the 95% interval of its matches."
@@ -101,22 +92,20 @@ def _findings(result: Mapping[str, Any]) -> list[str]:
     return [*found, f"The game is {result['game']}, with {result['steps']:,} steps an agent."]
 
 
-def _confirmation(page: Page, winner: str, confirmation: Mapping[str, Any]) -> Figure:
-    best, baseline = (np.array(confirmation[side], float) for side in ("best", "baseline"))
+def _confirmation(page: Page, heading: str, winner: str, check: Mapping[str, Any]) -> bytes:
+    best, baseline = (np.array(check[side], float) for side in ("best", "baseline"))
     sides = {winner: best, "no shaping": baseline}
     rows = (
         [name, seed, rate]
         for name, rates in sides.items()
-        for seed, rate in zip(confirmation["seeds"], rates, strict=True)
+        for seed, rate in zip(check["seeds"], rates, strict=True)
     )
     page.csv("confirmation", ("reward", "seed", "win_rate"), rows)
-    marks = [
+    intervals = [
         plots.IntervalRow(name, Estimate(rates.mean()), 1 - index, rates)
         for index, (name, rates) in enumerate(sides.items())
     ]
-    heading = f"Trained again on {count(len(confirmation['seeds']), 'new seed')}"
-    png = plots.intervals(heading, WIN_RATE, marks, "Win rate (%): the mean, and each seed")
-    return page.plot("confirmation", png, heading, True)
+    return plots.intervals(heading, WIN_RATE, intervals, "Win rate (%): the mean, and each seed")
 
 
 def _preorder(candidates: Sequence[Candidate]) -> Iterator[tuple[int, Candidate]]:

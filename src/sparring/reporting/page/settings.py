@@ -2,25 +2,15 @@
 
 import re
 import shlex
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from sparring.reporting.page.blocks import (
-    Block,
-    Code,
-    Details,
-    KeyValues,
-    Page,
-    Table,
-    Text,
-    count,
-    first_few,
-)
+from sparring.reporting.page.blocks import Block, Code, Details, KeyValues, Page, Table, Text
 from sparring.reporting.page.groups import Group, group_by, settings_of
 from sparring.reporting.page.reading import as_typed
 from sparring.reporting.page.runs import DAMAGED, MEAN_RETURN, WIN_RATE, RunRecord
-from sparring.reporting.tables import number, percent
+from sparring.reporting.tables import count, first_few, number, percent
 from sparring.storage.study import FAILED, FINISHED, UNFINISHED, WAITING
 from sparring.support.privacy import toml_without_secrets
 
@@ -47,17 +37,11 @@ def warn_of_runs(page: Page, runs: Sequence[RunRecord]) -> None:
             f"If it has stopped, go on with: sparring resume {shlex.quote(runs[0].name)}"
         )
     elif states[FINISHED] < len(runs):
-        counts = ", ".join(
-            f"{states[key]:,} {text}" for key, text in _STATES.items() if states[key]
-        )
-        bias = (
-            " If weak runs fail more often, the scores are biased upwards."
-            if states[FAILED]
-            else ""
-        )
+        counts = [f"{states[key]:,} {text}" for key, text in _STATES.items() if states[key]]
+        bias = " If weak runs fail more often, the scores are too high." if states[FAILED] else ""
         warn(
-            f"{states[FINISHED]:,} of {count(len(runs), 'run')} finished ({counts}). Final scores "
-            f"leave the others out, and curves show them as far as they came.{bias}"
+            f"{states[FINISHED]:,} of {count(len(runs), 'run')} finished ({', '.join(counts)}). "
+            f"Final scores leave the others out, and curves show them as far as they came.{bias}"
         )
     failed = [(run.name, run.error[:400]) for run in runs if run.error and run.status == FAILED]
     warn_once(page, failed)
@@ -95,9 +79,7 @@ def add_runs(
         for name, text in studies.items()
     ]
     if group_of:
-        rewards = {
-            settings_of(run).get("reward"): run.config.get("reward_source") for run in group_of
-        }
+        rewards = {settings_of(r).get("reward"): r.config.get("reward_source") for r in group_of}
         sources = [(name, str(source)) for name, source in rewards.items() if source][:_REWARDS]
         blocks += [Details(f"Reward: {name}", [Code(text, "python")]) for name, text in sources]
         blocks += [*_settings(page, groups), Text("Versions", "heading"), _versions(page, group_of)]
@@ -151,33 +133,23 @@ def _settings(page: Page, groups: Sequence[Group]) -> list[Block]:
         shared["seed"] = str(groups[0].runs[0].seed)
     blocks: list[Block] = []
     if varied:
-        cells = [
-            [group.setup, *row]
-            for group in groups
-            for row in dict.fromkeys(
-                tuple(settings[r].get(k, "-") for k in varied) for r in group.runs
-            )
-        ]
+        texts = {run: tuple(own.get(key, "-") for key in varied) for run, own in settings.items()}
+        cells = [[g.setup, *row] for g in groups for row in dict.fromkeys(texts[r] for r in g.runs)]
         table = Table(("setup", *varied), cells, file, range(len(varied) + 1))
         blocks.append(Details("Settings that differ", [table]))
     heading = "Settings" if len(settings) == 1 else "Settings of every run"
     return [*blocks, Text(heading, "heading"), KeyValues(shared, file)]
 
 
-def _versions(page: Page, group_of: Mapping[RunRecord, Any]) -> KeyValues:
-    rows = [
-        [run.name, str(name), str(version)]
-        for run in group_of
-        for name, version in (
-            *run.config["versions"].items(),
-            ("game", run.config.get("game_version")),
-        )
-    ]
-    found = {
-        name: ", ".join(dict.fromkeys(row[2] for row in own))
-        for name, own in group_by(rows, lambda row: row[1]).items()
-    }
-    return KeyValues(found, page.csv("versions", ("run", "of", "version"), rows))
+def _versions(page: Page, runs: Iterable[RunRecord]) -> KeyValues:
+    rows, found = [], defaultdict(list)
+    for run in runs:
+        game = ("game", run.config.get("game_version"))
+        for name, version in (*run.config["versions"].items(), game):
+            rows.append([run.name, name, str(version)])
+            found[name].append(str(version))
+    texts = {name: ", ".join(dict.fromkeys(versions)) for name, versions in found.items()}
+    return KeyValues(texts, page.csv("versions", ("run", "of", "version"), rows))
 
 
 def _csv_pairs(texts: Mapping[str, str]) -> Iterator[tuple[str, Any]]:

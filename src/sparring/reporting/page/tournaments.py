@@ -10,12 +10,13 @@ from sparring.evaluation.aggregates import Estimate
 from sparring.evaluation.standings import CrossPlay
 from sparring.reporting import crossplay
 from sparring.reporting.page import plots
-from sparring.reporting.page.blocks import Block, Details, Gallery, Page, Table, Text, count
+from sparring.reporting.page.blocks import Block, Details, Gallery, Page, Table, Text
 from sparring.reporting.page.groups import Band, group_by
+from sparring.reporting.page.plots import MAX_CURVES
 from sparring.reporting.page.reading import blame_damage_on, read_json
 from sparring.reporting.page.runs import WIN_RATE, Curve, RunRecord
 from sparring.reporting.page.settings import settings_list, warn_once
-from sparring.reporting.tables import percent, span
+from sparring.reporting.tables import count, percent, span
 from sparring.storage.mix_origins import TABLE
 
 PAIRS = "pairs"
@@ -47,11 +48,11 @@ def add_tournament(page: Page, folder: Path, name: str, title: str) -> None:
             f"{names[i]} is unrated: too many of its matches failed." for i in table.unrated
         ]
         (ratings, spans), drawn = table.ratings, order[:_RATINGS_DRAWN]
-        marks = [plots.IntervalRow(names[i], Estimate(ratings[i], *spans[i])) for i in drawn]
+        rows = [plots.IntervalRow(names[i], Estimate(ratings[i], *spans[i])) for i in drawn]
         heading = "Ratings" if drawn == order else f"Ratings of the first {len(drawn)}"
         figures = [page.plot("crossplay", crossplay.heat_map(table), "Every pair's score", True)]
-        if marks:
-            rated = plots.intervals(heading, "rating", marks, "Elo points, with the 95% interval")
+        if rows:
+            rated = plots.intervals(heading, "rating", rows, "Elo points, with the 95% interval")
             figures.append(page.plot("ratings", rated, "The ratings in the table below", True))
         file = page.file("ratings", ".csv", crossplay.ratings_csv(table))
         standings = Table(crossplay.STANDINGS, crossplay.standings(table, names), file, (1,))
@@ -77,9 +78,7 @@ def add_league(page: Page, run: RunRecord, title: str) -> None:
         if curve and len(curve.steps)
     ]
     heading, blocks = "Each member against its own opponents", list[Block]()
-    parts = (
-        lines[start : start + plots.MAX_CURVES] for start in range(0, len(lines), plots.MAX_CURVES)
-    )
+    parts = (lines[start : start + MAX_CURVES] for start in range(0, len(lines), MAX_CURVES))
     drawings = (plots.curves(heading, WIN_RATE, part, "Training win rate (%)") for part in parts)
     if figures := [page.plot("league members", png, heading, True) for png in drawings]:
         points = (
@@ -106,8 +105,8 @@ def _add_unfinished(page: Page, folder: Path, name: str) -> None:
         with blame_damage_on(path):
             pair = read_json(path)
             players = map(str, pair["players"])
-            figures = map(float, [pair["score"], *(pair["interval"] or [np.nan] * 2)])
-            rows.append([*players, int(pair["matches"]), *figures])
+            scores = map(float, [pair["score"], *(pair["interval"] or [np.nan] * 2)])
+            rows.append([*players, int(pair["matches"]), *scores])
     rows.sort()
     page.warnings.append(
         f"{name} is unfinished, with {count(len(rows), 'pair')} played, so it has no ratings yet. "
@@ -144,15 +143,10 @@ def _findings(table: CrossPlay, names: list[str], order: list[int]) -> list[str]
 
 
 def _pairs(page: Page, table: CrossPlay, names: list[str]) -> Table:
-    rows = [
-        [
-            *(names[index] for index in pair),
-            *(f"{n:,}" for n in (result.wins, result.draws, result.losses, result.errors)),
-            percent(result.score),
-            span(result.interval),
-        ]
-        for pair, result in table.pairs.items()
-    ]
+    rows = []
+    for (i, j), result in table.pairs.items():
+        counts = (f"{n:,}" for n in (result.wins, result.draws, result.losses, result.errors))
+        rows.append([names[i], names[j], *counts, percent(result.score), span(result.interval)])
     header = ("player", "opponent", "wins", "draws", "losses", "errors", "score", "95% interval")
     file = page.file("crossplay", ".csv", crossplay.crossplay_csv(table))
     return Table(header, rows, file, (0, 1))

@@ -10,8 +10,8 @@ from typing import Any
 
 from sparring.reporting.figures import COLOURS
 from sparring.reporting.page import scores, search, settings, tournaments
-from sparring.reporting.page.blocks import Page, count, first_few
-from sparring.reporting.page.groups import Group, group, group_by
+from sparring.reporting.page.blocks import Page
+from sparring.reporting.page.groups import Group, by_game, group
 from sparring.reporting.page.learning import Curves
 from sparring.reporting.page.plots import MAX_CURVES, metric_label
 from sparring.reporting.page.render import render
@@ -24,7 +24,7 @@ from sparring.reporting.page.runs import (
     read_study,
 )
 from sparring.reporting.page.saving import Destination
-from sparring.reporting.tables import printable
+from sparring.reporting.tables import count, first_few, printable
 from sparring.storage.study import FINISHED, StudyFolder
 from sparring.support.errors import InputError, unknown
 from sparring.support.names import whole_number
@@ -35,6 +35,7 @@ from sparring.workflows.report.videos import MAX_VIDEOS, add_videos
 
 MAX_LINES = 12  # Of findings, and of warnings, on the page.
 PathLike = str | os.PathLike[str]
+_Errors = dict[Source, InputError]  # Why a folder could not be read.
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def report(
     videos = whole_number("videos", videos, 0, MAX_VIDEOS)
     sources = find([folders] if isinstance(folders, str | os.PathLike) else folders)
     destination, page = Destination(out), Page()
-    errors: dict[Source, InputError] = {}
+    errors: _Errors = {}
     studies, runs = _read_runs(sources, errors)
     groups = group(runs)
     chosen = _metrics([metrics] if isinstance(metrics, str) else metrics, runs)
@@ -112,7 +113,7 @@ def report(
 
 
 def _read_runs(
-    sources: Sequence[Source], errors: dict[Source, InputError]
+    sources: Sequence[Source], errors: _Errors
 ) -> tuple[dict[str, str], list[RunRecord]]:
     """Return the text of each study's file, and all runs. One that is named twice counts once."""
     studies, runs = {}, dict[Path, RunRecord]()
@@ -130,10 +131,7 @@ def _read_runs(
 
 
 def _add_sections(
-    page: Page,
-    sources: Sequence[Source],
-    runs: dict[Path, RunRecord],
-    errors: dict[Source, InputError],
+    page: Page, sources: Sequence[Source], runs: dict[Path, RunRecord], errors: _Errors
 ) -> None:
     """Add the sections of leagues, tournaments and reward searches."""
     kinds = Counter(source.kind for source in sources)
@@ -154,7 +152,7 @@ def _add_sections(
 
 
 def _require_one_readable(
-    sources: Sequence[Source], runs: Sequence[RunRecord], errors: dict[Source, InputError]
+    sources: Sequence[Source], runs: Sequence[RunRecord], errors: _Errors
 ) -> None:
     """Raise the first folder's error if every folder is damaged."""
     damaged = {run.folder: InputError(run.error) for run in runs if run.status == DAMAGED}
@@ -166,9 +164,7 @@ def _require_one_readable(
 def _metrics(asked: Sequence[str], runs: Sequence[RunRecord]) -> list[str]:
     evaluated = [run for run in runs if run.task]
     if not asked:
-        decided = any(
-            (run.evaluations["wins"] + run.evaluations["losses"]).any() for run in evaluated
-        )
+        decided = any(run.evaluations[key].any() for run in evaluated for key in ("wins", "losses"))
         return [WIN_RATE, MEAN_RETURN] if decided or not evaluated else [MEAN_RETURN]
     if not evaluated:
         raise InputError("A metric applies to runs and studies with evaluations; leave it out.")
@@ -186,7 +182,7 @@ def _styles(groups: Sequence[Group]) -> dict[Group, int]:
     setups = list(dict.fromkeys(group.setup for group in groups))
     if len(setups) <= len(COLOURS):
         return {group: setups.index(group.setup) for group in groups}
-    games = group_by(groups, lambda group: group.game).values()
+    games = by_game(groups).values()
     return {group: place % MAX_CURVES for own in games for place, group in enumerate(own)}
 
 
