@@ -102,7 +102,7 @@ def test_a_legal_mask_that_is_dropped():
 
 def test_a_normaliser_that_is_left_out():
     agent, bare = moody_agent("rps", normalise=True), moody_agent("rps")
-    next(iter(agent.networks.values())).notice(np.eye(6, dtype=np.float32))
+    next(iter(agent.networks.values())).track_observations(np.eye(6, dtype=np.float32))
 
     assert "normaliser" in fault(agent, AgentPlayer(bare))
 

@@ -14,7 +14,7 @@ def test_the_normaliser_is_saved(tmp_path):
     agent = moody_agent(game, normalise=True)
     unscaled = evaluate(game, agent, matches=20)
     (network,) = agent.networks.values()
-    network.notice(100 * rollout(game, "random").decisions[0].observations)
+    network.track_observations(100 * rollout(game, "random").decisions[0].observations)
     agent.save(path)
 
     reloaded = cli_json("eval", game, path, "--matches", 20)

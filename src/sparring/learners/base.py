@@ -1,10 +1,10 @@
 """What a learner is: it turns trajectories of one space into new weights for one network."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -12,48 +12,189 @@ from sparring import returns
 from sparring.core import seeds
 from sparring.core.game import Space
 from sparring.core.trajectory import Columns, Trajectory, closed
-from sparring.learners.fitting import make_fitter
-from sparring.networks import Network
-from sparring.support.errors import Failure
-from sparring.support.settings import Settings, setting
-from sparring.support.state import prefixed, section
+from sparring.learners import saved_state
+from sparring.learners.fast.optimiser import CompiledOptimiser
+from sparring.networks import CompiledMlp, Network
+from sparring.support import settings as declared
+from sparring.support.errors import Failure, InputError
+from sparring.support.settings import setting
+from sparring.support.state import Arrays, prefixed, section
 
-Metrics = dict[str, float]
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
+    from sparring.learners.tensors import Batch, Outputs
 
-@dataclass(frozen=True, kw_only=True)
-class LearnerSettings(Settings):
-    learning_rate: float = setting(1e-3, "Adam's step size at the start.")
-    decay: bool = setting(True, "Let the learning rate fall in a line to 0 at the end.")
-    max_gradient: float = setting(0.5, "The gradient's norm is clipped to this.", 1e-6)
-    discount: float = setting(0.99, "What a reward is worth one decision earlier.", 0, 1)
-    reward_scale: float = setting(0.0, "Rewards are multiplied by this; 0 scales returns to 1.")
-    minibatch: int = setting(1024, "Steps in one gradient step.", 1, 2**20)
+Metrics = dict[str, Any]  # Numbers, or tensors of one number.
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What a learner is told of its circumstances."""
+    """What a learner is told of its run."""
 
     device: str = "cpu"
     seed: int = 0
     bonuses: tuple[str, ...] = ()  # The rewards that there are besides the game's own.
     opponent: Space | None = None  # What the other seat sees, if there is one.
-    guide: Network | None = None  # A frozen policy to stay near.
+    teacher: Network | None = None  # A frozen policy to stay near.
 
 
-class Learner(ABC):
-    kind: ClassVar[type[LearnerSettings]]  # Of its settings.
-    defaults: ClassVar[Mapping[str, Any]] = {}  # For any setting, where the usual does not suit.
-    greedy: ClassVar[bool] = False  # Whether its outputs are action values, not logits.
+class Learner:
+    """Subclass it with an `update` and a `loss`, or subclass a built-in learner."""
+
+    class Settings(declared.Settings):
+        learning_rate: float = setting(1e-3, "Adam's step size at the start.")
+        decay: bool = setting(True, "Let the learning rate fall in a line to 0 at the end.")
+        max_gradient: float = setting(0.5, "The gradient's norm is clipped to this.", 1e-6)
+        discount: float = setting(0.99, "What a reward is worth one decision earlier.", 0, 1)
+        reward_scale: float = setting(0.0, "Rewards are multiplied by this; 0 scales returns to 1.")
+        minibatch: int = setting(1024, "Steps in one gradient step.", 1, 2**20)
+
+    declared.declare(Settings)
+
+    family: ClassVar[str] = ""  # Games tune their defaults by this, so subclasses keep them.
+    defaults: ClassVar[Mapping[str, Any]] = {}  # For any setting. They win over a game's.
+    untuned_defaults: ClassVar[Mapping[str, Any]] = {}  # These give way to a game's.
+    self_play_defaults: ClassVar[Mapping[str, Any]] = {}
+    greedy: ClassVar[bool] = False  # Its outputs are action values, and its agent takes the best.
+    imitates: ClassVar[bool] = False  # A teacher plays in the agent's place.
+    guided: ClassVar[bool] = False  # It is given a frozen teacher to stay near.
+    corrects_lag: ClassVar[bool] = False  # It is made for actors that play with older weights.
     extras: tuple[str, ...] = ()  # The further columns that actors must record for it.
 
+    def __init_subclass__(cls) -> None:
+        """What a subclass of a family sets, in `defaults` or `Settings`, adds to its `defaults`."""
+        own, base = vars(cls), super(cls, cls)
+        if "Settings" in own and not issubclass(cls.Settings, base.Settings):  # type: ignore[attr-defined]
+            raise InputError(
+                f"{cls.__name__}.Settings must extend its learner's. Write "
+                f"`class Settings({cls.__bases__[0].__name__}.Settings):`."
+            )
+        values = {}
+        if "Settings" in own and "__dataclass_fields__" not in vars(cls.Settings):
+            values = declared.declare(cls.Settings)
+        elif "Settings" in own:  # Its author has made it a dataclass.
+            annotated = cls.Settings.__annotations__
+            values = {f.name: f.default for f in fields(cls.Settings) if f.name in annotated}
+        if "family" not in own:
+            cls.defaults = {**base.defaults, **values, **own.get("defaults", {})}  # type: ignore[attr-defined]
+
     def __init__(self, network: Network, settings: Any, setup: Setup) -> None:
-        self.network, self.settings, self.seed = network, settings, setup.seed
-        self.fitter = make_fitter(network, setup.device)
+        self.network, self.settings = network, settings
+        self.seed, self.device = setup.seed, setup.device
+        self.state: dict[str, Any] = {}  # A subclass's own. It is saved with each checkpoint.
         self.updates = 0
         # Of discounted reward sums: their count, the sum of their squares, and the largest.
         self._sums = np.zeros(3)
+        plain = isinstance(network, CompiledMlp) and setup.device == "cpu"
+        self.compiled = plain and self._has_built_in_loss()
+        if self.compiled:
+            assert isinstance(network, CompiledMlp)
+            self.optimiser: Any = CompiledOptimiser(network)
+        else:
+            from sparring.learners.torch_optimiser import TorchOptimiser
+
+            self.optimiser = TorchOptimiser(network, setup.device)
+
+    # What a subclass provides.
+
+    def update(self, trajectory: Trajectory) -> Metrics:
+        """Learn from a batch, by `fit` or `step`. Draw from `self.random` or from torch."""
+        raise NotImplementedError("define update(self, trajectory)")
+
+    def loss(self, outputs: "Outputs", batch: "Batch") -> tuple["Tensor", Metrics]:
+        """Return a minibatch's loss, and the figures to log."""
+        raise NotImplementedError("define loss(self, outputs, batch)")
+
+    def exploration(self, progress: float) -> float:
+        """Return the share of uniformly random actions that actors should take."""
+        return 0.0
+
+    # What it may use.
+
+    @property
+    def module(self) -> "nn.Module":
+        """The torch module that is being trained."""
+        if self.compiled:
+            raise InputError("A built-in loss trains no torch module. Override loss() to get one.")
+        return self.optimiser.module
+
+    @property
+    def reward_scale(self) -> float:
+        if self.settings.reward_scale:
+            return float(self.settings.reward_scale)
+        count, squares, largest = self._sums
+        # Rare rewards have a tiny mean square; the second term keeps them from being blown up.
+        return float(1 / max(np.sqrt(squares / count), largest / 5)) if largest else 1.0
+
+    def advantages(
+        self, trajectory: Trajectory, lam: float, values: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return generalised advantage estimates in scaled rewards, by default from the values
+        that were recorded in play.
+        """
+        tail_values, open_ = np.zeros(len(trajectory.lengths), np.float32), ~trajectory.terminal
+        if open_.any():
+            tails = {name: trajectory.tails[name][open_] for name in ("observations", "memory")}
+            outputs, _ = self.network.infer(tails["observations"], self.own_memory(tails))
+            tail_values[open_] = outputs[:, self.network.space.choices]
+        rewards = trajectory.rewards * self.reward_scale
+        series = closed(rewards, trajectory.lengths, tail_values, self.settings.discount)
+        values = trajectory.steps["values"] if values is None else values
+        return returns.gae(**series, values=values, bootstrap_value=0, lam=lam)
+
+    def fit(self, trajectory: Trajectory, epochs: int = 1, **columns: np.ndarray) -> Metrics:
+        """Take a step on each shuffled minibatch of the steps and these further `columns`."""
+        columns = self.columns(trajectory, columns)
+        # A recurrent network gets whole sequences, each from the memory that it had when it acted.
+        most = getattr(self.settings, "sequence", 16) if self.network.memory_size else 1
+        starts, lengths = chunks(trajectory.lengths, most)
+        return means(
+            self.step(self.minibatch(columns, starts[picked], lengths[picked]))
+            for _ in range(epochs)
+            for picked in self.shuffled(len(trajectory), len(starts))
+        )
+
+    def step(self, batch: Columns) -> Metrics:
+        """Take one Adam step on `loss`, with the gradient clipped."""
+        loss, clip = self._gradient if self.compiled else self.loss, self.settings.max_gradient
+        return numbers(self.optimiser.step(loss, batch, self.learning_rate, clip))
+
+    def columns(self, trajectory: Trajectory, more: Columns) -> Columns:
+        """Return the steps as a loss sees them, with the observations that the network takes."""
+        steps = trajectory.steps
+        for name, values in more.items():
+            if np.shape(values)[:1] != (len(trajectory),):
+                raise InputError(f"The column {name} needs a row for each of the batch's steps.")
+        return steps | {
+            "observations": self.network.prepare(steps["observations"]),
+            "used": trajectory.space.used(steps["actions"]),
+            "rewards": trajectory.rewards * np.float32(self.reward_scale),
+            **{name: np.asarray(values) for name, values in more.items()},
+        }
+
+    def minibatch(self, columns: Columns, starts: np.ndarray, lengths: np.ndarray) -> Columns:
+        """Return the rows of these sequences, laid end to end."""
+        rows = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+        batch = {name: values.take(rows, axis=0) for name, values in columns.items()}
+        return batch | {"lengths": lengths, "first_memory": self.own_memory(columns)[starts]}
+
+    def shuffled(self, steps: int, sequences: int) -> Iterator[np.ndarray]:
+        """Yield the numbers of the sequences in each minibatch."""
+        order, cuts = self.shuffle(steps, sequences)
+        return (order[start:stop] for start, stop in pairwise(cuts))
+
+    def shuffle(self, steps: int, sequences: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return a random order of a batch's sequences, and where it is cut into minibatches."""
+        count = min(sequences, max(1, round(steps / self.settings.minibatch)))
+        size, longer = divmod(sequences, count)
+        cuts = np.arange(count + 1)
+        return self.random.permutation(sequences), cuts * size + np.minimum(cuts, longer)
+
+    def own_memory(self, columns: Columns) -> np.ndarray:
+        return columns["memory"][:, : self.network.memory_size]
+
+    # What the training loop calls.
 
     def learn(
         self, trajectory: Trajectory, progress: float, bonuses: Columns | None = None
@@ -71,99 +212,44 @@ class Learner(ABC):
                 "The game gave a reward that is NaN or infinite, so training stopped; saved "
                 "agents are untouched. Correct the reward, then resume."
             )
-        settings = self.settings
+        settings, observations = self.settings, trajectory.steps["observations"]
         if not settings.reward_scale:
-            self._measure(trajectory)
+            self._track_returns(trajectory)
         if self.network.architecture.normalise and not self.network.moments[0].any():
             # These choices and values came from unscaled features; they only set the scale.
-            self.network.notice(trajectory.steps["observations"])
+            self.network.track_observations(observations)
             return {}
-        self.rate = settings.learning_rate * (1 - progress if settings.decay else 1)
+        self.learning_rate = settings.learning_rate * (1 - progress if settings.decay else 1)
         self.random = np.random.default_rng(seeds.derive(self.seed, self.updates))
-        metrics = self.update(trajectory)
-        self.fitter.publish()
-        self.network.notice(trajectory.steps["observations"])
+        metrics = numbers(self.update(trajectory) or {})
+        self.optimiser.publish()
+        self.network.track_observations(observations)
         self.updates += 1
-        return {**metrics, "learning_rate": self.rate}
+        return {**metrics, "learning_rate": self.learning_rate}
 
-    @abstractmethod
-    def update(self, trajectory: Trajectory) -> Metrics:
-        """Take gradient steps with `descend`, drawing only from `self.random`."""
+    def save(self) -> Arrays:
+        arrays = {"updates": np.array([self.updates]), "sums": self._sums.copy()}
+        arrays |= prefixed("state", saved_state.pack(self.state) if self.state else {})
+        return arrays | prefixed("fitter", self.optimiser.save())
 
-    def exploration(self, progress: float) -> float:
-        """Return the share of uniformly random actions that actors should take."""
-        return 0.0
-
-    def save(self) -> dict[str, np.ndarray]:
-        state = {"updates": np.array([self.updates]), "sums": self._sums.copy()}
-        return state | prefixed("fitter", self.fitter.save())
-
-    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Go on from `save`, once the network has its weights back."""
-        self.updates, self._sums = int(state["updates"][0]), state["sums"].copy()
-        self.fitter.restore(section(state, "fitter"))
+        self.updates, self._sums = int(arrays["updates"][0]), arrays["sums"].copy()
+        self.optimiser.restore(section(arrays, "fitter"))
+        if own := section(arrays, "state"):
+            saved_state.unpack(own, self.state, self.device)
 
-    @property
-    def reward_scale(self) -> float:
-        if self.settings.reward_scale:
-            return float(self.settings.reward_scale)
-        count, squares, largest = self._sums
-        # Rare rewards have a tiny mean square; the second term keeps them from being blown up.
-        return float(1 / max(np.sqrt(squares / count), largest / 5)) if largest else 1.0
+    def _gradient(self, outputs: np.ndarray, batch: Columns) -> tuple[np.ndarray, Metrics]:
+        """Return the gradient of `loss` in the outputs, and its metrics, without torch."""
+        raise NotImplementedError
 
-    def descend(self, slopes: np.ndarray) -> float:
-        return self.fitter.descend(slopes, self.rate, self.settings.max_gradient)
+    def _has_built_in_loss(self) -> bool:
+        """Return whether a compiled update does just what this class's methods would."""
+        methods = {"loss", "fit", "step", "minibatch", "shuffled"}
+        owner = next(kind for kind in type(self).__mro__ if vars(kind).keys() & methods)
+        return vars(owner).get("has_compiled_update", False)
 
-    def values(self, columns: Columns) -> np.ndarray:
-        """Return the network's value estimates for steps or tails."""
-        outputs, _ = self.network.infer(columns["observations"], self.own_memory(columns))
-        return outputs[:, self.network.space.choices]
-
-    def own_memory(self, columns: Columns) -> np.ndarray:
-        return columns["memory"][:, : self.network.memory_size]
-
-    def advantages(self, trajectory: Trajectory, values: np.ndarray, lam: float) -> np.ndarray:
-        """Return generalised advantage estimates, in scaled rewards."""
-        tail_values, open_ = np.zeros(len(trajectory.lengths), np.float32), ~trajectory.terminal
-        if open_.any():
-            tails = {name: trajectory.tails[name][open_] for name in ("observations", "memory")}
-            tail_values[open_] = self.values(tails)
-        rewards = trajectory.rewards * self.reward_scale
-        series = closed(rewards, trajectory.lengths, tail_values, self.settings.discount)
-        return returns.gae(**series, values=values, bootstrap_value=0, lam=lam)
-
-    def passes(
-        self, trajectory: Trajectory, columns: Columns, epochs: int, sequence: int
-    ) -> Iterator[tuple[np.ndarray, Columns]]:
-        """Yield the fitter's outputs for each shuffled minibatch, with its rows of `columns`.
-
-        A network with memory gets sequences of at most `sequence` steps, each from the memory
-        that it had when it acted.
-        """
-        inputs = self.network.prepare(trajectory.steps["observations"])
-        memory, recurrent = self.own_memory(trajectory.steps), self.network.memory_size > 0
-        if recurrent:
-            starts, lengths = chunks(trajectory.lengths, sequence)
-        for _ in range(epochs):
-            order, cuts = self.shuffle(len(trajectory), len(starts) if recurrent else len(inputs))
-            for start, stop in pairwise(cuts):
-                rows = picked = order[start:stop]
-                context: tuple[np.ndarray, ...] = ()
-                if recurrent:
-                    rows = spans(starts[picked], lengths[picked])
-                    context = (memory[starts[picked]], lengths[picked])
-                batch = {name: values.take(rows, axis=0) for name, values in columns.items()}
-                seen = inputs.take(rows, axis=0)
-                yield self.fitter.forward(seen, batch["actions"], *context), batch
-
-    def shuffle(self, steps: int, pieces: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return a random order of a batch's pieces, and where it is cut into minibatches."""
-        count = min(pieces, max(1, round(steps / self.settings.minibatch)))
-        size, longer = divmod(pieces, count)
-        cuts = np.arange(count + 1)
-        return self.random.permutation(pieces), cuts * size + np.minimum(cuts, longer)
-
-    def _measure(self, trajectory: Trajectory) -> None:
+    def _track_returns(self, trajectory: Trajectory) -> None:
         series = closed(trajectory.rewards, trajectory.lengths, 0, self.settings.discount)
         sums = returns.gae(**series, values=np.zeros(len(trajectory)), bootstrap_value=0, lam=1)
         self._sums[:2] += len(sums), np.square(sums).sum()
@@ -178,10 +264,20 @@ def chunks(lengths: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     return starts, np.diff(starts, append=ends[-1])
 
 
-def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Return the rows of these pieces, laid end to end."""
-    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+def numbers(metrics: Metrics) -> dict[str, float]:
+    plain = {}
+    for name, value in metrics.items():
+        try:
+            plain[str(name)] = float(value.item() if hasattr(value, "item") else value)
+        except (TypeError, ValueError, RuntimeError):
+            raise InputError(f"The metric {name} is {repr(value)[:60]}; give one number.") from None
+    return plain
 
 
-def means(names: Sequence[str], rows: Sequence[Sequence[float]]) -> Metrics:
-    return dict(zip(names, np.mean(rows, axis=0).tolist(), strict=True))
+def means(rows: Iterable[Metrics]) -> Metrics:
+    """Return each metric's mean over the rows that have it."""
+    columns = defaultdict(list)
+    for row in rows:
+        for name, value in row.items():
+            columns[name].append(value)
+    return {name: sum(values) / len(values) for name, values in columns.items()}

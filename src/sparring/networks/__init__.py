@@ -1,15 +1,13 @@
-"""Networks: the compiled perceptron, and torch modules for everything else."""
+"""Networks are torch modules. The default one also has a compiled twin, which needs no torch."""
 
 from sparring.core.game import Space
 from sparring.networks.base import Architecture, Network
+from sparring.networks.compiled_network import CompiledMlp
 
 
 def make_network(space: Space, architecture: Architecture, seed: int = 0) -> Network:
-    """Return a new network. Only those that need torch import it."""
     if architecture.network == "mlp":
-        from sparring.networks.fast.dense import Dense
-
-        return Dense(space, architecture, seed)
+        return CompiledMlp(space, architecture, seed)
     from sparring.networks.torch_network import TorchNetwork
 
     return TorchNetwork(space, architecture, seed)

@@ -90,7 +90,7 @@ class Network(ABC):
     ) -> tuple[np.ndarray, np.ndarray | None]:
         return self.forward(self.prepare(observations), memory, choose)
 
-    def review(self, steps: Mapping[str, np.ndarray], memory: np.ndarray) -> np.ndarray:
+    def outputs_for(self, steps: Mapping[str, np.ndarray], memory: np.ndarray) -> np.ndarray:
         """Return the outputs for recorded steps, given the actions that were taken."""
         actions = steps["actions"]
         return self.infer(steps["observations"], memory, lambda part, _: actions[:, part])[0]
@@ -101,7 +101,7 @@ class Network(ABC):
             observations = ((observations - mean) / np.sqrt(variance + 1e-8)).clip(-_CLIP, _CLIP)
         return np.ascontiguousarray(observations, np.float32)
 
-    def notice(self, observations: np.ndarray) -> None:
+    def track_observations(self, observations: np.ndarray) -> None:
         """Take observations from training into the normaliser, and keep a few as probes."""
         self.probes = observations[:: max(1, len(observations) // 4)][:4].copy()
         if self.architecture.normalise:
@@ -117,13 +117,13 @@ class Network(ABC):
         """Return a network for use in training that shares nothing with this one."""
         twin = type(self)(self.space, self.architecture, 0)
         twin.load(self.tensors())
-        twin.hurry()
+        twin.use_float32()
         return twin
 
-    def hurry(self) -> None:  # noqa: B027
-        """Give up, for speed, the promise that a row's output does not depend on its batch."""
+    def use_float32(self) -> None:  # noqa: B027
+        """Compute in float32, which is faster, although a row's last digits vary with its batch."""
 
-    def approach(self, other: "Network", rate: float) -> None:
+    def move_towards(self, other: "Network", rate: float) -> None:
         """Move each weight this share of the way to another network's."""
         own, theirs = self.weights(), other.weights()
         moved = {k: v + rate * (theirs[k] - v) for k, v in own.items() if v.dtype.kind == "f"}

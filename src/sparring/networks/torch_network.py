@@ -12,7 +12,8 @@ it once for each part, in order, and gives the logit `FORBIDDEN` to what earlier
 
 import contextlib
 import pkgutil
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 import torch
@@ -22,6 +23,10 @@ from sparring.core.game import Space
 from sparring.networks.base import MODULES, Architecture, Choose, Network, load_network_class
 from sparring.networks.precision import Float64
 from sparring.support.errors import InputError, SparringError, describe
+
+# One thread at a time: a user's module may keep values on itself, and a new one draws its weights
+# from torch's global generator.
+_USERS_CODE = threading.RLock()
 
 
 class TorchNetwork(Network):
@@ -41,9 +46,9 @@ class TorchNetwork(Network):
         except Exception as error:
             if architecture.network in MODULES:
                 raise _unfit(architecture, space, error) from error
-            self.hurry()  # It insists on float32, in which `make_module` has tried it.
+            self.use_float32()  # It insists on float32, in which `make_module` has tried it.
 
-    def hurry(self) -> None:
+    def use_float32(self) -> None:
         self._dtype = torch.float32
         for tensor, dtype in zip(_tensors(self.module), self._types, strict=True):
             tensor.data = tensor.data.to(dtype)
@@ -57,12 +62,13 @@ class TorchNetwork(Network):
             chosen = choose(part, logits.flatten(0, -2).numpy().astype(np.float32))
             return torch.tensor(chosen).reshape(logits.shape[:-1])
 
-        widen = self._dtype == torch.float64 and self.architecture.network not in MODULES
+        own, nothing = self.architecture.network not in MODULES, contextlib.nullcontext()
+        widen = own and self._dtype == torch.float64
         with torch.inference_mode():
             x, before = torch.tensor(inputs, dtype=self._dtype), None
             if self.memory_size:
                 x, before = x[None], torch.tensor(memory, dtype=self._dtype)
-            with Float64() if widen else contextlib.nullcontext():
+            with Float64() if widen else nothing, _USERS_CODE if own else nothing:
                 outputs, after = run(self.module, self.space, x, before, pick)
             if after is None:
                 return outputs.float().numpy(), None
@@ -73,6 +79,22 @@ class TorchNetwork(Network):
 
     def set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         self.module.load_state_dict({name: torch.tensor(v) for name, v in weights.items()})
+
+
+@contextlib.contextmanager
+def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
+    """Seed torch's draws on the CPU and on `device`, and put the generators back afterwards.
+
+    `torch.manual_seed` would also reseed every other device, for good.
+    """
+    target = torch.device(device)
+    others = [] if target.type == "cpu" else [target]
+    with torch.random.fork_rng(others, device_type=target.type):
+        torch.default_generator.manual_seed(seed)
+        for other in others:
+            state = torch.Generator(other).manual_seed(seed).get_state()
+            torch.get_device_module(other).set_rng_state(state, other)
+        yield
 
 
 def make_module(space: Space, architecture: Architecture, seed: int) -> nn.Module:
@@ -91,8 +113,7 @@ def _construct(space: Space, architecture: Architecture, seed: int) -> nn.Module
     kind = pkgutil.resolve_name(MODULES[name]) if name in MODULES else load_network_class(name)
     if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
         raise InputError(f"{name} is not a subclass of torch.nn.Module; name a class that is.")
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with _USERS_CODE, seeded(seed):
         try:
             module: nn.Module = kind(space, architecture)
         except SparringError:

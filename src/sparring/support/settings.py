@@ -3,16 +3,16 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from typing import Any, Self
 
 from sparring.support import names
 from sparring.support.errors import InputError
 
 
-def setting(default: Any, about: str, low: float = 0, high: float = math.inf) -> Any:
+def setting(default: Any, about: str = "", low: float = 0, high: float = math.inf) -> Any:
     """Declare a setting. Its default gives its type: bool, int, float, str or a tuple of ints."""
-    return field(default=default, metadata={"about": about, "low": low, "high": high})
+    return field(default=default, metadata={"about": about, "range": (low, high)})
 
 
 def plain_key(key: object) -> str:
@@ -31,9 +31,32 @@ class Settings:
                 value = chosen[known.name] = convert(known.name, values[known.name], known.default)
                 for number in value if isinstance(value, tuple) else [value]:
                     if not isinstance(number, str):
-                        low, high = known.metadata["low"], known.metadata["high"]
+                        low, high = known.metadata.get("range", (-math.inf, math.inf))
                         names.check_range(known.name, number, low, high)
         return cls(**chosen)
+
+
+def declare(kind: type[Settings]) -> dict[str, Any]:
+    """Make settings of a class's plain attributes, such as `weight = 0.1`. Returns its defaults."""
+    inherited, defaults = {known.name: known for known in fields(kind)}, {}
+    annotations = kind.__annotations__
+    for name in dict.fromkeys([*annotations, *vars(kind)]):
+        value = vars(kind).get(name)
+        if name.startswith("_") or callable(value) or isinstance(value, property | classmethod):
+            continue
+        earlier = value if isinstance(value, Field) else inherited.get(name)
+        value = value.default if isinstance(value, Field) else value
+        if not isinstance(value, bool | int | float | str | tuple):
+            raise InputError(
+                f"The setting {name} of {kind.__qualname__} needs a default that is a number, "
+                f"text, True or False, or a tuple of whole numbers."
+            )
+        if annotations.get(name) in (float, "float") or (earlier and type(earlier.default) is float):
+            value = convert(name, value, 0.0)
+        setattr(kind, name, field(default=value, metadata=earlier and earlier.metadata))
+        annotations[name], defaults[name] = type(value), value
+    dataclass(frozen=True, kw_only=True)(kind)
+    return defaults
 
 
 def convert(key: str, value: Any, like: Any) -> Any:

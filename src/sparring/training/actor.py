@@ -197,7 +197,7 @@ class Actor:
     def _new_agent(self) -> Agent:
         agent = from_bytes(self.brief.agent, "the learner")
         for network in agent.networks.values():
-            network.hurry()
+            network.use_float32()
         return agent
 
     def _enlist(self, key: str, members: Sequence[tuple[float, Player]]) -> list[tuple[float, int]]:

@@ -1,7 +1,8 @@
-"""Losses, as their slopes in a network's outputs. The tests hold each one to autograd.
+"""The built-in losses' gradients with respect to the network's outputs, compiled.
 
-Every loss is a mean over rows. `probabilities` and `logs` come from `sampling.softmax`; a choice
-of probability 0, as every illegal one is, gets no gradient unless it is the one taken.
+They spare the default network the cost of torch. The tests hold each one to autograd's gradient of
+its learner's `loss`. Every loss is a mean over rows. `probabilities` and `logs` come from
+`sampling.softmax`, so an illegal choice has probability 0 and gets no gradient.
 """
 
 import numpy as np
@@ -19,7 +20,7 @@ def clipped_weights(
     advantages: np.ndarray,
     clip: float,
 ) -> tuple[np.ndarray, float, float, float]:
-    """Return the `weights` that make `policy_slopes` follow PPO's clipped objective.
+    """Return the `weights` that make `policy_gradient` follow PPO's clipped objective.
 
     Also returns that loss, an estimate of KL(old || new), and the share of rows clipped.
     """
@@ -44,7 +45,7 @@ def clipped_weights(
 
 
 @jit(fastmath={"reassoc", "contract"})
-def policy_slopes(
+def policy_gradient(
     probabilities: np.ndarray,
     logs: np.ndarray,
     sizes: np.ndarray,
@@ -56,13 +57,13 @@ def policy_slopes(
     magnet_weight: float,
     width: int,
 ) -> tuple[np.ndarray, float, float]:
-    """Return [n, width] slopes, the mean entropy and the mean KL(policy || magnet).
+    """Return the [n, width] gradient, the mean entropy and the mean KL(policy || magnet).
 
     The loss sums, over the used parts of each action,
     -weight * log p(action) - entropy_weight * entropy + magnet_weight * KL(policy || magnet).
     """
     f, count = np.float32, len(actions)
-    slopes = np.zeros((count, width), f)
+    gradient = np.zeros((count, width), f)
     spread, pull = f(entropy_weight / count), f(magnet_weight / count)
     entropies = divergences = 0.0
     for row in range(count):
@@ -79,24 +80,24 @@ def policy_slopes(
             shared = weight + spread * entropy - pull * divergence
             for j in range(start, stop):
                 own = (spread + pull) * logs[row, j] - pull * magnet_logs[row, j]
-                slope = probabilities[row, j] * (shared + own)
-                # Products of the tiniest slopes would be subnormal numbers, which are slow.
-                slopes[row, j] = f(0) if abs(slope) < f(1e-15) else slope
-            slopes[row, start + np.uint64(actions[row, part])] -= weight
+                entry = probabilities[row, j] * (shared + own)
+                # Products of the tiniest entries would be subnormal numbers, which are slow.
+                gradient[row, j] = f(0) if abs(entry) < f(1e-15) else entry
+            gradient[row, start + np.uint64(actions[row, part])] -= weight
             entropies += float(entropy)
             divergences += float(divergence)
-    return slopes, entropies / count, divergences / count
+    return gradient, entropies / count, divergences / count
 
 
 @jit
-def value_slopes(
-    outputs: np.ndarray, column: int, targets: np.ndarray, weight: float, slopes: np.ndarray
+def value_gradient(
+    outputs: np.ndarray, column: int, targets: np.ndarray, weight: float, gradient: np.ndarray
 ) -> float:
-    """Write the slopes of `weight` times half the squared error, and return that half."""
+    """Write the gradient of `weight` times half the squared error, and return that half."""
     loss = 0.0
     for row in range(len(targets)):
         error = outputs[row, column] - targets[row]
-        slopes[row, column] = error * weight / len(targets)
+        gradient[row, column] = error * weight / len(targets)
         loss += error * error / 2
     return loss / len(targets)
 
@@ -105,7 +106,10 @@ def value_slopes(
 def action_values(
     outputs: np.ndarray, legal: np.ndarray, sizes: np.ndarray, actions: np.ndarray
 ) -> np.ndarray:
-    """Return Q: the value, plus each part's advantage over the mean of its legal choices."""
+    """Return Q: the value, plus each part's advantage over the mean of its legal choices.
+
+    Where the legal choices are unknown, as they may be at a time limit, it is the value alone.
+    """
     values = outputs[:, legal.shape[1]].copy()
     for row in range(len(actions)):
         start = 0
@@ -114,30 +118,31 @@ def action_values(
             for j in range(start, start + sizes[part]):
                 total += outputs[row, j] * legal[row, j]
                 count += legal[row, j]
-            values[row] += outputs[row, start + actions[row, part]] - total / count
+            if count:
+                values[row] += outputs[row, start + actions[row, part]] - total / count
             start += sizes[part]
     return values
 
 
 @jit
-def action_value_slopes(
+def huber_gradient(
     errors: np.ndarray, legal: np.ndarray, sizes: np.ndarray, actions: np.ndarray, width: int
 ) -> np.ndarray:
-    """Return the slopes of the Huber loss of `errors`: `action_values` less their targets."""
-    slopes = np.zeros((len(errors), width), np.float32)
+    """Return the gradient of the Huber loss of `errors`: `action_values` less their targets."""
+    gradient = np.zeros((len(errors), width), np.float32)
     for row in range(len(errors)):
         error = errors[row]
-        slope = (np.sign(error) if abs(error) > 1 else error) / len(errors)
-        slopes[row, legal.shape[1]], start = slope, 0
+        entry = (np.sign(error) if abs(error) > 1 else error) / len(errors)
+        gradient[row, legal.shape[1]], start = entry, 0
         for part in range(len(sizes)):
             count = 0
             for j in range(start, start + sizes[part]):
                 count += legal[row, j]
             for j in range(start, start + sizes[part]):
-                slopes[row, j] = -slope / count * legal[row, j]
-            slopes[row, start + actions[row, part]] += slope
+                gradient[row, j] = -entry / count * legal[row, j]
+            gradient[row, start + actions[row, part]] += entry
             start += sizes[part]
-    return slopes
+    return gradient
 
 
 @jit
@@ -157,7 +162,7 @@ def best_actions(outputs: np.ndarray, legal: np.ndarray, sizes: np.ndarray) -> n
 
 @jit
 def add_regularisers(
-    slopes: np.ndarray,
+    gradient: np.ndarray,
     probabilities: np.ndarray,
     logs: np.ndarray,
     sizes: np.ndarray,
@@ -166,7 +171,7 @@ def add_regularisers(
     teacher: np.ndarray,
     teacher_weight: float,
 ) -> tuple[float, float]:
-    """Add the slopes of teacher_weight * KL(teacher || policy) - entropy_weight * entropy.
+    """Add the gradient of teacher_weight * KL(teacher || policy) - entropy_weight * entropy.
 
     The entropy of each used part is a share of the most that its possible choices allow. Returns
     the mean entropy and the mean KL.
@@ -187,7 +192,7 @@ def add_regularisers(
             share = 1 / np.log(choices) if choices > 1 else 0.0
             entropies += share * entropy
             for j in range(start, stop):
-                slope = entropy_weight * share * probabilities[row, j] * (logs[row, j] + entropy)
-                slope += teacher_weight * (probabilities[row, j] - teacher[row, j])
-                slopes[row, j] += 0.0 if abs(slope) < 1e-12 else slope / count
+                entry = entropy_weight * share * probabilities[row, j] * (logs[row, j] + entropy)
+                entry += teacher_weight * (probabilities[row, j] - teacher[row, j])
+                gradient[row, j] += 0.0 if abs(entry) < 1e-12 else entry / count
     return entropies / count, divergences / count

@@ -1,0 +1,101 @@
+"""The forward and backward pass of a ReLU perceptron whose weights lie in one padded vector."""
+
+import numpy as np
+
+from sparring.networks.fast.matmul import GATED, PLAIN, RELU, address, aligned, matmul
+from sparring.support.compiled import jit
+
+_BLOCK = 64  # Rows taken through all layers at once, so that they stay in the first-level cache.
+
+
+@jit(nogil=True)
+def infer(
+    parameters: np.ndarray, widths: np.ndarray, offsets: np.ndarray, inputs: np.ndarray
+) -> np.ndarray:
+    """Return the outputs. Each call has its own activations, so threads may share the weights."""
+    outputs = np.empty((len(inputs), widths[-1]), np.float32)
+    hidden = np.empty(_BLOCK * widths[1:].sum() + 16, np.float32)
+    hidden = hidden[-address(hidden) % 64 // 4 :]  # Begin on a cache line.
+    forward(parameters, widths, offsets, inputs, hidden, outputs, np.bool_(False))
+    return outputs
+
+
+@jit(nogil=True)
+def forward(
+    parameters: np.ndarray,
+    widths: np.ndarray,
+    offsets: np.ndarray,
+    inputs: np.ndarray,
+    hidden: np.ndarray,
+    outputs: np.ndarray,
+    keep: bool,
+) -> None:
+    """Fill `outputs`. With `keep`, `hidden` gets every block's activations, for `backward`."""
+    layers, place = len(widths) - 1, address(hidden)
+    for first in range(0, len(inputs), _BLOCK):
+        rows = min(_BLOCK, len(inputs) - first)
+        source = address(inputs) + 4 * first * widths[0]
+        place = place if keep else address(hidden)
+        for layer in range(layers):
+            n, m = widths[layer], widths[layer + 1]
+            matrix = address(parameters) + 4 * offsets[layer]
+            if layer == layers - 1:
+                target, finish = address(outputs) + 4 * first * m, PLAIN
+            else:
+                target, finish = place, RELU
+                place += 4 * _BLOCK * m
+            matmul(rows, n, m, source, n, 1, matrix, matrix + 4 * n * m, 0, target, 0, finish)
+            source = target
+
+
+@jit(nogil=True)
+def backward(
+    parameters: np.ndarray,
+    widths: np.ndarray,
+    offsets: np.ndarray,
+    inputs: np.ndarray,
+    hidden: np.ndarray,
+    output_gradient: np.ndarray,
+    scratch: np.ndarray,
+    gradient: np.ndarray,
+) -> None:
+    """Set `gradient`, laid out like `parameters`, from the gradient in the outputs."""
+    layers, widest = len(widths) - 1, 0
+    for layer in range(1, layers + 1):
+        widest = max(widest, widths[layer])
+    # `scratch` holds the transposed matrices, two blocks of deltas, a row of zeros and one of ones.
+    for layer in range(1, layers):
+        n, m, offset = widths[layer], widths[layer + 1], offsets[layer]
+        for j in range(m):
+            for i in range(n):
+                scratch[np.uint64(offset + j * n + i)] = parameters[np.uint64(offset + i * m + j)]
+    blocks = address(scratch) + 4 * len(parameters)
+    zeros = blocks + 8 * _BLOCK * widest
+    ones = zeros + 4 * widest
+    scratch[len(parameters) + (2 * _BLOCK + 1) * widest] = 1
+    gradient[:] = 0
+
+    place = address(hidden)
+    for first in range(0, len(inputs), _BLOCK):
+        rows = min(_BLOCK, len(inputs) - first)
+        for layer in range(1, layers):
+            place += 4 * _BLOCK * widths[layer]
+        delta, source = address(output_gradient) + 4 * first * widths[-1], place
+        for layer in range(layers - 1, -1, -1):
+            n, m = widths[layer], widths[layer + 1]
+            source = source - 4 * _BLOCK * n if layer else address(inputs) + 4 * first * n
+            matrix = address(gradient) + 4 * offsets[layer]
+            bias = matrix + 4 * n * m
+            matmul(n, rows, m, source, 1, n, delta, matrix, m, matrix, 0, PLAIN)
+            matmul(1, rows, m, ones, 0, 0, delta, bias, 0, bias, 0, PLAIN)
+            if layer:
+                transposed = address(scratch) + 4 * offsets[layer]
+                target = blocks + 4 * _BLOCK * widest * (layer % 2)
+                matmul(rows, m, n, delta, m, 1, transposed, zeros, 0, target, source, GATED)
+                delta = target
+
+
+def workspace(widths: np.ndarray, parameters: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the `hidden` and `scratch` arrays for a backward pass over up to `rows` rows."""
+    hidden = aligned((rows + _BLOCK) * int(widths[1:-1].sum()) + 1)
+    return hidden, aligned(parameters + (2 * _BLOCK + 1) * int(widths[1:].max()) + 1)
