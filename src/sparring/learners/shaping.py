@@ -1,18 +1,19 @@
-"""Shaped rewards: `reward(previous, current)` over a game's facts, run in the sandbox.
+"""Shaped rewards: `reward(previous, current)` over a game's facts.
 
-The function returns a number, or a dictionary of named components that are summed.
+The function returns a number, or a dictionary of named components that are summed. Source code
+runs in the sandbox; a function that the user gives as an object is simply called.
 """
 
 import ast
 import keyword
 import math
-from collections.abc import Mapping, Sequence
-from typing import Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 
 from sparring.learners.sandbox import CodeError, Sandbox, parse
-from sparring.support.errors import InputError
+from sparring.support.errors import InputError, describe
 
 LARGEST = 1e9  # Its square still fits a float32.
 MAX_COMPONENTS = 32
@@ -32,6 +33,7 @@ class Snapshot:
 """
 _BATCH = """\
 def _number(value):
+    value = value.item() if hasattr(value, "item") else value
     if not isinstance(value, (int, float)):
         raise TypeError("a reward is a number or a dict of numbers, not " + repr(value)[:60])
     return float(value)
@@ -69,13 +71,13 @@ class RewardError(InputError):
 
 
 class Shaper:
-    """A reward function in its sandbox.
+    """A reward function, ready to be called on batches.
 
     The function must depend on its arguments alone. It is called once for each distinct
     transition of a batch, in no order, and only the facts that it reads count as distinct.
     """
 
-    def __init__(self, source: str, facts: Mapping[str, str], name: str) -> None:
+    def __init__(self, reward: str | Callable[..., Any], facts: Mapping[str, str], name: str) -> None:
         self.name, self._facts = name, list(facts)
         if not facts:
             raise InputError("This game has no named facts for a reward to read; choose another.")
@@ -83,15 +85,15 @@ class Shaper:
             if not fact.isidentifier() or keyword.iskeyword(fact):
                 raise InputError(f"The game's fact {fact!r} is not a Python name; rename it.")
         try:
-            self._read = _facts_read(parse(source), self._facts)
+            self._read = self._facts if callable(reward) else _facts_read(parse(reward), self._facts)
         except CodeError as error:
             raise RewardError(name, str(error)) from None
         self._columns = [self._facts.index(fact) for fact in self._read]
-        self._sandbox = Sandbox()
+        self._sandbox: Any = _InProcess() if callable(reward) else Sandbox()
         try:
             fields = "\n".join(f"    {fact}: float" for fact in self._read)
             self._sandbox.run(_SNAPSHOT.format(fields=fields) + _BATCH)
-            self._sandbox.load(source)
+            self._sandbox.load(reward)
         except CodeError as error:
             self.close()
             raise RewardError(name, str(error)) from None
@@ -164,6 +166,25 @@ class Shaper:
             raise RewardError(self.name, reason) from None
         except (TypeError, ValueError, AttributeError, OverflowError):
             raise RewardError(self.name, "it did not return one number for each step") from None
+
+
+class _InProcess:
+    """Runs this module's own code around the user's function, as a `Sandbox` does around source."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, Any] = {"__name__": __name__}
+
+    def load(self, reward: Callable[..., Any]) -> None:
+        self._names["reward"] = reward
+
+    def run(self, code: str, **inputs: Any) -> Any:
+        try:
+            return eval(code, self._names, inputs) if inputs else exec(code, self._names)
+        except Exception as error:
+            raise CodeError(describe(error)) from error
+
+    def close(self) -> None:
+        """There is nothing to release."""
 
 
 def screen(

@@ -1,1 +1,1 @@
-"""The one training driver, for every learner and every kind of opponent."""
+"""The one training loop, for every learner and every kind of opponent."""

@@ -1,8 +1,10 @@
-"""An actor: the arena with recorders, playing on from one order to the next.
+"""An actor: the arena with recorders, whose matches run on from one rollout to the next.
 
-Orders and harvests are plain data, so an actor works the same in this process or in another.
+Requests and rollouts are plain data, so an actor works the same in this process or in another.
 """
 
+from sparring.support.settings import Settings, setting
+from sparring.training.config import SELF
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,58 +26,64 @@ from sparring.registry import GameLike, PlayerLike, make_game, make_player
 from sparring.support.errors import Failure
 from sparring.support.state import Arrays, numbered, prefixed, section, sections
 
-LIVE = "self"  # The opponent that is the learning agent itself.
-_BARREN_MATCHES = 20_000  # So many without one decision of the learner's means there are none.
+_MAX_EMPTY_MATCHES = 20_000  # So many without one decision of the learner's means there are none.
 
 
-def _figures(kind: str, table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
+def _columns(kind: str, table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
     """Return the table's facts or bonuses. A failed match has none, and reaches no learner."""
-    figures = np.zeros((len(slots), len(getattr(table.game, kind))))
+    columns = np.zeros((len(slots), len(getattr(table.game, kind))))
     if (good := table.status[slots] != ERROR).any():
-        figures[good] = getattr(table, kind)(seat, slots[good])
-    return figures
+        columns[good] = getattr(table, kind)(seat, slots[good])
+    return columns
 
 
 def _opponent_view(table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
-    seen = np.zeros((len(slots), table.game.space(1 - seat).size), np.float32)
+    other = table.game.opponent_seat(seat)
+    seen = np.zeros((len(slots), table.game.space(other).size), np.float32)
     if (live := (table.status[slots] != OVER) & (table.status[slots] != ERROR)).any():
-        seen[live] = table.observe(1 - seat, DEFAULT_VIEW, slots[live])
+        seen[live] = table.observe(other, DEFAULT_VIEW, slots[live])
     return seen
 
 
 EXTRAS: dict[str, Extra] = {
-    "facts": partial(_figures, "facts"),
-    "bonuses": partial(_figures, "bonuses"),
+    "facts": partial(_columns, "facts"),
+    "bonuses": partial(_columns, "bonuses"),
     "opponent": _opponent_view,
 }
 
 
+@dataclass(frozen=True, kw_only=True)
+class ActorSettings(Settings):
+    slots: int = setting(256, "Matches played at once, over all workers.", 1, 2**16)
+    actions: str = setting("", "Restrict the agent to these actions, as in 0+1+2.")
+    match_steps: int = setting(0, "Cut a training match after so many decisions; 0 for never.")
+    match_seconds: float = setting(0.0, "Cut a training match after so long; 0 for never.")
+
+
 @dataclass(frozen=True)
-class Brief:
-    """What an actor is told once."""
+class ActorConfig:
+    """What an actor is given when it is made."""
 
     game: GameLike
-    agent: bytes  # The learning agent's file. Orders bring its weights.
+    agent: bytes  # The learning agent's file. Requests bring its weights.
     seats: tuple[int, ...]
     fixed: Mapping[str, PlayerLike]  # Opponents that never change, by key.
-    slots: int
+    settings: ActorSettings
     teacher: PlayerLike | None = None  # Plays, and is recorded, in the agent's place.
     shadow: bytes | None = None  # An agent whose own memory of each match is recorded too.
-    networks: tuple[str, ...] = ()  # Those that the two name, whose code an actor may need.
+    networks: tuple[str, ...] = ()  # Their architectures, whose code a cluster must be sent.
     extras: tuple[str, ...] = ()  # Further columns to record, from `EXTRAS`.
-    match_steps: int = 0
-    match_seconds: float = 0
 
 
 @dataclass(frozen=True)
 class Opponent:
-    key: str  # LIVE, a key of `Brief.fixed`, or any other that stands for these `weights` for good.
+    key: str  # SELF, a key of `ActorConfig.fixed`, or any other that stands for these `weights` for good.
     share: float
     weights: Weights | None = None
 
 
 @dataclass(frozen=True)
-class Order:
+class RolloutRequest:
     weights: Weights | None  # None: play on with the last ones.
     steps: int  # At least so many decisions.
     opponents: Sequence[Opponent]  # For matches that begin from now on.
@@ -84,7 +92,7 @@ class Order:
 
 
 @dataclass
-class Harvest:
+class Rollout:
     trajectories: list[Trajectory]
     results: Results | None = None  # Of the matches that ended.
     seats: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # The agent's.
@@ -94,47 +102,47 @@ class Harvest:
 
 
 class Actor:
-    """It is also its arena's schedule: an endless draw among the order's line-ups."""
+    """It is also its arena's schedule: an endless draw among the request's line-ups."""
 
-    def __init__(self, brief: Brief, seed: int) -> None:
-        self.brief, self.seed, self.drawn = brief, seed, 0
-        # Once glibc has freed a block this large, it keeps the pages of each batch for the next.
+    def __init__(self, config: ActorConfig, seed: int) -> None:
+        self.config, self.seed, self.drawn = config, seed, 0
+        # Freeing a large block raises glibc's mmap threshold, so batches reuse their memory.
         np.empty(30 * 2**20, np.uint8)
-        self.game = game = make_game(brief.game)
+        self.game = game = make_game(config.game)
         self.live = AgentPlayer(self._new_agent())
         self.players: list[Player] = []
         self.keys: list[str] = []  # For each of `players`, the opponent that it belongs to.
         own: Sequence[tuple[float, Player]] = [(1.0, self.live)]
-        if brief.shadow:
-            own = [(1.0, Shadowed(self.live, from_bytes(brief.shadow), lead_is_student=True))]
-        if brief.teacher is not None:
+        if config.shadow:
+            own = [(1.0, Shadowed(self.live, from_bytes(config.shadow), lead_is_student=True))]
+        if config.teacher is not None:
             own = [
                 (share, Shadowed(member, self.live.agent, lead_is_student=False))
-                for share, member in make_player(brief.teacher, game).members()
+                for share, member in make_player(config.teacher, game).members()
             ]
-        fixed = {key: make_player(player, game) for key, player in brief.fixed.items()}
-        self._members = {LIVE: self._enlist(LIVE, own)}
-        self._members |= {key: self._enlist(key, p.members()) for key, p in fixed.items()}
+        fixed = {key: make_player(player, game) for key, player in config.fixed.items()}
+        self._members = {SELF: self._add_players(SELF, own)}
+        self._members |= {key: self._add_players(key, p.members()) for key, p in fixed.items()}
         # For each fixed opponent, the seats from which the agent can face it.
         self._facing = {
-            key: [seat for seat in brief.seats if not seat_error(game, player, 1 - seat)]
+            key: [seat for seat in config.seats if not seat_error(game, player, game.opponent_seat(seat))]
             for key, player in fixed.items()
         }
         self._recorded = len(own)
         self._frozen: dict[int, Agent] = {}  # Players whose weights are swapped once they are idle.
         recorders = {
-            (index, seat): Recorder(game.space(seat), {name: EXTRAS[name] for name in brief.extras})
+            (index, seat): Recorder(game.space(seat), {name: EXTRAS[name] for name in config.extras})
             for index in range(self._recorded)
-            for seat in brief.seats
+            for seat in config.seats
         }
         self.arena = Arena(
             game,
             self,
             seed=seed,
-            slots=brief.slots,
+            slots=config.settings.slots,
             recorders=recorders,
-            max_steps=brief.match_steps,
-            max_seconds=brief.match_seconds,
+            max_steps=config.settings.match_steps,
+            max_seconds=config.settings.match_seconds,
         )
         self._lineup_seed = seeds.derive(seed, seeds.LINEUP)
 
@@ -150,29 +158,29 @@ class Actor:
         picks = self._edges.searchsorted(draws, side="right")
         return Matches(numbers, numbers, self._lineups.take(picks, axis=0))
 
-    def collect(self, order: Order) -> Harvest:
-        if order.weights is not None:
-            self.live.agent.load(order.weights)
-        self.live.exploration = order.exploration
-        self._line_up(order.opponents)
+    def collect(self, request: RolloutRequest) -> Rollout:
+        if request.weights is not None:
+            self.live.agent.load(request.weights)
+        self.live.exploration = request.exploration
+        self._set_lineups(request.opponents)
         recorders, step = list(self.arena.recorders.values()), self.arena.step
         parts, matches, errors, complete = [], 0, 0, 0
-        while complete < order.steps and errors <= order.max_errors:
+        while complete < request.steps and errors <= request.max_errors:
             results = step()
             complete = sum([recorder.complete for recorder in recorders])
             if results is not None:
                 parts.append(results)
                 matches, errors = matches + len(results), errors + int(results.failed.sum())
-                if matches - errors > _BARREN_MATCHES and not complete:
+                if matches - errors > _MAX_EMPTY_MATCHES and not complete:
                     raise Failure(
                         f"{matches:,} matches of {self.game.name} ended without a decision from "
                         f"the learner. Choose another seat or opponent."
                     )
         taken = [trajectory for recorder in recorders if (trajectory := recorder.take())]
-        if self.brief.teacher is not None:  # Teachers' memories differ in width, and are no use.
+        if self.config.teacher is not None:  # Keep the student's memory, not the teacher's.
             for columns in [side for t in taken for side in (t.steps, t.tails)]:
                 columns["memory"] = columns["memory"][:, : self.live.memory_size]
-        return self._harvest(taken, Results.join(parts)) if parts else Harvest(taken)
+        return self._rollout(taken, Results.join(parts)) if parts else Rollout(taken)
 
     def save(self) -> tuple[dict[str, Any], Arrays]:
         """Return the state. Running matches are part of it where game and players allow."""
@@ -195,12 +203,12 @@ class Actor:
         self.arena.close()
 
     def _new_agent(self) -> Agent:
-        agent = from_bytes(self.brief.agent, "the learner")
+        agent = from_bytes(self.config.agent, "the learner")
         for network in agent.networks.values():
             network.use_float32()
         return agent
 
-    def _enlist(self, key: str, members: Sequence[tuple[float, Player]]) -> list[tuple[float, int]]:
+    def _add_players(self, key: str, members: Sequence[tuple[float, Player]]) -> list[tuple[float, int]]:
         first = len(self.players)
         self.players += [player for _, player in members]
         self.keys += [key] * len(members)
@@ -208,7 +216,7 @@ class Actor:
 
     def _new_frozen(self) -> int:
         agent = self._new_agent()
-        [(_, index)] = self._enlist("", [(1.0, AgentPlayer(agent))])
+        [(_, index)] = self._add_players("", [(1.0, AgentPlayer(agent))])
         self._frozen[index] = agent
         return index
 
@@ -218,7 +226,7 @@ class Actor:
         self.keys[index] = self.players[index].name = key
         self._members[key] = [(1.0, index)]
 
-    def _line_up(self, opponents: Sequence[Opponent]) -> None:
+    def _set_lineups(self, opponents: Sequence[Opponent]) -> None:
         """Make the table that `draw` picks from. No running match has its player changed."""
         if missing := {o.key: o.weights for o in opponents if o.key not in self._members}:
             wanted = {opponent.key for opponent in opponents}
@@ -228,11 +236,11 @@ class Actor:
                 assert weights is not None
                 self._freeze(idle.pop() if idle else self._new_frozen(), key, weights)
         table: list[tuple[float, tuple[int, ...]]] = []
-        for own_share, own in self._members[LIVE]:
+        for own_share, own in self._members[SELF]:
             if self.game.seats == 1:
                 table.append((own_share, (own,)))
             for opponent in opponents:
-                seats = self._facing.get(opponent.key, self.brief.seats)
+                seats = self._facing.get(opponent.key, self.config.seats)
                 share = own_share * opponent.share / len(seats)
                 table += [
                     (share * part, (other, own) if seat else (own, other))
@@ -242,15 +250,15 @@ class Actor:
         edges = np.cumsum([share for share, _ in table])
         self._edges, self._lineups = edges / edges[-1], np.array([lineup for _, lineup in table])
 
-    def _harvest(self, trajectories: list[Trajectory], results: Results) -> Harvest:
+    def _rollout(self, trajectories: list[Trajectory], results: Results) -> Rollout:
         own = results.lineups < self._recorded
         # Against itself, the agent's result is read from each seat in turn.
         seats = np.where(own[:, 0] & own[:, -1], results.numbers % self.game.seats, own[:, -1])
-        harvest = Harvest(trajectories, results, seats, seed=self.seed)
+        rollout = Rollout(trajectories, results, seats, seed=self.seed)
         if self.game.seats == 2:
             others = results.lineups[np.arange(len(seats)), 1 - seats]
             for key, members in self._members.items():
                 first, last = members[0][1], members[-1][1]
                 if len(rows := np.flatnonzero((others >= first) & (others <= last))):
-                    harvest.opponents[key] = rows
-        return harvest
+                    rollout.opponents[key] = rows
+        return rollout

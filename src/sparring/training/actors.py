@@ -1,13 +1,14 @@
-"""Actors as a team: in this process, or each in a worker of its own, here or on a cluster.
+"""A pool of actors: in this process, or in workers, here or on a cluster.
 
-Harvests are gathered in the order of their orders, whichever worker is quicker, so that a seed
-fixes a run however busy the machine is.
+Rollouts are gathered in the order in which they were requested, whichever worker is quicker, so
+that a seed fixes a run however busy the machine is.
 """
 
+from functools import partial
 import contextlib
 import logging
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -19,30 +20,30 @@ from sparring.parallel.pool import capacity, start_worker
 from sparring.parallel.worker import DONE, FAILED, VALUE, decode
 from sparring.support.errors import Failure
 from sparring.support.state import Arrays, numbered, sections
-from sparring.training.actor import Actor, Brief, Harvest, Order
+from sparring.training.actor import Actor, ActorConfig, Rollout, RolloutRequest
 
 log = logging.getLogger(__name__)
 
-_LIVES = 3  # A worker that dies so often in a row, without a harvest, would die again.
-_resident: list[Actor] = []  # A worker process's own actors.
+_ATTEMPTS = 3  # A worker that dies so often in a row, without an answer, would die again.
+_actors: list[Actor] = []  # A worker process's own actors.
 
 
-class Team:
-    """Each of `workers` hosts has an actor for each brief, and takes its share of every order."""
+class ActorPool:
+    """Each of `workers` hosts has an actor for each config, and takes its share of every request."""
 
     def __init__(
-        self, briefs: Sequence[Brief], seed: int, workers: int, ray: str | None = None
+        self, configs: Sequence[ActorConfig], seed: int, workers: int, ray: str | None = None
     ) -> None:
-        self.briefs = [replace(b, slots=-(-b.slots // workers)) for b in briefs]
-        self.seed, self.ray, self.apart = seed, ray, workers > 1 or ray is not None
+        self.configs = [
+            replace(c, settings=replace(c.settings, slots=-(-c.settings.slots // workers)))
+            for c in configs
+        ]
+        self.seed, self.ray, self.remote = seed, ray, workers > 1 or ray is not None
         self.generations = [0] * workers  # How often each worker has been replaced.
-        self.hosts: list[_Here | _Apart] = []
-        self._orders: deque[tuple[int, Order]] = deque()  # Given, and not yet gathered.
-        self._weights: dict[int, Any] = {}  # The last that each brief's actors were given.
-        self._last: list[dict[int, Order]] = [{} for _ in range(workers)]  # By host and brief.
-
-    def __len__(self) -> int:
-        return len(self._orders)
+        self.hosts: list[_InProcess | _InWorker] = []
+        self._requests: deque[tuple[int, RolloutRequest]] = deque()  # Given, and not yet gathered.
+        self._weights: dict[int, Any] = {}  # The last that each config's actors were given.
+        self._last: list[dict[int, RolloutRequest]] = [{} for _ in range(workers)]  # By host and config.
 
     def start(self, state: tuple[Mapping[str, Any], Arrays] | None = None) -> None:
         if state:
@@ -53,32 +54,32 @@ class Team:
         for host in self.hosts:
             host.answer()
         if state:
-            header, count = state[0]["actors"], len(self.briefs)
+            header, count = state[0]["actors"], len(self.configs)
             for number, host in enumerate(self.hosts):
                 for index, arrays in enumerate(sections(state[1], str(number), count)):
                     host.ask(index, "restore", header[number][index], arrays)
                     host.answer()
 
-    def order(self, index: int, order: Order) -> None:
-        """Set the actors of brief `index` to work."""
-        self._weights[index] = order.weights or self._weights[index]
-        steps = -(-order.steps // len(self.hosts))
-        order = replace(order, weights=self._weights[index], steps=steps)
-        self._orders.append((index, order))
+    def submit(self, index: int, request: RolloutRequest) -> None:
+        """Set the actors of config `index` to work."""
+        self._weights[index] = request.weights or self._weights[index]
+        steps = -(-request.steps // len(self.hosts))
+        request = replace(request, weights=self._weights[index], steps=steps)
+        self._requests.append((index, request))
         for number in range(len(self.hosts)):
-            self._give(number, index, order)
+            self._send(number, index, request)
 
-    def gather(self) -> list[Harvest]:
-        """Return each worker's harvest of the oldest order."""
-        harvests = [self._harvest_of(number) for number in range(len(self.hosts))]
-        self._orders.popleft()
-        return harvests
+    def gather(self) -> list[Rollout]:
+        """Return each worker's rollout of the oldest request."""
+        rollouts = [self._surviving(n, partial(self._answer, n)) for n in range(len(self.hosts))]
+        self._requests.popleft()
+        return rollouts
 
     def save(self) -> tuple[dict[str, Any], Arrays]:
-        assert not self._orders
+        assert not self._requests
         headers, arrays = [], Arrays()
         for number in range(len(self.hosts)):
-            states = [self._state_of(number, index) for index in range(len(self.briefs))]
+            states = self._surviving(number, partial(self._states, number))
             headers.append([header for header, _ in states])
             arrays |= numbered(str(number), [own for _, own in states])
         return {"generations": self.generations, "actors": headers}, arrays
@@ -87,56 +88,59 @@ class Team:
         with contextlib.ExitStack() as closings:
             for host in self.hosts:
                 closings.callback(host.close)
-                if isinstance(host, _Apart):
-                    host.dismiss()
+                if isinstance(host, _InWorker):
+                    host.begin_close()
 
-    def _new_host(self, number: int, reserve: bool = False) -> "_Here | _Apart":
+    def _new_host(self, number: int, reserve: bool = False) -> "_InProcess | _InWorker":
         """On a cluster that is too small, or has shrunk, hosts share cores: a batch needs all."""
-        names = [(brief.game, brief.fixed, brief.teacher, brief.networks) for brief in self.briefs]
-        host = _Apart(self.ray, reserve, names) if self.apart else _Here()
+        names = [(config.game, config.fixed, config.teacher, config.networks) for config in self.configs]
+        host = _InWorker(self.ray, reserve, names) if self.remote else _InProcess()
         path = (seeds.TRAINING, number, self.generations[number])
-        own = [seeds.derive(self.seed, *path, index) for index in range(len(self.briefs))]
-        host.ask(0, "hire", self.briefs, own)
+        own = [seeds.derive(self.seed, *path, index) for index in range(len(self.configs))]
+        host.ask(0, "create", self.configs, own)
         return host
 
-    def _give(self, number: int, index: int, order: Order) -> None:
-        """Leave out the weights that the actor has from its last order: they are most of one."""
-        last, self._last[number][index] = self._last[number].get(index), order
+    def _send(self, number: int, index: int, request: RolloutRequest) -> None:
+        """Leave out the weights that the actor has from its last request: they are most of its size."""
+        last, self._last[number][index] = self._last[number].get(index), request
         if last:
             held = {opponent.key for opponent in last.opponents}
-            order = replace(
-                order,
-                weights=None if order.weights is last.weights else order.weights,
+            request = replace(
+                request,
+                weights=None if request.weights is last.weights else request.weights,
                 opponents=[
-                    replace(o, weights=None) if o.key in held else o for o in order.opponents
+                    replace(o, weights=None) if o.key in held else o for o in request.opponents
                 ],
             )
-        self.hosts[number].ask(index, "collect", order)
+        self.hosts[number].ask(index, "collect", request)
 
-    def _harvest_of(self, number: int) -> Harvest:
-        for _ in range(_LIVES):
+    def _surviving(self, number: int, work: Callable[[], Any]) -> Any:
+        """Return what a host answers, and replace the host if it dies meanwhile."""
+        for left in reversed(range(_ATTEMPTS)):
             try:
-                harvest: Harvest = self.hosts[number].answer()
-                return harvest
+                return work()
             except _Died:
-                self._replace(number)
+                if left:
+                    self._replace(number)
         raise Failure(
-            f"An actor died {_LIVES} times in a row. If memory ran out, use fewer workers or "
+            f"An actor died {_ATTEMPTS} times in a row. If memory ran out, use fewer workers or "
             f"slots; to see a crash in a game or a player, use one worker."
         )
 
-    def _state_of(self, number: int, index: int) -> Any:
-        try:
+    def _answer(self, number: int) -> Any:
+        return self.hosts[number].answer()
+
+    def _states(self, number: int) -> list[Any]:
+        states = []
+        for index in range(len(self.configs)):
             self.hosts[number].ask(index, "save")
-            return self.hosts[number].answer()
-        except _Died:
-            self._replace(number)
-            return self._state_of(number, index)
+            states.append(self._answer(number))
+        return states
 
     def _replace(self, number: int) -> None:
         log.warning("An actor died. A new one takes its place; its running matches are lost.")
         self.generations[number] += 1
-        for left in reversed(range(_LIVES)):  # Its successor may be sent to the same dying node.
+        for left in reversed(range(_ATTEMPTS)):  # Its successor may be sent to the same dying node.
             self.hosts[number].close()
             self.hosts[number] = host = self._new_host(number)
             try:
@@ -146,15 +150,15 @@ class Team:
                 if not left:
                     raise
         self._last[number].clear()
-        for index, order in self._orders:
-            self._give(number, index, order)
+        for index, request in self._requests:
+            self._send(number, index, request)
 
 
 class _Died(Failure):
     pass
 
 
-class _Here:
+class _InProcess:
     """Where the actors allow it, a thread plays the next batch while the last is learnt from."""
 
     def __init__(self) -> None:
@@ -181,7 +185,7 @@ class _Here:
             actor.close()
 
 
-class _Apart:
+class _InWorker:
     def __init__(self, ray: str | None, reserve: bool, reads: Any) -> None:
         self.inbox, self.reads = Inbox(), reads
         self.worker, self.unanswered = start_worker(self.inbox, ray, reserve), 0
@@ -205,22 +209,22 @@ class _Apart:
                 result = value
         raise _Died(str(self.worker.exit_error()))
 
-    def dismiss(self) -> None:
+    def begin_close(self) -> None:
         if not self.unanswered:
             self.worker.index = None
         self.worker.begin_stop()
 
     def close(self) -> None:
-        self.dismiss()
+        self.begin_close()
         self.worker.stop()
 
 
 def serve(
-    index: int, method: str, arguments: tuple[Any, ...], actors: list[Actor] = _resident
+    index: int, method: str, arguments: tuple[Any, ...], actors: list[Actor] = _actors
 ) -> Any:
     """The job of carrying out one request to an actor."""
-    if method != "hire":
+    if method != "create":
         return getattr(actors[index], method)(*arguments)
-    for brief, seed in zip(*arguments, strict=True):
-        actors.append(Actor(brief, seed))
+    for config, seed in zip(*arguments, strict=True):
+        actors.append(Actor(config, seed))
     return None

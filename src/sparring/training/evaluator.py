@@ -1,44 +1,58 @@
 """What a run keeps of its agent along the way: evaluations, replays and agent files."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from sparring.core import seeds
-from sparring.evaluation.evaluate import evaluate
+from sparring.evaluation.evaluate import MAX_MATCHES, evaluate
 from sparring.evaluation.replays import record
 from sparring.evaluation.schedules import seat_option
 from sparring.evaluation.summary import Evaluation
-from sparring.players.agent import AgentPlayer
+from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.agent_file import to_bytes
 from sparring.registry import PlayerLike
 from sparring.storage.run import Run
 from sparring.support.files import write_atomically
+from sparring.support.settings import Settings, setting
 from sparring.support.state import Arrays
-from sparring.training.config import Plan
-from sparring.training.trainee import Trainee
+from sparring.training.config import TrainConfig
+from sparring.training.inputs import Inputs
 
 
-class Examiner:
+@dataclass(frozen=True, kw_only=True)
+class EvaluationSettings(Settings):
+    evaluate_every: int = setting(0, "Steps between evaluations; 0 gives 10.")
+    checkpoint_every: int = setting(0, "Steps between checkpoints; 0 for one at each evaluation.")
+    video_every: int = setting(0, "Steps between matches kept as replays, to watch; 0 for none.")
+    evaluate_matches: int = setting(200, "Matches in each evaluation; 0 for none.", 0, MAX_MATCHES)
+    final_matches: int = setting(500, "Matches in the last evaluation; 0 for none.", 0, MAX_MATCHES)
+    evaluate_against: str = setting("", "Opponent in evaluations, if not the one in training.")
+    evaluate_on: str = setting("", "Game in evaluations, if not the one in training.")
+
+
+class Evaluator:
     """Agent files wait here for the next checkpoint, and are part of its state.
 
-    So no kill leaves an agent that a resumed run knows nothing of, or loses one that it does.
+    So a kill never leaves an agent that the resumed run knows nothing of, or loses one that it does.
     """
 
-    def __init__(self, run: Run, plan: Plan, trainee: Trainee) -> None:
-        self.run, self.plan, self.agent = run, plan, trainee.agent
-        judge = plan.routine.evaluate_against
-        self.opponent: PlayerLike | None = judge or (None if plan.self_play else plan.against)
-        # Agents stay as they were read, although their files may change. Others start afresh.
-        opened = plan.players.get("evaluate_against") or plan.players.get("the opponent")
+    def __init__(self, run: Run, config: TrainConfig, inputs: Inputs, agent: Agent) -> None:
+        self.run, self.config, self.agent = run, config, agent
+        self.game, self.seat = inputs.evaluation_game, seat_option(config.seats)
+        self.settings = EvaluationSettings.pick(config.settings)
+        against = None if config.self_play else config.against
+        self.opponent: PlayerLike | None = self.settings.evaluate_against or against
+        # Agents stay as they were read, although their files may change. Others are made afresh.
+        opened = inputs.evaluation_opponent or inputs.opponent
         if opened and all(type(member) is AgentPlayer for _, member in opened.members()):
             self.opponent = opened
-        self.seat = seat_option(trainee.seats)
-        self.waiting: Arrays = {}  # Each file's bytes, by its stem.
+        self.unwritten: Arrays = {}  # Each agent file's bytes, by its stem.
 
     def evaluate(self, step: int, matches: int, workers: int = 1) -> Evaluation:
         """Measure the live agent on matches that neither training nor another evaluation had."""
-        plan = self.plan
         return evaluate(
-            plan.evaluation_rules if workers == 1 else plan.routine.evaluate_on or plan.game,
+            self.game if workers == 1 else self.settings.evaluate_on or self.config.game,
             self.agent,
             self.opponent,
             matches=matches,
@@ -48,22 +62,21 @@ class Examiner:
             warn=False,
         )
 
-    def film(self, step: int) -> None:
-        """Keep the first match of the evaluation at `step`, to be drawn at leisure."""
-        game = self.plan.evaluation_rules
-        replay = record(game, self.agent, self.opponent, seed=self._seed(step), seat=self.seat)
+    def save_replay(self, step: int) -> None:
+        """Keep the first match of the evaluation at `step`, to be drawn later."""
+        replay = record(self.game, self.agent, self.opponent, seed=self._seed(step), seat=self.seat)
         replay.save(self.run.replay_path(step))
 
-    def keep(self, step: int, best: bool = False) -> None:
+    def keep_agent(self, step: int, best: bool = False) -> None:
         """Set the live agent aside as that of `step`, or as the best."""
         self.agent.info["step"] = step
         path = self.run.best_path if best else self.run.agent_path(step)
-        self.waiting[path.stem] = np.frombuffer(to_bytes(self.agent), np.uint8)
+        self.unwritten[path.stem] = np.frombuffer(to_bytes(self.agent), np.uint8)
 
     def write_agents(self) -> None:
-        for stem, data in self.waiting.items():
+        for stem, data in self.unwritten.items():
             write_atomically(self.run.best_path.with_stem(stem), data.tobytes())
-        self.waiting = {}
+        self.unwritten = {}
 
     def _seed(self, step: int) -> int:
-        return seeds.derive(self.plan.seed, seeds.EVALUATION, step) % 2**31
+        return seeds.derive(self.config.seed, seeds.EVALUATION, step) % 2**31

@@ -1,5 +1,10 @@
-"""AlphaStar's league, as a matchmaker for the one training driver."""
+"""AlphaStar's league, as a matchmaker for the one training loop."""
 
+from dataclasses import dataclass
+from sparring.support.settings import Settings, setting
+from sparring.training.config import SELF
+from sparring.training.inputs import is_name, name_of
+from sparring.evaluation.evaluate import MAX_MATCHES
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -20,11 +25,10 @@ from sparring.storage import tensors
 from sparring.storage.run import Run
 from sparring.support.privacy import without_secrets
 from sparring.support.state import Arrays, section
-from sparring.training.actor import LIVE, Harvest, Opponent
-from sparring.training.config import Plan
+from sparring.training.actor import Rollout, Opponent
+from sparring.training.config import TrainConfig
 from sparring.training.matchmaking import Matchmaker
 from sparring.training.payoffs import BOT, LEAGUE_EXPLOITER, MAIN, MAIN_EXPLOITER, Payoffs
-from sparring.training.settings import LeagueSettings
 from sparring.training.trainee import Trainee
 
 log = logging.getLogger(__name__)
@@ -32,20 +36,35 @@ log = logging.getLogger(__name__)
 _RESET_ODDS = {MAIN: 0.0, MAIN_EXPLOITER: 1.0, LEAGUE_EXPLOITER: 0.25}
 
 
+@dataclass(frozen=True, kw_only=True)
+class LeagueSettings(Settings):
+    mains: int = setting(1, "Main agents.", 1, 16)
+    main_exploiters: int = setting(1, "Agents that look for the main agents' weaknesses.", 0, 16)
+    league_exploiters: int = setting(2, "Agents that look for the whole league's.", 0, 16)
+    frozen_mains: bool = setting(False, "Main agents play but do not learn: a test of --from.")
+    snapshot_steps: int = setting(0, "A member's least steps between snapshots; 0 for 1/32 of all.")
+    payoff_decay: float = setting(0.99, "What a pair's counts keep at each match.", 0.5, 1)
+    lineup: int = setting(4, "Opponents drawn for each batch.", 1, 256)
+    table_players: int = setting(32, "Most snapshots in the closing cross-play table.", 2, 256)
+    table_matches: int = setting(200, "Matches for each of its pairs.", 1, MAX_MATCHES)
+
+    @property
+    def members(self) -> int:
+        return self.mains + self.main_exploiters + self.league_exploiters
+
+
 class League(Matchmaker):
     """Snapshots live in files and are read when drawn, so their number costs no memory."""
 
-    def __init__(self, plan: Plan, trainees: Sequence[Trainee], run: Run) -> None:
-        super().__init__(plan, trainees)
-        self.run, self.settings = run, LeagueSettings.pick(plan.settings)
-        counts = (
-            self.settings.mains,
-            self.settings.main_exploiters,
-            self.settings.league_exploiters,
-        )
-        members = [
-            (r, i + 1) for r, count in zip(_RESET_ODDS, counts, strict=True) for i in range(count)
-        ]
+    def __init__(self, config: TrainConfig, trainees: Sequence[Trainee], run: Run) -> None:
+        super().__init__(config, trainees)
+        self.run, self.settings = run, LeagueSettings.pick(config.settings)
+        counts = {
+            MAIN: self.settings.mains,
+            MAIN_EXPLOITER: self.settings.main_exploiters,
+            LEAGUE_EXPLOITER: self.settings.league_exploiters,
+        }
+        members = [(role, i + 1) for role, count in counts.items() for i in range(count)]
         self.payoffs = Payoffs.new([role for role, _ in members], self.settings.payoff_decay)
         self.names = [f"{role}-{number}" for role, number in members]  # Of the table's columns.
         for trainee, name in zip(trainees, self.names, strict=True):
@@ -55,40 +74,42 @@ class League(Matchmaker):
         self._last_snapshot = [0] * len(trainees)  # In each member's own steps.
         # Since the last report, by member and opponent: how often each outcome came.
         self._recent: dict[tuple[int, int], Counter[int]] = defaultdict(Counter)
-        for bot in dict.fromkeys(map(str, plan.bots or ())):
-            self.fixed[f"{len(self.names)}:{without_secrets(bot)}"] = bot
-            self.names.append(without_secrets(bot))
+        bots = [name_of(bot) if is_name(bot) else bot for bot in config.bots or ()]
+        for bot in {bot if is_name(bot) else id(bot): bot for bot in bots}.values():
+            name = without_secrets(name_of(bot))
+            self.fixed[f"{len(self.names)}:{name}"] = bot
+            self.names.append(name)
             self.payoffs.add(BOT)
 
-    def opponents(self, trainee: Trainee, turn: int) -> list[Opponent]:
+    def opponents(self, trainee: Trainee, batch: int) -> list[Opponent]:
         """Draw a few opponents, so that each one's rows still go through its network together."""
         if not self.payoffs.parents[self.payoffs.frozen].max(initial=BOT) > BOT:
             for main in self.trainees[: self.settings.mains]:
                 self._snapshot(main)
         edges, count = np.cumsum(self.payoffs.odds(trainee.index)), self.settings.lineup
         # Evenly spaced draws with one random offset: as fair as independent ones, and steadier.
-        draws = (np.arange(count) + self._uniform(turn, 0)) / count
+        draws = (np.arange(count) + self._uniform(batch, 0)) / count
         columns = Counter((edges / edges[-1]).searchsorted(draws, side="right").tolist())
         return [self._opponent(trainee, column, n / count) for column, n in columns.items()]
 
-    def review(self, trainee: Trainee, harvests: Sequence[Harvest]) -> None:
+    def record(self, trainee: Trainee, rollouts: Sequence[Rollout]) -> None:
         member = trainee.index
-        for harvest in harvests:
-            for key, rows in harvest.opponents.items():
-                assert harvest.results is not None
-                column = member if key == LIVE else int(key.partition(":")[0])
-                rows = rows[~harvest.results.failed[rows]]
-                outcomes = own(harvest.results.outcomes[rows], harvest.seats[rows])
+        for rollout in rollouts:
+            for key, rows in rollout.opponents.items():
+                assert rollout.results is not None
+                column = member if key == SELF else int(key.partition(":")[0])
+                rows = rows[~rollout.results.failed[rows]]
+                outcomes = own(rollout.results.outcomes[rows], rollout.seats[rows])
                 tally = np.bincount(outcomes + 1, minlength=3).tolist()
                 self._recent[member, column].update(dict(enumerate(tally, -1)))
                 if column != member:
                     self.payoffs.record(member, column, outcomes)
         waited = (trainee.steps - self._last_snapshot[member]) / self.settings.snapshot_steps
-        if waited >= 2 or (waited >= 1 and self.payoffs.masters(member)):
+        if waited >= 2 or (waited >= 1 and self.payoffs.beats_targets(member)):
             self._snapshot(trainee)  # First, or the league would keep the weights of the reset.
             if self._uniform(trainee.updates, 1 + member) < _RESET_ODDS[self.payoffs.roles[member]]:
                 trainee.agent.load(self._initial[member])
-                trainee.forget()
+                trainee.reset_learners()
                 self.payoffs.forget(member)
 
     def report(self) -> dict[str, Any] | None:
@@ -114,9 +135,8 @@ class League(Matchmaker):
         # Snapshots taken after the checkpoint belong to work that is about to be done again.
         for trainee in self.trainees:
             for path in self._path("").parent.glob(f"{self.names[trainee.index]}-*.safetensors"):
-                if (steps := path.stem.rpartition("-")[2]).isdecimal() and int(
-                    steps
-                ) > trainee.steps:
+                steps = path.stem.rpartition("-")[2]
+                if steps.isdecimal() and int(steps) > trainee.steps:
                     path.unlink()
 
     def conclude(self) -> CrossPlay:
@@ -131,12 +151,12 @@ class League(Matchmaker):
         spread = [earlier[round(i)] for i in np.linspace(len(earlier) - 1, 0, count)]
         paths = [self._path(name).absolute() for name in (*finals, *spread)]
         log.info(f"Playing the closing table of {len(paths) + len(self.fixed)} players.")
-        workers = min(self.plan.workers, capacity())
+        workers = min(self.config.workers, capacity())
         table = cross_play(
-            self.plan.rules if workers == 1 else self.plan.game,
+            self.trainees[0].inputs.game if workers == 1 else self.config.game,
             [*paths, *self.fixed.values()],
             matches=settings.table_matches,
-            seed=self.plan.seed,
+            seed=self.config.seed,
             workers=workers,
             keep=folder / "pairs",
         )
@@ -144,11 +164,11 @@ class League(Matchmaker):
         short = {i: path.relative_to(folder).as_posix() for i, path in enumerate(paths)}
         entrants = [replace(e, name=short.get(e.player, e.name)) for e in table.entrants]
         table = replace(table, entrants=entrants)
-        write_table(folder, table, mixes=True, seed=self.plan.seed)
+        write_table(folder, table, mixes=True, seed=self.config.seed)
         return table
 
     def _uniform(self, *path: int) -> float:
-        return seeds.derive(self.plan.seed, seeds.LINEUP, *path) / 2**63
+        return seeds.derive(self.config.seed, seeds.LINEUP, *path) / 2**63
 
     def _snapshots(self) -> list[int]:
         return np.flatnonzero(self.payoffs.frozen & (self.payoffs.parents != BOT)).tolist()
@@ -169,7 +189,7 @@ class League(Matchmaker):
     def _opponent(self, trainee: Trainee, column: int, share: float) -> Opponent:
         key = f"{column}:{self.names[column]}"
         if column == trainee.index:
-            return Opponent(LIVE, share)
+            return Opponent(SELF, share)
         if column < len(self.trainees):  # A copy, which stays as it is for its matches.
             other = self.trainees[column]
             return Opponent(f"{key} at update {other.updates}", share, other.agent.tensors())

@@ -1,5 +1,8 @@
 """Who a trainee plays next."""
 
+from dataclasses import dataclass
+from sparring.support.settings import Settings, setting
+from sparring.training.config import SELF
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,29 +12,35 @@ from sparring.core import seeds
 from sparring.players.agent import Weights
 from sparring.registry import PlayerLike
 from sparring.support.state import Arrays, numbered, sections
-from sparring.training.actor import LIVE, Harvest, Opponent
-from sparring.training.config import Plan
-from sparring.training.settings import PoolSettings
+from sparring.training.actor import Rollout, Opponent
+from sparring.training.config import TrainConfig
 from sparring.training.trainee import Trainee
 
 _AGAINST = "against"
 
 
-class Matchmaker:
-    """The plainest one: a fixed opponent, or none in a game of one seat."""
+@dataclass(frozen=True, kw_only=True)
+class SelfPlaySettings(Settings):
+    live_share: float = setting(0.9, "Share of self-play against the live agent.", 0, 1)
+    snapshots: int = setting(16, "Frozen snapshots kept for the rest.", 1, 1000)
+    snapshot_every: int = setting(10, "Updates between snapshots.", 1)
 
-    def __init__(self, plan: Plan, trainees: Sequence[Trainee]) -> None:
-        self.plan, self.trainees = plan, trainees
+
+class Matchmaker:
+    """A fixed opponent, or none in a game of one seat."""
+
+    def __init__(self, config: TrainConfig, trainees: Sequence[Trainee]) -> None:
+        self.config, self.trainees = config, trainees
         # Opponents that actors make for themselves, by key.
         self.fixed: dict[str, PlayerLike] = {}
-        if plan.against is not None and not plan.self_play:
-            self.fixed[_AGAINST] = plan.against
+        if config.against is not None and not config.self_play:
+            self.fixed[_AGAINST] = config.against
 
-    def opponents(self, trainee: Trainee, turn: int) -> list[Opponent]:
-        """Return the opponents for the run's order number `turn`."""
+    def opponents(self, trainee: Trainee, batch: int) -> list[Opponent]:
+        """Return the opponents for the run's batch number `batch`."""
         return [Opponent(key, 1.0) for key in self.fixed]
 
-    def review(self, trainee: Trainee, harvests: Sequence[Harvest]) -> None:
+    def record(self, trainee: Trainee, rollouts: Sequence[Rollout]) -> None:
         """Take note of the matches from which a trainee has just learnt."""
 
     def report(self) -> dict[str, Any] | None:
@@ -51,18 +60,18 @@ class SelfPlay(Matchmaker):
     Each batch meets one snapshot, so that its rows go through the network together.
     """
 
-    def __init__(self, plan: Plan, trainees: Sequence[Trainee]) -> None:
-        super().__init__(plan, trainees)
-        self.settings = PoolSettings.pick(plan.settings)
+    def __init__(self, config: TrainConfig, trainees: Sequence[Trainee]) -> None:
+        super().__init__(config, trainees)
+        self.settings = SelfPlaySettings.pick(config.settings)
         self.pool: dict[int, Weights] = {0: trainees[0].agent.tensors()}  # By update, oldest first.
 
-    def opponents(self, trainee: Trainee, turn: int) -> list[Opponent]:
+    def opponents(self, trainee: Trainee, batch: int) -> list[Opponent]:
         live, updates = self.settings.live_share, list(self.pool)
-        update = updates[seeds.derive(self.plan.seed, seeds.LINEUP, turn) % len(updates)]
-        both = [Opponent(LIVE, live), Opponent(f"snapshot {update}", 1 - live, self.pool[update])]
+        update = updates[seeds.derive(self.config.seed, seeds.LINEUP, batch) % len(updates)]
+        both = [Opponent(SELF, live), Opponent(f"snapshot {update}", 1 - live, self.pool[update])]
         return [opponent for opponent in both if opponent.share]
 
-    def review(self, trainee: Trainee, harvests: Sequence[Harvest]) -> None:
+    def record(self, trainee: Trainee, rollouts: Sequence[Rollout]) -> None:
         if trainee.updates % self.settings.snapshot_every == 0:
             self.pool[trainee.updates] = trainee.agent.tensors()
             if len(self.pool) > self.settings.snapshots:

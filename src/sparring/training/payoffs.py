@@ -1,4 +1,4 @@
-"""A league's payoff table, and the odds that it gives each member of meeting each player."""
+"""A league's payoff table, and the odds that it gives each member of playing each player."""
 
 from dataclasses import dataclass
 
@@ -69,11 +69,11 @@ class Payoffs:
             return pfsp(rates, self.frozen, "capped")
         mains = self._with_role(MAIN)
         if role == MAIN_EXPLOITER:
-            return np.mean([self._face(rates, main, 0.1) for main in mains], axis=0)
-        rest = sum(0.15 * self._verify(rates, m) + 0.35 * self._face(rates, m, 0.3) for m in mains)
+            return np.mean([self._against_main(rates, main, 0.1) for main in mains], axis=0)
+        rest = sum(0.15 * self._against_weaknesses(rates, m) + 0.35 * self._against_main(rates, m, 0.3) for m in mains)
         return 0.5 * pfsp(rates, self.frozen, "hard") + rest / len(mains)
 
-    def masters(self, member: int) -> bool:
+    def beats_targets(self, member: int) -> bool:
         """Return whether a member beats all that it is meant to."""
         exploiter = self.roles[member] == MAIN_EXPLOITER
         return bool(
@@ -86,16 +86,16 @@ class Payoffs:
     def _snapshots(self, members: list[int]) -> np.ndarray:
         return self.frozen & np.isin(self.parents, members)
 
-    def _face(self, rates: np.ndarray, main: int, least: float) -> np.ndarray:
+    def _against_main(self, rates: np.ndarray, main: int, least: float) -> np.ndarray:
         """Meet a live main agent, or its snapshots while it is too strong to learn from."""
         if rates[main] > least:
             return np.eye(1, len(rates), main)[0]
         return pfsp(rates, self._snapshots([main]), "variance")
 
-    def _verify(self, rates: np.ndarray, main: int) -> np.ndarray:
+    def _against_weaknesses(self, rates: np.ndarray, main: int) -> np.ndarray:
         """Meet exploiters that have found a weakness, or else what has been forgotten."""
         for members, least in ((self._with_role(MAIN_EXPLOITER), 0.3), ([main], 0.7)):
             among = self._snapshots(members)
             if (rates[among] < least).any():
                 return pfsp(rates, among, "hard")
-        return self._face(rates, main, 0.3)
+        return self._against_main(rates, main, 0.3)

@@ -1,4 +1,4 @@
-"""What a run borrows from its process: the time, signals and threads."""
+"""The process's clock, signals and torch threads during a run."""
 
 import contextlib
 import signal

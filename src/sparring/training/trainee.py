@@ -1,83 +1,85 @@
 """An agent in training, with a learner for each of its networks."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+import sys
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from sparring.core import seeds
 from sparring.core.trajectory import Trajectory
-from sparring.learners import LEARNERS
+from sparring.learners import LEARNERS, learner_name
 from sparring.learners.base import Learner, Metrics, Setup
+from sparring.learners.shaping import Shaper
 from sparring.networks import Architecture, make_network
 from sparring.players.agent import Agent
 from sparring.players.agent_file import require_finite, to_bytes
 from sparring.players.scripted import allowed_mask, read_actions
 from sparring.registry import PlayerLike
+from sparring.support.errors import Failure, InputError, SparringError, describe
 from sparring.support.state import Arrays, numbered, sections
-from sparring.training.actor import Brief
-from sparring.training.config import Plan
+from sparring.support.user_code import is_own
+from sparring.training.actor import ActorConfig, ActorSettings
+from sparring.training.config import TrainConfig
+from sparring.training.inputs import Inputs
 
 _SHAPING = "shaping"
 
 
-def new_agent(plan: Plan, index: int = 0) -> Agent:
-    """Return an agent with one network for each space among the plan's seats."""
-    game, seats, architecture = plan.rules, plan.seats, Architecture.pick(plan.settings)
+def new_agent(config: TrainConfig, inputs: Inputs, index: int) -> Agent:
+    """Return an agent with one network for each space among the config's seats."""
+    game, seats, architecture = inputs.game, config.seats, Architecture.pick(config.settings)
     spaces = list(dict.fromkeys(game.space(seat) for seat in seats))
     networks, allowed = [], {}
     for number, space in enumerate(spaces):
-        seed = seeds.derive(plan.seed, seeds.WEIGHTS, index, number)
+        seed = seeds.derive(config.seed, seeds.WEIGHTS, index, number)
         networks.append(make_network(space, architecture, seed))
-        if plan.start and space in plan.start.networks:
-            networks[-1].load(plan.start.networks[space].tensors())
-        if plan.routine.actions:
-            allowed[space] = allowed_mask(read_actions(plan.routine.actions), space)
-    info = {"game": game.name, "game_version": game.version, "algo": plan.algo, "step": 0}
+        if inputs.start and space in inputs.start.networks:
+            networks[-1].load(inputs.start.networks[space].tensors())
+        if actions := config.settings["actions"]:
+            allowed[space] = allowed_mask(read_actions(actions), space)
+    info: dict[str, Any] = {"game": game.name, "game_version": game.version}
+    info |= {"algo": learner_name(config.algo), "step": 0}
     info["seats"] = {str(seat): spaces.index(game.space(seat)) for seat in seats}
-    return Agent(networks, info=info, greedy=LEARNERS[plan.algo].greedy, allowed=allowed)
+    return Agent(networks, info=info, greedy=inputs.learner.greedy, allowed=allowed)
 
 
 class Trainee:
-    def __init__(self, plan: Plan, agent: Agent, index: int = 0) -> None:
-        self.plan, self.agent, self.index = plan, agent, index
+    def __init__(self, config: TrainConfig, inputs: Inputs, index: int = 0) -> None:
+        self.config, self.inputs, self.index = config, inputs, index
+        self.agent = new_agent(config, inputs, index)
         self.steps = self.updates = 0
         self.frozen = False
-        self.forget()
+        self.reset_learners()
 
-    @property
-    def seats(self) -> tuple[int, ...]:
-        return tuple(map(int, self.agent.info["seats"]))
-
-    def forget(self) -> None:
+    def reset_learners(self) -> None:
         """Begin again with new learners, from the weights that the agent has now."""
-        plan, kind = self.plan, LEARNERS[self.plan.algo]
-        settings, path = (
-            kind.kind.pick(plan.settings),
-            (seeds.LEARNER, self.index, self.updates),
-        )
-        game, self.learners = plan.rules, list[Learner]()
+        config, game, guide = self.config, self.inputs.game, self.inputs.guide
+        kind, self.learners = self.inputs.learner, list[Learner]()
         for number, (space, network) in enumerate(self.agent.networks.items()):
+            seat = config.seats[number]
             setup = Setup(
-                device=plan.device,
-                seed=seeds.derive(plan.seed, *path, number),
-                bonuses=(*game.bonuses, *([] if plan.reward_source is None else [_SHAPING])),
-                opponent=game.space(1 - self.seats[number]) if game.seats == 2 else None,
-                guide=plan.guide.networks.get(space) if plan.guide else None,
+                device=config.device,
+                seed=seeds.derive(config.seed, seeds.LEARNER, self.index, self.updates, number),
+                bonuses=(*game.bonuses, *([] if config.reward is None else [_SHAPING])),
+                opponent=game.space(game.opponent_seat(seat)) if game.seats > 1 else None,
+                teacher=guide.networks.get(space) if guide else None,
             )
-            self.learners.append(kind(network, settings, setup))
+            with self._running_learner(setup.seed, "cpu"):
+                self.learners.append(kind(network, kind.Settings.pick(config.settings), setup))
 
-    def brief(self, fixed: Mapping[str, PlayerLike]) -> Brief:
-        """Return what this trainee's actors must know."""
-        plan, routine, guide = self.plan, self.plan.routine, self.plan.guide
+    def actor_config(self, fixed: Mapping[str, PlayerLike]) -> ActorConfig:
+        config, guide = self.config, self.inputs.guide
         recurrent = guide and any(network.memory_size for network in guide.networks.values())
-        return Brief(
-            game=plan.game,
+        return ActorConfig(
+            game=config.game,
             agent=to_bytes(self.agent),
-            seats=self.seats,
+            seats=config.seats,
             fixed=fixed,
-            slots=routine.slots,
-            teacher=plan.teacher if plan.algo == "clone" else None,
+            settings=ActorSettings.pick(config.settings),
+            teacher=config.teacher if self.inputs.learner.imitates else None,
             shadow=to_bytes(guide) if guide and recurrent else None,
             networks=tuple(
                 network.architecture.network
@@ -86,40 +88,64 @@ class Trainee:
             ),
             extras=(
                 *self.learners[0].extras,
-                *(["facts"] if plan.shaper else []),
-                *(["bonuses"] if plan.rules.bonuses else []),
+                *([] if config.reward is None else ["facts"]),
+                *(["bonuses"] if self.inputs.game.bonuses else []),
             ),
-            match_steps=routine.match_steps,
-            match_seconds=routine.match_seconds,
         )
 
-    def learn(self, trajectories: Sequence[Trajectory], progress: float) -> Metrics:
+    def learn(
+        self, trajectories: Sequence[Trajectory], progress: float, shaper: Shaper | None = None
+    ) -> Metrics:
         """Update each network from the trajectories of its space."""
         metrics: Metrics = {}
         for number, learner in enumerate(self.learners):
             own = [t for t in trajectories if t.space == learner.network.space]
             if own and not self.frozen:
-                suffix = f"_seat{self.seats[number]}" if len(self.learners) > 1 else ""
+                suffix = f"_seat{self.config.seats[number]}" if len(self.learners) > 1 else ""
                 trajectory = Trajectory.join(own)
-                bonuses, figures = self._bonuses(trajectory)
-                figures |= learner.learn(trajectory, progress, bonuses)
-                metrics |= {name + suffix: value for name, value in figures.items()}
+                bonuses, found = self._bonuses(trajectory, shaper)
+                with self._running_learner(learner.seed + 1 + learner.updates, learner.device):
+                    found |= learner.learn(trajectory, progress, bonuses)
+                metrics |= {name + suffix: value for name, value in found.items()}
         self.steps += sum(map(len, trajectories))
         self.updates += 1
         return metrics
 
-    def _bonuses(self, trajectory: Trajectory) -> tuple[Arrays, Metrics]:
+    def _bonuses(self, trajectory: Trajectory, shaper: Shaper | None) -> tuple[Arrays, Metrics]:
         """Return each step's further rewards, and the means of their components."""
         bonuses, means = {}, {}
-        if names := self.plan.rules.bonuses:
+        if names := self.inputs.game.bonuses:
             gains = trajectory.following("bonuses") - trajectory.steps["bonuses"]
             bonuses = dict(zip(names, gains.T, strict=True))
             means = {f"bonus.{name}": float(gain.mean()) for name, gain in bonuses.items()}
-        if shaper := self.plan.shaper:
+        if shaper:
             facts = (trajectory.steps["facts"], trajectory.following("facts"))
             bonuses[_SHAPING], components = shaper.shape(*facts)
             means |= {f"reward.{name}": mean for name, mean in components.items()}
         return bonuses, means
+
+    @contextlib.contextmanager
+    def _running_learner(self, seed: int, device: str) -> Iterator[None]:
+        """Make the torch draws of a user's learner repeatable, and its exceptions one message."""
+        if self.inputs.learner in LEARNERS.values():
+            yield
+            return
+        with contextlib.ExitStack() as stack:
+            if "torch" in sys.modules:
+                from sparring.networks.torch_network import seeded
+
+                stack.enter_context(seeded(seed, device))
+            try:
+                yield
+            except SparringError:
+                raise
+            except Exception as error:
+                frames = [f for f in traceback.extract_tb(error.__traceback__) if is_own(f.filename)]
+                place = f" (at {frames[-1].filename}:{frames[-1].lineno})" if frames else ""
+                raise (Failure if self.updates > 1 else InputError)(
+                    f"The learner {learner_name(self.config.algo)} raised {describe(error)}{place}. "
+                    f"Correct it; saved agents are untouched."
+                ) from error
 
     def save(self) -> tuple[dict[str, Any], Arrays]:
         require_finite(self.agent)
@@ -134,8 +160,6 @@ class Trainee:
         networks, states = sections(arrays, "network", count), sections(arrays, "learner", count)
         for number, learner in enumerate(self.learners):
             learner.network.load(networks[number])
-            learner.network.probes, learner.seed = (
-                networks[number]["probes"],
-                header["seeds"][number],
-            )
+            learner.network.probes = networks[number]["probes"]
+            learner.seed = header["seeds"][number]
             learner.restore(states[number])

@@ -1,5 +1,19 @@
 """Training an agent, and going on with a run."""
 
+from dataclasses import replace
+from sparring.learners import learner_name
+from sparring.learners.shaping import Shaper
+from sparring.registry import warn_of_other_games
+from sparring.storage.run import State
+from sparring.support.mirror import locate
+from sparring.training import stored
+from sparring.training.config import TRAIN, Request, TrainConfig, takes_options
+from sparring.training.inputs import Inputs, identity_of, open_evaluation, open_inputs, open_reward
+from sparring.training.league import League, LeagueSettings
+from sparring.training.loop import OnProgress, TrainingLoop
+from sparring.training.matchmaking import Matchmaker, SelfPlay
+from sparring.training.resolve import budget, resolve, with_reward
+from sparring.training.trainee import Trainee
 import logging
 import math
 import os
@@ -21,12 +35,6 @@ from sparring.support.loading import code_pinned
 from sparring.support.mirror import origin
 from sparring.support.state import Arrays
 from sparring.support.trust import Untrusted, require_host, stored_in, storing, takes_trust
-from sparring.training.config import Plan
-from sparring.training.league import League
-from sparring.training.loop import Driver, OnProgress
-from sparring.training.matchmaking import Matchmaker, SelfPlay
-from sparring.training.settings import LeagueSettings
-from sparring.training.trainee import Trainee, new_agent
 
 _WANDB = "the Weights & Biases project "
 
@@ -53,38 +61,24 @@ class Training(os.PathLike[str]):
 
 
 @takes_trust
+@takes_options(TRAIN)
 def train(
     game: GameLike,
     *,
-    algo: str = "ppo",
-    against: PlayerLike | None = None,
-    seat: Seat = None,
-    teacher: PlayerLike | None = None,
-    start_from: PlayerLike | None = None,
-    reward: str | os.PathLike[str] | None = None,
-    steps: int | None = None,
-    minutes: float | None = None,
-    seed: int = 0,
-    workers: int = 1,
-    device: str = "cpu",
     out: str | os.PathLike[str] | None = None,
-    tensorboard: bool = False,
-    wandb: str | None = None,
     trust: bool = False,
     on_progress: OnProgress | None = None,
     **settings: Any,
 ) -> Training:
     """Train an agent in the folder `out`, by default a new one under runs/.
 
-    `against` is a player, or "self"; by default `random`. `reward` is a file whose shaped reward
-    is added to the game's. Training ends after `steps` decisions
-    or `minutes`, whichever comes first; with neither, after the game's own number of steps.
-    `settings` are those of `--set`. `on_progress` is given each row of metrics as it is logged,
-    and the share of the run that is done. The rows also go to the run's folder for TensorBoard
-    with `tensorboard`, and to the Weights & Biases project `wandb`. `trust` lets somebody else's
-    agent import its network's code.
+    The keywords are the options of `sparring train`, and the settings of its `--set`. `algo` may
+    be a learner's class, and `reward` a function. Training ends after `steps` decisions or
+    `minutes`, whichever comes first; with neither, after the game's own number of steps.
+    `on_progress` is given each row of metrics as it is logged, and the share of the run that is
+    done. `trust` lets somebody else's agent import its network's code.
     """
-    return begin(Plan.of(locals()), out, on_progress)
+    return start_run(Request.of(TRAIN, game, settings), out, on_progress)
 
 
 @takes_trust
@@ -97,146 +91,172 @@ def resume(
     trust: bool = False,
     allow_changes: bool = False,
     on_progress: OnProgress | None = None,
+    **objects: Any,
 ) -> Training:
     """Go on with a run or a league from its last checkpoint.
 
     `steps` or `minutes` is a new total, which takes the place of the run's earlier limits.
     `ray` is the address of a cluster for its actors. `trust` runs the code and uses the hosts
-    that somebody else's run names. `allow_changes` goes on although its game or a player has
-    changed, and records that.
+    that somebody else's run names. `allow_changes` goes on although its game, its learner or a
+    player has changed, and records that. What the run was given as a Python object is not stored,
+    so give it again under the same keyword, such as `game=` or `against=`.
     """
-    return carry_on(
-        folder, on_progress, steps=steps, minutes=minutes, ray=ray, allow_changes=allow_changes
-    )
+    changes: dict[str, Any] = {"ray": ray}
+    if steps is not None or minutes is not None:
+        changes["steps"], changes["minutes"] = budget(steps, minutes)
+    return resume_run(folder, on_progress, changes, objects=objects, allow_changes=allow_changes)
 
 
-def begin(
-    plan: Plan,
+def prepare(request: Request) -> tuple[TrainConfig, Inputs, identity.Stored]:
+    """Open and check all that a request names, and write nothing."""
+    _boards(request).check()
+    inputs = open_inputs(request)
+    config = resolve(request, inputs)
+    inputs = open_evaluation(config, inputs)
+    return config, inputs, identity_of(config, inputs)
+
+
+def check_trainable(config: TrainConfig, inputs: Inputs) -> None:
+    """Raise what the reward or the learner would as the run starts."""
+    with open_reward(config, inputs.game):
+        Trainee(config, inputs)
+
+
+def start_run(
+    request: Request,
     out: str | os.PathLike[str] | None,
     on_progress: OnProgress | None = None,
     *,
     pause: float = math.inf,
     expected: identity.Stored | None = None,
     changed: Sequence[str] = (),
+    warn: bool = True,
 ) -> Training:
-    """Carry out a new plan, or its first `pause` matches. It is checked before any writing.
+    """Carry out a request, or its first `pause` matches. It is checked before any writing.
 
     A run of a study or a search must have the `expected` identity. It records what has `changed`
-    since others like it were made.
+    since others like it were made. `warn` logs which agents were trained on another game.
     """
     if out is not None:
         Run(out).require_empty()
     with storing():
-        plan.complete()
-        _require_expected(plan, expected)
-        if plan.wandb:
-            require_host(_WANDB + plan.wandb, None)
-    trainees = new_trainees(plan)
-    run = Run.fresh(f"{plan.rules.name} {plan.algo}") if out is None else Run(out)
-    with run.beginning(refusals=(InputError, WandbFailure), fresh=out is None):
-        plan.store(run)
-        if changed:
-            run.record_changes(changed, 0)
-        return _drive(run, str(run.folder), trainees, None, on_progress, pause)
+        config, inputs, now = prepare(request)
+        _require_expected(now, expected)
+        if config.wandb:
+            require_host(_WANDB + config.wandb, None)
+    if warn:
+        warn_of_other_games(inputs.game, inputs.players)
+    with open_reward(config, inputs.game) as shaper:
+        trainees = _trainees(config, inputs)
+        algo = learner_name(config.algo).rpartition(":")[2]
+        run = Run.fresh(f"{inputs.game.name} {algo}") if out is None else Run(out)
+        with run.beginning(refusals=(InputError, WandbFailure), fresh=out is None):
+            stored.write(run, config, inputs, now)
+            if changed:
+                run.record_changes(changed, 0)
+            return _run(run, run.folder, trainees, shaper, None, on_progress, pause)
 
 
-def carry_on(
+def resume_run(
     folder: str | os.PathLike[str],
-    on_progress: OnProgress | None = None,
+    on_progress: OnProgress | None,
+    changes: Mapping[str, Any],
     *,
-    steps: int | None = None,
-    minutes: float | None = None,
-    reward: str | os.PathLike[str] | None = None,
+    objects: Mapping[str, Any] | None = None,
     pause: float = math.inf,
-    ray: str | None = None,
-    boards: Boards | None = None,
     allow_changes: bool = False,
     expected: identity.Stored | None = None,
 ) -> Training:
-    """Resume a run, perhaps with another `reward`, until it has played `pause` matches in all.
+    """Resume a run with `changes` to its options, until it has played `pause` matches in all.
 
     A study or a search gives the `expected` identity, and has allowed what that changes.
     """
     shown = Run(folder)
-    shown.plan()
-    run, reward = Run(shown.folder.absolute()), reward and Path(reward).absolute()
+    then, run = shown.plan().get("identity"), Run(locate(shown.folder).absolute())
     with run.locked(), run.where_it_began():
-        plan, then = Plan.read(run, shown.folder), run.plan().get("identity")
-        _require_expected(plan, expected)
-        changed = identity.changes(then, plan.identity)
+        with stored_in(shown.folder):
+            earlier, inputs = stored.read(run, shown.folder, objects or {})
+            now = identity_of(earlier, inputs)
+        _require_expected(now, expected)
+        changed = identity.changes(then, now)
         if changed and not (allow_changes or expected):
             raise identity.refusal(shown.folder, changed, identity.GO_ON)
-        state, changes, plan.ray = run.state(), dict[str, Any](), ray
+        state = run.state()
         done = state[0]["position"]["step"] if state else 0
-        if plan.wandb and not boards:
-            _check_wandb(plan, shown.folder)
-        if boards and boards != plan.boards:
-            changes |= asdict(boards)
-            vars(plan).update(changes)
-        plan.boards.check()
-        if steps is not None or minutes is not None:
-            plan.set_budget(steps, minutes)
-            if plan.steps is not None and plan.steps < done:
-                raise InputError(
-                    f"{shown.folder} has made {done:,} steps already, and --steps is its new "
-                    f"total. To add {plan.steps:,}, give {done + plan.steps}."
-                )
-            plan.settings["max_matches"] = 0
-            changes |= {"steps": plan.steps, "minutes": plan.minutes, "settings": plan.settings}
-        if reward:
-            plan.set_reward(reward)
-            plan.shaper  # noqa: B018  Making it checks it.
-            changes |= {"reward": plan.reward, "reward_source": plan.reward_source}
-        trainees = new_trainees(plan)
-        run.rewind(state)
-        if changes:
-            run.write_plan(run.plan() | changes)
-        if changed or not identity.roles_of(then):
-            run.record_changes(changed, done, identity=plan.identity)
-        return _drive(run, str(shown.folder), trainees, state, on_progress, pause)
+        config = _changed(earlier, changes, done, shown.folder)
+        before, after = stored.document(earlier, inputs), stored.document(config, inputs)
+        if config.wandb and "wandb" not in changes:
+            config = _without_foreign_wandb(config, shown.folder)
+        _boards(config).check()
+        with open_reward(config, inputs.game) as shaper:
+            trainees = _trainees(config, inputs)
+            run.rewind(state)
+            if edits := {key: value for key, value in after.items() if value != before[key]}:
+                run.write_plan(run.plan() | edits)
+            if changed or not identity.roles_of(then):
+                run.record_changes(changed, done, identity=now)
+            return _run(run, shown.folder, trainees, shaper, state, on_progress, pause)
 
 
-def _require_expected(plan: Plan, expected: identity.Stored | None) -> None:
-    if changed := identity.changes(expected, plan.identity):
+def _changed(config: TrainConfig, changes: Mapping[str, Any], done: int, shown: Path) -> TrainConfig:
+    config = replace(config, **changes)
+    if "steps" in changes:
+        if config.steps is not None and config.steps < done:
+            raise InputError(
+                f"{shown} has made {done:,} steps already, and --steps is its new "
+                f"total. To add {config.steps:,}, give {done + config.steps}."
+            )
+        config = replace(config, settings={**config.settings, "max_matches": 0})
+    return with_reward(config, config.reward) if "reward" in changes else config
+
+
+def _require_expected(now: identity.Stored, expected: identity.Stored | None) -> None:
+    if changed := identity.changes(expected, now):
         raise identity.refusal("the command", changed, "run the command again.")
 
 
-def _check_wandb(plan: Plan, folder: Path) -> None:
+def _without_foreign_wandb(config: TrainConfig, folder: Path) -> TrainConfig:
     """Training needs no live metrics, so it goes on without a project that is somebody else's."""
     try:
         with stored_in(folder):
-            require_host(f"{_WANDB}{plan.wandb}", None)
+            require_host(f"{_WANDB}{config.wandb}", None)
     except Untrusted as refusal:
         log.warning(f"Going on without live metrics there. {refusal}")
-        plan.wandb = None
+        return replace(config, wandb=None)
+    return config
 
 
-def new_trainees(plan: Plan) -> list[Trainee]:
-    count = 1 if plan.bots is None else LeagueSettings.pick(plan.settings).members
-    return [Trainee(plan, new_agent(plan, index), index) for index in range(count)]
+def _boards(request: Request) -> Boards:
+    return Boards(request.tensorboard, request.wandb, request.group)
 
 
-def _drive(
+def _trainees(config: TrainConfig, inputs: Inputs) -> list[Trainee]:
+    count = LeagueSettings.pick(config.settings).members if config.is_league else 1
+    return [Trainee(config, inputs, index) for index in range(count)]
+
+
+def _run(
     run: Run,
-    name: str,
+    shown: Path,
     trainees: list[Trainee],
-    state: tuple[dict[str, Any], Arrays] | None,
+    shaper: Shaper | None,
+    state: State | None,
     on_progress: OnProgress | None,
     pause: float,
 ) -> Training:
-    plan, name = trainees[0].plan, str(origin(name))
-    if plan.bots is None:
-        matchmaker = (SelfPlay if plan.self_play else Matchmaker)(plan, trainees)
+    config, name = trainees[0].config, str(origin(shown))
+    if config.is_league:
+        matchmaker: Matchmaker = League(config, trainees, run)
     else:
-        matchmaker = League(plan, trainees, run)
-    with plan.boards.opened(run) as show, code_pinned():
+        matchmaker = (SelfPlay if config.self_play else Matchmaker)(config, trainees)
+    with _boards(config).opened(run) as show, code_pinned():
 
         def tell(row: Mapping[str, Any], done: float) -> None:
             show(row)
             if on_progress:
                 on_progress(row, done)
 
-        driver = Driver(run, matchmaker, tell, name)
-        evaluation = driver.drive(state, pause)
+        loop = TrainingLoop(run, matchmaker, shaper, tell, name)
+        evaluation = loop.run_until_done(state, pause)
         table = matchmaker.conclude() if isinstance(matchmaker, League) else None
-    return Training(name, driver.at.step, driver.at.seconds, evaluation, table)
+    return Training(name, loop.at.step, loop.at.seconds, evaluation, table)

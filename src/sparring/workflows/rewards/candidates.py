@@ -17,7 +17,7 @@ from sparring.players.llm.model import Message, NoReply, Request
 from sparring.support.documents import read_json, write_json
 from sparring.support.errors import Failure
 from sparring.support.files import write_atomically
-from sparring.workflows.rewards.plan import SearchPlan
+from sparring.workflows.rewards.config import SearchConfig
 from sparring.workflows.rewards.recording import Recording
 from sparring.workflows.rewards.trials import REMAKE, Score
 
@@ -68,8 +68,8 @@ class Candidate:
 class Author:
     """The model. A reply that is in the folder already is not asked for again."""
 
-    def __init__(self, plan: SearchPlan, folder: Path, recording: Recording) -> None:
-        self.plan, self.folder, self.recording = plan, folder, recording
+    def __init__(self, config: SearchConfig, folder: Path, recording: Recording) -> None:
+        self.config, self.folder, self.recording = config, folder, recording
 
     def propose(
         self, number: int, count: int, prompt: str, parent: Candidate | None
@@ -77,7 +77,7 @@ class Author:
         """Return round `number`: `count` candidates, and the corrections of those refused."""
         chats = {place: [{"role": "user", "content": prompt}] for place in range(1, count + 1)}
         proposed = []
-        for repair in range(self.plan.counts.repairs + 1):
+        for repair in range(self.config.counts.repairs + 1):
             ending = f"-fix{repair}" * (repair > 0)
             folders = {place: self.folder / f"{number}-{place}{ending}" for place in chats}
             self._ask([(folders[p], chat, (number, p, repair)) for p, chat in chats.items()])
@@ -96,7 +96,7 @@ class Author:
         return proposed
 
     def _ask(self, asked: Sequence[tuple[Path, list[Message], tuple[int, ...]]]) -> None:
-        model = self.plan.model
+        model = self.config.model
         if not (wanted := [one for one in asked if not (one[0] / "reply.json").exists()]):
             return
         model.prepare()
@@ -110,14 +110,14 @@ class Author:
 
     def _converse(self, folder: Path, chat: list[Message], path: tuple[int, ...]) -> None:
         write_json(folder / "prompt.json", chat)
-        reply = self.plan.model.ask(Request(chat, seeds.derive(self._seed, *path) % 2**30))
+        reply = self.config.model.ask(Request(chat, seeds.derive(self._seed, *path) % 2**30))
         tokens = reply.prompt_tokens + reply.completion_tokens
-        said = {"model": self.plan.llm, "text": reply.text, "cut_off": reply.cut_off}
+        said = {"model": self.config.llm, "text": reply.text, "cut_off": reply.cut_off}
         write_json(folder / "reply.json", said | {"tokens": tokens})
 
     @property
     def _seed(self) -> int:
-        return seeds.derive(self.plan.training["seed"], seeds.PLAYER)
+        return seeds.derive(self.config.training["seed"], seeds.PLAYER)
 
     def _screened(self, folder: Path, number: int, parent: Candidate | None) -> Candidate:
         reply = read_json(folder / "reply.json", REMAKE, _Reply)
@@ -132,7 +132,7 @@ class Author:
                 write_atomically(found.file, found.source)
                 facts = (self.recording.previous, self.recording.current)
                 try:
-                    screen(found.source, self.plan.game.facts, found.name, *facts)
+                    screen(found.source, self.config.game.facts, found.name, *facts)
                 except RewardError as error:
                     found.refusal = error.reason
             write_json(path, {"refusal": found.refusal})

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sparring.workflows.rewards.candidates import Candidate
-from sparring.workflows.rewards.plan import SearchPlan
+from sparring.workflows.rewards.config import SearchConfig
 from sparring.workflows.rewards.recording import Recording
 from sparring.workflows.rewards.trials import Score
 
@@ -35,19 +35,19 @@ _LISTED, _ERRORS, _STATS = 25, 5, 8
 
 
 def write_prompt(
-    plan: SearchPlan,
+    config: SearchConfig,
     recording: Recording,
     baseline: Score | None,
     earlier: Sequence[Candidate],
     shown: Sequence[tuple[str, Candidate]],
 ) -> str:
     """Return a round's prompt. `shown` are the candidates to give in full, each with a title."""
-    parts = [_task(plan, recording)]
+    parts = [_task(config, recording)]
     if baseline:
         parts.append(f"With no shaped reward, the agent won {_rate(baseline)} of fresh matches.")
     if scored := [(c, score) for c in earlier if not c.error and (score := _score(c))]:
         rates = ", ".join(f"{c.name}: {_rate(score)}" for c, score in scored[-_LISTED:])
-        live = " One agent goes on learning, under each in turn." * (plan.method == "live")
+        live = " One agent goes on learning, under each in turn." * (config.method == "live")
         parts.append(f"Win rates after your rewards so far: {rates}.{live}")
     for title, candidate in {c.name: (title, c) for title, c in reversed(shown)}.values():
         parts.append(_in_full(title, candidate))
@@ -58,8 +58,8 @@ def write_prompt(
     return "\n\n".join([*parts, f"Write {wanted}, in one Python code block."])
 
 
-def _task(plan: SearchPlan, recording: Recording) -> str:
-    game, training = plan.game, plan.training
+def _task(config: SearchConfig, recording: Recording) -> str:
+    game, training = config.game, config.training
     seen = np.concatenate([recording.previous, recording.current]).T
     facts = [
         f"- {name} ({_range(values)}): {about}"

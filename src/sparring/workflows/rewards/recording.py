@@ -10,8 +10,9 @@ from sparring.core.trajectory import Recorder
 from sparring.evaluation.schedules import pair_up
 from sparring.evaluation.summary import summarise
 from sparring.support.errors import Failure
-from sparring.training.actor import EXTRAS, LIVE
-from sparring.workflows.rewards.plan import SearchPlan
+from sparring.training.actor import EXTRAS
+from sparring.training.config import SELF
+from sparring.workflows.rewards.config import SearchConfig
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,9 @@ class Recording:
     decisions: float  # In a match, on average.
 
 
-def record(plan: SearchPlan) -> Recording:
-    game, training, count = plan.game, plan.training, plan.counts.recorded
-    against = None if str(training["against"]).lower() == LIVE else training["against"]
+def record(config: SearchConfig) -> Recording:
+    game, training, count = config.game, config.training, config.counts.recorded
+    against = None if str(training["against"]).lower() == SELF else training["against"]
     pairing = pair_up(game, "random", against, training["seat"])
     extras = {"facts": EXTRAS["facts"]}
     recorders = {(0, seat): Recorder(game.space(seat), extras) for seat in pairing.seats}

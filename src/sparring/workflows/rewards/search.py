@@ -24,7 +24,7 @@ from sparring.support.trust import storing, takes_trust
 from sparring.support.user_code import working_in
 from sparring.workflows.rewards.candidates import Author, Candidate
 from sparring.workflows.rewards.confirmation import compare, does_harm
-from sparring.workflows.rewards.plan import FILE, SearchPlan
+from sparring.workflows.rewards.config import FILE, SearchConfig
 from sparring.workflows.rewards.prompts import write_prompt
 from sparring.workflows.rewards.recording import record
 from sparring.workflows.rewards.trials import Score, Trial, run_trials
@@ -59,7 +59,7 @@ def search_rewards(
     """
     training = {"against": against, "seat": seat, "steps": steps, "seed": seed, "device": device}
     with storing():
-        plan = SearchPlan.of(
+        config = SearchConfig.of(
             game,
             llm,
             method,
@@ -69,11 +69,11 @@ def search_rewards(
             settings=settings or {},
             **training,
         )
-        plan.model, plan.at_once  # noqa: B018  Making them checks them.
+        config.model, config.at_once  # noqa: B018  Making them checks them.
     folder = (
-        Run.fresh(f"rewards {plan.game.name} {plan.method}").folder if out is None else Path(out)
+        Run.fresh(f"rewards {config.game.name} {config.method}").folder if out is None else Path(out)
     )
-    return _conduct(plan, folder.expanduser(), folder.expanduser().absolute(), allow_changes)
+    return _run_search(config, folder.expanduser(), folder.expanduser().absolute(), allow_changes)
 
 
 def holds_search(folder: str | os.PathLike[str]) -> bool:
@@ -89,31 +89,31 @@ def resume_search(
     trust: bool = False,
 ) -> dict[str, Any]:
     shown = Path(folder).expanduser()
-    plan, absolute = replace(SearchPlan.read(shown), ray=ray), shown.absolute()
-    plan.at_once  # noqa: B018  Counting them checks the cluster.
-    began = Path(plan.working_folder)
+    config, absolute = replace(SearchConfig.read(shown), ray=ray), shown.absolute()
+    config.at_once  # noqa: B018  Counting them checks the cluster.
+    began = Path(config.working_folder)
     with working_in(began if began.is_dir() else Path()):
-        return _conduct(plan.reopened(shown), shown, absolute, allow_changes)
+        return _run_search(config.reopened(shown), shown, absolute, allow_changes)
 
 
-def _conduct(plan: SearchPlan, shown: Path, folder: Path, allow_changes: bool) -> dict[str, Any]:
+def _run_search(config: SearchConfig, shown: Path, folder: Path, allow_changes: bool) -> dict[str, Any]:
     run = Run(folder)
     if not holds_search(folder):
         run.require_empty()
     with run.locked(), code_pinned():
-        plan = plan.store(folder, allow_changes)
+        config = config.store(folder, allow_changes)
         try:
-            return Search(plan, folder, shown).run()
+            return Search(config, folder, shown).run()
         except Failure as error:
             again = f"sparring resume {shlex.quote(str(shown))}"
             raise Failure(f"{error} Finished work is kept. Go on with: {again}") from error
 
 
 class Search:
-    def __init__(self, plan: SearchPlan, folder: Path, shown: Path) -> None:
-        self.plan, self.counts, self.folder, self.shown = plan, plan.counts, folder, shown
-        self.recording = record(plan)
-        self.author = Author(plan, folder / "candidates", self.recording)
+    def __init__(self, config: SearchConfig, folder: Path, shown: Path) -> None:
+        self.config, self.counts, self.folder, self.shown = config, config.counts, folder, shown
+        self.recording = record(config)
+        self.author = Author(config, folder / "candidates", self.recording)
         self.candidates: list[Candidate] = []
         self.baseline: Score | None = None
         self.live: Score | None = None
@@ -125,10 +125,10 @@ class Search:
         return max(scored, key=lambda pair: pair[0])[1] if scored else None
 
     def run(self) -> dict[str, Any]:
-        if self.plan.method == "live":
+        if self.config.method == "live":
             self._rewrite_live()
         else:
-            width = self.counts.candidates if self.plan.method == "tree" else 1
+            width = self.counts.candidates if self.config.method == "tree" else 1
             for number in range(1, self.counts.rounds + 1):
                 self._judge(self._propose(number, width, self._lineage()))
         return self._report(self._confirm(), finished=True)
@@ -137,7 +137,7 @@ class Search:
         """Return what the model is shown in full, the parent first."""
         shown = [("Your best reward so far", best)] if (best := self.best) else []
         trained = [c for c in self.candidates if c.score and not c.error]
-        if trained and self.plan.method == "sequential":
+        if trained and self.config.method == "sequential":
             shown.insert(0, ("Your last reward", trained[-1]))
         return shown
 
@@ -145,7 +145,7 @@ class Search:
         self, number: int, width: int, shown: Sequence[tuple[str, Candidate]]
     ) -> list[Candidate]:
         """Return the candidates of a round that passed the screening."""
-        prompt = write_prompt(self.plan, self.recording, self.baseline, self.candidates, shown)
+        prompt = write_prompt(self.config, self.recording, self.baseline, self.candidates, shown)
         proposed = self.author.propose(number, width, prompt, shown[0][1] if shown else None)
         self.candidates += proposed
         for candidate in proposed:
@@ -160,11 +160,11 @@ class Search:
         """
         first = {c.code: c for c in self.candidates if c.score and not c.same_as}
         new = [c for c in candidates if first.setdefault(c.code, c) is c]
-        trials = [Trial(c.folder, self.plan.training, c.file) for c in new]
+        trials = [Trial(c.folder, self.config.training, c.file) for c in new]
         if self.baseline is None:
-            trials.insert(0, Trial(self.folder / "baseline", self.plan.training))
+            trials.insert(0, Trial(self.folder / "baseline", self.config.training))
         for index, score in run_trials(
-            trials, self.plan.identity, self.plan.at_once, self.plan.ray
+            trials, self.config.identity, self.config.at_once, self.config.ray
         ):
             _tell(trials[index].folder.name, score)
             if trials[index].reward is None:
@@ -183,7 +183,7 @@ class Search:
         The likeliest get a fresh agent each, and those do.
         """
         counts, rate, used = self.counts, self.recording.win_rate, list[Candidate]()
-        steps = self.plan.training["steps"]
+        steps = self.config.training["steps"]
         for number in range(1, counts.rounds + 1) if counts.rounds else itertools.count(1):
             if self.live and self.live.steps >= steps * (1 - counts.settle):
                 break
@@ -225,15 +225,15 @@ class Search:
 
     def _stretch(self, folder: Path, reward: Path, pause: float) -> Score:
         since = self.live.steps if self.live else 0
-        trial = Trial(folder, self.plan.training, reward, self.folder / "live", since, pause)
-        [(_, score)] = run_trials([trial], self.plan.identity, 1)
+        trial = Trial(folder, self.config.training, reward, self.folder / "live", since, pause)
+        [(_, score)] = run_trials([trial], self.config.identity, 1)
         self.live = self.live if score.error else score
         return score
 
     def _confirm(self) -> dict[str, Any] | None:
         if not (best := self.best) or not self.counts.confirmations:
             return None
-        trials, training = [], self.plan.training
+        trials, training = [], self.config.training
         for number in range(1, self.counts.confirmations + 1):
             seed = seeds.derive(training["seed"], seeds.EVALUATION, 0, number) % 2**31
             trials += [
@@ -244,7 +244,7 @@ class Search:
             ]
         scores = {}
         for index, scores[index] in run_trials(
-            trials, self.plan.identity, self.plan.at_once, self.plan.ray
+            trials, self.config.identity, self.config.at_once, self.config.ray
         ):
             name = best.name if index % 2 else "baseline"
             _tell(f"{name}, new seed {index // 2 + 1}", scores[index])
@@ -267,19 +267,19 @@ class Search:
 
     def _report(self, confirmation: dict[str, Any] | None, finished: bool) -> dict[str, Any]:
         best, file = self.best, self._write_best(confirmation)
-        training = self.plan.training
+        training = self.config.training
         result = {
             "run": str(self.shown),
             "finished": finished,
-            "game": self.plan.game.name,
-            "method": self.plan.method,
+            "game": self.config.game.name,
+            "method": self.config.method,
             **{key: training[key] for key in ("algo", "against", "seat", "steps", "seed")},
             "baseline": _figures(self.baseline),
             "candidates": [candidate.as_json() for candidate in self.candidates],
             "live": _figures(self.live),
             "best": best and {**best.as_json(), "file": file},
             "confirmation": confirmation,
-            "changes": self.plan.changes,
+            "changes": self.config.changes,
             "tokens": sum(candidate.tokens for candidate in self.candidates),
         }
         write_json(self.folder / "result.json", result)

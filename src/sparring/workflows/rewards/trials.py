@@ -17,8 +17,8 @@ from sparring.storage.outputs import move_aside
 from sparring.storage.run import Run
 from sparring.support.documents import damaged, read_json, write_json
 from sparring.support.errors import Failure, InputError
-from sparring.training.config import Plan
-from sparring.workflows.train import begin, carry_on
+from sparring.training.config import Request
+from sparring.workflows.train import resume_run, start_run
 
 POINTS = 10  # At which a curve is shown.
 REMAKE = "Remove it to have it made again."
@@ -62,31 +62,31 @@ def run_trials(
         else:
             open_ones.append(index)
     if ray is None and min(workers, len(open_ones)) <= 1:
-        yield from ((index, carry_out(trials[index], trials[index].folder)) for index in open_ones)
+        yield from ((index, run_trial(trials[index], trials[index].folder)) for index in open_ones)
         return
     jobs = [
-        Job(f"{__name__}:carry_out", {"trial": trial}, (trial.training, trial.reward), trial.folder)
+        Job(f"{__name__}:run_trial", {"trial": trial}, (trial.training, trial.reward), trial.folder)
         for trial in (trials[index] for index in open_ones)
     ]
     with closing(run_jobs(jobs, workers, ray)) as answers:
         yield from ((open_ones[number], score) for number, score in answers)
 
 
-def carry_out(trial: Trial, folder: Path) -> Score:
+def run_trial(trial: Trial, folder: Path) -> Score:
     """The job of one trial. `folder` is where the trial's folder is on this machine."""
     if score := _known(folder):  # Its first node was lost between the score and the answer.
         return score
     run = Run(trial.run or folder / "run")
     if trial.run is None and run.agents() and not run.state_path.exists():
         move_aside(run.folder)  # It was finished, and its score has been removed.
+    limits: dict[str, Any] = {"pause": trial.pause, "expected": trial.expected}
     try:
         if run.plan_path.exists():
-            training = carry_on(
-                run.folder, reward=trial.reward, pause=trial.pause, expected=trial.expected
-            )
+            changes = {"reward": trial.reward.absolute()} if trial.reward else {}
+            training = resume_run(run.folder, None, changes, **limits)
         else:
-            plan = Plan(**trial.training, reward=trial.reward)
-            training = begin(plan, run.folder, pause=trial.pause, expected=trial.expected)
+            request = Request(**trial.training, reward=trial.reward)
+            training = start_run(request, run.folder, warn=False, **limits)
     except RewardError as error:
         score = Score(error=f"in training, {error.reason}")
     except Failure as error:

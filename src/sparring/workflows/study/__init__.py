@@ -1,5 +1,6 @@
 """A study: a grid of training runs, described by one file and kept in one folder."""
 
+from collections.abc import Mapping
 import contextlib
 import os
 from pathlib import Path
@@ -19,12 +20,12 @@ from sparring.workflows.study import cells
 from sparring.workflows.study.file import read_study
 from sparring.workflows.study.grid import Recipe, recipes
 from sparring.workflows.study.results import RunResult, Stopped, Study
-from sparring.workflows.study.runner import Conductor, OnProgress
+from sparring.workflows.study.runner import StudyRunner, OnProgress
 
 
 @takes_trust
 def study(
-    file: str | os.PathLike[str],
+    file: str | os.PathLike[str] | Mapping[str, Any],
     *,
     out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
@@ -41,6 +42,7 @@ def study(
 ) -> Study:
     """Carry out those runs of the study in `file` that the folder `out` does not hold yet.
 
+    A dictionary with the file's keys does as well, and its `algo` may be a learner's class.
     `out` is by default runs/ and the file's name. `workers` runs train at once, by default one for
     each core here or, with `ray`, on the cluster at that address. A failed run is noted in the
     result, and the others go on. `dry_run` checks and lists the runs, and writes nothing.
@@ -53,7 +55,7 @@ def study(
     `allow_changes` keeps its runs and goes on. `trust` is as for `resume`.
     """
     asked, boards = read_study(file), Boards(tensorboard, wandb)
-    shown = output_folder(Path("runs", asked.path.stem) if out is None else out)
+    shown = output_folder(Path("runs", asked.name) if out is None else out)
     assert shown
     folder, tell = StudyFolder(shown.absolute()), on_progress or (lambda *_: None)
     _check_folder(StudyFolder(shown))
@@ -63,7 +65,7 @@ def study(
             "--fresh trains a changed cell again, and --allow-changes keeps it; choose one."
         )
     # Paths in the file lead from where it lies.
-    with working_in(asked.path.parent):
+    with working_in(asked.folder):
         try:
             with contextlib.nullcontext() if dry_run else storing():
                 grid = recipes(asked)
@@ -71,26 +73,26 @@ def study(
                 layout.check([_entry(recipe) for recipe in grid])
             _check_videos(grid, videos, finaldata)
         except InputError as error:
-            raise InputError(f"{file}: {error}") from error
-        conductor = Conductor(asked, cells.place(grid, folder, fresh, allow_changes), folder)
-        conductor.check()
+            raise InputError(f"{asked.title}: {error}") from error
+        runner = StudyRunner(asked, cells.place(grid, folder, fresh, allow_changes), folder)
+        runner.check()
         if dry_run:
-            return _result(conductor, shown)
+            return _result(runner, shown)
         workers = count_workers(workers, ray, default=capacity())
         with lock(folder.folder), termination_interrupts():
             try:
                 try:
-                    conductor.train(workers, ray, boards, tell)
+                    runner.train(workers, ray, boards, tell)
                     if finaldata:  # Its tables do not wait for the videos.
-                        _export(conductor)
+                        _export(runner)
                     if finaldata if videos is None else videos:
-                        conductor.draw(workers, ray, tell)
+                        runner.draw(workers, ray, tell)
                 finally:
                     if finaldata:
-                        _export(conductor)
+                        _export(runner)
             except KeyboardInterrupt:
-                raise Stopped(_result(conductor, shown)) from None
-            return _result(conductor, shown)
+                raise Stopped(_result(runner, shown)) from None
+            return _result(runner, shown)
 
 
 def _check_folder(folder: StudyFolder) -> None:
@@ -120,19 +122,19 @@ def _check_videos(grid: list[Recipe], videos: bool | None, finaldata: bool) -> N
 
 def _entry(recipe: Recipe) -> layout.Entry:
     arguments = recipe.arguments
-    return layout.Entry(arguments["game"], arguments["algo"], recipe.expected, recipe.cell.factors)
+    return layout.Entry(arguments["game"], recipe.request["algo"], recipe.expected, recipe.cell.factors)
 
 
-def _export(conductor: Conductor) -> None:
-    runs = [(_entry(recipe), run) for recipe, run in conductor.runs() if run.status == FINISHED]
-    layout.export(conductor.folder.folder / layout.NAME, runs)
+def _export(runner: StudyRunner) -> None:
+    runs = [(_entry(recipe), run) for recipe, run in runner.runs() if run.status == FINISHED]
+    layout.export(runner.folder.folder / layout.NAME, runs)
 
 
-def _result(conductor: Conductor, shown: Path) -> Study:
-    root = conductor.folder.folder
+def _result(runner: StudyRunner, shown: Path) -> Study:
+    root = runner.folder.folder
     return Study(
         study=str(shown),
-        runs=[RunResult.of(r, shown / r.folder.relative_to(root)) for _, r in conductor.runs()],
-        trained=conductor.trained,
-        until_stopped=conductor.file.seeds is None,
+        runs=[RunResult.of(r, shown / r.folder.relative_to(root)) for _, r in runner.runs()],
+        trained=runner.trained,
+        until_stopped=runner.file.seeds is None,
     )

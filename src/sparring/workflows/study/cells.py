@@ -1,5 +1,9 @@
 """Finding each cell of a grid in the study's folder, and whether what is there still counts."""
 
+import re
+from sparring.core.game import MAX_SEATS
+from sparring.support.settings import plain_key
+from sparring.training.config import Request
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,7 +11,7 @@ from typing import Any
 from sparring.evaluation import identity
 from sparring.evaluation.schedules import BOTH
 from sparring.storage.study import RESULT, StudyFolder, read_json
-from sparring.workflows.study.grid import BUDGET, Recipe
+from sparring.workflows.study.grid import BUDGET, Recipe, settings_of
 
 Record = Mapping[str, Any]
 _REMEDY = (
@@ -64,19 +68,41 @@ def record(recipes: Sequence[Recipe], folder: StudyFolder) -> None:
 def _unrecorded(
     recipe: Recipe, folder: StudyFolder, records: Mapping[str, Record]
 ) -> Recipe | None:
-    """Return the recipe in a cell that was stored without a record, and is known by its name."""
-    for name in filter(None, (recipe.cell.folder, recipe.folder_in_both_seats)):
-        if name not in records and folder.runs_of(name):
-            return _as_stored(recipe, name, {} if name == recipe.cell.folder else {"seat": BOTH})
+    """Return the recipe in a cell that was stored without a record, and is known by its name.
+
+    That name depends on the defaults of its day, so it is worked out from the cell's own settings.
+    """
+    listing = folder.listing() if folder.exists() else None
+    words = set(re.findall(r"\w+", plain_key(listing.source))) if listing else set()
+    listed = {cell.folder for cell in listing.cells} if listing else set()
+    stem, seats = recipe.cell.folder.rpartition("-")[0], recipe.request["seats"]
+    names = [f"runs/{path.name}" for path in sorted(folder.folder.glob(f"{stem}-*"))]
+    for name in sorted(names, key=lambda name: name != recipe.cell.folder):
+        if name in records or not (runs := folder.runs_of(name)):
+            continue
+        if name == recipe.cell.folder:
+            return recipe
+        # The file that it was trained from has set no key that it does not mention.
+        then = settings_of(runs[0])
+        record = {"settings": then, "given": words & then.keys() if name in listed else then}
+        if _same_settings(recipe, record):
+            if name == recipe.folder_for(then, seats):
+                return _as_stored(recipe, name, record)
+            if recipe.has_own_seat and name == recipe.folder_for(then, [*range(MAX_SEATS)]):
+                return _as_stored(recipe, name, record | {"seat": BOTH})
     return None
 
 
 def _same_request(recipe: Recipe, record: Record) -> bool:
+    """An option that the record lacks is newer than it, and so had its default."""
+    same = (record["request"].get(k, getattr(Request, k, None)) == x for k, x in recipe.request.items())
+    return all(same) and _same_settings(recipe, record)
+
+
+def _same_settings(recipe: Recipe, record: Record) -> bool:
     """What neither the file then nor the file now has set is a default, which may have moved."""
     keys = {*recipe.given, *record["given"]}
-    return record["request"] == recipe.request and all(
-        record["settings"].get(key) == recipe.expected.get(key) for key in keys
-    )
+    return all(record["settings"].get(key) == recipe.expected.get(key) for key in keys)
 
 
 def _as_stored(recipe: Recipe, name: str, record: Record) -> Recipe:

@@ -1,12 +1,18 @@
 """From a study's file to its cells, each checked as `train` would check it."""
 
+from functools import partial
+from sparring.learners import learner_name
+from sparring.training import stored
+from sparring.training.config import TrainConfig
+from sparring.training.inputs import Inputs
+from sparring.training.resolve import has_human, mode_of, setting_kinds
 import contextlib
 import hashlib
 import itertools
 import json
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -19,16 +25,16 @@ from sparring.storage.study import Cell
 from sparring.support.errors import InputError
 from sparring.support.names import parse
 from sparring.support.privacy import each_text, without_secrets
-from sparring.training.actor import LIVE
-from sparring.training.config import Plan
-from sparring.workflows.study.file import Axes, StudyFile
-from sparring.workflows.train import new_trainees
+from sparring.training.config import SELF, Request
+from sparring.workflows.study.file import FIELDS, Axes, StudyFile
+from sparring.workflows.train import check_trainable, prepare
 
 MAX_CELLS, MAX_RUNS = 1_000, 10_000
 Choice = dict[str, Any]  # One value for each key of the file, by its full name.
 _PLAYERS = ("against", "teacher", "from", "settings.evaluate_against")
 _NAMES = ("evaluate_against", "evaluate_on")  # Settings known by what they name, however spelt.
 BUDGET = ("steps", "minutes")
+_HASHED = {"game", "algo", "against", "seat", "teacher", "start_from", "reward", "device", *BUDGET}
 
 
 @dataclass(frozen=True)
@@ -36,14 +42,15 @@ class Recipe:
     """How a cell's runs are made."""
 
     cell: Cell
-    arguments: dict[str, Any]  # Of a `Plan`, but for the seed.
+    arguments: dict[str, Any]  # Of a `Request`, but for the seed.
     expected: dict[str, Any]  # The budget and every setting, as a run stores them.
     evaluation_game: str
     request: dict[str, Any]  # The game, the players and the learner, as the file names them.
     given: list[str]  # The keys of `expected` that the file sets. The others are defaults.
     identity: identity.Stored
-    # Where one seat is the player's, the folder that the cell has if it was trained in both.
-    folder_in_both_seats: str | None
+    # The name of the cell's folder, had it these settings and budget, and been trained in these seats.
+    folder_for: Callable[[Mapping[str, Any], Sequence[int]], str]
+    has_own_seat: bool  # Whether the game has chosen the seat, as the one that is the player's.
     changed: tuple[str, ...] = ()  # Since an earlier cell of the same request was trained.
 
     @property
@@ -52,14 +59,19 @@ class Recipe:
 
     def check_run(self, run: Run) -> None:
         """Refuse a run that has been given another budget by hand, or had other defaults."""
-        plan = run.plan()
-        stored = plan.get("settings", {}) | {key: plan.get(key) for key in BUDGET}
+        then = settings_of(run)
         for key, value in self.expected.items():
-            if stored.get(key, value) != value and key not in _NAMES:
+            if then.get(key, value) != value and key not in _NAMES:
                 raise InputError(
-                    f"{run.folder} has {key} = {stored[key]}, but the study asks for {value}, so "
+                    f"{run.folder} has {key} = {then[key]}, but the study asks for {value}, so "
                     f"its results would not compare. Move that folder away, or use another --out."
                 )
+
+
+def settings_of(run: Run) -> dict[str, Any]:
+    """Return a stored run's settings and budget."""
+    config = run.plan()
+    return config.get("settings", {}) | {key: config.get(key) for key in BUDGET}
 
 
 def recipes(file: StudyFile) -> list[Recipe]:
@@ -117,7 +129,7 @@ def _recipe(choice: Choice, evaluation_options: Mapping[str, Any], names: dict[s
     game, judged = _games(choice, evaluation_options)
     players, usual = {}, {"against": "random"} if game.seats == 2 else {}
     for key in _PLAYERS:
-        if (name := (usual | choice).get(key, "")).strip().lower() not in ("", LIVE):
+        if (name := (usual | choice).get(key, "")).strip().lower() not in ("", SELF):
             with _about(key):
                 if game.seats == 1 and key.endswith("against"):
                     raise InputError(f"{game.name} has one seat, so it takes no opponent.")
@@ -125,45 +137,37 @@ def _recipe(choice: Choice, evaluation_options: Mapping[str, Any], names: dict[s
     settings = {"keep_matches": True, **_section(choice, "settings")}
     if evaluation_options:
         settings["evaluate_on"] = judged.name
-    arguments = {key: value for key, value in choice.items() if "." not in key}
-    arguments |= {"game": game.name, "start_from": arguments.pop("from", None)}
-    plan = Plan(**arguments, settings=settings)
+    arguments = {FIELDS[key]: value for key, value in choice.items() if key in FIELDS}
+    arguments["game"] = game.name
     given = {key: value for key, value in choice.items() if key in names or "." not in key}
+    given["algo"] = learner_name(choice["algo"])
     with _about(f"With {_in_words(given)}"):
-        plan.complete()
-        if not plan.routine.final_matches:
+        config, inputs, rests_on = prepare(Request(**arguments, settings=settings))
+        if not config.settings["final_matches"]:
             raise InputError(
                 "final_matches is 0, but a study compares final scores. Give 1 or more."
             )
-        if plan.has_human:
+        if has_human(config):
             raise InputError("human needs the terminal, which a study's workers lack.")
-        new_trainees(plan)  # Learners refuse what they cannot train.
-    if plan.shaper:
-        plan.shaper.close()
-    expected = json.loads(json.dumps(plan.settings | {key: getattr(plan, key) for key in BUDGET}))
+        check_trainable(config, inputs)
+    expected = _as_json({**config.settings, **{key: getattr(config, key) for key in BUDGET}})
     factors = {name: _factor(key, choice, expected, game) for key, name in names.items()}
-    label = slug(f"{game.name.partition(',')[0][-32:]} {plan.algo}").lower()
-    first, both = (
-        f"runs/{label}-{_suffix(plan, players, seats)}" for seats in (plan.seats, (0, 1))
-    )
-    document, rests_on = plan.document(), json.loads(json.dumps(plan.identity))
-    if plan.reward_source is not None:
-        rests_on["roles"]["the reward"] = {
-            f"the file {plan.reward}": identity.digest_of(plan.reward_source)
-        }
-    request = {
-        key: document[key]
-        for key in ("game", "algo", "against", "teacher", "start_from", "reward", "device")
-    }
+    document, rests_on = stored.document(config, inputs), _as_json(rests_on)
+    if config.reward_source is not None:
+        digest = identity.digest_of(config.reward_source)
+        rests_on["roles"]["the reward"] = {f"the file {config.reward}": digest}
+    request = {key: document[key] for key in FIELDS.values() if key not in ("seat", *BUDGET)}
+    folder_for = partial(_folder, config, inputs, players)
     return Recipe(
-        cell=Cell(first, each_text(without_secrets, factors)),
+        cell=Cell(folder_for(expected, config.seats), each_text(without_secrets, factors)),
         arguments=arguments | {"settings": settings},
         expected=each_text(without_secrets, expected),
-        evaluation_game=plan.evaluation_rules.name,
-        request=request | {"seats": list(plan.seats)},
+        evaluation_game=inputs.evaluation_game.name,
+        request=request | {"seats": list(config.seats)},
         given=[key for key in expected if key in settings or key in arguments],
         identity=rests_on,
-        folder_in_both_seats=both if plan.seat is None and game.player_seat is not None else None,
+        folder_for=folder_for,
+        has_own_seat=config.seat is None and game.player_seat is not None,
     )
 
 
@@ -182,9 +186,8 @@ def _games(choice: Choice, evaluation_options: Mapping[str, Any]) -> tuple[Game,
     with _about("evaluation_options"):
         base = choice.get("settings.evaluate_on") or choice["game"]
         own = {} if choice.get("settings.evaluate_on") else options
-        return game, _with_options(
-            base, {**own, **evaluation_options}
-        ) if evaluation_options else game
+        judged = _with_options(base, {**own, **evaluation_options}) if evaluation_options else game
+    return game, judged
 
 
 def _with_options(game: str, options: Mapping[str, Any]) -> Game:
@@ -193,32 +196,47 @@ def _with_options(game: str, options: Mapping[str, Any]) -> Game:
     return make_game(replace(name, options=name.options | texts).typed)
 
 
-def _suffix(plan: Plan, players: Mapping[str, str | None], seats: tuple[int, ...]) -> str:
-    """Return the hash that tells a new cell's folder from the others. Cells without a record of
-    their request are found by it.
+def _folder(
+    config: TrainConfig,
+    inputs: Inputs,
+    players: Mapping[str, str | None],
+    settings: Mapping[str, Any],
+    seats: Sequence[int],
+) -> str:
+    """Return a new cell's folder. Format 1 has cells without a record, which are known by it.
 
-    It is of what a run does and not of how the file says so: a default that is spelt out, or a
-    value that becomes one of a list, leaves it as it is. So does a setting new to sparring.
+    Its hash is of what a run does and not of how the file says so: a default that is spelt out,
+    or a value that becomes one of a list, leaves it as it is. So does a setting new to sparring.
     """
-    usual = {key: value for kind in plan.kinds for key, value in asdict(kind()).items()}
-    settings = {k: v for k, v in plan.settings.items() if v != usual[k] and k not in _NAMES}
-    games = (plan.rules, plan.evaluation_rules)
-    names = (*(game.name for game in games), plan.settings["network"])
+    kinds = setting_kinds(inputs.learner, mode_of(config))
+    usual = _as_json({key: value for kind in kinds for key, value in asdict(kind()).items()})
+    games, algo = (inputs.game, inputs.evaluation_game), learner_name(config.algo)
+    names = (*(game.name for game in games), config.settings["network"])
     parts = {
         "games": [(game.name, game.version) for game in games],
         "files": [_hash(data) for name in names for data in contents(name)],
         "players": players,
-        "training": [plan.algo, plan.self_play, seats, plan.reward_source, plan.device],
-        "budget": [plan.steps, plan.minutes],
-        "settings": settings,
+        "training": [algo, config.self_play, seats, config.reward_source, config.device],
+        "budget": [settings.get(key) for key in BUDGET],
+        "settings": {k: v for k, v in settings.items() if v != usual.get(k, v) and k not in _NAMES},
     }
-    return _hash(json.dumps(parts, sort_keys=True).encode())[:10]
+    # Any other option counts only where it is set, so that a new one renames no cell.
+    for key in {*FIELDS.values()} - _HASHED:
+        parts |= {key: x} if (x := getattr(config, key)) != getattr(Request, key) else {}
+    label = slug(f"{inputs.game.name.partition(',')[0][-32:]} {algo.rpartition(':')[2]}").lower()
+    return f"runs/{label}-{_hash(json.dumps(parts, sort_keys=True).encode())[:10]}"
+
+
+def _as_json(value: Any) -> Any:
+    return json.loads(json.dumps(value))
 
 
 def _factor(key: str, choice: Choice, expected: Mapping[str, Any], game: Game) -> Any:
     """Return a choice's value for tables, in one spelling."""
     if (value := choice.get(key)) is None:
         return None
+    if key == "algo":
+        return learner_name(value)
     if key.startswith("settings.") or key in BUDGET:
         value = expected[_short(key)]
         return "+".join(map(str, value)) if isinstance(value, list) else value

@@ -28,13 +28,13 @@ _GRACE_SECONDS = 60  # For a run to end its batch and save, when the study is st
 _PATIENCE = 3  # An endless study ends once so many runs in a row, and a whole seed's, have failed.
 
 
-class Conductor:
+class StudyRunner:
     def __init__(self, file: StudyFile, recipes: Sequence[Recipe], folder: StudyFolder) -> None:
         self.file, self.recipes, self.folder = file, recipes, folder
         listed = [recipe.cell for recipe in recipes]
         seeds = file.seeds or self._seeds_reached()
         self.listing = Listing(
-            file.path.stem, toml_without_secrets(file.source), listed, file.first_seed, seeds
+            file.name, toml_without_secrets(file.source), listed, file.first_seed, seeds
         )
         self.trained = 0
 
@@ -103,7 +103,7 @@ class Conductor:
         jobs, total, done = [], 0, 0
         for recipe, run in self.runs():
             if run.status == FINISHED and (count := len(work.undrawn(Run(run.folder)))):
-                game, algo = recipe.evaluation_game, recipe.arguments["algo"]
+                game, algo = recipe.evaluation_game, recipe.request["algo"].rpartition(":")[2]
                 arguments = {"game": game, "player": f"{algo.upper()}, seed {run.seed}"}
                 jobs.append(Job(f"{work.__name__}:draw_run", arguments, game, run.folder))
                 total += count

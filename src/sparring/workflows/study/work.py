@@ -12,8 +12,8 @@ from sparring.reporting.live import Boards
 from sparring.storage.replay import read_replay
 from sparring.storage.run import Run
 from sparring.storage.study import RESULT, write_json
-from sparring.training.config import Plan
-from sparring.workflows.train import begin, carry_on
+from sparring.training.config import Request
+from sparring.workflows.train import resume_run, start_run
 
 _NOTE_SECONDS = 0.5
 
@@ -37,10 +37,13 @@ def train_run(
 
     try:
         if Run(folder).plan_path.exists():
-            training = carry_on(folder, on_progress, boards=boards, expected=expected)
+            objects = {} if isinstance(arguments["algo"], str) else {"algo": arguments["algo"]}
+            training = resume_run(folder, on_progress, asdict(boards), objects=objects, expected=expected)
         else:
-            plan = Plan(**arguments, seed=seed, **asdict(boards))
-            training = begin(plan, folder, on_progress, expected=expected, changed=changed)
+            request = Request(**arguments, seed=seed, **asdict(boards))
+            training = start_run(
+                request, folder, on_progress, expected=expected, changed=changed, warn=False
+            )
     except KeyboardInterrupt:
         return False
     assert training.evaluation

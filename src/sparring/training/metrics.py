@@ -1,5 +1,6 @@
 """What has happened in training since the last row of metrics."""
 
+from sparring.support.errors import InputError
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,25 +10,27 @@ import numpy as np
 from sparring.core.game import Game
 from sparring.core.results import Results, enough_finished
 from sparring.evaluation.summary import has_winners, own
-from sparring.training.actor import Harvest
+from sparring.training.actor import Rollout
+
+_ROW_KEYS = ("kind", "step", "seconds", "steps_per_second", "member")  # The loop adds these.
 
 
-class Tally:
+class MetricsWindow:
     def __init__(self, game: Game, keep: bool = False) -> None:
         self.game, self.stats, self.keep = game, game.stats, keep
         self.matches: dict[str, list[Any]] = defaultdict(list)  # With `keep`, a value for each.
         self.counts = Counter({"wins": 0, "draws": 0, "losses": 0, "errors": 0})
         self._sums = np.zeros((2, len(self.stats) + 2))  # Totals, and how many values are in each.
-        self._returns: set[float] = set()  # Each batch's extremes, while the game may need them.
-        self._figures: dict[str, list[float]] = defaultdict(list)
+        self._returns: set[float] = set()  # Each batch's extremes, to tell if there are winners.
+        self._metrics: dict[str, list[float]] = defaultdict(list)
 
-    def add(self, harvests: Sequence[Harvest], figures: Mapping[str, float]) -> None:
-        for name, value in figures.items():
-            self._figures[name].append(value)
-        for harvest in harvests:
-            if (results := harvest.results) is None:
+    def add(self, rollouts: Sequence[Rollout], metrics: Mapping[str, float]) -> None:
+        for name, value in metrics.items():
+            self._metrics[name].append(value)
+        for rollout in rollouts:
+            if (results := rollout.results) is None:
                 continue
-            good, seats = ~results.failed, harvest.seats
+            good, seats = ~results.failed, rollout.seats
             for name, column in single_matches(results, seats).items() if self.keep else ():
                 self.matches[name] += column
             losses, draws, wins = np.bincount(own(results.outcomes, seats)[good] + 1, minlength=3)
@@ -52,15 +55,17 @@ class Tally:
             total / count if count and measured else None for total, count in self._sums.T.tolist()
         )
         rated = measured and has_winners(self.game, decided, varied=len(self._returns) > 1)
-        return {
+        row = {
             "matches": matches,
             **self.counts,
             "win_rate": self.counts["wins"] / (matches - errors) if rated else None,
             "mean_return": mean_return,
             "mean_decisions": decisions,
             "stats": dict(zip(self.stats, stats, strict=True)),
-            **{name: sum(values) / len(values) for name, values in self._figures.items()},
         }
+        for name in self._metrics.keys() & {*row, *_ROW_KEYS}:
+            raise InputError(f"The learner's metric {name} has the name of one of ours; rename it.")
+        return row | {name: sum(values) / len(values) for name, values in self._metrics.items()}
 
 
 def single_matches(results: Results, seats: np.ndarray) -> Mapping[str, list[Any]]:

@@ -1,5 +1,6 @@
 """What a search is asked to do: checked, filled in with defaults, and stored as `search.json`."""
 
+from sparring.learners import find_learner
 import difflib
 import json
 from collections.abc import Mapping
@@ -24,8 +25,11 @@ from sparring.support.names import parse
 from sparring.support.privacy import each_text, without_secrets
 from sparring.support.settings import Settings, plain_key, setting
 from sparring.support.trust import stored_in
-from sparring.training.config import Plan
-from sparring.workflows.train import new_trainees
+from sparring.training import stored
+from sparring.training.config import Request
+from sparring.training.resolve import has_human
+from sparring.support.mirror import working_folder
+from sparring.workflows.train import check_trainable, prepare
 
 FILE = "search.json"
 METHODS = ("sequential", "tree", "live")
@@ -47,11 +51,11 @@ class Counts(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchPlan:
+class SearchConfig:
     llm: str
     method: str
     counts: Counts
-    training: dict[str, Any]  # The arguments of a training `Plan`, but for its reward.
+    training: dict[str, Any]  # The arguments of a training `Request`, but for its reward.
     workers: int | None  # As it was asked for; see `at_once`.
     working_folder: str
     identity: Stored | None = None  # Of the game and the players.
@@ -90,23 +94,23 @@ class SearchPlan:
             raise InputError("In a search, --matches says how many matches judge an agent.")
         passed = {"evaluate_matches": 0, "final_matches": counts.matches}
         passed |= {key: value for key, value in given.items() if key not in own}
-        algo = algo or ("dqn" if rules.name.startswith("pokemon") else "ppo")
-        if algo.strip().lower() == "clone":
-            raise InputError("clone learns from no reward; choose another --algo.")
-        plan = Plan(game=game, algo=algo, settings=passed, **training)
-        plan.complete()
-        if plan.has_human:
+        algo = algo or str(getattr(rules, "quick_learner", Request.algo))
+        if find_learner(algo).imitates:
+            raise InputError(f"{algo} learns from no reward; choose another --algo.")
+        config, inputs, identity = prepare(Request(game=game, algo=algo, settings=passed, **training))
+        if has_human(config):
             raise InputError("human cannot play a search's many trainings; name another player.")
-        new_trainees(plan)  # Learners refuse what they cannot train.
+        check_trainable(config, inputs)
+        document = stored.document(config, inputs)
         require("pydantic_monty", "llm")
         return cls(
             llm=llm,
             method=method,
             counts=counts,
-            training=json.loads(json.dumps({key: plan.document()[key] for key in _TRAINING})),
+            training=json.loads(json.dumps({key: document[key] for key in _TRAINING})),
             workers=None if workers is None else count_workers(workers, ray),
-            working_folder=str(Path.cwd()),
-            identity=plan.identity,
+            working_folder=str(working_folder()),
+            identity=identity,
             ray=ray,
         )
 
@@ -127,16 +131,15 @@ class SearchPlan:
             raise damaged(path, error, "Restore it.") from error
 
     def reopened(self, folder: Path) -> Self:
-        """Return a stored plan with the identity that it has now, once its names are approved."""
+        """Return a stored config with the identity that it has now, once its names are approved."""
         with stored_in(folder):
-            (training := Plan(**self.training)).complete()
-            plan = replace(self, identity=training.identity)
-            plan.model  # noqa: B018  Making it checks it.
-        return plan
+            config = replace(self, identity=prepare(Request(**self.training))[2])
+            config.model  # noqa: B018  Making it checks it.
+        return config
 
     def store(self, folder: Path, allow_changes: bool) -> Self:
-        """Write the plan and return it, unless the folder holds a different search."""
-        plan = self
+        """Write the config and return it, unless the folder holds a different search."""
+        config = self
         if (folder / FILE).exists():
             earlier = self.read(folder)
             # A search without an identity had both seats, although one of them is the player's.
@@ -156,11 +159,11 @@ class SearchPlan:
             changed = changes(earlier.identity, self.identity or {})
             if changed and not allow_changes:
                 raise refusal(folder, changed, GO_ON)
-            plan = replace(self, changes=earlier.changes + [changed] * bool(changed))
-        document = {"format": tensors.FORMAT, **asdict(plan), "versions": versions()}
+            config = replace(self, changes=earlier.changes + [changed] * bool(changed))
+        document = {"format": tensors.FORMAT, **asdict(config), "versions": versions()}
         del document["ray"]
         write_json(folder / FILE, document)
-        return plan
+        return config
 
     @cached_property
     def at_once(self) -> int:
@@ -181,8 +184,8 @@ class SearchPlan:
         return make_model(replace(name, options=options))
 
 
-def _flat(plan: SearchPlan) -> dict[str, Any]:
+def _flat(config: SearchConfig) -> dict[str, Any]:
     """Return what results depend on. The model and the workers may change in mid-search."""
-    training = each_text(without_secrets, plan.training)
+    training = each_text(without_secrets, config.training)
     settings = training.pop("settings")
-    return {"method": plan.method, **training, **asdict(plan.counts), **settings}
+    return {"method": config.method, **training, **asdict(config.counts), **settings}

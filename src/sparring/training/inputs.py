@@ -1,0 +1,168 @@
+"""Opening what a request names: its game, its learner and its players."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sparring.core.game import DEFAULT_VIEW, Game
+from sparring.core.player import Player
+from sparring.evaluation import identity
+from sparring.evaluation.schedules import fitting_seats
+from sparring.learners import LEARNERS, Learner, find_learner, learner_name
+from sparring.learners.shaping import Shaper
+from sparring.networks.base import Architecture, load_network_class
+from sparring.players.agent import Agent, AgentPlayer
+from sparring.registry import PlayerLike, make_game, make_player
+from sparring.support.errors import InputError
+from sparring.support.settings import plain_key
+from sparring.training.config import Request, TrainConfig
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """They stay as they were when the run was begun or resumed, although their files may change."""
+
+    game: Game
+    learner: type[Learner]
+    opponent: Player | None  # None in self-play, and in a game of one seat.
+    bots: list[Player]
+    teacher: Player | None  # For a learner that imitates.
+    guide: Agent | None  # The frozen agent that a guided learner stays near.
+    start: Agent | None  # The agent whose weights the run begins with.
+    evaluation_game: Game
+    evaluation_opponent: Player | None = None  # If it is not the opponent of training.
+
+    @property
+    def players(self) -> list[Player]:
+        agents = [AgentPlayer(agent) for agent in (self.guide, self.start) if agent]
+        return [*filter(None, (self.opponent, self.teacher)), *self.bots, *agents]
+
+
+def open_inputs(request: Request) -> Inputs:
+    learner, game = find_learner(request.algo), make_game(request.game)
+    game.check()
+    network = Architecture.pick({plain_key(k): x for k, x in request.settings.items()}).network
+    if network.startswith("py:"):
+        load_network_class(network)  # Now that the user has named it, an agent may name it too.
+    if game.seats == 1 and request.is_league:
+        raise InputError(f"{game.name} has one seat, so a league has nobody to play. Use train.")
+    if game.seats == 1 and request.against is not None:
+        raise InputError(f"{game.name} has one seat, so it takes no opponent; leave it out.")
+    if request.teacher is not None and not (learner.imitates or learner.guided):
+        takers = [name for name, kind in LEARNERS.items() if kind.imitates or kind.guided]
+        raise InputError(
+            f"{learner_name(request.algo)} takes no teacher. Add --algo {' or '.join(takers)}."
+        )
+    teacher = _teacher(request.teacher, game) if learner.imitates else None
+    start = guide = None
+    if request.start_from is not None:
+        start = _agent(request.start_from, game, "has no weights to start from")
+    if learner.guided and request.teacher is not None:
+        lack = "has no network whose probabilities a teacher needs"
+        guide = _agent(request.teacher, game, lack, samples=True)
+    against = "random" if request.against is None else request.against
+    return Inputs(
+        game=game,
+        learner=learner,
+        opponent=None if game.seats == 1 or request.self_play else make_player(against, game),
+        bots=[make_player(bot, game) for bot in request.bots or ()],
+        teacher=teacher,
+        guide=guide or (start if learner.guided else None),
+        start=start,
+        evaluation_game=game,
+    )
+
+
+def open_evaluation(config: TrainConfig, inputs: Inputs) -> Inputs:
+    """Return the inputs with the evaluations' game and opponent, which settings name."""
+    game, judge = inputs.game, None
+    if name := config.settings.get("evaluate_on"):
+        (game := make_game(name)).check()
+        if game.seats != inputs.game.seats or any(
+            game.space(seat) != inputs.game.space(seat) for seat in config.seats
+        ):
+            raise InputError(
+                f"evaluate_on is {game.name}, which has other seats, features or actions "
+                f"than {inputs.game.name}. Choose a game that the agent can play."
+            )
+    if name := config.settings.get("evaluate_against"):
+        if game.seats == 1:
+            raise InputError(f"{game.name} has one seat; leave evaluate_against out.")
+        judge = make_player(name, game)
+    if judge or (inputs.opponent and game is not inputs.game):
+        opponent = judge or make_player(config.against, game)
+        fitting_seats(game, opponent, [game.opponent_seat(seat) for seat in config.seats])
+    return replace(inputs, evaluation_game=game, evaluation_opponent=judge)
+
+
+@contextlib.contextmanager
+def open_reward(config: TrainConfig, game: Game) -> Iterator[Shaper | None]:
+    if config.reward is None:
+        yield None
+        return
+    if not game.facts:
+        raise InputError(f"{game.name} has no named facts for a reward to read.")
+    code: Any = config.reward if callable(config.reward) else config.reward_source
+    with Shaper(code, game.facts, name_of(config.reward)) as shaper:
+        yield shaper
+
+
+def identity_of(config: TrainConfig, inputs: Inputs) -> identity.Stored:
+    """Return what the run's results depend on, besides its settings."""
+    roles = {"the game": identity.of_game(inputs.game)}
+    if inputs.evaluation_game is not inputs.game:
+        roles["evaluate_on"] = identity.of_game(inputs.evaluation_game)
+    bots = enumerate(zip(inputs.bots, config.bots or (), strict=True), 1)
+    players: Mapping[str, tuple[Any, Any]] = {
+        "the opponent": (inputs.opponent, config.against),
+        "the teacher": (inputs.teacher or inputs.guide, config.teacher),
+        **{f"bot {number}": pair for number, pair in bots},
+        "evaluate_against": (inputs.evaluation_opponent, ""),
+        "the agent to start from": (inputs.start, None),
+    }
+    for role, (player, given) in players.items():
+        if player:
+            roles[role] = identity.of_player(player, is_name(given))
+    code = {"the network": config.settings["network"], "the learner": config.algo}
+    for role, given in (code | {"the reward": config.reward if callable(config.reward) else ""}).items():
+        if not isinstance(given, str):
+            roles[role] = identity.of_code(given)
+        elif given.startswith("py:"):
+            if role == "the network":
+                load_network_class(given)
+            roles[role] = identity.of_network(given)
+    return identity.stored(roles)
+
+
+def is_name(given: Any) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def name_of(given: Any) -> str:
+    """Return a name or a path as text, and an object by what it is called."""
+    if is_name(given):
+        return str(os.fspath(given))
+    return str(getattr(given, "name", None) or getattr(given, "__name__", type(given).__name__))
+
+
+def _teacher(given: PlayerLike | None, game: Game) -> Player:
+    if given is None:
+        raise InputError("Cloning needs a teacher. Name one, as in --teacher bot:heuristics.")
+    teacher = make_player(given, game)
+    if any(p.view != DEFAULT_VIEW and not p.copyable for _, p in teacher.members()):
+        raise InputError(
+            f"{teacher.name} plays through other features and actions than an agent "
+            f"does, so its choices cannot be copied. Choose another teacher."
+        )
+    return teacher
+
+
+def _agent(given: PlayerLike, game: Game, lack: str, samples: bool = False) -> Agent:
+    player = make_player(given, game)
+    if not isinstance(player, AgentPlayer) or (samples and player.agent.greedy):
+        raise InputError(
+            f"{player.name} {lack}. Clone it first: --algo clone --teacher {player.name}"
+        )
+    return player.agent
