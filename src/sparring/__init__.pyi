@@ -17,6 +17,13 @@ from .evaluation.sequential import SPRT as SPRT
 from .interop.gymnasium import to_gymnasium as to_gymnasium
 from .interop.pettingzoo import to_pettingzoo as to_pettingzoo
 from .interop.poke_env import to_poke_env as to_poke_env
+from .learners.base import Learner as Learner
+from .learners.clone import Clone as Clone
+from .learners.dqn import DQN as DQN
+from .learners.ppo import A2C as A2C
+from .learners.ppo import PPO as PPO
+from .learners.vtrace import VTrace as VTrace
+from .support.settings import setting as setting
 from .registry import load as load
 from .support.errors import Failure as Failure
 from .support.errors import InputError as InputError

@@ -1,5 +1,16 @@
 """`sparring games`."""
 
+from sparring.registry import Kind
+from sparring.players.agent_file import ZOO
+from sparring.registry import GAMES, PLAYERS
+from sparring.registry import GAMES, make_game
+from sparring.support.names import parse
+from sparring.reporting.tables import as_text
+import textwrap
+from sparring.reporting.tables import as_text, printable
+from sparring.learners import find_learner, learner_name
+from sparring.training.config import LEAGUE, SELF, TRAIN
+from sparring.training.resolve import defaults, setting_kinds
 import importlib.util
 import shutil
 from dataclasses import fields
@@ -9,9 +20,6 @@ import typer
 
 from sparring.cli.common import Json, print_json
 from sparring.support.errors import install_hint
-
-if TYPE_CHECKING:
-    from sparring.registry import Kind
 
 
 def command(
@@ -27,7 +35,7 @@ def command(
         print(_listing_text(document) if game is None else _description_text(document))
 
 
-def _entry(name: str, kind: "Kind") -> dict[str, Any]:
+def _entry(name: str, kind: Kind) -> dict[str, Any]:
     missing = []
     if kind.imports and importlib.util.find_spec(kind.imports) is None:
         missing.append(f"The {kind.extra} extra. {install_hint(kind.extra)}")
@@ -40,9 +48,6 @@ def _entry(name: str, kind: "Kind") -> dict[str, Any]:
 
 
 def _listing() -> dict[str, Any]:
-    from sparring.players.agent_file import ZOO
-    from sparring.registry import GAMES, PLAYERS
-
     return {
         "games": [_entry(name, kind) for name, kind in GAMES.items()],
         "players": PLAYERS,
@@ -51,29 +56,22 @@ def _listing() -> dict[str, Any]:
 
 
 def _description(text: str, algo: str) -> dict[str, Any]:
-    from sparring.registry import GAMES, make_game
-    from sparring.support.names import parse
-    from sparring.training.config import Plan, read_algo
-
     name = parse(text, GAMES)
     entry = _entry(name.kind, GAMES[name.kind]) if name.kind in GAMES else {}
     if entry and not name.variant and not name.options:
         text = GAMES[name.kind].example
     if entry and (entry["missing"] or not text):
         return entry
-    game, algo = make_game(text), read_algo(algo)
-    plan = Plan(game=game, algo=algo)
-    plans = {"settings": plan}
-    if game.seats == 2:
-        plans["self_play_settings"] = Plan(game=game, algo=algo, against="self")
-        plans["league_settings"] = Plan(game=game, algo=algo, against="self", bots=[])
-    tables, usual = {}, plan.defaults()
-    for title, variant in plans.items():
-        about = {f.name: f.metadata["about"] for kind in variant.kinds for f in fields(kind)}
+    game, learner, tables = make_game(text), find_learner(algo), {}
+    modes = {"settings": TRAIN, "self_play_settings": SELF, "league_settings": LEAGUE}
+    usual = defaults(game, learner, TRAIN)
+    for title, mode in modes.items() if game.seats > 1 else [("settings", TRAIN)]:
+        declared = (field for kind in setting_kinds(learner, mode) for field in fields(kind))
+        about = {field.name: field.metadata.get("about", "") for field in declared}
         tables[title] = {
             key: {"default": value, "about": about.get(key, "The default of --steps.")}
-            for key, value in variant.defaults().items()
-            if variant is plan or usual.get(key) != value
+            for key, value in defaults(game, learner, mode).items()
+            if mode == TRAIN or usual.get(key) != value
         }
     return entry | {
         "game": game.name,
@@ -83,7 +81,7 @@ def _description(text: str, algo: str) -> dict[str, Any]:
         "bots": {f"bot:{bot}": about for bot, about in game.bots.items()},
         "stats": list(game.stats),
         "facts": dict(game.facts),
-        "algo": algo,
+        "algo": learner_name(algo),
         **tables,
     }
 
@@ -95,8 +93,6 @@ def _entry_text(entry: dict[str, Any]) -> str:
 
 
 def _listing_text(document: dict[str, Any]) -> str:
-    from sparring.reporting.tables import as_text
-
     players = as_text(("Players", ""), document["players"].items(), left=2)
     zoo = f"In the zoo: {', '.join(document['zoo'])}"
     more = "`sparring games GAME` shows a game's bots, facts and training settings."
@@ -104,10 +100,6 @@ def _listing_text(document: dict[str, Any]) -> str:
 
 
 def _description_text(document: dict[str, Any]) -> str:
-    import textwrap
-
-    from sparring.reporting.tables import as_text, printable
-
     blocks = [_entry_text(document)]
     if "game" not in document:
         return blocks[0]

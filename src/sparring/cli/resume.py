@@ -1,12 +1,15 @@
 """`sparring resume`."""
 
+from sparring.storage.study import StudyFolder
+from sparring.workflows.rewards.search import holds_search, resume_search
+from sparring.workflows.train import resume
 from typing import Annotated, Any
 
 import typer
 
 from sparring.cli import rewards
 from sparring.cli.common import AllowChanges, Json, Ray, Trust
-from sparring.cli.train import Minutes, Steps, read_steps, show
+from sparring.cli.train import Minutes, Steps, show
 from sparring.support.errors import InputError
 
 
@@ -20,10 +23,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Go on with a run from its last checkpoint, to its end or to a new total."""
-    from sparring.storage.study import StudyFolder
-    from sparring.workflows.rewards.search import holds_search, resume_search
-    from sparring.workflows.train import resume
-
     if StudyFolder(folder).exists():
         raise InputError(
             f"{folder} is a study. To go on, run it again: sparring study FILE.toml --out {folder}"
@@ -35,6 +34,6 @@ def command(
             lambda: resume_search(folder, ray, allow_changes=allow_changes, trust=trust), json
         )
         return
-    options: dict[str, Any] = {"steps": read_steps(steps), "minutes": minutes, "ray": ray}
+    options: dict[str, Any] = {"steps": steps, "minutes": minutes, "ray": ray}
     options |= {"allow_changes": allow_changes, "trust": trust}
     show(lambda shown: resume(folder, **options, on_progress=shown), json)

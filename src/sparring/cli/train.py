@@ -1,85 +1,78 @@
 """`sparring train`."""
 
 import contextlib
+import inspect
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from sparring.cli.common import GameName, Json, Seat, Seed, Trust, Workers, print_json
+from sparring.cli.common import GameName, Json, Seat, Trust, print_json
+from sparring.reporting.crossplay import format_crossplay
+from sparring.reporting.evaluation import print_evaluation, print_warnings
+from sparring.reporting.tables import printable
+from sparring.reporting.training import training_progress
 from sparring.support.errors import InputError
-
-if TYPE_CHECKING:
-    from sparring.workflows.train import Training
-
-Steps = Annotated[str | None, typer.Option(metavar="N", help="Decisions in all, such as 3e6.")]
-Minutes = Annotated[float | None, typer.Option(metavar="M", help="Minutes in all.")]
-Sets = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="A setting; `sparring games GAME` lists them."),
-]
-Device = Annotated[str, typer.Option(metavar="D", help="The torch device to learn on.")]
-StartFrom = Annotated[
-    str | None, typer.Option("--from", metavar="PLAYER", help="An agent to start from.")
-]
-Out = Annotated[
-    str | None, typer.Option(metavar="DIR", help="The run folder.  [default: new, in runs/]")
-]
-Teacher = Annotated[
-    str | None,
-    typer.Option(metavar="PLAYER", help="The player to clone, or for vtrace to stay near."),
-]
-TensorBoard = Annotated[
-    bool, typer.Option("--tensorboard", help="Write live metrics for TensorBoard into the run.")
-]
-Wandb = Annotated[
-    str | None,
-    typer.Option(metavar="[TEAM/]PROJECT", help="Send live metrics to Weights & Biases."),
-]
+from sparring.support.names import read_integer
+from sparring.support.trust import trusting
+from sparring.training.config import LEAGUE, TRAIN, Request, options, spelling
+from sparring.training.process import Interrupted
+from sparring.workflows.train import Training, start_run
 
 
-def command(
-    game: GameName,
-    algo: Annotated[
-        str, typer.Option(metavar="NAME", help="ppo, a2c, dqn, vtrace or clone.")
-    ] = "ppo",
-    against: Annotated[
-        str | None, typer.Option(metavar="PLAYER|self", help="The opponent.  [default: random]")
-    ] = None,
-    seat: Seat = None,
-    teacher: Teacher = None,
-    start_from: StartFrom = None,
-    reward: Annotated[
-        str | None, typer.Option(metavar="FILE.py", help="A shaped reward to add to the game's.")
-    ] = None,
-    steps: Steps = None,
-    minutes: Minutes = None,
-    sets: Sets = None,
-    seed: Seed = 0,
-    workers: Workers = 1,
-    device: Device = "cpu",
-    out: Out = None,
-    tensorboard: TensorBoard = False,
-    wandb: Wandb = None,
-    trust: Trust = False,
-    json: Json = False,
-) -> None:
-    """Train an agent, and measure it on fresh matches."""
-    from sparring.support.trust import trusting
-    from sparring.training.config import Plan
-    from sparring.workflows.train import begin
-
-    plan = Plan.of(locals(), steps=read_steps(steps), settings=read_sets(sets))
-    with trusting(trust):
-        show(lambda on_progress: begin(plan, out, on_progress), json)
+def flag(name: str) -> Any:
+    """Return the flag for one of a run's options."""
+    option = (options(TRAIN) | options(LEAGUE))[name]
+    kind, metavar, about = (option.metadata[key] for key in ("kind", "metavar", "about"))
+    parser = (lambda text: read_integer(name, str(text))) if kind is int else None  # Also 3e6.
+    return typer.Option(f"--{spelling(option)}", metavar=metavar, help=about, parser=parser)
 
 
-def read_steps(text: str | None) -> int | None:
-    from sparring.support.names import read_integer
+Steps = Annotated[int | None, flag("steps")]
+Minutes = Annotated[float | None, flag("minutes")]
+Device = Annotated[str, flag("device")]
+TensorBoard = Annotated[bool, flag("tensorboard")]
+Wandb = Annotated[str | None, flag("wandb")]
 
-    return None if text is None else read_integer("steps", text)
+
+def run_command(name: str, start: Callable[..., Training], about: str) -> Callable[..., None]:
+    """Return the command that starts a run, with a flag for each of its options."""
+
+    def command(
+        game: GameName,
+        *,
+        sets: Annotated[
+            list[str] | None,
+            typer.Option(
+                "--set", metavar="KEY=VALUE", help="A setting; `sparring games GAME` lists them."
+            ),
+        ] = None,
+        out: Annotated[
+            str | None, typer.Option(metavar="DIR", help="The run folder.  [default: new, in runs/]")
+        ] = None,
+        trust: Trust = False,
+        json: Json = False,
+        **given: Any,
+    ) -> None:
+        request = Request(game=game, settings=read_sets(sets), **given)
+        with trusting(trust):
+            show(lambda on_progress: start(request, out, on_progress), json)
+
+    game, *others, _ = inspect.signature(command).parameters.values()
+    own = []
+    for key, option in options(name).items():
+        kind = list[str] if option.metadata["kind"] is list else option.metadata["kind"]
+        annotation: Any = Seat if kind is object else Annotated[kind | None, flag(key)]
+        own.append(others[0].replace(name=key, default=option.default, annotation=annotation))
+    command.__signature__ = inspect.Signature([game, *own, *others])  # type: ignore[attr-defined]
+    command.__annotations__ = {p.name: p.annotation for p in (game, *own, *others)}
+    command.__doc__ = about
+    return command
+
+
+command = run_command(TRAIN, start_run, "Train an agent, and measure it on fresh matches.")
 
 
 def read_sets(pairs: list[str] | None) -> dict[str, str]:
@@ -92,12 +85,8 @@ def read_sets(pairs: list[str] | None) -> dict[str, str]:
     return settings
 
 
-def show(work: Callable[[Any], "Training"], json: bool) -> None:
+def show(work: Callable[[Any], Training], json: bool) -> None:
     """Do a training with its progress in view, and print the result."""
-    from sparring.reporting.evaluation import print_warnings
-    from sparring.reporting.training import training_progress
-    from sparring.training.process import Interrupted
-
     try:
         with training_progress() as on_progress, contextlib.redirect_stdout(sys.stderr):
             training = work(on_progress)
@@ -116,10 +105,7 @@ def show(work: Callable[[Any], "Training"], json: bool) -> None:
         training.table.require_rated()
 
 
-def _print(training: "Training") -> None:
-    from sparring.reporting.evaluation import print_evaluation
-    from sparring.reporting.tables import printable
-
+def _print(training: Training) -> None:
     print(
         f"Trained for {training.steps:,} steps in {training.seconds:,.1f} s "
         f"({training.steps / training.seconds:,.0f} a second). Run: {printable(training.run)}\n"
@@ -127,8 +113,6 @@ def _print(training: "Training") -> None:
     if training.evaluation:
         print_evaluation(training.evaluation)
     if training.table:
-        from sparring.reporting.crossplay import format_crossplay
-
         print(f"\n{format_crossplay(training.table)}")
         for path in (Path(training.run, name) for name in training.table.mix_files()):
             print(f"The Nash mixture plays as mix:{printable(str(path))}")
