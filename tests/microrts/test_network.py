@@ -7,7 +7,8 @@ import pytest
 
 import sparring
 from sparring.core.game import Space
-from sparring.learners.fitting import make_fitter
+from sparring.learners.tensors import Batch
+from sparring.learners.torch_optimiser import TorchOptimiser
 from sparring.networks import Architecture, make_network, sampling
 from sparring.players.agent import Agent
 
@@ -118,19 +119,25 @@ def test_learning_sees_the_logits_that_acting_saw(network):
         row, memory = outputs(network, now, action, memory)
         acted.append(row[0])
     start = np.zeros((1, network.memory_size), np.float32)
-    fitter = make_fitter(network, "cpu")
-    learnt = fitter.forward(flat(blocks), np.tile(action, (4, 1)), start, np.array([4]))
+    batch = {"observations": flat(blocks), "actions": np.tile(action, (4, 1))}
+    batch |= {"first_memory": start, "lengths": np.array([4])}
+    learnt = TorchOptimiser(network, "cpu").forward(Batch(batch, "cpu")).detach()
     np.testing.assert_allclose(learnt, acted, rtol=1e-4, atol=1e-4)
     assert np.abs(outputs(network, now, action)[0] - row).max() > 1e-4  # The memory counted.
 
 
 def test_every_weight_gets_a_gradient(network):
-    fitter, before = make_fitter(network, "cpu"), network.weights()
+    optimiser, before = TorchOptimiser(network, "cpu"), network.weights()
     actions = np.array([(0, 1, 0, 0, 0, 0, 0), (1, 0, 0, 1, 2, 3, 0), (2, 0, 1, 0, 3, 0, 77)] * 2)
     start = np.zeros((2, network.memory_size), np.float32)
-    given = fitter.forward(flat(scenes(6)), actions, start, np.array([3, 3]))
-    fitter.descend(np.random.default_rng(0).normal(size=given.shape).astype(np.float32), 0.01, 1)
-    fitter.publish()
+    batch = {"observations": flat(scenes(6)), "actions": actions, "first_memory": start}
+    batch["weights"] = np.random.default_rng(0).normal(size=(6, SPACE.choices))
+
+    def loss(outputs, batch):
+        return (outputs.logits * batch.weights).sum() + outputs.values.sum(), {}
+
+    optimiser.step(loss, batch | {"lengths": np.array([3, 3])}, 0.01, 1)
+    optimiser.publish()
     still = {
         name for name, values in network.weights().items() if np.allclose(values, before[name])
     }

@@ -19,7 +19,7 @@ from sparring.games.starcraft.controls import DELAY, FIRST_PICK, QUEUE, TYPE
 from sparring.learners import LEARNERS
 from sparring.registry import make_game, make_player
 from sparring.support.errors import InputError
-from sparring.training.config import Plan
+from sparring.training.resolve import defaults
 from sparring.workflows.strategy import strategy
 
 SOLO = f"{GAME},difficulty=easy"
@@ -146,7 +146,7 @@ def test_replays_of_a_build_that_is_not_installed_are_named(installed, tmp_path)
 
 @pytest.mark.parametrize("algo", LEARNERS)
 def test_no_learner_launches_more_than_two_slots_of_games_unasked(algo):
-    assert Plan(game=GAME, algo=algo, against="self").defaults()["slots"] == 2
+    assert defaults(make_game(GAME), LEARNERS[algo], "self")["slots"] == 2
 
 
 def test_a_clone_learns_the_replay_and_then_plays_live(programs, tmp_path):

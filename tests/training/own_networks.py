@@ -1,5 +1,7 @@
 """Torch modules as users write them."""
 
+import time
+
 import torch
 from torch import nn
 
@@ -70,3 +72,16 @@ class Recurrent(Plain):
 class OnlyInDouble(Plain):
     def features(self, x):
         return self.body(x.double())
+
+
+class Forgetful(torch.nn.Module):
+    """Keeps a value on itself between two layers, where another thread could overwrite it."""
+
+    def __init__(self, space, architecture):
+        super().__init__()
+        self.layer = torch.nn.Linear(space.size, space.choices + 1)
+
+    def forward(self, x):
+        self.kept = self.layer(x)
+        time.sleep(0.001)
+        return self.kept[:, :-1], self.kept[:, -1]

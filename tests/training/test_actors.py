@@ -11,17 +11,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import command
-from training.puzzles import Puzzle
+from training.puzzles import Puzzle, PuzzleTable
 
 import sparring
 from sparring.learners.vtrace import GAME
 from sparring.storage.run import Run
 from sparring.support.state import section
-from sparring.training.actor import LIVE, Actor, Opponent, Order
-from sparring.training.actors import Team
-from sparring.training.config import Plan
+from sparring.training.actor import Actor, Opponent, RolloutRequest
+from sparring.training.actors import ActorPool
+from sparring.training.config import SELF
 from sparring.training.matchmaking import SelfPlay
-from sparring.training.trainee import Trainee, new_agent
+from sparring.training.trainee import Trainee
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -29,7 +29,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def trainee_for(game, **arguments):
     plan = Plan(game=game, **arguments)
     plan.complete()
-    return Trainee(plan, new_agent(plan))
+    return Trainee(plan(plan))
 
 
 def always(trainee, action):
@@ -41,22 +41,22 @@ def always(trainee, action):
 
 
 def collect(trainee, steps=2000, opponent="random"):
-    fixed = {} if trainee.plan.rules.seats == 1 else {"other": opponent}
-    actor = Actor(trainee.brief(fixed), seed=0)
-    order = Order(trainee.agent.tensors(), steps, [Opponent(key, 1) for key in fixed])
+    fixed = {} if trainee.inputs.game.seats == 1 else {"other": opponent}
+    actor = Actor(trainee.actor_config(fixed), seed=0)
+    order = RolloutRequest(trainee.agent.tensors(), steps, [Opponent(key, 1) for key in fixed])
     return actor.collect(order).trajectories
 
 
 def test_an_opponent_stays_the_same_for_a_whole_match():
     trainee = trainee_for("rps", against="self", settings={"slots": 16})
-    actor, seen = Actor(trainee.brief({}), seed=0), set()
-    for turn in range(200):  # Each order is far shorter than a match, and brings a new opponent.
+    actor, seen = Actor(trainee.actor_config({}), seed=0), set()
+    for turn in range(200):  # Each rollout is far shorter than a match, and brings a new opponent.
         opponent = Opponent(f"always {turn % 3} {turn}", 1, always(trainee, turn % 3))
-        harvest = actor.collect(Order(trainee.agent.tensors(), 16 * 3, [opponent]))
-        for key, rows in harvest.opponents.items():
+        rollout = actor.collect(RolloutRequest(trainee.agent.tensors(), 16 * 3, [opponent]))
+        for key, rows in rollout.opponents.items():
             for row in rows:
-                joint = harvest.results.stats[row].reshape(3, 3)
-                theirs = joint.sum(axis=harvest.seats[row])
+                joint = rollout.results.stats[row].reshape(3, 3)
+                theirs = joint.sum(axis=rollout.seats[row])
                 assert theirs[int(key.split()[1])] == pytest.approx(1)
                 seen.add(key)
     assert len(seen) > 20
@@ -65,7 +65,7 @@ def test_an_opponent_stays_the_same_for_a_whole_match():
 
 def test_a_snapshot_shares_nothing_with_the_live_network():
     trainee = trainee_for("rps", against="self")
-    pool = SelfPlay(trainee.plan, [trainee])
+    pool = SelfPlay(trainee.config, [trainee])
     before = {name: values.copy() for name, values in pool.pool[0][0].items()}
     trainee.learn(collect(trainee), 0)
     for name, live in trainee.agent.tensors()[0].items():
@@ -75,16 +75,16 @@ def test_a_snapshot_shares_nothing_with_the_live_network():
 
 def test_opponents_and_seats_come_up_at_their_shares():
     trainee = trainee_for("rps,rounds=1", against="self")
-    actor = Actor(trainee.brief({"bot": "random"}), seed=0)
-    shares = {LIVE: 0.5, "bot": 0.2, "old": 0.3}
+    actor = Actor(trainee.actor_config({"bot": "random"}), seed=0)
+    shares = {SELF: 0.5, "bot": 0.2, "old": 0.3}
     opponents = [Opponent(key, share, always(trainee, 0)) for key, share in shares.items()]
-    harvest = actor.collect(Order(trainee.agent.tensors(), 30_000, opponents))
-    matches = len(harvest.results)
-    assert {k: len(v) / matches for k, v in harvest.opponents.items()} == pytest.approx(
+    rollout = actor.collect(RolloutRequest(trainee.agent.tensors(), 30_000, opponents))
+    matches = len(rollout.results)
+    assert {k: len(v) / matches for k, v in rollout.opponents.items()} == pytest.approx(
         shares, abs=0.015
     )
-    assert harvest.seats.mean() == pytest.approx(0.5, abs=0.015)
-    assert sum(map(len, harvest.trajectories)) == matches + len(harvest.opponents[LIVE])
+    assert rollout.seats.mean() == pytest.approx(0.5, abs=0.015)
+    assert sum(map(len, rollout.trajectories)) == matches + len(rollout.opponents[SELF])
 
 
 def test_the_critic_sees_the_opponents_view_and_the_policy_does_not():
@@ -95,8 +95,8 @@ def test_the_critic_sees_the_opponents_view_and_the_policy_does_not():
     np.testing.assert_array_equal(steps["opponent"], np.roll(steps["observations"], 3, axis=1))
 
     def outputs(columns):
-        value = learner.critics[GAME].forward(learner.critic_inputs(columns))[:, 0]
-        return learner.network.review(columns, learner.own_memory(columns)), value
+        value = learner.critics[GAME].infer(learner.critic_inputs(columns))[:, 0]
+        return learner.network.outputs_for(columns, learner.own_memory(columns)), value
 
     (policy, value), (same, other) = (
         outputs(steps),
@@ -162,7 +162,7 @@ def test_each_reward_has_its_own_critic():
     for _ in range(60):
         metrics = trainee.learn(collect(trainee, 1024), 0.5)
     values = {
-        n: c.forward(np.array([[1, 0, 1], [0, 1, 1]]))[:, 0]
+        n: c.infer(np.float32([[1, 0, 1], [0, 1, 1]]))[:, 0]
         for n, c in trainee.learners[0].critics.items()
     }
     np.testing.assert_allclose(values["cue"], [0, 3], atol=0.15)
@@ -230,15 +230,29 @@ def test_actors_stop_when_the_learner_is_killed(tmp_path):
 def test_a_new_actor_is_given_the_weights_that_the_dead_one_had():
     trainee = trainee_for("rps,rounds=1", against="self", settings={"slots": 8})
     paper, rock = always(trainee, 1), [Opponent("rock", 1, always(trainee, 0))]
-    with closing(Team([trainee.brief({})] * 2, seed=0, workers=2)) as team:
-        team.start()
+    with closing(ActorPool([trainee.actor_config({})] * 2, seed=0, workers=2)) as actors:
+        actors.start()
         for index, weights in ((0, paper), (1, paper), (0, None)):
-            if index:  # It is replaced while nothing is on order for the first brief.
-                team.hosts[0].worker.process.kill()
-            team.order(index, Order(weights, 200, rock))
-            harvests = team.gather()
+            if index:  # It is replaced while nothing is requested of the first config.
+                actors.hosts[0].worker.process.kill()
+            actors.submit(index, RolloutRequest(weights, 200, rock))
+            rollouts = actors.gather()
 
-    assert team.generations == [1, 0]
-    for harvest in harvests:
-        outcomes = harvest.results.outcomes
-        assert (outcomes[np.arange(len(outcomes)), harvest.seats] == 1).all()
+    assert actors.generations == [1, 0]
+    for rollout in rollouts:
+        outcomes = rollout.results.outcomes
+        assert (outcomes[np.arange(len(outcomes)), rollout.seats] == 1).all()
+
+
+def test_an_actor_that_dies_whenever_it_saves_is_not_replaced_for_ever(tmp_path, caplog):
+    class Fatal(PuzzleTable):
+        def save(self):
+            os._exit(3)
+
+    class Unsaveable(Puzzle):
+        def open(self, slots):
+            return Fatal(self, slots)
+
+    with pytest.raises(sparring.Failure, match="died 3 times in a row"):
+        sparring.train(Unsaveable(), steps=100, workers=2, evaluate_matches=0, out=tmp_path)
+    assert caplog.text.count("An actor died") == 2

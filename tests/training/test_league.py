@@ -9,10 +9,11 @@ from training.test_runs import Crash, crash_at, history
 import sparring
 from sparring.storage import tensors
 from sparring.storage.run import Run
-from sparring.training.config import Plan
+from sparring.training.config import Request
 from sparring.training.league import League
 from sparring.training.payoffs import BOT, LEAGUE_EXPLOITER, MAIN, MAIN_EXPLOITER, Payoffs, pfsp
-from sparring.training.trainee import Trainee, new_agent
+from sparring.training.trainee import Trainee
+from sparring.workflows.train import prepare
 
 GAME = "rps,rounds=1"
 SMALL = {"slots": 128, "rollout": 4, "table_players": 6, "table_matches": 20, "final_matches": 10}
@@ -73,10 +74,10 @@ def test_counts_decay_by_the_match_and_a_draw_is_half_a_win():
 
 
 def test_opponents_are_drawn_at_the_tables_odds(tmp_path):
-    plan = Plan(game=GAME, against="self", bots=["random"], settings={"league_exploiters": 1})
-    plan.complete()
-    trainees = [Trainee(plan, new_agent(plan, index), index) for index in range(3)]
-    league = League(plan, trainees, Run(tmp_path))
+    request = Request(game=GAME, against="self", bots=["random"], settings={"league_exploiters": 1})
+    config, inputs, _ = prepare(request)
+    trainees = [Trainee(config, inputs, index) for index in range(3)]
+    league = League(config, trainees, Run(tmp_path))
     for member, steps in ((0, 0), (0, 1), (1, 1)):
         trainees[member].steps = steps
         league._snapshot(trainees[member])

@@ -12,16 +12,21 @@ import sparring
 from sparring.learners import LEARNERS
 from sparring.storage import outputs
 from sparring.support import compiled, files, trust
-from sparring.training.settings import PoolSettings, Routine
+from sparring.training.actor import ActorSettings
+from sparring.training.evaluator import EvaluationSettings
+from sparring.training.loop import LoopSettings
+from sparring.training.matchmaking import SelfPlaySettings
 from sparring.workflows.rewards.search import search_rewards
 
 SMALL = {"steps": 16, "slots": 2, "rollout": 4, "evaluate_matches": 0, "final_matches": 1}
 MODEL = "llm:none,url=http://127.0.0.1:9/v1"  # It is never asked.
 EDGES = [
-    (Routine, {}),
-    (PoolSettings, {"against": "self"}),
-    (LEARNERS["ppo"].kind, {}),
-    (LEARNERS["dqn"].kind, {"algo": "dqn", "warm_up": 4, "minibatch": 4}),
+    (ActorSettings, {}),
+    (LoopSettings, {}),
+    (EvaluationSettings, {}),
+    (SelfPlaySettings, {"against": "self"}),
+    (LEARNERS["ppo"].Settings, {}),
+    (LEARNERS["dqn"].Settings, {"algo": "dqn", "warm_up": 4, "minibatch": 4}),
 ]
 
 

@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 from support import cli, cli_json, command
@@ -75,6 +76,7 @@ def test_ctrl_c_in_a_terminal_ends_cleanly_and_no_bar_wipes_the_prompt():
         seen = b""
         while not seen.endswith(b"Seat 0> "):
             seen += terminal.read(4096)
+        time.sleep(0.5)  # Python misses a signal that comes just before it blocks on a read.
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
         with contextlib.suppress(OSError):  # How Linux ends a terminal that nobody holds.

@@ -1,25 +1,22 @@
 """`sparring games`."""
 
-from sparring.registry import Kind
-from sparring.players.agent_file import ZOO
-from sparring.registry import GAMES, PLAYERS
-from sparring.registry import GAMES, make_game
-from sparring.support.names import parse
-from sparring.reporting.tables import as_text
-import textwrap
-from sparring.reporting.tables import as_text, printable
-from sparring.learners import find_learner, learner_name
-from sparring.training.config import LEAGUE, SELF, TRAIN
-from sparring.training.resolve import defaults, setting_kinds
 import importlib.util
 import shutil
+import textwrap
 from dataclasses import fields
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from sparring.cli.common import Json, print_json
+from sparring.learners import find_learner, learner_name
+from sparring.players.agent_file import ZOO
+from sparring.registry import GAMES, PLAYERS, Kind, make_game
+from sparring.reporting.tables import as_text, printable
 from sparring.support.errors import install_hint
+from sparring.support.names import parse
+from sparring.training.config import LEAGUE, SELF, TRAIN
+from sparring.training.resolve import defaults, setting_kinds
 
 
 def command(

@@ -1,8 +1,5 @@
 """`sparring resume`."""
 
-from sparring.storage.study import StudyFolder
-from sparring.workflows.rewards.search import holds_search, resume_search
-from sparring.workflows.train import resume
 from typing import Annotated, Any
 
 import typer
@@ -10,7 +7,10 @@ import typer
 from sparring.cli import rewards
 from sparring.cli.common import AllowChanges, Json, Ray, Trust
 from sparring.cli.train import Minutes, Steps, show
+from sparring.storage.study import StudyFolder
 from sparring.support.errors import InputError
+from sparring.workflows.rewards.search import holds_search, resume_search
+from sparring.workflows.train import resume
 
 
 def command(

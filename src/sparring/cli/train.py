@@ -30,6 +30,10 @@ def flag(name: str) -> Any:
     return typer.Option(f"--{spelling(option)}", metavar=metavar, help=about, parser=parser)
 
 
+Sets = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A setting; `sparring games GAME` lists them."),
+]
 Steps = Annotated[int | None, flag("steps")]
 Minutes = Annotated[float | None, flag("minutes")]
 Device = Annotated[str, flag("device")]
@@ -43,14 +47,10 @@ def run_command(name: str, start: Callable[..., Training], about: str) -> Callab
     def command(
         game: GameName,
         *,
-        sets: Annotated[
-            list[str] | None,
-            typer.Option(
-                "--set", metavar="KEY=VALUE", help="A setting; `sparring games GAME` lists them."
-            ),
-        ] = None,
+        sets: Sets = None,
         out: Annotated[
-            str | None, typer.Option(metavar="DIR", help="The run folder.  [default: new, in runs/]")
+            str | None,
+            typer.Option(metavar="DIR", help="The run folder.  [default: new, in runs/]"),
         ] = None,
         trust: Trust = False,
         json: Json = False,
@@ -73,6 +73,10 @@ def run_command(name: str, start: Callable[..., Training], about: str) -> Callab
 
 
 command = run_command(TRAIN, start_run, "Train an agent, and measure it on fresh matches.")
+
+
+def read_steps(text: str | None) -> int | None:
+    return None if text is None else read_integer("steps", text)
 
 
 def read_sets(pairs: list[str] | None) -> dict[str, str]:

@@ -175,7 +175,9 @@ class Learner:
 
     def minibatch(self, columns: Columns, starts: np.ndarray, lengths: np.ndarray) -> Columns:
         """Return the rows of these sequences, laid end to end."""
-        rows = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+        rows = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(
+            lengths.sum()
+        )
         batch = {name: values.take(rows, axis=0) for name, values in columns.items()}
         return batch | {"lengths": lengths, "first_memory": self.own_memory(columns)[starts]}
 

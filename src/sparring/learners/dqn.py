@@ -30,7 +30,9 @@ class DQN(Learner):
         warm_up: int = setting(2_000, "Steps gathered before the first gradient step.")
         reuse: float = setting(4.0, "How often a step is replayed, on average.", 1e-3, 1000)
         n_step: int = setting(3, "Rewards summed before a target bootstraps.", 1, 1000)
-        double: bool = setting(True, "The live network picks the action that the target one values.")
+        double: bool = setting(
+            True, "The live network picks the action that the target one values."
+        )
         target_every: int = setting(100, "Gradient steps between copies to the target network.", 1)
         epsilon_start: float = setting(1.0, "Share of random actions at the start.", 0, 1)
         epsilon_end: float = setting(0.02, "Share of random actions at the end.", 0, 1)

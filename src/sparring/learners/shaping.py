@@ -77,7 +77,9 @@ class Shaper:
     transition of a batch, in no order, and only the facts that it reads count as distinct.
     """
 
-    def __init__(self, reward: str | Callable[..., Any], facts: Mapping[str, str], name: str) -> None:
+    def __init__(
+        self, reward: str | Callable[..., Any], facts: Mapping[str, str], name: str
+    ) -> None:
         self.name, self._facts = name, list(facts)
         if not facts:
             raise InputError("This game has no named facts for a reward to read; choose another.")
@@ -85,7 +87,9 @@ class Shaper:
             if not fact.isidentifier() or keyword.iskeyword(fact):
                 raise InputError(f"The game's fact {fact!r} is not a Python name; rename it.")
         try:
-            self._read = self._facts if callable(reward) else _facts_read(parse(reward), self._facts)
+            self._read = (
+                self._facts if callable(reward) else _facts_read(parse(reward), self._facts)
+            )
         except CodeError as error:
             raise RewardError(name, str(error)) from None
         self._columns = [self._facts.index(fact) for fact in self._read]

@@ -56,7 +56,9 @@ class TorchOptimiser:
         actions = batch.actions.new_zeros(*padded.shape[:2], len(space.actions))
         padded[places], actions[places] = x, batch.actions
         memory = batch.first_memory
-        return run(self.module, space, padded, memory, lambda part, _: actions[..., part])[0][places]
+        return run(self.module, space, padded, memory, lambda part, _: actions[..., part])[0][
+            places
+        ]
 
     def infer(self, inputs: np.ndarray) -> np.ndarray:
         with torch.no_grad():
@@ -99,7 +101,9 @@ class TorchOptimiser:
         """Go on from `save`, or that of a `CompiledOptimiser`, and from the network's weights."""
         self._copy_weights()
         saved = {}
-        for index, name in enumerate(n for n, p in self.module.named_parameters() if p.requires_grad):
+        for index, name in enumerate(
+            n for n, p in self.module.named_parameters() if p.requires_grad
+        ):
             own = section(state, str(index))
             if "steps" in state:
                 own = {key: state[f"moments.{row}.{name}"] for row, key in enumerate(MOMENTS)}

@@ -57,7 +57,9 @@ class VTrace(Learner):
         if setup.opponent and settings.critic_sees_opponent:
             self.extras, size = ("opponent",), size + setup.opponent.size
         space = Space("critic", (size,), ())
-        shape = Architecture(hidden=settings.critic_hidden, normalise=network.architecture.normalise)
+        shape = Architecture(
+            hidden=settings.critic_hidden, normalise=network.architecture.normalise
+        )
         self.critics = {
             name: CompiledOptimiser(CompiledMlp(space, shape, setup.seed + i))
             for i, name in enumerate((GAME, *setup.bonuses))
@@ -70,7 +72,9 @@ class VTrace(Learner):
         # Each part's entropy is a share of the most that its possible choices allow.
         choices = outputs.by_part(outputs.policy > 0)
         share = (choices > 1) / choices.clamp(min=2).log()
-        entropy = -outputs.total(share * outputs.by_part(outputs.policy * outputs.log_policy)).mean()
+        entropy = -outputs.total(
+            share * outputs.by_part(outputs.policy * outputs.log_policy)
+        ).mean()
         teacher_kl: Any = 0.0
         if self.teacher:
             gaps = batch.teacher.xlogy(batch.teacher) - batch.teacher * outputs.log_policy
@@ -86,7 +90,9 @@ class VTrace(Learner):
             columns[f"rewards.{name}"] = (rewards[name] * self.reward_scale).astype(np.float32)
             critic.network.track_observations(columns["critic"])
         if self.teacher:
-            outputs = self.teacher.outputs_for(steps, steps["memory"][:, self.network.memory_size :])
+            outputs = self.teacher.outputs_for(
+                steps, steps["memory"][:, self.network.memory_size :]
+            )
             columns["teacher"] = sampling.softmax(outputs, steps["legal"], self.network.sizes)[0]
 
         # Each piece bootstraps from the state after it: the next piece's first, or a tail.
@@ -154,7 +160,10 @@ class VTrace(Learner):
             _, advantages = returns.vtrace(
                 **wide, bootstrap_value=np.zeros(parts), log_rhos=log_rhos, lam=settings.trace
             )
-            terms[f"policy_loss.{name}"] = (1 if name == GAME else settings.bonus_weight, advantages)
+            terms[f"policy_loss.{name}"] = (
+                1 if name == GAME else settings.bonus_weight,
+                advantages,
+            )
             if name == GAME:
                 upgoing = returns.upgo(**series, bootstrap_value=0) - series["values"]
                 terms["upgo_loss"] = (settings.upgo, rhos * upgoing[:, None])

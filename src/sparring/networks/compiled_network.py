@@ -76,5 +76,3 @@ def _orthogonal(random: np.random.Generator, rows: int, columns: int) -> np.ndar
     q, r = np.linalg.qr(random.standard_normal((max(rows, columns), min(rows, columns))))
     q *= np.sign(np.diag(r))
     return q if rows >= columns else q.T
-
-

@@ -51,7 +51,9 @@ def declare(kind: type[Settings]) -> dict[str, Any]:
                 f"The setting {name} of {kind.__qualname__} needs a default that is a number, "
                 f"text, True or False, or a tuple of whole numbers."
             )
-        if annotations.get(name) in (float, "float") or (earlier and type(earlier.default) is float):
+        if annotations.get(name) in (float, "float") or (
+            earlier and type(earlier.default) is float
+        ):
             value = convert(name, value, 0.0)
         setattr(kind, name, field(default=value, metadata=earlier and earlier.metadata))
         annotations[name], defaults[name] = type(value), value

@@ -3,8 +3,6 @@
 Requests and rollouts are plain data, so an actor works the same in this process or in another.
 """
 
-from sparring.support.settings import Settings, setting
-from sparring.training.config import SELF
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,7 +22,9 @@ from sparring.players.agent_file import from_bytes
 from sparring.players.shadow import Shadowed
 from sparring.registry import GameLike, PlayerLike, make_game, make_player
 from sparring.support.errors import Failure
+from sparring.support.settings import Settings, setting
 from sparring.support.state import Arrays, numbered, prefixed, section, sections
+from sparring.training.config import SELF
 
 _MAX_EMPTY_MATCHES = 20_000  # So many without one decision of the learner's means there are none.
 
@@ -125,13 +125,19 @@ class Actor:
         self._members |= {key: self._add_players(key, p.members()) for key, p in fixed.items()}
         # For each fixed opponent, the seats from which the agent can face it.
         self._facing = {
-            key: [seat for seat in config.seats if not seat_error(game, player, game.opponent_seat(seat))]
+            key: [
+                seat
+                for seat in config.seats
+                if not seat_error(game, player, game.opponent_seat(seat))
+            ]
             for key, player in fixed.items()
         }
         self._recorded = len(own)
         self._frozen: dict[int, Agent] = {}  # Players whose weights are swapped once they are idle.
         recorders = {
-            (index, seat): Recorder(game.space(seat), {name: EXTRAS[name] for name in config.extras})
+            (index, seat): Recorder(
+                game.space(seat), {name: EXTRAS[name] for name in config.extras}
+            )
             for index in range(self._recorded)
             for seat in config.seats
         }
@@ -208,7 +214,9 @@ class Actor:
             network.use_float32()
         return agent
 
-    def _add_players(self, key: str, members: Sequence[tuple[float, Player]]) -> list[tuple[float, int]]:
+    def _add_players(
+        self, key: str, members: Sequence[tuple[float, Player]]
+    ) -> list[tuple[float, int]]:
         first = len(self.players)
         self.players += [player for _, player in members]
         self.keys += [key] * len(members)

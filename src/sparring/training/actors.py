@@ -4,13 +4,13 @@ Rollouts are gathered in the order in which they were requested, whichever worke
 that a seed fixes a run however busy the machine is.
 """
 
-from functools import partial
 import contextlib
 import logging
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sparring.core import seeds
@@ -43,7 +43,9 @@ class ActorPool:
         self.hosts: list[_InProcess | _InWorker] = []
         self._requests: deque[tuple[int, RolloutRequest]] = deque()  # Given, and not yet gathered.
         self._weights: dict[int, Any] = {}  # The last that each config's actors were given.
-        self._last: list[dict[int, RolloutRequest]] = [{} for _ in range(workers)]  # By host and config.
+        self._last: list[dict[int, RolloutRequest]] = [
+            {} for _ in range(workers)
+        ]  # By host and config.
 
     def start(self, state: tuple[Mapping[str, Any], Arrays] | None = None) -> None:
         if state:
@@ -93,7 +95,9 @@ class ActorPool:
 
     def _new_host(self, number: int, reserve: bool = False) -> "_InProcess | _InWorker":
         """On a cluster that is too small, or has shrunk, hosts share cores: a batch needs all."""
-        names = [(config.game, config.fixed, config.teacher, config.networks) for config in self.configs]
+        names = [
+            (config.game, config.fixed, config.teacher, config.networks) for config in self.configs
+        ]
         host = _InWorker(self.ray, reserve, names) if self.remote else _InProcess()
         path = (seeds.TRAINING, number, self.generations[number])
         own = [seeds.derive(self.seed, *path, index) for index in range(len(self.configs))]

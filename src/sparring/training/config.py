@@ -85,7 +85,9 @@ class Request:
         """Return the request in a call's keywords. Those that are no options are settings."""
         known = options(command)
         settings = {key: value for key, value in keywords.items() if key not in known}
-        return cls(game=game, settings=settings, **{k: keywords[k] for k in keywords.keys() & known})
+        return cls(
+            game=game, settings=settings, **{k: keywords[k] for k in keywords.keys() & known}
+        )
 
     @property
     def self_play(self) -> bool:

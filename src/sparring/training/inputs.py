@@ -126,7 +126,9 @@ def identity_of(config: TrainConfig, inputs: Inputs) -> identity.Stored:
         if player:
             roles[role] = identity.of_player(player, is_name(given))
     code = {"the network": config.settings["network"], "the learner": config.algo}
-    for role, given in (code | {"the reward": config.reward if callable(config.reward) else ""}).items():
+    for role, given in (
+        code | {"the reward": config.reward if callable(config.reward) else ""}
+    ).items():
         if not isinstance(given, str):
             roles[role] = identity.of_code(given)
         elif given.startswith("py:"):

@@ -1,14 +1,9 @@
 """AlphaStar's league, as a matchmaker for the one training loop."""
 
-from dataclasses import dataclass
-from sparring.support.settings import Settings, setting
-from sparring.training.config import SELF
-from sparring.training.inputs import is_name, name_of
-from sparring.evaluation.evaluate import MAX_MATCHES
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +11,7 @@ import numpy as np
 
 from sparring.core import seeds
 from sparring.evaluation.crossplay import cross_play
+from sparring.evaluation.evaluate import MAX_MATCHES
 from sparring.evaluation.standings import CrossPlay
 from sparring.evaluation.summary import own
 from sparring.parallel.pool import capacity
@@ -24,9 +20,11 @@ from sparring.reporting.crossplay_files import write_table
 from sparring.storage import tensors
 from sparring.storage.run import Run
 from sparring.support.privacy import without_secrets
+from sparring.support.settings import Settings, setting
 from sparring.support.state import Arrays, section
-from sparring.training.actor import Rollout, Opponent
-from sparring.training.config import TrainConfig
+from sparring.training.actor import Opponent, Rollout
+from sparring.training.config import SELF, TrainConfig
+from sparring.training.inputs import is_name, name_of
 from sparring.training.matchmaking import Matchmaker
 from sparring.training.payoffs import BOT, LEAGUE_EXPLOITER, MAIN, MAIN_EXPLOITER, Payoffs
 from sparring.training.trainee import Trainee

@@ -1,7 +1,5 @@
 """The training loop: request a batch, learn from it, and at intervals log, evaluate and save."""
 
-from sparring.support.settings import Settings, setting
-from sparring.learners.shaping import Shaper
 import logging
 import math
 import shlex
@@ -12,16 +10,18 @@ from typing import Any
 
 from sparring.core.trajectory import Trajectory
 from sparring.evaluation.summary import Evaluation, is_measured, no_estimate
+from sparring.learners.shaping import Shaper
 from sparring.parallel.pool import capacity
 from sparring.storage.run import Run
 from sparring.support.errors import Failure
+from sparring.support.settings import Settings, setting
 from sparring.support.state import Arrays, numbered, prefixed, section, sections
 from sparring.training.actor import Rollout, RolloutRequest
 from sparring.training.actors import ActorPool
 from sparring.training.evaluator import Evaluator
 from sparring.training.matchmaking import Matchmaker
-from sparring.training.process import Clock, Interrupted, stop_requests, torch_threads
 from sparring.training.metrics import MetricsWindow, single_matches
+from sparring.training.process import Clock, Interrupted, stop_requests, torch_threads
 
 _ROWS, _EVALUATIONS = 200, 10  # In a whole run, unless a setting says otherwise.
 # Told of each row of metrics as it is logged, with the share of the run that is done.
@@ -57,21 +57,32 @@ class Position:
 
 
 # The key of each of its fields in a checkpoint.
-_STORED = {f.name: f.name for f in fields(Position)} | {"batches": "orders", "evaluated": "examined"}
+_STORED = {f.name: f.name for f in fields(Position)} | {
+    "batches": "orders",
+    "evaluated": "examined",
+}
 
 
 class TrainingLoop:
     """Trainees take turns, a batch each. The first is the run's agent."""
 
     def __init__(
-        self, run: Run, matchmaker: Matchmaker, shaper: Shaper | None, on_progress: OnProgress | None, name: str
+        self,
+        run: Run,
+        matchmaker: Matchmaker,
+        shaper: Shaper | None,
+        on_progress: OnProgress | None,
+        name: str,
     ) -> None:
         self.run, self.matchmaker, self.on_progress = run, matchmaker, on_progress
         self.config, self.trainees = config, trainees = matchmaker.config, matchmaker.trainees
         self.inputs, self.agent, self.shaper = trainees[0].inputs, trainees[0].agent, shaper
         self.agent.name = name
         self.at, self.clock = Position(), Clock()
-        self.evaluator, self._checkpoint_due = Evaluator(run, config, self.inputs, self.agent), False
+        self.evaluator, self._checkpoint_due = (
+            Evaluator(run, config, self.inputs, self.agent),
+            False,
+        )
         self.settings, self.schedule = LoopSettings.pick(config.settings), self.evaluator.settings
         configs = [trainee.actor_config(matchmaker.fixed) for trainee in trainees]
         self.actors = ActorPool(configs, config.seed, config.workers, config.ray)
@@ -92,7 +103,11 @@ class TrainingLoop:
     ) -> Evaluation | None:
         """Train until the budget is spent or `pause` matches are over, and evaluate."""
         try:
-            with stop_requests() as stop, self.clock.running(), torch_threads(self.settings.threads):
+            with (
+                stop_requests() as stop,
+                self.clock.running(),
+                torch_threads(self.settings.threads),
+            ):
                 self._begin(state)
                 began = self.clock.now() - self.at.elapsed
                 evaluating = False
@@ -170,7 +185,9 @@ class TrainingLoop:
         metrics |= trainee.learn(trajectories, self.progress, self.shaper)
         self.matchmaker.record(trainee, rollouts)
         if index not in self._windows:
-            self._windows[index] = MetricsWindow(self.inputs.game, settings.keep_matches and not index)
+            self._windows[index] = MetricsWindow(
+                self.inputs.game, settings.keep_matches and not index
+            )
         self._windows[index].add(rollouts, metrics)
         self.at.step += steps
         self.at.seconds += self.clock.now() - began

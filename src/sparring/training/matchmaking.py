@@ -1,9 +1,7 @@
 """Who a trainee plays next."""
 
-from dataclasses import dataclass
-from sparring.support.settings import Settings, setting
-from sparring.training.config import SELF
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,9 +9,10 @@ import numpy as np
 from sparring.core import seeds
 from sparring.players.agent import Weights
 from sparring.registry import PlayerLike
+from sparring.support.settings import Settings, setting
 from sparring.support.state import Arrays, numbered, sections
-from sparring.training.actor import Rollout, Opponent
-from sparring.training.config import TrainConfig
+from sparring.training.actor import Opponent, Rollout
+from sparring.training.config import SELF, TrainConfig
 from sparring.training.trainee import Trainee
 
 _AGAINST = "against"

@@ -1,6 +1,5 @@
 """What has happened in training since the last row of metrics."""
 
-from sparring.support.errors import InputError
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from sparring.core.game import Game
 from sparring.core.results import Results, enough_finished
 from sparring.evaluation.summary import has_winners, own
+from sparring.support.errors import InputError
 from sparring.training.actor import Rollout
 
 _ROW_KEYS = ("kind", "step", "seconds", "steps_per_second", "member")  # The loop adds these.

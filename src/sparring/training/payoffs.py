@@ -70,7 +70,10 @@ class Payoffs:
         mains = self._with_role(MAIN)
         if role == MAIN_EXPLOITER:
             return np.mean([self._against_main(rates, main, 0.1) for main in mains], axis=0)
-        rest = sum(0.15 * self._against_weaknesses(rates, m) + 0.35 * self._against_main(rates, m, 0.3) for m in mains)
+        rest = sum(
+            0.15 * self._against_weaknesses(rates, m) + 0.35 * self._against_main(rates, m, 0.3)
+            for m in mains
+        )
         return 0.5 * pfsp(rates, self.frozen, "hard") + rest / len(mains)
 
     def beats_targets(self, member: int) -> bool:

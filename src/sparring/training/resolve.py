@@ -43,7 +43,9 @@ def resolve(request: Request, inputs: Inputs) -> TrainConfig:
     game, learner, mode = inputs.game, inputs.learner, mode_of(request)
     algo = learner_name(request.algo)
     if mode == LEAGUE and (learner.greedy or learner.imitates):
-        raise InputError(f"A league learns a policy from its results, as ppo and vtrace do, not {algo}.")
+        raise InputError(
+            f"A league learns a policy from its results, as ppo and vtrace do, not {algo}."
+        )
     values = defaults(game, learner, mode)
     usual_steps = values.pop("steps")
     workers = whole_number("workers", request.workers, 1, MAX_WORKERS)
@@ -56,7 +58,9 @@ def resolve(request: Request, inputs: Inputs) -> TrainConfig:
         if key not in values:
             raise _unknown_setting(key, values, algo, mode)
     values |= _inherited(inputs.start, given) | given
-    settings = {k: v for kind in setting_kinds(learner, mode) for k, v in asdict(kind.pick(values)).items()}
+    settings = {
+        k: v for kind in setting_kinds(learner, mode) for k, v in asdict(kind.pick(values)).items()
+    }
     steps, minutes = budget(request.steps, request.minutes)
     if steps is minutes is None and not settings["max_matches"]:
         steps = whole_number("steps", usual_steps, 1)

@@ -140,7 +140,9 @@ class Trainee:
             except SparringError:
                 raise
             except Exception as error:
-                frames = [f for f in traceback.extract_tb(error.__traceback__) if is_own(f.filename)]
+                frames = [
+                    f for f in traceback.extract_tb(error.__traceback__) if is_own(f.filename)
+                ]
                 place = f" (at {frames[-1].filename}:{frames[-1].lineno})" if frames else ""
                 raise (Failure if self.updates > 1 else InputError)(
                     f"The learner {learner_name(self.config.algo)} raised {describe(error)}{place}. "

@@ -1,7 +1,7 @@
 """Training a league."""
 
-from collections.abc import Iterable
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 

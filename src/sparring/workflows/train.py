@@ -1,11 +1,26 @@
 """Training an agent, and going on with a run."""
 
-from dataclasses import replace
+import logging
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from sparring.evaluation import identity
+from sparring.evaluation.standings import CrossPlay
+from sparring.evaluation.summary import Evaluation
+from sparring.interop.wandb import WandbFailure
 from sparring.learners import learner_name
 from sparring.learners.shaping import Shaper
-from sparring.registry import warn_of_other_games
-from sparring.storage.run import State
-from sparring.support.mirror import locate
+from sparring.registry import GameLike, warn_of_other_games
+from sparring.reporting.live import Boards
+from sparring.storage.run import Run, State
+from sparring.support.errors import InputError
+from sparring.support.loading import code_pinned
+from sparring.support.mirror import locate, origin
+from sparring.support.trust import Untrusted, require_host, stored_in, storing, takes_trust
 from sparring.training import stored
 from sparring.training.config import TRAIN, Request, TrainConfig, takes_options
 from sparring.training.inputs import Inputs, identity_of, open_evaluation, open_inputs, open_reward
@@ -14,27 +29,6 @@ from sparring.training.loop import OnProgress, TrainingLoop
 from sparring.training.matchmaking import Matchmaker, SelfPlay
 from sparring.training.resolve import budget, resolve, with_reward
 from sparring.training.trainee import Trainee
-import logging
-import math
-import os
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
-
-from sparring.evaluation import identity
-from sparring.evaluation.schedules import Seat
-from sparring.evaluation.standings import CrossPlay
-from sparring.evaluation.summary import Evaluation
-from sparring.interop.wandb import WandbFailure
-from sparring.registry import GameLike, PlayerLike
-from sparring.reporting.live import Boards
-from sparring.storage.run import Run
-from sparring.support.errors import InputError
-from sparring.support.loading import code_pinned
-from sparring.support.mirror import origin
-from sparring.support.state import Arrays
-from sparring.support.trust import Untrusted, require_host, stored_in, storing, takes_trust
 
 _WANDB = "the Weights & Biases project "
 
@@ -198,7 +192,9 @@ def resume_run(
             return _run(run, shown.folder, trainees, shaper, state, on_progress, pause)
 
 
-def _changed(config: TrainConfig, changes: Mapping[str, Any], done: int, shown: Path) -> TrainConfig:
+def _changed(
+    config: TrainConfig, changes: Mapping[str, Any], done: int, shown: Path
+) -> TrainConfig:
     config = replace(config, **changes)
     if "steps" in changes:
         if config.steps is not None and config.steps < done:

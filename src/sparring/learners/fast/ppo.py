@@ -88,7 +88,16 @@ def _epoch(
         )
         magnet, width = steps.magnet[rows] if weights.magnet else logs, outputs.shape[1]
         gradient, metrics[2], metrics[3] = losses.policy_gradient(
-            policy, logs, sizes, actions, used, scales, weights.entropy, magnet, weights.magnet, width
+            policy,
+            logs,
+            sizes,
+            actions,
+            used,
+            scales,
+            weights.entropy,
+            magnet,
+            weights.magnet,
+            width,
         )
         column, targets = steps.legal.shape[1], steps.returns[rows]
         metrics[1] = losses.value_gradient(outputs, column, targets, weights.value, gradient)

@@ -1,6 +1,5 @@
 """What a search is asked to do: checked, filled in with defaults, and stored as `search.json`."""
 
-from sparring.learners import find_learner
 import difflib
 import json
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ from sparring.core.game import Game
 from sparring.evaluation.evaluate import MAX_MATCHES
 from sparring.evaluation.identity import GO_ON, Stored, changes, refusal
 from sparring.evaluation.schedules import BOTH
+from sparring.learners import find_learner
 from sparring.parallel.pool import capacity, count_workers
 from sparring.players.llm import MODELS, make_model
 from sparring.players.llm.model import Model
@@ -21,6 +21,7 @@ from sparring.storage import tensors
 from sparring.storage.run import versions
 from sparring.support.documents import damaged, read_json, write_json
 from sparring.support.errors import InputError, require, unknown
+from sparring.support.mirror import working_folder
 from sparring.support.names import parse
 from sparring.support.privacy import each_text, without_secrets
 from sparring.support.settings import Settings, plain_key, setting
@@ -28,7 +29,6 @@ from sparring.support.trust import stored_in
 from sparring.training import stored
 from sparring.training.config import Request
 from sparring.training.resolve import has_human
-from sparring.support.mirror import working_folder
 from sparring.workflows.train import check_trainable, prepare
 
 FILE = "search.json"
@@ -97,7 +97,9 @@ class SearchConfig:
         algo = algo or str(getattr(rules, "quick_learner", Request.algo))
         if find_learner(algo).imitates:
             raise InputError(f"{algo} learns from no reward; choose another --algo.")
-        config, inputs, identity = prepare(Request(game=game, algo=algo, settings=passed, **training))
+        config, inputs, identity = prepare(
+            Request(game=game, algo=algo, settings=passed, **training)
+        )
         if has_human(config):
             raise InputError("human cannot play a search's many trainings; name another player.")
         check_trainable(config, inputs)

@@ -23,8 +23,8 @@ from sparring.support.loading import code_pinned
 from sparring.support.trust import storing, takes_trust
 from sparring.support.user_code import working_in
 from sparring.workflows.rewards.candidates import Author, Candidate
-from sparring.workflows.rewards.confirmation import compare, does_harm
 from sparring.workflows.rewards.config import FILE, SearchConfig
+from sparring.workflows.rewards.confirmation import compare, does_harm
 from sparring.workflows.rewards.prompts import write_prompt
 from sparring.workflows.rewards.recording import record
 from sparring.workflows.rewards.trials import Score, Trial, run_trials
@@ -71,7 +71,9 @@ def search_rewards(
         )
         config.model, config.at_once  # noqa: B018  Making them checks them.
     folder = (
-        Run.fresh(f"rewards {config.game.name} {config.method}").folder if out is None else Path(out)
+        Run.fresh(f"rewards {config.game.name} {config.method}").folder
+        if out is None
+        else Path(out)
     )
     return _run_search(config, folder.expanduser(), folder.expanduser().absolute(), allow_changes)
 
@@ -96,7 +98,9 @@ def resume_search(
         return _run_search(config.reopened(shown), shown, absolute, allow_changes)
 
 
-def _run_search(config: SearchConfig, shown: Path, folder: Path, allow_changes: bool) -> dict[str, Any]:
+def _run_search(
+    config: SearchConfig, shown: Path, folder: Path, allow_changes: bool
+) -> dict[str, Any]:
     run = Run(folder)
     if not holds_search(folder):
         run.require_empty()

@@ -1,8 +1,8 @@
 """A study: a grid of training runs, described by one file and kept in one folder."""
 
-from collections.abc import Mapping
 import contextlib
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from sparring.interop import finaldata as layout
@@ -20,7 +20,7 @@ from sparring.workflows.study import cells
 from sparring.workflows.study.file import read_study
 from sparring.workflows.study.grid import Recipe, recipes
 from sparring.workflows.study.results import RunResult, Stopped, Study
-from sparring.workflows.study.runner import StudyRunner, OnProgress
+from sparring.workflows.study.runner import OnProgress, StudyRunner
 
 
 @takes_trust
@@ -122,7 +122,9 @@ def _check_videos(grid: list[Recipe], videos: bool | None, finaldata: bool) -> N
 
 def _entry(recipe: Recipe) -> layout.Entry:
     arguments = recipe.arguments
-    return layout.Entry(arguments["game"], recipe.request["algo"], recipe.expected, recipe.cell.factors)
+    return layout.Entry(
+        arguments["game"], recipe.request["algo"], recipe.expected, recipe.cell.factors
+    )
 
 
 def _export(runner: StudyRunner) -> None:

@@ -1,16 +1,16 @@
 """Finding each cell of a grid in the study's folder, and whether what is there still counts."""
 
 import re
-from sparring.core.game import MAX_SEATS
-from sparring.support.settings import plain_key
-from sparring.training.config import Request
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from sparring.core.game import MAX_SEATS
 from sparring.evaluation import identity
 from sparring.evaluation.schedules import BOTH
 from sparring.storage.study import RESULT, StudyFolder, read_json
+from sparring.support.settings import plain_key
+from sparring.training.config import Request
 from sparring.workflows.study.grid import BUDGET, Recipe, settings_of
 
 Record = Mapping[str, Any]
@@ -95,7 +95,9 @@ def _unrecorded(
 
 def _same_request(recipe: Recipe, record: Record) -> bool:
     """An option that the record lacks is newer than it, and so had its default."""
-    same = (record["request"].get(k, getattr(Request, k, None)) == x for k, x in recipe.request.items())
+    same = (
+        record["request"].get(k, getattr(Request, k, None)) == x for k, x in recipe.request.items()
+    )
     return all(same) and _same_settings(recipe, record)
 
 

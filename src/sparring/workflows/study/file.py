@@ -1,12 +1,6 @@
 """Reading a study's file: its keys and the types of their values. `grid` checks the rest."""
 
 import json
-import numpy as np
-from sparring.learners import Learner, LearnerLike, find_learner, learner_name
-from sparring.support.privacy import each_text
-from sparring.support.user_code import working_in
-from sparring.training.config import SELF, STUDY, Request, options, spelling
-from sparring.training.resolve import setting_kinds
 import os
 import re
 import tomllib
@@ -15,13 +9,18 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from sparring.learners import LEARNERS
-from sparring.networks import Architecture
+import numpy as np
+
+from sparring.learners import LEARNERS, Learner, LearnerLike, find_learner, learner_name
 from sparring.storage.tensors import check_format
 from sparring.support.errors import InputError, describe, unknown
 from sparring.support.files import MAX_SMALL_BYTES, read_text
 from sparring.support.names import whole_number
+from sparring.support.privacy import each_text
 from sparring.support.settings import plain_key
+from sparring.support.user_code import working_in
+from sparring.training.config import SELF, STUDY, Request, options, spelling
+from sparring.training.resolve import setting_kinds
 
 Axes = dict[str, list[Any]]  # The values of each key, by its full name: "settings.ppo.clip".
 ENDLESS = "until stopped"
@@ -161,7 +160,10 @@ def _settings(
     The table of a user's learner goes by the name of its class.
     """
     names = {algo: plain_key(learner_name(algo).rpartition(":")[2]) for algo in learners}
-    tables, known = [*LEARNERS, *names.values()], _defaults([*LEARNERS.values(), *learners.values()])
+    tables, known = (
+        [*LEARNERS, *names.values()],
+        _defaults([*LEARNERS.values(), *learners.values()]),
+    )
     shared = {key: value for key, value in table.items() if key not in tables}
     common = _setting_axes("settings", shared, known, tables)
     own = {t: _setting_axes(f"settings.{t}", table.get(t, {}), known, tables) for t in tables}
@@ -231,7 +233,9 @@ def _check(key: str, value: Any, like: Any = None) -> None:
         dict: ((dict,), f"a table, below the heading [{key}]"),
     }.get(type(like), ((str, int, float, bool), "one number, text in quotes, true or false"))
     if type(value) not in allowed:
-        code = " Name your own code as py:MODULE:ATTR." * (callable(value) or hasattr(value, "__dict__"))
+        code = " Name your own code as py:MODULE:ATTR." * (
+            callable(value) or hasattr(value, "__dict__")
+        )
         raise InputError(f"{key} is {_shown(value)}; give {wanted}.{code}")
 
 

@@ -1,11 +1,5 @@
 """From a study's file to its cells, each checked as `train` would check it."""
 
-from functools import partial
-from sparring.learners import learner_name
-from sparring.training import stored
-from sparring.training.config import TrainConfig
-from sparring.training.inputs import Inputs
-from sparring.training.resolve import has_human, mode_of, setting_kinds
 import contextlib
 import hashlib
 import itertools
@@ -14,18 +8,23 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 from sparring.core.game import Game
 from sparring.evaluation import identity
 from sparring.evaluation.labels import contents, player_label
+from sparring.learners import learner_name
 from sparring.registry import GAMES, make_game, make_player
 from sparring.storage.run import Run, slug
 from sparring.storage.study import Cell
 from sparring.support.errors import InputError
 from sparring.support.names import parse
 from sparring.support.privacy import each_text, without_secrets
-from sparring.training.config import SELF, Request
+from sparring.training import stored
+from sparring.training.config import SELF, Request, TrainConfig
+from sparring.training.inputs import Inputs
+from sparring.training.resolve import has_human, mode_of, setting_kinds
 from sparring.workflows.study.file import FIELDS, Axes, StudyFile
 from sparring.workflows.train import check_trainable, prepare
 

@@ -38,7 +38,9 @@ def train_run(
     try:
         if Run(folder).plan_path.exists():
             objects = {} if isinstance(arguments["algo"], str) else {"algo": arguments["algo"]}
-            training = resume_run(folder, on_progress, asdict(boards), objects=objects, expected=expected)
+            training = resume_run(
+                folder, on_progress, asdict(boards), objects=objects, expected=expected
+            )
         else:
             request = Request(**arguments, seed=seed, **asdict(boards))
             training = start_run(
