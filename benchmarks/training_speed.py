@@ -29,13 +29,13 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
 from sparring.core.game import DEFAULT_VIEW, RUNNING, Deals
-from sparring.learners import PPO
+from sparring.learners import LEARNERS
 from sparring.registry import make_game
 from sparring.training.resolve import defaults
 
 GAME, FRAMES_A_STEP, GOAL = "evoman:2,start=random", 3, 0.95
 PEER_LIMIT = float(os.environ.get("PEER_SECONDS", 600))
-OURS = defaults(make_game(GAME), PPO, "train")
+OURS = defaults(make_game(GAME), LEARNERS["ppo"], "train")
 
 
 class Batched(VecEnv):

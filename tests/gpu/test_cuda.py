@@ -1,4 +1,4 @@
-"""Learning on a CUDA device. These need one, and so are the only tests that CI may skip."""
+"""Learning on a CUDA device. Run these with `pytest tests/gpu`."""
 
 import numpy as np
 import pytest

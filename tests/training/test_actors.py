@@ -19,17 +19,16 @@ from sparring.storage.run import Run
 from sparring.support.state import section
 from sparring.training.actor import Actor, Opponent, RolloutRequest
 from sparring.training.actors import ActorPool
-from sparring.training.config import SELF
+from sparring.training.config import SELF, Request
 from sparring.training.matchmaking import SelfPlay
 from sparring.training.trainee import Trainee
+from sparring.workflows.train import prepare
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
 def trainee_for(game, **arguments):
-    plan = Plan(game=game, **arguments)
-    plan.complete()
-    return Trainee(plan(plan))
+    return Trainee(*prepare(Request(game=game, **arguments))[:2])
 
 
 def always(trainee, action):

@@ -159,7 +159,7 @@ def with_loss(change):
         (with_loss(lambda s, loss, m, b: s.state.update(x={1}) or (loss, m)), "holds a set"),
         (sparring.Learner, "define update"),
         (dict, "no learner"),
-        ("py:own_term.py:Small", "Did you mean SmallValues"),
+        ("py:own_term.py:SmallValue", "Did you mean SmallValues"),
     ],
 )
 def test_a_faulty_learner_is_told_why_and_leaves_the_folder_free(algo, message):

@@ -77,7 +77,7 @@ class ActorConfig:
 
 @dataclass(frozen=True)
 class Opponent:
-    key: str  # SELF, a key of `ActorConfig.fixed`, or any other that stands for these `weights` for good.
+    key: str  # SELF, a key of `ActorConfig.fixed`, or a lasting name for these `weights`.
     share: float
     weights: Weights | None = None
 

@@ -29,7 +29,7 @@ _actors: list[Actor] = []  # A worker process's own actors.
 
 
 class ActorPool:
-    """Each of `workers` hosts has an actor for each config, and takes its share of every request."""
+    """Each of `workers` hosts has an actor for each config, and plays its share of a request."""
 
     def __init__(
         self, configs: Sequence[ActorConfig], seed: int, workers: int, ray: str | None = None
@@ -105,7 +105,7 @@ class ActorPool:
         return host
 
     def _send(self, number: int, index: int, request: RolloutRequest) -> None:
-        """Leave out the weights that the actor has from its last request: they are most of its size."""
+        """Leave out the weights that the actor has already, as they are most of a request."""
         last, self._last[number][index] = self._last[number].get(index), request
         if last:
             held = {opponent.key for opponent in last.opponents}

@@ -34,7 +34,7 @@ class EvaluationSettings(Settings):
 class Evaluator:
     """Agent files wait here for the next checkpoint, and are part of its state.
 
-    So a kill never leaves an agent that the resumed run knows nothing of, or loses one that it does.
+    So after a kill, the folder has exactly the agents that the resumed run knows of.
     """
 
     def __init__(self, run: Run, config: TrainConfig, inputs: Inputs, agent: Agent) -> None:

@@ -145,8 +145,8 @@ class Trainee:
                 ]
                 place = f" (at {frames[-1].filename}:{frames[-1].lineno})" if frames else ""
                 raise (Failure if self.updates > 1 else InputError)(
-                    f"The learner {learner_name(self.config.algo)} raised {describe(error)}{place}. "
-                    f"Correct it; saved agents are untouched."
+                    f"The learner {learner_name(self.config.algo)} raised {describe(error)}{place}."
+                    f" Correct it; saved agents are untouched."
                 ) from error
 
     def save(self) -> tuple[dict[str, Any], Arrays]:

@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from sparring.interop import finaldata as layout
 from sparring.parallel.pool import capacity, count_workers

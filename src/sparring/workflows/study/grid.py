@@ -47,7 +47,7 @@ class Recipe:
     request: dict[str, Any]  # The game, the players and the learner, as the file names them.
     given: list[str]  # The keys of `expected` that the file sets. The others are defaults.
     identity: identity.Stored
-    # The name of the cell's folder, had it these settings and budget, and been trained in these seats.
+    # The folder that the cell would have with other settings and budget, and in other seats.
     folder_for: Callable[[Mapping[str, Any], Sequence[int]], str]
     has_own_seat: bool  # Whether the game has chosen the seat, as the one that is the player's.
     changed: tuple[str, ...] = ()  # Since an earlier cell of the same request was trained.
