@@ -9,8 +9,8 @@ import hashlib
 import json
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, is_dataclass
 from functools import partial
 from pathlib import Path
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from sparring.core.abilities import MadeFromFiles, ability
 from sparring.core.game import Game
 from sparring.core.player import Player
 from sparring.players.agent import Agent, AgentPlayer
@@ -74,6 +75,10 @@ def of_game(game: Game) -> Identity:
         _add_name(identity, parse(game.name, GAMES))
     else:
         _add_object(identity, inner)
+    if made := ability(game, MadeFromFiles):
+        for path in map(Path, made.source_files()):
+            if digest_of(digest := file_digest(path)) not in identity.parts.values():
+                identity.add(f"the file {path.name}", digest)
     return identity
 
 
@@ -83,8 +88,14 @@ def of_player(player: Player | Agent, named: bool = False) -> Identity:
     return identity
 
 
-def of_network(network: str) -> Identity:
-    _add_network(identity := Identity(), network)
+def of_code(code: str | Callable[..., Any]) -> Identity:
+    """Return that of `py:MODULE:ATTR`, or of a class or function without the data that it gathers."""
+    identity = Identity()
+    if isinstance(code, str):
+        _add_network(identity, code)
+    else:
+        identity.add("the code", list(_contents(code, _code_in)))
+        _add_code(identity, code.__module__, "")
     return identity
 
 
@@ -209,11 +220,11 @@ def _add_object(identity: Identity, thing: Any) -> None:
     home = thing.__module__ if isinstance(thing, type | FunctionType) else kind.__module__
     if home and not home.startswith("sparring."):
         _add_code(identity, home, "")
-    identity.add(f"what the {kind.__name__} object holds", list(_contents(thing)))
+    identity.add(f"what the {kind.__name__} object holds", list(_contents(thing, _held_by)))
     identity.complete = False
 
 
-def _contents(root: Any) -> Iterator[Any]:
+def _contents(root: Any, held_by: Callable[[Any], Iterable[Any]]) -> Iterator[Any]:
     """Yield plain data that tells an object from others, from what it holds, nearest first."""
     waiting, seen = deque([root]), dict[int, Any]()
     while waiting and len(seen) < _MAX_OBJECTS:
@@ -224,7 +235,7 @@ def _contents(root: Any) -> Iterator[Any]:
             seen[id(thing)] = thing  # Kept, so that no other object takes its id.
             yield type(thing).__qualname__
             with contextlib.suppress(Exception):  # Such as a closure's variable without a value.
-                waiting += _held_by(thing)
+                waiting += held_by(thing)
 
 
 def _held_by(thing: Any) -> Iterable[Any]:
@@ -243,7 +254,7 @@ def _held_by(thing: Any) -> Iterable[Any]:
     if isinstance(thing, list | tuple | deque):
         return thing
     if isinstance(thing, set | frozenset):
-        return sorted(digest_of(list(_contents(item))) for item in thing)
+        return sorted(digest_of(list(_contents(item, _held_by))) for item in thing)
     if isinstance(thing, FunctionType):
         used = {name: thing.__globals__.get(name) for name in _names_in(thing.__code__)}
         own = [thing.__code__, thing.__closure__, thing.__defaults__, thing.__kwdefaults__]
@@ -261,6 +272,20 @@ def _held_by(thing: Any) -> Iterable[Any]:
         if isinstance(thing, kind):
             return [getattr(thing, name) for name in names]
     return [type(thing), getattr(thing, "__dict__", None)]
+
+
+def _code_in(thing: Any) -> Iterable[Any]:
+    """Like `_held_by`, but it looks into no list, dictionary or other object that may fill up."""
+    if isinstance(thing, type) and _is_users(thing) and not is_dataclass(thing):
+        own = [x for name, x in sorted(vars(thing).items()) if callable(x) or name[:2] != "__"]
+        return [*own, *thing.__bases__]
+    if isinstance(thing, FunctionType) and _is_users(thing):
+        used = map(thing.__globals__.get, _names_in(thing.__code__))
+        return [thing.__code__, thing.__closure__, thing.__defaults__, *used]
+    if isinstance(thing, property):
+        return [thing.fget]
+    followed = (tuple, bytes, CodeType, CellType, MethodType, partial)
+    return _held_by(thing) if isinstance(thing, followed) else [getattr(thing, "__name__", None)]
 
 
 def _names_in(code: CodeType) -> list[str]:

@@ -78,6 +78,8 @@ def open_inputs(request: Request) -> Inputs:
 def open_evaluation(config: TrainConfig, inputs: Inputs) -> Inputs:
     """Return the inputs with the evaluations' game and opponent, which settings name."""
     game, judge = inputs.game, None
+    if (network := config.settings["network"]).startswith("py:"):
+        load_network_class(network)  # It may have come from a default or from an agent.
     if name := config.settings.get("evaluate_on"):
         (game := make_game(name)).check()
         if game.seats != inputs.game.seats or any(
@@ -125,16 +127,12 @@ def identity_of(config: TrainConfig, inputs: Inputs) -> identity.Stored:
     for role, (player, given) in players.items():
         if player:
             roles[role] = identity.of_player(player, is_name(given))
-    code = {"the network": config.settings["network"], "the learner": config.algo}
-    for role, given in (
-        code | {"the reward": config.reward if callable(config.reward) else ""}
-    ).items():
-        if not isinstance(given, str):
-            roles[role] = identity.of_code(given)
-        elif given.startswith("py:"):
-            if role == "the network":
-                load_network_class(given)
-            roles[role] = identity.of_network(given)
+    if (network := config.settings["network"]).startswith("py:"):
+        roles["the network"] = identity.of_code(network)
+    if inputs.learner not in LEARNERS.values():
+        roles["the learner"] = identity.of_code(config.algo)
+    if callable(config.reward):
+        roles["the reward"] = identity.of_code(config.reward)
     return identity.stored(roles)
 
 

@@ -43,9 +43,7 @@ def resolve(request: Request, inputs: Inputs) -> TrainConfig:
     game, learner, mode = inputs.game, inputs.learner, mode_of(request)
     algo = learner_name(request.algo)
     if mode == LEAGUE and (learner.greedy or learner.imitates):
-        raise InputError(
-            f"A league learns a policy from its results, as ppo and vtrace do, not {algo}."
-        )
+        raise InputError(f"A league needs a policy gradient, such as ppo or vtrace, not {algo}.")
     values = defaults(game, learner, mode)
     usual_steps = values.pop("steps")
     workers = whole_number("workers", request.workers, 1, MAX_WORKERS)
