@@ -89,7 +89,7 @@ def of_player(player: Player | Agent, named: bool = False) -> Identity:
 
 
 def of_code(code: str | Callable[..., Any]) -> Identity:
-    """Return that of `py:MODULE:ATTR`, or of a class or function without the data that it gathers."""
+    """Return that of `py:MODULE:ATTR`, or of a class or function apart from its data."""
     identity = Identity()
     if isinstance(code, str):
         _add_network(identity, code)

@@ -226,6 +226,8 @@ class Learner:
         metrics = numbers(self.update(trajectory) or {})
         self.optimiser.publish()
         self.network.track_observations(observations)
+        if not self.updates:
+            saved_state.pack(self.state)  # Refuse now what the first checkpoint would.
         self.updates += 1
         return {**metrics, "learning_rate": self.learning_rate}
 

@@ -93,7 +93,8 @@ class Shaper:
         except CodeError as error:
             raise RewardError(name, str(error)) from None
         self._columns = [self._facts.index(fact) for fact in self._read]
-        self._sandbox: Any = _InProcess() if callable(reward) else Sandbox()
+        sandbox: Any = _InProcess if callable(reward) else Sandbox
+        self._sandbox = sandbox()
         try:
             fields = "\n".join(f"    {fact}: float" for fact in self._read)
             self._sandbox.run(_SNAPSHOT.format(fields=fields) + _BATCH)

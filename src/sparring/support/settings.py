@@ -55,7 +55,7 @@ def declare(kind: type[Settings]) -> dict[str, Any]:
             earlier and type(earlier.default) is float
         ):
             value = convert(name, value, 0.0)
-        setattr(kind, name, field(default=value, metadata=earlier and earlier.metadata))
+        setattr(kind, name, field(default=value, metadata=earlier.metadata if earlier else None))
         annotations[name], defaults[name] = type(value), value
     dataclass(frozen=True, kw_only=True)(kind)
     return defaults

@@ -93,8 +93,10 @@ def open_evaluation(config: TrainConfig, inputs: Inputs) -> Inputs:
         if game.seats == 1:
             raise InputError(f"{game.name} has one seat; leave evaluate_against out.")
         judge = make_player(name, game)
-    if judge or (inputs.opponent and game is not inputs.game):
-        opponent = judge or make_player(config.against, game)
+    opponent = judge
+    if not judge and inputs.opponent and config.against and game is not inputs.game:
+        opponent = make_player(config.against, game)
+    if opponent:
         fitting_seats(game, opponent, [game.opponent_seat(seat) for seat in config.seats])
     return replace(inputs, evaluation_game=game, evaluation_opponent=judge)
 

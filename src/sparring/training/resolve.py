@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from sparring.core.game import Game
+from sparring.core.player import Player
 from sparring.evaluation.schedules import Pairing, fitting_seats
 from sparring.learners import LEARNERS, Learner, learner_name
 from sparring.networks import Architecture
@@ -66,7 +67,7 @@ def resolve(request: Request, inputs: Inputs) -> TrainConfig:
         members = LeagueSettings.pick(settings).members
         settings["snapshot_steps"] = max(1, (steps or usual_steps) // members // 32)
 
-    resolved = {
+    resolved: dict[str, Any] = {
         "algo": algo if isinstance(request.algo, str) or algo in LEARNERS else request.algo,
         "against": "random" if inputs.opponent and request.against is None else request.against,
         "seats": _seats(request, inputs),
@@ -143,7 +144,7 @@ def has_human(config: TrainConfig) -> bool:
 
 def _seats(request: Request, inputs: Inputs) -> tuple[int, ...]:
     game = inputs.game
-    own = [AgentPlayer(agent) for agent in (inputs.guide, inputs.start) if agent]
+    own: list[Player] = [AgentPlayer(agent) for agent in (inputs.guide, inputs.start) if agent]
     own = [inputs.teacher, *own] if inputs.teacher else own
     if request.self_play:
         if request.seat is not None:
@@ -179,7 +180,7 @@ def _check_defaults(
     whose: str, layer: Mapping[str, Any], learner: type[Learner], *modes: str
 ) -> None:
     """Refuse a default that could never apply, rather than drop it unseen."""
-    kinds = [kind.Settings for kind in (*LEARNERS.values(), learner)]
+    kinds: list[Any] = [kind.Settings for kind in (*LEARNERS.values(), learner)]
     kinds += [*_COMMON, *(kind for mode in modes for kind in _BY_MODE[mode])]
     known = ["steps", *(f.name for kind in kinds for f in fields(kind))]
     for key in layer:

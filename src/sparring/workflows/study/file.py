@@ -115,7 +115,7 @@ def _understood(document: dict[str, Any]) -> tuple[Any, ...]:
         if key not in _KEYS:
             raise unknown("key", key, _KEYS)
     training = {k: _values(k, v, _TRAINING[k]) for k, v in document.items() if k in _TRAINING}
-    learners = {}
+    learners: dict[LearnerLike, type[Learner]] = {}
     for algo in training.get("algo", [Request.algo]):
         learner, name = find_learner(algo), learner_name(algo)
         if name in map(learner_name, learners):
@@ -159,7 +159,8 @@ def _settings(
 
     The table of a user's learner goes by the name of its class.
     """
-    names = {algo: plain_key(learner_name(algo).rpartition(":")[2]) for algo in learners}
+    names = {algo: plain_key(kind.__name__) for algo, kind in learners.items()}
+    names |= {algo: algo for algo in LEARNERS if algo in learners}
     tables, known = (
         [*LEARNERS, *names.values()],
         _defaults([*LEARNERS.values(), *learners.values()]),
