@@ -9,7 +9,7 @@ import pytest
 from evaluation.toys import Lottery, fixed_agent
 from support import ROOT, cli, cli_json
 
-from sparring import InputError, audit, evaluate, load, rollout, train
+from sparring import InputError, audit, evaluate, load, report, rollout, train
 from sparring.reporting.audit import format_audit
 from sparring.storage.run import Run
 
@@ -60,6 +60,38 @@ def test_a_sound_run_passes(run):
     last = printed["checkpoints"][-1]
     assert min(last[key]["win_rate"] for key in ("training", "logged", "fresh", "predict")) > 0.96
     assert (run.folder / "audit" / "audit.png").read_bytes().startswith(b"\x89PNG")
+
+
+OWN_LEARNER = """
+import sparring
+
+class Mine(sparring.PPO):
+    def loss(self, outputs, batch):
+        loss, metrics = super().loss(outputs, batch)
+        return loss, metrics | {"size": outputs.values.square().mean().item()}
+"""
+SHORT = {"steps": 2_000, "slots": 8, "evaluate_matches": 0, "final_matches": 20}
+
+
+def test_a_user_s_learner_is_audited_and_reported_without_its_code(tmp_path):
+    (code := tmp_path / "mine.py").write_text(OWN_LEARNER)
+    train("rps", algo=f"py:{code}:Mine", out=tmp_path / "run", **SHORT)
+    code.unlink()
+
+    assert audit(tmp_path / "run", at="last", matches=20).passed
+    made = report(tmp_path / "run", out=tmp_path / "r.html", videos=0)
+    assert "mine.py:Mine" in made.findings[0]
+    assert str(tmp_path / "r_files" / "learner-size.png") in made.files
+
+
+@pytest.mark.parametrize(("algo", "followed"), [("clone", True), ("vtrace", False)])
+def test_only_a_teacher_that_played_explains_training_s_win_rate(algo, followed, tmp_path):
+    fixed_agent("rps", [1, 0, 0]).save(teacher := tmp_path / "teacher.safetensors")
+    train("rps", algo=algo, teacher=teacher, out=tmp_path / "run", **SHORT)
+
+    notes = audit(tmp_path / "run", at="last", matches=20).notes
+
+    assert any("followed the teacher" in note for note in notes) == followed
 
 
 def test_the_story_of_the_wrong_mask(capsys):

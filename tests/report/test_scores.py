@@ -130,6 +130,16 @@ def test_the_order_of_stored_settings_does_not_hide_a_changed_input(forge, repor
     assert win_rates(report(), "seeds", "iqm") == [[1, 0.8], [1, 0.2]]
 
 
+@pytest.mark.parametrize(("algo", "stored"), [("clone", {}), ("py:my.py:Copy", {"imitates": True})])
+def test_a_teacher_s_matches_are_told_from_the_agent_s(forge, report, algo, stored):
+    path = forge("copy", 0, 0.5, algo=algo) / "run.json"
+    config = json.loads(path.read_text())
+    config.pop("imitates", None)
+    path.write_text(json.dumps(config | stored))
+    row = table(report(), "training-against-evaluation.csv")[0]
+    assert row["training_differs_in"] == "who plays (the teacher)"
+
+
 def test_a_seed_is_never_counted_twice(forge, report):
     first, second = forge("before", 0, 0.2), forge("after", 0, 0.8)
     made = report(first, second, first.parent, f"{first}/../{first.name}")

@@ -8,6 +8,7 @@ from sparring.evaluation.audit_result import Checkpoint
 from sparring.evaluation.schedules import seat_option
 from sparring.evaluation.significance import Rate, wins_p_value
 from sparring.evaluation.summary import is_measured, read_evaluation
+from sparring.learners import imitates
 from sparring.storage.run import Run
 from sparring.support.errors import InputError, describe
 from sparring.support.privacy import without_secrets
@@ -56,7 +57,9 @@ class History:
             self.trained_on, self.game_version = str(plan["game"]), plan["game_version"]
             self.game = str(settings.get("evaluate_on") or self.trained_on)  # Of the evaluations.
             self.identity = plan.get("identity")
-            self.against, self.teacher = plan["against"], plan["teacher"]
+            self.against = plan["against"]
+            # A teacher may also be a mere regulariser, which leaves the matches to the agent.
+            self.teacher = plan["teacher"] if imitates(plan) else None
             self.slots, self.restricted = int(settings["slots"]), bool(settings.get("actions"))
             self.seat = seat_option(seats)
             usual = "random" if str(self.against).strip().lower() == "self" else self.against

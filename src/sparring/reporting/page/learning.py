@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparring.evaluation.aggregates import iqm
+from sparring.learners import imitates
 from sparring.reporting.page import plots
 from sparring.reporting.page.blocks import Block, Details, Figure, Gallery, Page, Table, Text
 from sparring.reporting.page.groups import Band, Group, by_game, split_name
@@ -156,7 +157,7 @@ def _differences(group: Group) -> str:
         ", ".join(options): options,
         "the opponent": settings.get("evaluate_against") or config.get("against") == "self",
         "exploration": "exploration" in run.learner,
-        "who plays (the teacher)": config["algo"] == "clone",
+        "who plays (the teacher)": imitates(config),
         "a limit on matches' length": settings.get("match_steps") or settings.get("match_seconds"),
     }
     return ", ".join(cause for cause, applies in causes.items() if applies)
