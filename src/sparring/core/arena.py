@@ -70,7 +70,9 @@ class Arena:
         self._culprits: dict[int, tuple[int, bool]] = {}  # By slot: the seat, and if it forfeited.
         self._seatings: dict[tuple[str, int], _Seating] = {}
         self._deal_seed = seeds.derive(seed, seeds.DEAL)
-        self._first_match = seeds.derive(seed, seeds.MATCH) >> 1  # Leaves room to count up.
+        # A match's id is its number plus an offset, so that arenas of different seeds share none.
+        self._id_offset = seeds.derive(seed, seeds.MATCH) >> 1
+        self._match_ids = np.zeros(slots, np.int64)
         self._seat_seeds = [seeds.derive(seed, seeds.PLAYER, seat) for seat in range(game.seats)]
 
     def __enter__(self) -> Self:
@@ -145,16 +147,13 @@ class Arena:
             getattr(self.table, name)[...] = state[f"table.{name}"]
         for name in _ARENA_ARRAYS:
             setattr(self, name, state[f"arena.{name}"].copy())
+        self._match_ids = self.numbers + self._id_offset
         for (index, seat), recorder in self.recorders.items():
             log = section(state, f"log.{index}.{seat}")
             if log and "matches" not in log:  # Version 0.1 did not record them.
-                log["matches"] = self._matches(log["slots"])
+                log["matches"] = self._match_ids[log["slots"]]
             recorder.restore(log)
         self.busy, self._began[:] = int(np.count_nonzero(self.table.status)), time.monotonic()
-
-    def _matches(self, slots: np.ndarray) -> np.ndarray:
-        """Return a number for each slot's match, which no arena with another seed gives."""
-        return self.numbers.take(slots) + self._first_match
 
     def _seating(self, player: Player, seat: int) -> _Seating:
         key = (player.view, seat)
@@ -172,6 +171,7 @@ class Arena:
         slots = (table.status == IDLE).nonzero()[0][: len(matches)]
         self.busy += len(slots)
         self.numbers[slots], self.deals[slots] = matches.numbers, matches.deals
+        self._match_ids[slots] = matches.numbers + self._id_offset
         self.lineups[slots], self._began[slots] = matches.lineups, time.monotonic()
         for seat, seed in enumerate(self._seat_seeds):
             self.keys[slots, seat] = seeds.keys(seed, matches.numbers)
@@ -256,7 +256,7 @@ class Arena:
             turn.slots, seat, choice.actions, table.waiting, self.decisions, self.fingerprints
         )
         if recorder:
-            recorder.decide(turn, choice, self._matches(turn.slots), openings)
+            recorder.decide(turn, choice, self._match_ids.take(turn.slots), openings)
         if choice.memory is not None and player.memory_size:
             self.memory[turn.slots, seat, : player.memory_size] = choice.memory
         table.act(seat, turn.view, turn.slots, choice.actions)
@@ -288,7 +288,7 @@ class Arena:
             if len(own):
                 player = self.schedule.players[index]
                 memory = self.memory[own, seat, : player.memory_size]
-                recorder.end(table, seat, player, own, self._matches(own), memory)
+                recorder.end(table, seat, player, own, self._match_ids[own], memory)
         results = self._results(slots)
         if table.errors or self._notes or self._futures:
             self._add_errors_and_reports(slots, results)

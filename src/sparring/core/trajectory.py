@@ -12,10 +12,9 @@ from sparring.support.errors import InputError
 Columns = dict[str, np.ndarray]
 # A further column to record, such as the game's facts: (table, seat, slots) -> [n, ...].
 Extra = Callable[[Table, int, np.ndarray], np.ndarray]
-_OWN_COLUMNS = {
-    *("slots", "status", "totals"),  # Of the log alone.
-    *("observations", "legal", "memory", "actions", "log_probs", "values", "matches"),
-}
+_ALL_RUNNING = np.full(2**16, RUNNING, np.int8)  # Slicing this is quicker than filling an array.
+_LOG_COLUMNS = ("slots", "status", "totals")  # A recorder's own, which no trajectory has.
+_STEP_COLUMNS = {"observations", "legal", "memory", "actions", "log_probs", "values", "matches"}
 
 
 @dataclass(frozen=True)
@@ -113,7 +112,7 @@ class Recorder:
 
     def decide(self, turn: Turn, choice: Choice, matches: np.ndarray, openings: int) -> None:
         """Log a turn, of which `openings` rows are their seat's first decision of the match."""
-        self._append(turn, choice, matches, np.full(len(turn), RUNNING, np.int8))
+        self._append(turn, choice, matches, _ALL_RUNNING[: len(turn.slots)])
         self.complete += len(turn) - openings
 
     def end(
@@ -142,26 +141,26 @@ class Recorder:
         if not self._log:
             return None
         log = _stack(self._log)
-        order = np.argsort(log.pop("slots"), kind="stable")
-        slots = np.concatenate([columns["slots"] for columns in self._log])[order]
-        status, totals = log.pop("status")[order], log.pop("totals")[order]
+        order = np.argsort(log["slots"], kind="stable")
+        slots, status, totals = (log.pop(name).take(order) for name in _LOG_COLUMNS)
         latest = np.append(slots[1:] != slots[:-1], True)
         kept = np.flatnonzero(latest & (status == RUNNING))
         own = {"slots": slots[kept], "status": status[kept], "totals": totals[kept]}
         self._log, self.complete = [_rows(log, order[kept]) | own], 0
 
         # The decision before an error has no known consequence; it becomes a tail.
-        is_step = (status == RUNNING) & ~latest & (np.roll(status, -1) != ERROR)
+        is_step = (status == RUNNING) & ~latest & np.append(status[1:] != ERROR, False)
         steps = np.flatnonzero(is_step)
         if not len(steps):
             return None
-        last = np.flatnonzero(~is_step[steps + 1])
-        tails = steps[last] + 1
-        choice_extras = frozenset(log.keys() - _OWN_COLUMNS - self.extras.keys())
+        following = steps + 1
+        last = np.flatnonzero(~is_step[following])
+        tails = following[last]
+        choice_extras = frozenset(log.keys() - _STEP_COLUMNS - self.extras.keys())
         return Trajectory(
             self.space,
             _rows(log, order[steps]),
-            (totals[steps + 1] - totals[steps]).astype(np.float32),
+            (totals[following] - totals[steps]).astype(np.float32),
             _rows(log, order[tails], choice_extras),
             np.diff(last, prepend=-1),
             status[tails] == OVER,
