@@ -91,9 +91,9 @@ def league(game, ray):
         totals["up"] += len(message)
         return decode(message)
 
-    def time_learning(self, trajectories, progress):
+    def time_learning(self, trajectories, *arguments):
         began = time.perf_counter(), time.process_time()
-        measured = learn(self, trajectories, progress)
+        measured = learn(self, trajectories, *arguments)
         totals["learning"] += time.perf_counter() - began[0]
         totals["learning CPU"] += time.process_time() - began[1]
         totals["steps"] += sum(map(len, trajectories))

@@ -17,7 +17,7 @@ import tempfile
 from pathlib import Path
 
 from sparring.reporting.rewards import format_search
-from sparring.workflows.rewards.plan import METHODS
+from sparring.workflows.rewards.config import METHODS
 from sparring.workflows.rewards.search import search_rewards
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))

@@ -3,7 +3,7 @@
 import itertools
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -23,7 +23,7 @@ from sparring.evaluation.schedules import BOTH, pair_up, seat_error
 from sparring.evaluation.standings import CrossPlay, Entrant, PairResult
 from sparring.evaluation.summary import own, summarise
 from sparring.parallel.job import Job
-from sparring.parallel.pool import count_workers, run_jobs
+from sparring.parallel.pool import Pool, count_workers, run_jobs
 from sparring.registry import GameLike, PlayerLike, make_game, make_player, warn_of_other_games
 from sparring.support import user_code
 from sparring.support.documents import json_object
@@ -92,6 +92,7 @@ def cross_play(
         code = [file for part in parts for file in part.code]
         calls.append({"given": given, "matches": matches, "seed": pair_seed, "code": code})
 
+    finished: Generator[Any, None, None] | Pool
     if in_process:
         finished = ((index, play_pair(**call)) for index, call in enumerate(calls))
     else:
