@@ -13,6 +13,7 @@ from llm_servers import Scripted
 from promises.make_fixtures import PLAYED, RUNS, STEPS, answers, returns
 
 import sparring
+from sparring.games.matrix.game import MatrixGame
 from sparring.games.microrts.replays import read_replays
 from sparring.games.starcraft.strategies import winners
 from sparring.registry import make_game
@@ -79,6 +80,16 @@ def test_a_finished_study_has_nothing_left_to_do(expected):
     assert (study.finished, study.trained) == (2, 0)
     results = sorted(Path("study").rglob("result.json"), key=lambda path: "a2c" in str(path))
     assert [run.evaluation for run in study.runs] == [load(path)["evaluation"] for path in results]
+
+
+def test_a_changed_default_leaves_a_stored_study_its_cells(expected, monkeypatch):
+    monkeypatch.setattr(MatrixGame, "defaults", lambda *_: {"discount": 0.5})
+    file = Path("study.toml")
+    edited = file.with_stem("edited")
+    edited.write_text(file.read_text().replace('hidden = "8"', ""))  # That was no default.
+    assert sparring.study(edited, out="study", dry_run=True).finished == 0
+    study = sparring.study(file, out="study")
+    assert (study.finished, study.trained) == (2, 0)
 
 
 def test_a_finished_search_asks_its_model_nothing(expected, monkeypatch):

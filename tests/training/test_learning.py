@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from support import cli_json
 from training import puzzles
 from training.puzzles import Pairs, Puzzle, Recaller, Treadmill
@@ -198,3 +199,12 @@ def test_replay_holds_n_step_transitions_within_its_bound():
 def test_the_shipped_leduc_agent_is_near_equilibrium():
     pytest.importorskip("pyspiel")
     assert sparring.exploit("openspiel:leduc_poker", "zoo:leduc").exploitability < 0.2
+
+
+def test_an_agents_value_is_in_the_games_own_units(tmp_path):
+    agent = sparring.load(sparring.train(Puzzle(), reward_scale=0.2, out=tmp_path / "ppo"))
+    assert agent.value([1, 0, 1]) == pytest.approx(1, abs=0.1)
+    assert agent.module()(torch.tensor([[1.0, 0, 1]]))[1].item() == pytest.approx(1, abs=0.1)
+    run = sparring.train(Puzzle(), algo="vtrace", steps=100, out=tmp_path / "vtrace")
+    with pytest.raises(sparring.InputError, match="has no values"):
+        sparring.load(run).value([1, 0, 1])

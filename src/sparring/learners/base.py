@@ -60,6 +60,7 @@ class Learner:
     imitates: ClassVar[bool] = False  # A teacher plays in the agent's place.
     guided: ClassVar[bool] = False  # It is given a frozen teacher to stay near.
     corrects_lag: ClassVar[bool] = False  # It is made for actors that play with older weights.
+    trains_values: ClassVar[bool] = True  # Whether the network's values estimate returns.
     extras: tuple[str, ...] = ()  # The further columns that actors must record for it.
 
     def __init_subclass__(cls) -> None:

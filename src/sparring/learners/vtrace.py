@@ -49,6 +49,7 @@ class VTrace(Learner):
     has_compiled_update = True
     untuned_defaults: ClassVar[Mapping[str, Any]] = {"queue": 1, "slots": 128}
     guided = corrects_lag = True
+    trains_values = False
 
     def __init__(self, network: Network, settings: Settings, setup: Setup) -> None:
         super().__init__(network, settings, setup)

@@ -117,11 +117,14 @@ class Agent:
     ) -> float | np.ndarray:
         """Return the critic's estimate for one observation, or for each in a batch.
 
-        It is of the discounted return, in the rewards that training used: after `reward_scale`.
+        It is of the discounted return, with any shaped reward, in the game's own units.
         """
         observation, legal, seat, _ = self._translated(observation, legal, seat)
         found = self._infer(observation, legal, memory, seat)
-        return float(found.values[0]) if found.single else found.values.astype(np.float64)
+        if (scale := self._reward_scale(found.network)) is None:
+            raise InputError(f"{self.name}'s learner kept its critics apart, so it has no values.")
+        values = found.values.astype(np.float64) / scale
+        return float(values[0]) if found.single else values
 
     def module(self, seat: int = 0) -> "AgentModule":
         """Return a copy as a torch module: (observations, legal) -> (probabilities, values)."""
@@ -129,7 +132,7 @@ class Agent:
 
         [network] = self._networks_of(seat)
         allowed = self.restrict(network.space, np.ones(network.space.choices, np.bool_))
-        return AgentModule(network, allowed, self.greedy)
+        return AgentModule(network, allowed, self.greedy, self._reward_scale(network) or 1.0)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         from sparring.players.agent_file import save_agent
@@ -167,6 +170,11 @@ class Agent:
         if self.greedy:
             return sampling.likeliest(outputs, legal, network.space.actions), outputs, after
         return sampling.softmax(outputs, legal, network.sizes)[0], outputs, after
+
+    def _reward_scale(self, network: Network) -> float | None:
+        """Return what training multiplied rewards by: None without a critic, and 1 if unknown."""
+        scales = self.info.get("reward_scales")
+        return scales[list(self.networks).index(network.space)] if scales else 1.0
 
     def _translated(
         self, observation: Any, legal: Any, seat: int | None

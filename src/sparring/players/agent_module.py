@@ -19,8 +19,9 @@ class AgentModule(nn.Module):
     mean_error: Tensor
     deviation: Tensor
 
-    def __init__(self, network: Network, allowed: np.ndarray, greedy: bool) -> None:
+    def __init__(self, network: Network, allowed: np.ndarray, greedy: bool, scale: float) -> None:
         super().__init__()
+        self.reward_scale = scale
         self.space, self.greedy, self.memory_size = network.space, greedy, network.memory_size
         self.parts = sampling.parts(self.space.actions)
         self.network = make_module(self.space, network.architecture, 0)
@@ -67,7 +68,7 @@ class AgentModule(nn.Module):
             outputs, after = run(self.network, self.space, seen, None, choose)
         logits = [masked(part, outputs[:, columns]) for part, columns in enumerate(self.parts)]
         probabilities = torch.cat([self._probabilities(part) for part in logits], dim=1)
-        answer = (probabilities, outputs[:, -1])
+        answer = (probabilities, outputs[:, -1] / self.reward_scale)
         return answer if after is None else (*answer, after)
 
     def _probabilities(self, logits: Tensor) -> Tensor:

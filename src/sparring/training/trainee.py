@@ -109,6 +109,7 @@ class Trainee:
                 metrics |= {name + suffix: value for name, value in found.items()}
         self.steps += sum(map(len, trajectories))
         self.updates += 1
+        self._note_reward_scales()
         return metrics
 
     def _bonuses(self, trajectory: Trajectory, shaper: Shaper | None) -> tuple[Arrays, Metrics]:
@@ -165,3 +166,10 @@ class Trainee:
             learner.network.probes = networks[number]["probes"]
             learner.seed = header["seeds"][number]
             learner.restore(states[number])
+        if self.updates:
+            self._note_reward_scales()
+
+    def _note_reward_scales(self) -> None:
+        """Let the agent give its values in the game's own units."""
+        scales = [each.reward_scale if each.trains_values else None for each in self.learners]
+        self.agent.info["reward_scales"] = scales

@@ -80,7 +80,7 @@ def remeasure(
     game, opponent = config.open()
     try:
         agent = config.agent(path)
-        player = AgentPlayer(agent)
+        player = AgentPlayer(agent, game)
         pairing = pair_up(game, player, opponent, config.seat)
     except InputError as error:
         checkpoint.faults.append(f"The file cannot be played. {error}")

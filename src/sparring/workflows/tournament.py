@@ -21,6 +21,7 @@ from sparring.storage.run import Run, slug
 from sparring.support.errors import InputError
 from sparring.support.names import FILE, PLAYER_KINDS, parse
 from sparring.support.trust import storing, takes_trust
+from sparring.training.inputs import name_of
 
 MAX_PLAYERS = 512
 _NAME = (str, os.PathLike)
@@ -105,9 +106,7 @@ def _extends_stored(folder: Path, game: str, entrants: Sequence[PlayerLike]) -> 
 
 def _names(entrants: Sequence[PlayerLike]) -> list[str]:
     return [
-        str(parse(player, PLAYER_KINDS))
-        if isinstance(player, _NAME)
-        else getattr(player, "name", type(player).__name__)
+        str(parse(player, PLAYER_KINDS)) if isinstance(player, _NAME) else name_of(player)
         for player in entrants
     ]
 
