@@ -179,7 +179,7 @@ def test_a_search_whose_model_fails_goes_on_to_the_same_result(scripted, method)
 
 
 def test_an_interrupted_training_is_carried_on_and_finished_ones_are_kept(scripted, monkeypatch):
-    server, begin = scripted(in_turn([USELESS, GOOD])), trials.begin
+    server, begin = scripted(in_turn([USELESS, GOOD])), trials.start_run
     begun = []
 
     def interrupting(plan, folder, pause, expected):
@@ -189,7 +189,7 @@ def test_an_interrupted_training_is_carried_on_and_finished_ones_are_kept(script
         begin(plan, folder, pause=500)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(trials, "begin", interrupting)
+    monkeypatch.setattr(trials, "start_run", interrupting)
     with pytest.raises(KeyboardInterrupt):
         search(server, rounds=2)
     result = search(server, rounds=2)
