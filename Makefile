@@ -11,6 +11,7 @@ demo: .venv/.core
 QUICK := tests/core tests/evaluation tests/training \
 	--ignore tests/evaluation/test_audit.py \
 	--ignore tests/training/test_actors.py \
+	--ignore tests/training/test_league.py \
 	--ignore tests/training/test_learning.py
 
 quick: .venv/.test
