@@ -24,11 +24,10 @@ from sparring.players.scripted import Restricted, read_actions
 from sparring.storage.mix_origins import is_stored
 from sparring.storage.mixes import MAX_MEMBERS, members_folder, read_members
 from sparring.support.errors import InputError, unknown
-from sparring.support.mirror import locate, working_folder
+from sparring.support.mirror import locate, working_folder, working_in
 from sparring.support.names import FILE, PLAYER_KINDS, Name, parse
 from sparring.support.privacy import without_home
 from sparring.support.trust import stored_in, takes_trust
-from sparring.support.user_code import working_in
 
 log = logging.getLogger(__name__)
 

@@ -169,6 +169,12 @@ def test_an_edit_elsewhere_in_the_file_compiles_nothing_else(kernels):
     assert second.outer.stats.cache_hits and not second.unrelated.stats.cache_hits
 
 
+def test_a_global_counts_in_a_function_with_hundreds_of_names(kernels):
+    names = [f"N{number}" for number in range(300)]
+    source = f"{KERNELS}{' = '.join(names)} = 0\n@jit\ndef wide():\n    return {', '.join(names)}\n"
+    assert fingerprint(kernels(source).wide) != fingerprint(kernels(f"{source}N299 = 1").wide)
+
+
 def test_closures_are_cached_by_what_they_hold(kernels):
     assert [kernels().adder(number)(10) for number in (1, 2)] == [11, 12]
     again = kernels().adder(1)

@@ -29,6 +29,7 @@ from sparring.storage.inputs import OUTPUT_OPTIONS, files_of, module_of
 from sparring.support import user_code
 from sparring.support.errors import InputError
 from sparring.support.files import file_digest
+from sparring.support.mirror import working_in
 from sparring.support.names import PLAYER_KINDS, Name, parse
 from sparring.support.privacy import is_secret, without_home
 
@@ -151,7 +152,7 @@ def _add_player(identity: Identity, player: Player | Agent, named: bool) -> None
         _add_player(identity, player.player, named)
     elif isinstance(player, Mix):
         identity.add(f"the weights in {player.name}", [weight for weight, _ in player.members()])
-        with user_code.working_in(player.folder) if player.folder else contextlib.nullcontext():
+        with working_in(player.folder) if player.folder else contextlib.nullcontext():
             for _, member in player.members():
                 _add_player(identity, member, named)
     elif (source := getattr(player, "made_from", None)) is not None:

@@ -1,7 +1,7 @@
 """Workers on a Ray cluster that is already running.
 
 Ray finds a free core, carries messages and notices a dead node. The job runs in the same kind of
-process as at home (see `node.py`), so it behaves and fails in the same ways.
+process as a local worker (see `node.py`), so it behaves and fails in the same ways.
 """
 
 import contextlib
@@ -36,13 +36,13 @@ from sparring.parallel.worker import (
 from sparring.support.errors import Failure, InputError, SparringError, describe, require
 from sparring.support.mirror import working_folder
 
-RETURN_SECONDS = 60.0  # Between the journeys home of a running job's folder.
-_CONNECT_SECONDS, _PATIENCE_SECONDS, _STOP_SECONDS = 5, 30, 30
+RETURN_SECONDS = 60.0  # How often a running job's folder is copied back from its node.
+_CONNECT_SECONDS, _START_SECONDS, _STOP_SECONDS = 5, 30, 30
 # Ray reads these as it is imported. Left alone, it tries a wrong address for minutes.
-_PROMPT = {"RAY_NUM_REDIS_GET_RETRIES": "2", "RAY_gcs_server_request_timeout_seconds": "10"}
+_QUICK_FAILURE = {"RAY_NUM_REDIS_GET_RETRIES": "2", "RAY_gcs_server_request_timeout_seconds": "10"}
 _HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
 _HTTP2_SETTINGS = b"\4"  # The fourth byte of an HTTP/2 server's answer.
-_WHICH = "Give the HOST:PORT that `ray start --head` printed (port 6379 by default), or auto."
+_HINT = "Give the HOST:PORT that `ray start --head` printed (port 6379 by default), or auto."
 
 log = logging.getLogger(__name__)
 _joined: set[str] = set()  # The addresses under which the present connection has been checked.
@@ -51,7 +51,7 @@ _joined: set[str] = set()  # The addresses under which the present connection ha
 def connect(address: str) -> ModuleType:
     """Join the cluster, once, and check its nodes. Return the module `ray`."""
     address = _read_address(address)
-    with _settings(_PROMPT):
+    with _settings(_QUICK_FAILURE):
         ray = require("ray", "ray")
     if not ray.is_initialized():
         _joined.clear()
@@ -73,7 +73,7 @@ def cores(address: str) -> int:
 
 
 class ClusterWorker:
-    """It takes the place of a `local.Worker`. Without `reserve`, it needs no free core."""
+    """A `local.Worker` on a cluster's node. Without `reserve`, it needs no free core."""
 
     def __init__(self, inbox: Inbox, address: str, reserve: bool = True) -> None:
         self.ray, self.inbox = connect(address), inbox
@@ -89,7 +89,7 @@ class ClusterWorker:
         self._listener.start()
 
     def start(self, index: int, job: Job) -> None:
-        """Jobs may queue up, as an actor's do, if those behind the first have no files."""
+        """A job may be sent before the last one is done, if it needs no files of its own."""
         message, files = job.pickled(), None
         if job.reads is not None or job.folder:
             files = transfer.pack(job)
@@ -134,7 +134,7 @@ class ClusterWorker:
     def _messages(self) -> Iterator[bytes]:
         """Yield what a local worker would, but no value until its job can no longer be lost."""
         opening = self._actor.report.remote()
-        if not self.ray.wait([opening], timeout=_PATIENCE_SECONDS)[0] and not self._stopping:
+        if not self.ray.wait([opening], timeout=_START_SECONDS)[0] and not self._stopping:
             _say_waiting()
         report = self.ray.get(opening)
         if refusal := _refusal(*report):
@@ -157,12 +157,12 @@ class ClusterWorker:
                 elif kind in (DONE, FAILED):
                     yield from values
                     values = []
-                    yield message if kind == DONE else _as_at_home(decode(message)[1], root)
+                    yield message if kind == DONE else _with_local_paths(decode(message)[1], root)
                 else:
                     yield message
 
 
-def _as_at_home(error: SparringError, root: str) -> bytes:
+def _with_local_paths(error: SparringError, root: str) -> bytes:
     error.args = (str(error).replace(root, ""),)
     return encode(FAILED, error)
 
@@ -180,11 +180,11 @@ def _read_address(address: str) -> str:
     if "://" in text:
         raise InputError(
             f"{text} is the address of Ray's client or dashboard. Run this on a node of the "
-            f"cluster, such as its head. {_WHICH}"
+            f"cluster, such as its head. {_HINT}"
         )
     found = re.fullmatch(r"([\w.-]+|\[[\w:.%]+\]):([0-9]{1,5})", text)
     if text != "auto" and not (found and 0 < int(found[2]) < 2**16):
-        raise InputError(f"{text!r} is not the address of a Ray cluster. {_WHICH}")
+        raise InputError(f"{text!r} is not the address of a Ray cluster. {_HINT}")
     return text
 
 
@@ -215,14 +215,14 @@ def _probe(address: str) -> None:
     """Refuse at once an address at which no server of Ray's kind answers."""
     host, _, port = address.rpartition(":")
     try:
-        with socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS) as line:
+        with socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS) as server:
             if os.environ.get("RAY_USE_TLS", "0").lower() in ("0", "false"):
-                line.sendall(_HTTP2_GREETING)
-                if line.makefile("rb").read(4)[3:] != _HTTP2_SETTINGS:
+                server.sendall(_HTTP2_GREETING)
+                if server.makefile("rb").read(4)[3:] != _HTTP2_SETTINGS:
                     raise OSError("something else does")
     except (OSError, UnicodeError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise InputError(f"No Ray cluster answers at {address} ({reason}). {_WHICH}") from error
+        raise InputError(f"No Ray cluster answers at {address} ({reason}). {_HINT}") from error
 
 
 def _check_nodes(ray: Any) -> None:
@@ -237,16 +237,16 @@ def _check_nodes(ray: Any) -> None:
         if each["Alive"] and each["Resources"].get("CPU")
     ]
     # A node that is slow, or joins later, is checked when it is given a worker.
-    for report in ray.wait(reports, num_returns=len(reports), timeout=_PATIENCE_SECONDS)[0]:
+    for report in ray.wait(reports, num_returns=len(reports), timeout=_START_SECONDS)[0]:
         with contextlib.suppress(ray.exceptions.RayError):
             if refusal := _refusal(*ray.get(report)):
                 raise refusal
 
 
-def _refusal(name: str, build: str | None, trouble: str) -> InputError | None:
+def _refusal(name: str, build: str | None, import_error: str) -> InputError | None:
     if build == node.build():
         return None
-    has = f"has sparring {build}" if build else f"cannot import sparring ({trouble})"
+    has = f"has sparring {build}" if build else f"cannot import sparring ({import_error})"
     return InputError(
         f"The cluster's node {name} {has}, and this machine has {node.build()}. "
         f"Install the same one on every node, in the Python that runs Ray, and restart the node."
@@ -255,7 +255,7 @@ def _refusal(name: str, build: str | None, trouble: str) -> InputError | None:
 
 @functools.cache
 def _remote_code(ray: Any) -> tuple[Any, Any]:
-    """Return a task and an actor. Being local, they travel whole to a node without sparring."""
+    """Return a task and an actor. Defined here, they are pickled by value and need no sparring."""
 
     def identify() -> tuple[str, str | None, str]:
         address = sys.modules["ray"].util.get_node_ip_address()

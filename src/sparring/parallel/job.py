@@ -1,4 +1,4 @@
-"""A job, and how it is written down for a worker."""
+"""A job, and how it is pickled for a worker."""
 
 import functools
 import io
@@ -21,7 +21,7 @@ from sparring.support.privacy import SECRETS
 class Job:
     """A call of the function "module:name", with arguments that are plain data where they can be.
 
-    Names of games and players work anywhere. Objects travel as copies, where they can be pickled.
+    Names of games and players work anywhere. Objects are copied, if they can be pickled.
 
     A cluster's nodes need share no disk with this machine, so a job says which files it uses.
     `reads` holds names and paths, in any nesting of lists and mappings; the files that they
@@ -40,7 +40,7 @@ class Job:
         """Return the call, after what the worker must know of this user's approvals and secrets."""
         call = self._pickle()[0]
         secrets = {key: text for key, text in SECRETS.items() if key[0].encode() in call}
-        return pickle.dumps((trust.handover(), secrets, call))
+        return pickle.dumps((trust.export_approvals(), secrets, call))
 
     def modules(self) -> set[str]:
         """Return the modules of the classes and functions among the arguments."""

@@ -26,7 +26,7 @@ _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMBA")
 class AnyWorker(Protocol):
     """A worker here or on a cluster. Its messages go to its inbox, and then None at its end."""
 
-    index: int | None  # The job in hand. Whoever reads that it is done sets this to None.
+    index: int | None  # The running job. Whoever reads its DONE message sets this to None.
     ready: bool  # Whether it has a core to run on.
     lost: bool  # Whether it ended with its node, which is no fault of its job's.
 

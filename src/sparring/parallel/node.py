@@ -41,10 +41,10 @@ def build() -> str:
 class Host:
     def __init__(self, working_folder: str, home: str, paths: list[str], period: float) -> None:
         """A running job's folder is sent back every `period` seconds."""
-        _sweep()
+        _remove_abandoned_mirrors()
         self.base = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
-        self.claim = filelock.FileLock(self.base / "lock", thread_local=False)
-        self.claim.acquire()
+        self.in_use = filelock.FileLock(self.base / "lock", thread_local=False)
+        self.in_use.acquire()
         self.root, self.period, self.due = self.base / "disk", period, 0.0
         here, *modules = places = [self._place(path) for path in (working_folder, *paths)]
         for place in places:
@@ -79,7 +79,7 @@ class Host:
                 self.started += 1
 
     def receive(self) -> list[bytes]:
-        """Wait for the worker's next messages. Its folder goes before the word that it is done."""
+        """Wait for the worker's next messages. Its changed files are sent before DONE."""
         messages: list[bytes] = []
         while not messages or not self.inbox.empty():
             try:
@@ -118,13 +118,13 @@ class Host:
         if files.folder:
             self.due = time.monotonic() + self.period
             self.folder = self._place(files.folder)
-            self.sent = _survey(self.folder)
+            self.sent = _file_states(self.folder)
 
     def _changes(self, last: bool) -> list[bytes]:
         with self.lock:
             if (folder := self.folder) is None:
                 return []
-            before, self.sent = self.sent, _survey(folder)
+            before, self.sent = self.sent, _file_states(folder)
             changed = [path for path, state in self.sent.items() if before.get(path) != state]
             changes = transfer.Changes(
                 {path.relative_to(folder).as_posix(): transfer.read(path) for path in changed},
@@ -138,7 +138,7 @@ class Host:
 
     @contextlib.contextmanager
     def _paused(self) -> Iterator[None]:
-        """Hold the job still. What is read meanwhile is what a kill would have left."""
+        """Suspend the job, so that its files are read as a kill would have left them."""
         if sys.platform != "linux":
             yield
             return
@@ -172,12 +172,12 @@ class Host:
                 self.inbox.put((self.worker, encode(PRINTED, line)))
 
 
-def _survey(folder: Path) -> dict[Path, tuple[int, ...]]:
+def _file_states(folder: Path) -> dict[Path, tuple[int, ...]]:
     states = {path: path.stat() for path in transfer.listing(folder)}
     return {path: (s.st_ino, s.st_size, s.st_mtime_ns) for path, s in states.items()}
 
 
-def _sweep() -> None:
+def _remove_abandoned_mirrors() -> None:
     """Remove the mirrors of workers that were killed."""
     for base in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         with contextlib.suppress(OSError):  # In use, or another user's.

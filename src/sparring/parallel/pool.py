@@ -17,7 +17,7 @@ from sparring.parallel.worker import DONE, FAILED, NOTE, VALUE, decode, kind_of
 from sparring.support.names import whole_number
 
 MAX_WORKERS, MAX_CLUSTER_WORKERS = 256, 4096
-ATTEMPTS = 3  # A job that loses so many nodes may be what brings them down.
+ATTEMPTS = 3  # A job whose node has died this often may be the cause, so it is not run again.
 Answer = tuple[int, int, Any]  # A job's index, the kind of message, and its value.
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ def run_jobs(
 ) -> "Pool":
     """Return an iterator of (job's index, value): a function's result, or all that it yields.
 
-    `jobs` may be endless; at most `workers` are in hand at once. With `ray`, the address of a
+    `jobs` may be endless; at most `workers` run at once. With `ray`, the address of a
     cluster, they run there, and a job's values arrive once it is done and its folder is back.
     `on_note` is given the index of a job and whatever it passes to `worker.tell` as it runs.
 
@@ -135,7 +135,7 @@ class Pool(Iterator[tuple[int, Any]]):
                 stop_all([*self._busy, *self._free, *self._ending])
 
     def _schedule(self) -> bool:
-        """End the cancelled jobs, and start others. Return whether any are still in hand."""
+        """End the cancelled jobs, and start others. Return whether any are not yet over."""
         for worker, (index, _) in list(self._busy.items()):
             if index in self._cancelled:
                 self._end(worker)

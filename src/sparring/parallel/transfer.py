@@ -1,4 +1,4 @@
-"""The files that travel with a job to a node, and its folder's way back."""
+"""Copying a job's files to a cluster's node, and the changes to its folder back."""
 
 import contextlib
 import os
@@ -25,7 +25,7 @@ File = tuple[bytes, int]  # The content, and the time of its last change in nano
 
 @dataclass
 class Inputs:
-    """All paths are absolute ones of the user's machine."""
+    """The files that a job is sent. All paths are absolute ones of the user's machine."""
 
     folder: str | None = None
     files: dict[str, File] = field(default_factory=dict)
@@ -118,7 +118,7 @@ def _mentioned(
 ) -> Iterator[tuple[Path, Path]]:
     """Yield (where a node will look for it, where it is) for each file that names mention.
 
-    Relative paths begin at `start` here and at `shown` there: links do not travel.
+    Relative paths begin at `start` here and at `shown` there: links are not copied.
     """
     for name in (name for leaf in _leaves(thing) for name in _readings(leaf, start)):
         module = name.variant.rpartition(":")[0]

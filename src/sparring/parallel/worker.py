@@ -86,7 +86,7 @@ def serve(parent: int) -> None:
 
 def _work(job: bytes, answers: IO[bytes]) -> None:
     approvals, secrets, call = pickle.loads(job)
-    trust.take_over(*approvals)
+    trust.import_approvals(*approvals)
     SECRETS.update(secrets)
     function, arguments, folder = pickle.loads(call)
     if folder is not None:

@@ -119,20 +119,20 @@ def _keep_aside(path: Path, keep: Callable[[Path, Path], object]) -> None:
 
 
 def is_replaceable(path: Path) -> bool:
-    """Return whether a lone file may be written: there is none, or it is as `note_written` saw it.
+    """Return whether a file may be written: there is none, or it is as `note_written` saw it.
 
     An empty file, as mktemp makes, holds nothing to lose.
     """
     if not os.path.isfile(path) or not path.stat().st_size:
         return True
-    return os.path.exists(_receipt(path))
+    return os.path.exists(_marker(path))
 
 
 def note_written(path: Path) -> None:
-    """Remember a lone file. The note goes in the cache, as the file's folder is the user's."""
+    """Remember a file outside any `Outputs`, by a marker in the cache and not beside it."""
     try:
-        _receipt(path).parent.mkdir(parents=True, exist_ok=True)
-        _receipt(path).touch()
+        _marker(path).parent.mkdir(parents=True, exist_ok=True)
+        _marker(path).touch()
     except OSError as error:
         log.warning(f"{path} counts as your own file from now on. {cache_fault(error)}")
 
@@ -150,7 +150,7 @@ def taken(path: Path, writer: str) -> InputError:
     )
 
 
-def _receipt(path: Path) -> Path:
+def _marker(path: Path) -> Path:
     both = os.fsencode(path.resolve()) + file_digest(path).encode()
     return cache_folder() / "written" / hashlib.sha256(both).hexdigest()[:32]
 

@@ -105,8 +105,8 @@ class Run:
     def beginning(self, refusals: tuple[type[Exception], ...], fresh: bool) -> Iterator[None]:
         """Hold an empty folder for a new run. `fresh` says that it was made for this one.
 
-        Some `refusals` come only from the first match, or from a server. If nothing is trained by
-        then, what was written is taken back, so that the corrected command finds the folder free.
+        Some errors in a request (`refusals`) show only in the first match, or come from a server.
+        If nothing is trained by then, the files are removed, so that the same folder can be used.
         """
         new = [path for path in (self.folder, *self.folder.parents) if not os.path.exists(path)]
         with contextlib.ExitStack() as held:

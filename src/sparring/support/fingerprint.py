@@ -9,7 +9,7 @@ import enum
 import functools
 import hashlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -21,7 +21,9 @@ from numba.core.typing import templates
 
 _LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}  # Known by their versions.
 _VERSIONS = (sys.version, llvmlite.__version__, numba.__version__, np.__version__)
-_PLAIN = (int, float, complex, str, bytes, slice, range, type(None), type(...))
+# For each operation that loads a name, how many low bits of its argument are flags.
+_NAME_SHIFTS = {"LOAD_GLOBAL": 1, "LOAD_METHOD": 0, "LOAD_ATTR": int(sys.version_info >= (3, 12))}
+_PLAIN = (bool, int, float, complex, str, bytes, slice, range, type(None), type(...))
 
 
 class _Opaque(Exception):
@@ -64,20 +66,28 @@ def _summarise(function: FunctionType) -> tuple[str, list[FunctionType]]:
 def _globals_read(code: CodeType, scope: dict[str, Any]) -> Iterator[Any]:
     """Yield the globals that the code loads. For `module.name`, that is the attribute."""
     found: list[Any] = []
-    for step in dis.get_instructions(code):
-        if step.opname == "IMPORT_NAME":
+    for operation, name in _instructions(code):
+        if operation == "IMPORT_NAME":
             raise _Opaque
-        if step.opname == "LOAD_GLOBAL" and step.argval in scope:
+        if found and operation in ("LOAD_ATTR", "LOAD_METHOD") and _is_own_module(found[0]):
+            found = [getattr(found[0], name, None)]
+        else:
             yield from found
-            found = [scope[step.argval]]
-        elif found and step.opname in ("LOAD_ATTR", "LOAD_METHOD") and _is_own_module(found[0]):
-            found = [getattr(found[0], step.argval, None)]
-        elif step.opname != "EXTENDED_ARG":
-            yield from found
-            found = []
+            found = [scope[name]] if operation == "LOAD_GLOBAL" and name in scope else []
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _globals_read(constant, scope)
+
+
+def _instructions(code: CodeType) -> Iterator[tuple[str, str]]:
+    """Yield each operation, and the name that it loads. `dis` would slow down every start."""
+    argument = 0
+    for number, byte in zip(code.co_code[::2], code.co_code[1::2], strict=True):
+        operation, argument = dis.opname[number], argument << 8 | byte
+        if operation not in ("CACHE", "EXTENDED_ARG"):
+            shift = _NAME_SHIFTS.get(operation)
+            yield operation, "" if shift is None else code.co_names[argument >> shift]
+            argument = 0
 
 
 def _describe(thing: Any, reached: list[FunctionType]) -> Any:
@@ -87,11 +97,13 @@ def _describe(thing: Any, reached: list[FunctionType]) -> Any:
         return [_describe(part, reached) for part in parts]
 
     match thing:
+        case _ if type(thing) in _PLAIN:
+            return repr(thing)
         case np.ndarray() | np.generic() if not thing.dtype.hasobject:
             content = hashlib.sha256(thing.tobytes()).hexdigest()
             return str(thing.dtype), thing.shape, thing.strides, content
-        case _ if isinstance(thing, _PLAIN):
-            return repr(thing)
+        case enum.Enum():
+            return each(type(thing), thing.name)
         case np.dtype():
             return "dtype", str(thing)
         case tuple() | list():
@@ -105,7 +117,7 @@ def _describe(thing: Any, reached: list[FunctionType]) -> Any:
             shape = thing.co_argcount, thing.co_kwonlyargcount, thing.co_flags
             return names, shape, thing.co_code, thing.co_exceptiontable, each(*thing.co_consts)
         case dispatcher.Dispatcher():
-            fixed = [] if thing._can_compile else thing.nopython_signatures
+            fixed = [] if thing._can_compile else thing.nopython_signatures  # type: ignore
             return each(thing.py_func, thing.targetoptions, thing.locals, fixed)
         case extending._Intrinsic():
             return each("intrinsic", thing._defn)
@@ -126,9 +138,7 @@ def _describe(thing: Any, reached: list[FunctionType]) -> Any:
             return "module", thing.__name__
         case np.ufunc():
             return "ufunc", thing.__name__
-        case _ if _is_named_in_library(thing):
-            return thing.__module__, thing.__name__
-    raise _Opaque
+    return _name_in_library(thing)
 
 
 def _number(function: FunctionType, reached: list[FunctionType]) -> int:
@@ -145,8 +155,10 @@ def _is_own_module(thing: Any) -> bool:
     return isinstance(thing, ModuleType) and not _is_library(thing.__name__)
 
 
-def _is_named_in_library(thing: Callable[..., Any]) -> bool:
-    return hasattr(thing, "__name__") and _is_library(getattr(thing, "__module__", None))
+def _name_in_library(thing: Any) -> tuple[str, str]:
+    if hasattr(thing, "__name__") and _is_library(getattr(thing, "__module__", None)):
+        return thing.__module__, thing.__name__
+    raise _Opaque
 
 
 def _digest(description: Any) -> str:

@@ -110,13 +110,13 @@ class Watch:
 
     def __init__(self, generators: Generators) -> None:
         self._generators = generators
-        self._before = {path: _glance(generator) for path, generator in generators.items()}
+        self._before = {path: _quick_state(generator) for path, generator in generators.items()}
 
     def used(self) -> Generators:
         """Return those that were drawn from, and undo the draws."""
         used = {}
         for path, state in self._before.items():
-            if _glance(generator := self._generators[path]) != state:
+            if _quick_state(generator := self._generators[path]) != state:
                 used[path] = generator
                 if address := _twister_address(generator):
                     ctypes.memmove(address, state, len(state))
@@ -125,7 +125,7 @@ class Watch:
         return used
 
 
-def _glance(generator: Any) -> Any:
+def _quick_state(generator: Any) -> Any:
     address = _twister_address(generator)
     return ctypes.string_at(address, _TWISTER_BYTES) if address else state_of(generator)
 

@@ -32,19 +32,19 @@ class Untrusted(InputError):
 
 
 @dataclass(frozen=True)
-class _Situation:
+class _Context:
     source: str | None = None  # The stored file or folder whose names are being opened.
     trusted: bool = False
     lasting: bool = False
 
 
-_situation: ContextVar[_Situation] = ContextVar("trust", default=_Situation())  # noqa: B039
+_context: ContextVar[_Context] = ContextVar("trust", default=_Context())  # noqa: B039
 _approved: dict[Path, set[str]] = defaultdict(set)  # In this process, by the user's folder.
 
 
 def trusting(trust: bool) -> contextlib.AbstractContextManager[None]:
     """With `trust`, approve for good whatever is opened meanwhile."""
-    return _within(trusted=trust or _situation.get().trusted)
+    return _within(trusted=trust or _context.get().trusted)
 
 
 def takes_trust(function: Callable[P, T]) -> Callable[P, T]:
@@ -89,21 +89,21 @@ def require_host(url: str, key_variable: str | None) -> None:
 
 
 def is_trusting() -> bool:
-    return _situation.get().trusted
+    return _context.get().trusted
 
 
-def handover() -> tuple[bool, set[str]]:
+def export_approvals() -> tuple[bool, set[str]]:
     """Return what a worker needs to decide as this process would."""
     return is_trusting(), set(_approved[state_folder()])
 
 
-def take_over(trusted: bool, approved: set[str]) -> None:
-    _situation.set(_Situation(trusted=trusted))
+def import_approvals(trusted: bool, approved: set[str]) -> None:
+    _context.set(_Context(trusted=trusted))
     _approved[state_folder()] |= approved
 
 
 def _require(action: str, content: str, place: str) -> None:
-    now, tokens = _situation.get(), {content, place}
+    now, tokens = _context.get(), {content, place}
     folder, approved = state_folder() / "trusted", _approved[state_folder()]
     known = tokens & approved or any(os.path.exists(folder / token) for token in tokens)
     if now.source is not None and not (known or now.trusted):
@@ -137,8 +137,8 @@ def _token(*parts: str) -> str:
 
 @contextlib.contextmanager
 def _within(**changes: Any) -> Iterator[None]:
-    token = _situation.set(replace(_situation.get(), **changes))
+    token = _context.set(replace(_context.get(), **changes))
     try:
         yield
     finally:
-        _situation.reset(token)
+        _context.reset(token)
