@@ -17,17 +17,19 @@ class AWR(sparring.Learner):
         lam: float = sparring.setting(0.9, "The lambda of the advantages.", 0, 1)
         epochs: int = sparring.setting(2, "Passes over each batch.", 1)
 
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.scale = 1.0  # Attributes are saved with each checkpoint, so `resume` has it too.
+
     def update(self, trajectory):
         settings = self.settings
         advantages = self.advantages(trajectory, settings.lam)
-        # `state` is saved with each checkpoint, so a resumed run goes on with the same scale.
-        spread = float(advantages.std()) + 1e-8
-        scale = self.state["scale"] = 0.9 * self.state.get("scale", spread) + 0.1 * spread
-        exponents = advantages / (scale * settings.temperature)
+        self.scale = 0.9 * self.scale + 0.1 * (float(advantages.std()) + 1e-8)
+        exponents = advantages / (self.scale * settings.temperature)
         weights = np.exp(np.minimum(exponents, np.log(settings.max_weight)))
         returns = advantages + trajectory.steps["values"]
         metrics = self.fit(trajectory, settings.epochs, weights=weights, returns=returns)
-        return metrics | {"advantage_scale": scale}
+        return metrics | {"advantage_scale": self.scale}
 
     def loss(self, outputs, batch):
         policy_loss = -(batch.weights * outputs.log_prob).mean()

@@ -39,7 +39,7 @@ def test_a_users_draws_repeat_and_their_generator_is_left_alone(tmp_path):
     class Noisy(sparring.PPO):
         def loss(self, outputs, batch):
             loss, metrics = super().loss(outputs, batch)
-            noise = self.state["noise"] = torch.rand_like(outputs.values)
+            noise = self.noise = torch.rand_like(outputs.values)
             return loss + (noise * outputs.values).mean(), metrics
 
     runs = []

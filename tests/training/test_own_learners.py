@@ -1,7 +1,10 @@
 """A user's learner, by name and as a class: in runs, leagues, studies and after a stop."""
 
+import re
 import shutil
 import signal
+import sys
+from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -61,23 +64,25 @@ def test_each_built_in_loss_can_be_overridden(algo):
     assert Run(last).metrics("train")[-1]["mine"] == 3
 
 
-def test_a_stopped_run_goes_on_with_its_learners_state_and_draws():
+def test_a_stopped_run_goes_on_with_its_learners_state_and_draws(caplog):
     class Curious(sparring.PPO):
         def __init__(self, *arguments):
             super().__init__(*arguments)
-            guess = torch.nn.Linear(self.network.space.size, 1)
-            self.state |= {"guess": guess, "adam": torch.optim.Adam(guess.parameters())}
-            self.state |= {"seen": {1: [np.float32(0), (torch.zeros(2), np.zeros((1, 2)))]}}
+            self.guess = torch.nn.Linear(self.network.space.size, 1)
+            self.shift = torch.zeros(1, requires_grad=True)
+            self.adam = torch.optim.Adam([self.shift, *self.guess.parameters()])
+            self.seen = {1: [np.float32(0), (torch.zeros(2), np.zeros((1, 2)))]}
+            self.recent, self.console = deque(maxlen=3), sys.stderr
 
         def loss(self, outputs, batch):
-            guess, adam, seen = self.state["guess"], self.state["adam"], self.state["seen"][1]
-            error = (guess(batch.observations) - torch.rand(1)).square().mean()
-            adam.zero_grad()
+            error = (self.guess(batch.observations) + self.shift - torch.rand(1)).square().mean()
+            self.adam.zero_grad()
             error.backward()
-            adam.step()
-            seen[0] += 1
+            self.adam.step()
+            self.seen[1][0] += 1
+            self.recent.append(error.item())
             loss, metrics = super().loss(outputs, batch)
-            return loss + (error.item() + seen[0]) * outputs.values.mean(), metrics
+            return loss + (sum(self.recent) + self.seen[1][0]) * outputs.values.mean(), metrics
 
     def stop(row, done):
         if done > 0.4 and not stops:
@@ -91,6 +96,7 @@ def test_a_stopped_run_goes_on_with_its_learners_state_and_draws():
         sparring.resume("stopped")
     np.testing.assert_equal(weights(sparring.resume("stopped", algo=Curious)), weights(whole))
     assert torch.equal(torch.get_rng_state(), generator)
+    assert set(re.findall(r"learner's (\w+) holds .* not saved", caplog.text)) == {"console"}
 
 
 def test_a_class_from_a_module_resumes_by_itself(monkeypatch, tmp_path):
@@ -156,7 +162,7 @@ def with_loss(change):
         (with_loss(lambda _, loss, m, b: (loss, {"x": b.returns})), "metric x .* one number"),
         (with_loss(lambda _, loss, m, b: (loss, {"step": 1})), "metric step .* rename"),
         (with_loss(lambda _, loss, m, b: b.target), r"no target, only .*test_own_learners\.py:"),
-        (with_loss(lambda s, loss, m, b: s.state.update(x={1}) or (loss, m)), "holds a set"),
+        (with_loss(lambda s, loss, m, b: setattr(s, "x", s.module) or (loss, m)), "in __init__"),
         (sparring.Learner, "define update"),
         (dict, "no learner"),
         ("py:own_term.py:SmallValue", "Did you mean SmallValues"),

@@ -1,5 +1,6 @@
 """What a learner is: it turns trajectories of one space into new weights for one network."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
     from sparring.learners.tensors import Batch, Outputs
 
+log = logging.getLogger(__name__)
+
 Metrics = dict[str, Any]  # Numbers, or tensors of one number.
 
 
@@ -40,7 +43,10 @@ class Setup:
 
 
 class Learner:
-    """Subclass it with an `update` and a `loss`, or subclass a built-in learner."""
+    """Subclass it with an `update` and a `loss`, or subclass a built-in learner.
+
+    A subclass's attributes are saved with each checkpoint.
+    """
 
     class Settings(declared.Settings):
         learning_rate: float = setting(1e-3, "Adam's step size at the start.")
@@ -60,7 +66,9 @@ class Learner:
     imitates: ClassVar[bool] = False  # A teacher plays in the agent's place.
     guided: ClassVar[bool] = False  # It is given a frozen teacher to stay near.
     corrects_lag: ClassVar[bool] = False  # It is made for actors that play with older weights.
+    has_compiled_update: ClassVar[bool] = False  # For its own `loss`, on the default network.
     trains_values: ClassVar[bool] = True  # Whether the network's values estimate returns.
+    saves_itself: ClassVar[tuple[str, ...]] = ()  # Attributes that its own `save` deals with.
     extras: tuple[str, ...] = ()  # The further columns that actors must record for it.
 
     def __init_subclass__(cls) -> None:
@@ -83,8 +91,9 @@ class Learner:
     def __init__(self, network: Network, settings: Any, setup: Setup) -> None:
         self.network, self.settings = network, settings
         self.seed, self.device = setup.seed, setup.device
-        self.state: dict[str, Any] = {}  # A subclass's own. It is saved with each checkpoint.
-        self.updates = 0
+        self.updates, self.progress, self.learning_rate = 0, 0.0, settings.learning_rate
+        self.bonuses: Columns = {}
+        self.random = np.random.default_rng(self.seed)
         # Of discounted reward sums: their count, the sum of their squares, and the largest.
         self._sums = np.zeros(3)
         plain = isinstance(network, CompiledMlp) and setup.device == "cpu"
@@ -96,6 +105,7 @@ class Learner:
             from sparring.learners.torch_optimiser import TorchOptimiser
 
             self.optimiser = TorchOptimiser(network, setup.device)
+        self._not_own = {*vars(self), *self.saves_itself, "_not_own"}
 
     # What a subclass provides.
 
@@ -224,25 +234,37 @@ class Learner:
             return {}
         self.learning_rate = settings.learning_rate * (1 - progress if settings.decay else 1)
         self.random = np.random.default_rng(seeds.derive(self.seed, self.updates))
+        before = set(vars(self))
         metrics = numbers(self.update(trajectory) or {})
         self.optimiser.publish()
         self.network.track_observations(observations)
-        if not self.updates:
-            saved_state.pack(self.state)  # Refuse now what the first checkpoint would.
+        for name in vars(self).keys() - before:
+            if hasattr(getattr(self, name), "state_dict"):
+                raise InputError(f"Make self.{name} in __init__, or `resume` could not fill it.")
         self.updates += 1
         return {**metrics, "learning_rate": self.learning_rate}
 
     def save(self) -> Arrays:
         arrays = {"updates": np.array([self.updates]), "sums": self._sums.copy()}
-        arrays |= prefixed("state", saved_state.pack(self.state) if self.state else {})
+        for name in sorted(vars(self).keys() - self._not_own):  # A subclass's attributes.
+            try:
+                arrays |= prefixed(f"own.{name}", saved_state.pack(getattr(self, name)))
+            except saved_state.Unsaveable as kind:
+                self._not_own.add(name)
+                log.warning(
+                    f"The learner's {name} holds a {kind}, which is not saved, so it begins afresh "
+                    f"on `resume`. Plain data, arrays, tensors, modules and optimisers are saved."
+                )
         return arrays | prefixed("fitter", self.optimiser.save())
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Go on from `save`, once the network has its weights back."""
         self.updates, self._sums = int(arrays["updates"][0]), arrays["sums"].copy()
         self.optimiser.restore(section(arrays, "fitter"))
-        if own := section(arrays, "state"):
-            saved_state.unpack(own, self.state, self.device)
+        own = section(arrays, "own")
+        for name in sorted({key.partition(".")[0] for key in own}):
+            live = getattr(self, name, None)
+            setattr(self, name, saved_state.unpack(section(own, name), live, self.device))
 
     def _gradient(self, outputs: np.ndarray, batch: Columns) -> tuple[np.ndarray, Metrics]:
         """Return the gradient of `loss` in the outputs, and its metrics, without torch."""

@@ -40,6 +40,7 @@ class DQN(Learner):
 
     family = "dqn"
     has_compiled_update = True
+    saves_itself = ("replay", "target", "_seen", "_steps")
     untuned_defaults: ClassVar[Mapping[str, Any]] = {"slots": 64, "rollout": 16}
     greedy = True
 

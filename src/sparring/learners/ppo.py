@@ -39,6 +39,7 @@ class PPO(Learner):
 
     family = "ppo"
     has_compiled_update = True
+    saves_itself = ("magnet",)
     self_play_defaults: ClassVar[Mapping[str, Any]] = {
         "magnet": 0.3,
         "magnet_rate": 0.02,

@@ -1,64 +1,65 @@
-"""A learner's `state` as flat arrays, so that a checkpoint holds it without pickling."""
+"""The attributes of a user's learner as flat arrays, so that a checkpoint needs no pickle."""
 
 import json
 import sys
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from sparring.support.errors import InputError
 from sparring.support.state import Arrays
 
 
-def pack(state: Mapping[str, Any]) -> Arrays:
+class Unsaveable(TypeError):
+    pass
+
+
+def pack(value: Any) -> Arrays:
+    """Return plain data, arrays and tensors in any nesting, or a torch module or optimiser."""
     arrays: Arrays = {}
 
     def encode(value: Any) -> Any:
         if value is None or isinstance(value, bool | int | float | str):
             return value
-        if type(value) in (list, tuple):
-            return [type(value).__name__, [*map(encode, value)]]
+        if type(value) in (list, tuple, set, deque):
+            return [type(value).__name__, [*map(encode, value)], getattr(value, "maxlen", None)]
         if type(value) is dict:
-            return ["dict", [[encode(key), encode(item)] for key, item in value.items()]]
+            return ["dict", [*map(encode, value.items())], None]
         tensor = isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
         array = value.detach().cpu().numpy() if tensor else value
         if not isinstance(array, np.ndarray | np.generic) or array.dtype.kind not in "biuf":
-            raise InputError(
-                f"The learner's state holds a {type(value).__name__}, which cannot be saved. Keep "
-                f"numbers, text, arrays and tensors, lists, tuples and dictionaries of those, or "
-                f"a torch module or optimiser directly under a key."
-            )
+            raise Unsaveable(type(value).__name__)
         arrays[key := str(len(arrays))] = array.flatten()
-        return ["tensor" if tensor else "array", [key, array.shape]]
+        return ["tensor" if tensor else "array", key, array.shape]
 
-    plain = {k: dict(x.state_dict()) if hasattr(x, "state_dict") else x for k, x in state.items()}
-    layout = json.dumps(encode(plain)).encode()
-    return arrays | {"layout": np.frombuffer(layout, np.uint8)}
+    layout = json.dumps(encode(dict(value.state_dict()) if hasattr(value, "state_dict") else value))
+    return arrays | {"layout": np.frombuffer(layout.encode(), np.uint8)}
 
 
-def unpack(arrays: Arrays, state: dict[str, Any], device: str) -> None:
-    """Put saved values into `state`. Modules, optimisers and parameters are filled in place."""
+def unpack(arrays: Mapping[str, np.ndarray], live: Any, device: str) -> Any:
+    """Return the saved value. A `live` module, optimiser or parameter is filled in place."""
 
     def decode(value: Any) -> Any:
         if not isinstance(value, list):
             return value
-        kind, content = value
-        if kind == "dict":
-            return {decode(key): decode(item) for key, item in content}
-        if kind in ("list", "tuple"):
-            return (list if kind == "list" else tuple)(map(decode, content))
-        array = arrays[content[0]].reshape(content[1]).copy()
-        if kind == "array":
-            return array[()]
-        import torch
+        kind, content, detail = value
+        if kind in ("array", "tensor"):
+            array = arrays[content].reshape(detail).copy()
+            if kind == "array":
+                return array[()]
+            import torch
 
-        return torch.from_numpy(array).to(device)
+            return torch.from_numpy(array).to(device)
+        items = map(decode, content)
+        plain: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "dict": dict}
+        return deque(items, detail) if kind == "deque" else plain[kind](items)
 
-    for key, value in decode(json.loads(arrays["layout"].tobytes())).items():
-        if hasattr(live := state.get(key), "load_state_dict"):
-            state[key].load_state_dict(value)
-        elif getattr(live, "requires_grad", False):
-            state[key].data.copy_(value)
-        else:
-            state[key] = value
+    saved = decode(json.loads(arrays["layout"].tobytes()))
+    if hasattr(live, "load_state_dict"):
+        live.load_state_dict(saved)
+    elif getattr(live, "is_leaf", False) and live.requires_grad:
+        live.data.copy_(saved)
+    else:
+        return saved
+    return live

@@ -47,6 +47,7 @@ class VTrace(Learner):
 
     family = "vtrace"
     has_compiled_update = True
+    saves_itself = ("critics", "teacher", "extras", "_seen")
     untuned_defaults: ClassVar[Mapping[str, Any]] = {"queue": 1, "slots": 128}
     guided = corrects_lag = True
     trains_values = False
