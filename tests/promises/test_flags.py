@@ -7,6 +7,7 @@ import pytest
 from support import ROOT, commands
 
 from sparring.storage.run import RESTART_OPTIONS
+from sparring.training.config import options, spelling
 
 PACKAGE = ROOT / "src" / "sparring"
 VALUE = "{}"  # Stands for whatever an f-string fills in.
@@ -15,12 +16,17 @@ FLAG = re.compile(r"(?<![\w!<-])--(?:[a-z][a-z-]*(?:\{\})?|\{\w*\}|%s)")
 LINE = re.compile(r"(?:\bsparring |`)([a-z]+)\b((?:(?![.,;](?<!\.\.\.) )[^`\n])*)")
 OTHER_PROGRAMS = re.compile(r"\b(?:ray start|run-api|pip install|npm|git)\b[^`\n]*|--hash=")
 # For each file that builds a flag from a variable: the values that it may have, by command.
-BUILT = {"storage/run.py": RESTART_OPTIONS}
+BUILT = {
+    "storage/run.py": RESTART_OPTIONS,
+    "training/resolve.py": {
+        name: list(map(spelling, options(name).values())) for name in ("train", "league")
+    },
+}
 
 
 def flags_of(*names):
-    options = (option for name in names for option in commands()[name].params)
-    return {"--help", "--version", *(x for o in options for x in (*o.opts, *o.secondary_opts))}
+    params = (option for name in names for option in commands()[name].params)
+    return {"--help", "--version", *(x for o in params for x in (*o.opts, *o.secondary_opts))}
 
 
 def strings(node):
