@@ -29,7 +29,7 @@ from scipy.stats import fisher_exact
 
 import sparring
 from sparring.core.arena import Arena
-from sparring.core.results import Fixtures, Matches
+from sparring.core.results import FixedSchedule, Matches
 from sparring.games.microrts import engine
 from sparring.games.microrts.bots import ENGINE_BOTS
 from sparring.games.microrts.game import TICKS
@@ -55,7 +55,7 @@ def our_rate(size, seed):
     matches = SPEED_MATCHES[size]
     game, numbers = make_game(f"microrts:{size}"), np.arange(matches)
     players = [ObservingRandom(), make_player("bot:worker-rush", game)]
-    schedule = Fixtures(players, Matches(numbers, numbers, np.tile([0, 1], (matches, 1))))
+    schedule = FixedSchedule(players, Matches(numbers, numbers, np.tile([0, 1], (matches, 1))))
     began = time.process_time()
     with Arena(game, schedule, seed=seed) as arena:
         ticks = arena.play().stats[:, game.stats.index("ticks")].sum()

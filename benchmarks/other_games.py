@@ -135,8 +135,8 @@ def _openspiel(game, name, seed):
     def note(turn, actions):
         turns.append((turn.seat, turn.observations[0].copy(), turn.legal[0].copy(), actions[0, 0]))
 
-    fixtures = pairing.fixtures(np.zeros(1, np.int64), seed)
-    with Arena(game, fixtures, seed=seed, slots=1, on_turn=note, max_steps=MAX_STEPS) as arena:
+    schedule = pairing.schedule(np.zeros(1, np.int64), seed)
+    with Arena(game, schedule, seed=seed, slots=1, on_turn=note, max_steps=MAX_STEPS) as arena:
         results = arena.play()
         assert results.errors[0] is None, results.errors[0]
         ours = arena.table.state(0)

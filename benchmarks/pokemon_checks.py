@@ -77,8 +77,8 @@ def play_mixture(matches, on_turn=None, on_results=None):
     games = {format: make_game(f"pokemon:{format}") for format in MIXTURE}
     game = make_game(GAME)
     game.open = lambda slots: MixedTable(game, slots)
-    fixtures = pair_up(game, "random", "random", 0).fixtures(np.arange(matches), 0)
-    with Arena(game, fixtures, seed=0, slots=64, on_turn=on_turn) as arena:
+    schedule = pair_up(game, "random", "random", 0).schedule(np.arange(matches), 0)
+    with Arena(game, schedule, seed=0, slots=64, on_turn=on_turn) as arena:
         arena.table.games = [games[format] for format in Counter(MIXTURE).elements()]
         return arena.play(on_results and (lambda results: on_results(arena.table, results)))
 

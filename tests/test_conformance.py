@@ -10,7 +10,7 @@ import sparring
 from sparring.core.abilities import is_drawn
 from sparring.core.arena import Arena
 from sparring.core.game import DEFAULT_VIEW, OVER, TIME_LIMIT
-from sparring.core.results import Fixtures, Matches
+from sparring.core.results import FixedSchedule, Matches
 from sparring.core.trajectory import Recorder
 from sparring.players.scripted import RandomPlayer
 from sparring.registry import GAMES, make_game
@@ -95,8 +95,10 @@ class Quitter(RandomPlayer):
         raise RuntimeError("on purpose")
 
 
-def fixtures(game, player, numbers=MATCHES):
-    return Fixtures([player], Matches(numbers, numbers, np.zeros((len(numbers), game.seats), int)))
+def schedule(game, player, numbers=MATCHES):
+    return FixedSchedule(
+        [player], Matches(numbers, numbers, np.zeros((len(numbers), game.seats), int))
+    )
 
 
 def assert_same(results, expected):
@@ -112,7 +114,7 @@ def test_conformance(game):
     assert game.views[0] == DEFAULT_VIEW
 
     recorders = {(0, seat): Recorder(space) for seat, space in enumerate(spaces)}
-    with Arena(game, fixtures(game, Inspector()), seed=7, slots=4, recorders=recorders) as arena:
+    with Arena(game, schedule(game, Inspector()), seed=7, slots=4, recorders=recorders) as arena:
         results = arena.play()
         assert results.errors.tolist() == [None] * len(MATCHES)
         assert set(results.status) <= {OVER, TIME_LIMIT}
@@ -126,22 +128,22 @@ def test_conformance(game):
             assert np.isfinite(trajectory.tails["observations"]).all()
 
         # The arena may end a match itself, by a time limit or an error, and use the slot again.
-        arena.schedule, arena.max_steps = fixtures(game, RandomPlayer()), 1
+        arena.schedule, arena.max_steps = schedule(game, RandomPlayer()), 1
         cut = arena.play()
         assert not cut.failed.any()
         assert (cut.status[results.decisions.max(axis=1) > 1] == TIME_LIMIT).all()
-        arena.schedule, arena.max_steps, arena.recorders = fixtures(game, Quitter()), 0, {}
+        arena.schedule, arena.max_steps, arena.recorders = schedule(game, Quitter()), 0, {}
         assert all("on purpose" in error for error in arena.play().errors)
 
         # A match depends on its number alone: not on its slot, its neighbours or those before it.
-        arena.schedule = fixtures(game, RandomPlayer(), MATCHES[::-1].copy())
+        arena.schedule = schedule(game, RandomPlayer(), MATCHES[::-1].copy())
         assert_same(arena.play(), results)
 
-        arena.schedule = fixtures(game, RandomPlayer(), MATCHES[:4])
+        arena.schedule = schedule(game, RandomPlayer(), MATCHES[:4])
         early = arena.step()
         state = arena.save()
     if state is not None:
-        with Arena(again, fixtures(game, RandomPlayer(), MATCHES[:0]), seed=7, slots=4) as arena:
+        with Arena(again, schedule(game, RandomPlayer(), MATCHES[:0]), seed=7, slots=4) as arena:
             arena.restore(state)
             resumed = arena.play()
         assert len(resumed) == 4 - (0 if early is None else len(early)) > 0
@@ -166,7 +168,7 @@ def test_every_seat_has_a_mask_at_a_time_limit(game):
             np.testing.assert_array_equal(masks[turn.seat], turn.legal)
             return super().act(turn)
 
-    with Arena(game, fixtures(game, Prober()), seed=7, slots=4, max_steps=30) as arena:
+    with Arena(game, schedule(game, Prober()), seed=7, slots=4, max_steps=30) as arena:
         assert arena.play().errors.tolist() == [None] * len(MATCHES)
 
 
@@ -186,7 +188,7 @@ def test_a_seat_that_is_not_to_move_has_no_legal_action_at_a_time_limit(game):
                 idle_masks.extend(masks_at_a_time_limit(table, idle)[other])
             return super().act(turn)
 
-    with Arena(game, fixtures(game, Prober()), seed=7, slots=4, max_steps=30) as arena:
+    with Arena(game, schedule(game, Prober()), seed=7, slots=4, max_steps=30) as arena:
         assert not arena.play().failed.any()
     assert idle_masks and not np.any(idle_masks)
 

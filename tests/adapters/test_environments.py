@@ -144,7 +144,7 @@ def test_a_seat_sees_openspiels_information_state_and_no_more():
 def test_the_compiled_table_plays_openspiels_own_matches(text):
     pairing, played = pair_up(f"openspiel:{text}", "random"), []
     for kind in (TreeTable, StateTable):
-        with Arena(pairing.game, pairing.fixtures(np.arange(500), 3), seed=3) as arena:
+        with Arena(pairing.game, pairing.schedule(np.arange(500), 3), seed=3) as arena:
             assert type(arena.table) is kind
             played.append(arena.play())
         pairing.game.open = lambda slots: StateTable(pairing.game, slots)

@@ -127,7 +127,7 @@ class OnePly(sparring.RowPlayer):
         self.opponent_had_moved.append(not turn.table.waiting[slots[0], 1 - seat])
         rows = np.zeros(len(actions), np.int64)
         knowledge = self.model.knowledge(turn.table, seat, slots)[rows]
-        table = self.model.imagine(seat, knowledge, turn.keys[row + rows])
+        table = self.model.determinise(seat, knowledge, turn.keys[row + rows])
         move(table, seat, actions)
         return actions[table.returns[:, seat].argmax()]
 
@@ -169,8 +169,8 @@ class Opening(RandomPlayer):
             self.known = self.model.knowledge(turn.table, turn.seat, turn.slots)
         return super().act(turn)
 
-    def imagine(self, row=0, keys=KEYS):
-        return self.model.imagine(self.seat, self.known[np.full(len(keys), row)], keys)
+    def determinise(self, row=0, keys=KEYS):
+        return self.model.determinise(self.seat, self.known[np.full(len(keys), row)], keys)
 
 
 def after(name, *moves, matches=1):
@@ -183,7 +183,7 @@ def after(name, *moves, matches=1):
 def test_a_search_finds_the_winning_move_in_tic_tac_toe():
     position = after("openspiel:tic_tac_toe", 0, 3, 1, 4)
     free = [2, 5, 6, 7, 8]
-    table = position.imagine(keys=KEYS[:5])
+    table = position.determinise(keys=KEYS[:5])
     assert np.flatnonzero(table.legal(0, DEFAULT_VIEW, np.arange(1))).tolist() == free
 
     move(table, 0, free)
@@ -193,7 +193,7 @@ def test_a_search_finds_the_winning_move_in_tic_tac_toe():
 
 
 def test_an_imagined_matrix_match_goes_on_from_the_score_so_far():
-    table = after("rps-w,rounds=2", 0, 3).imagine()  # Seat 1 has won the first round.
+    table = after("rps-w,rounds=2", 0, 3).determinise()  # Seat 1 has won the first round.
     assert table.waiting.all(axis=0).tolist() == [True, False] and not table.waiting[:, 1].any()
     assert table.observe(0, DEFAULT_VIEW, np.arange(1)).tolist() == [[1, 0, 0, 0, 0, 0, 1]]
 
@@ -211,7 +211,7 @@ def test_the_hidden_card_in_kuhn_poker_is_drawn_afresh():
     # Sixty matches hold all six deals, and the knowledge tells only the seat's own card apart.
     assert len(set(dealt.known)) == len({seen.tobytes() for seen in dealt.seen}) == 3
     for row in (dealt.known.tolist().index(known) for known in set(dealt.known)):
-        table, slots = dealt.imagine(row), np.arange(len(KEYS))
+        table, slots = dealt.determinise(row), np.arange(len(KEYS))
         assert (table.observe(1, DEFAULT_VIEW, slots) == dealt.seen[row]).all()
         cards = np.array([table.state(slot).history()[:2] for slot in slots])
         others, counts = np.unique(cards[:, 0], return_counts=True)
@@ -223,7 +223,7 @@ def test_future_dice_come_from_the_keys_alone():
     position = after("openspiel:pig(winscore=15)")
 
     def rolls(keys):
-        move(table := position.imagine(keys=keys), 0, [0] * len(keys))
+        move(table := position.determinise(keys=keys), 0, [0] * len(keys))
         return [table.state(slot).history()[-1] for slot in range(len(keys))]
 
     assert set(rolls(KEYS)) == set(range(6))
@@ -259,7 +259,9 @@ def test_at_every_decision_an_imagined_match_looks_like_the_real_one(name):
     class Comparer(RandomPlayer):
         def act(self, turn):
             seat, slots = turn.seat, np.arange(len(turn))
-            table = model.imagine(seat, model.knowledge(turn.table, seat, turn.slots), turn.keys)
+            table = model.determinise(
+                seat, model.knowledge(turn.table, seat, turn.slots), turn.keys
+            )
             assert (table.observe(seat, DEFAULT_VIEW, slots) == turn.observations).all()
             assert (table.legal(seat, DEFAULT_VIEW, slots) == turn.legal).all()
             move(table, seat, turn.legal.argmax(axis=1))

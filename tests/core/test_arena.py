@@ -15,7 +15,7 @@ def test_simultaneous_seats_move_in_every_step():
     assert results.returns.tolist() == [[2 + 1 + 1, 3 + 3 + 2]]
     assert results.decisions.tolist() == [[3, 3]]
     assert results.outcomes.tolist() == [[-1, 1]]
-    assert (results.status.tolist(), results.culprits.tolist()) == ([OVER], [NOBODY])
+    assert (results.status.tolist(), results.failed_seats.tolist()) == ([OVER], [NOBODY])
 
 
 def test_seats_that_take_turns_are_asked_only_in_their_own():
@@ -58,7 +58,7 @@ def test_an_illegal_action_ends_only_its_own_match_and_names_its_seat():
     results, *_ = play(Count(seats=2), Highest(), cheat, matches=3)
 
     assert results.status.tolist() == [OVER, ERROR, OVER]
-    assert results.culprits.tolist() == [NOBODY, 1, NOBODY]
+    assert results.failed_seats.tolist() == [NOBODY, 1, NOBODY]
     assert results.outcomes.tolist() == [[1, -1], [0, 0], [1, -1]]
     assert results.errors[1].endswith("it chose the illegal action 0; legal were [1, 2]")
 

@@ -10,8 +10,8 @@ from sparring.core.game import OVER, TIME_LIMIT
 from sparring.core.trajectory import Trajectory
 from sparring.networks import Architecture, make_network
 from sparring.players.agent import Agent, AgentPlayer
+from sparring.players.observer import WithObserver
 from sparring.players.scripted import Restricted
-from sparring.players.shadow import Shadowed
 from sparring.registry import make_player
 
 UNKNOWN = [[0, 0, 0]]
@@ -124,8 +124,8 @@ def restricted_agent():
         (lambda agent: agent, [1, 0, 0]),
         (lambda agent: Restricted(make_player("random", Count()), ("0", "1")), [1, 0, 0]),
         (lambda agent: type("Own", (AgentPlayer,), {"__module__": __name__})(agent), [1, 0, 0]),
-        (lambda agent: Shadowed(AgentPlayer(agent), agent, lead_is_student=True), [1, 0, 0]),
-        (lambda agent: Shadowed(AgentPlayer(agent), agent, lead_is_student=False), [1, 0, 1]),
+        (lambda agent: WithObserver(AgentPlayer(agent), agent, is_student=True), [1, 0, 0]),
+        (lambda agent: WithObserver(AgentPlayer(agent), agent, is_student=False), [1, 0, 1]),
     ],
 )
 def test_a_tail_is_restricted_as_the_steps_are(wrap, mask):
@@ -276,7 +276,7 @@ def slowly(turn):
     [
         lambda player: player,
         lambda player: Restricted(player, ("0", "1")),
-        lambda player: Shadowed(player, restricted_agent(), lead_is_student=False),
+        lambda player: WithObserver(player, restricted_agent(), is_student=False),
     ],
 )
 def test_a_users_choice_is_recorded_whole(act, wrap):
@@ -330,7 +330,7 @@ def test_extras_follow_their_rows_when_another_row_fails_and_may_be_overwritten(
 def test_nonsense_in_a_choice_is_its_players_error(given, complaint):
     results, _ = play(Count(), Acting(lambda turn: sparring.Choice([1], **given)))
 
-    assert results.culprits.tolist() == [0] and complaint in results.errors[0]
+    assert results.failed_seats.tolist() == [0] and complaint in results.errors[0]
 
 
 @pytest.mark.parametrize(

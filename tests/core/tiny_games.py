@@ -4,7 +4,7 @@ import numpy as np
 
 import sparring
 from sparring.core.arena import Arena
-from sparring.core.results import Fixtures, Matches
+from sparring.core.results import FixedSchedule, Matches
 from sparring.core.trajectory import Recorder
 from sparring.registry import make_game, make_player
 
@@ -97,9 +97,11 @@ def arena_of(game, *players, matches=1, seed=0, slots=None, extras=None, **optio
     """Return an arena in which player i has seat i, and is recorded."""
     game, numbers = make_game(game), np.arange(matches)
     lineups = np.tile(np.arange(game.seats), (matches, 1))
-    fixtures = Fixtures([make_player(p, game) for p in players], Matches(numbers, numbers, lineups))
+    schedule = FixedSchedule(
+        [make_player(p, game) for p in players], Matches(numbers, numbers, lineups)
+    )
     recorders = {(seat, seat): Recorder(game.space(seat), extras) for seat in range(game.seats)}
-    return Arena(game, fixtures, seed=seed, slots=slots or matches, recorders=recorders, **options)
+    return Arena(game, schedule, seed=seed, slots=slots or matches, recorders=recorders, **options)
 
 
 def taken(arena):

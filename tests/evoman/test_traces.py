@@ -12,7 +12,7 @@ import support
 
 import sparring
 from sparring.core.arena import Arena
-from sparring.core.results import Fixtures, Matches
+from sparring.core.results import FixedSchedule, Matches
 from sparring.games.evoman import EvoMan
 from sparring.games.evoman.course import CoursePlayer
 from sparring.games.evoman.options import Options, new_fights
@@ -64,7 +64,7 @@ def play(trace, player):
         type(arena.table).advance(arena.table)
 
     zero = np.zeros(1, np.int64)
-    matches = Fixtures([player], Matches(zero, zero, np.zeros((1, game.seats), np.int64)))
+    matches = FixedSchedule([player], Matches(zero, zero, np.zeros((1, game.seats), np.int64)))
     with Arena(game, matches, seed=0, slots=1) as arena:
         arena.table.advance = advance
         if trace["start_x"] >= 0:

@@ -6,7 +6,7 @@ import pytest
 import sparring
 from sparring.core.arena import Arena
 from sparring.core.game import TIME_LIMIT
-from sparring.core.results import Fixtures, Matches
+from sparring.core.results import FixedSchedule, Matches
 from sparring.games.microrts import engine as install
 from sparring.games.microrts.bots import ENGINE_BOTS
 from sparring.games.microrts.layout import ATTACK, KINDS, SPACE, TYPES, WAIT
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("engine")
 def play(game, first, second, matches=1, slots=None, **options):
     game, numbers = make_game(game), np.arange(matches)
     players = [make_player(player, game) for player in (first, second)]
-    schedule = Fixtures(players, Matches(numbers, numbers, np.tile([0, 1], (matches, 1))))
+    schedule = FixedSchedule(players, Matches(numbers, numbers, np.tile([0, 1], (matches, 1))))
     with Arena(game, schedule, seed=3, slots=slots or matches, **options) as arena:
         results = arena.play()
         assert results.errors.tolist() == [None] * matches

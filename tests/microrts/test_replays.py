@@ -7,7 +7,7 @@ import pytest
 
 import sparring
 from sparring.core.arena import Arena
-from sparring.core.results import Fixtures, Matches
+from sparring.core.results import FixedSchedule, Matches
 from sparring.games.microrts.layout import VOCABULARY
 from sparring.games.microrts.replays import read_replay, read_replays
 from sparring.games.strategy import Follower
@@ -22,7 +22,7 @@ def play_back(path, options="", on_turn=None):
     seat = read_replay(path).winner
     players = [make_player(name, game) for name in ("bot:winner", "bot:loser")]
     matches = Matches(np.arange(1), np.arange(1), np.array([[seat, 1 - seat]]))
-    with Arena(game, Fixtures(players, matches), seed=0, slots=1, on_turn=on_turn) as arena:
+    with Arena(game, FixedSchedule(players, matches), seed=0, slots=1, on_turn=on_turn) as arena:
         arena.play()
         return arena.table.replay(0)
 

@@ -34,8 +34,8 @@ def play(upsets):
         if upset := upsets.get(next(turns)):
             upset(turn.table.bridge.pid)
 
-    fixtures = pair_up(game, "random", "random", 0).fixtures(np.arange(6), 0)
-    with Arena(game, fixtures, seed=0, slots=4, on_turn=interfere) as arena:
+    schedule = pair_up(game, "random", "random", 0).schedule(np.arange(6), 0)
+    with Arena(game, schedule, seed=0, slots=4, on_turn=interfere) as arena:
         results = arena.play()
         logs = [arena.table.transcript(slot) for slot in range(4)]
     assert not results.failed.any() and not any(map(psutil.pid_exists, pids))

@@ -17,8 +17,8 @@ FORMATS = ("gen9randombattle", "gen8randombattle", "gen8ubers", "gen9ou")
 
 def play(format, matches, on_turn, slots=1):
     game = make_game(f"pokemon:{format}")
-    fixtures = pair_up(game, "random", "random", 0).fixtures(np.arange(matches), 3)
-    with Arena(game, fixtures, seed=3, slots=slots, on_turn=on_turn) as arena:
+    schedule = pair_up(game, "random", "random", 0).schedule(np.arange(matches), 3)
+    with Arena(game, schedule, seed=3, slots=slots, on_turn=on_turn) as arena:
         results = arena.play()
     assert not results.failed.any(), results.errors
     return results

@@ -12,7 +12,7 @@ from support import shared
 
 import sparring
 from sparring.core.arena import Arena
-from sparring.core.results import Fixtures, Matches
+from sparring.core.results import FixedSchedule, Matches
 from sparring.games import strategy as z
 from sparring.games.starcraft.catalogue import VOCABULARY
 from sparring.games.starcraft.controls import DELAY, FIRST_PICK, QUEUE, TYPE
@@ -46,8 +46,8 @@ def turns(name, player, matches=1):
         log.append((loop, turn.observations[0], actions[0].tolist(), bonuses))
 
     player = make_player(player, game) if isinstance(player, str) else player
-    fixtures = Fixtures([player], Matches(numbers, numbers, np.zeros((matches, 1), int)))
-    with Arena(game, fixtures, seed=0, slots=1, on_turn=note) as arena:
+    schedule = FixedSchedule([player], Matches(numbers, numbers, np.zeros((matches, 1), int)))
+    with Arena(game, schedule, seed=0, slots=1, on_turn=note) as arena:
         return log, arena.play()
 
 

@@ -72,8 +72,8 @@ def test_tensorboard_has_each_row_once_however_the_run_was_broken(tmp_path):
 def test_each_run_of_a_study_is_a_run_on_both_boards(tmp_path):
     pytest.importorskip("wandb")
     file = small(tmp_path, "seeds = 2")
-    boards = {"tensorboard": True, "wandb": "lab/thesis"}
-    study = sparring.study(file, out=tmp_path / "out", workers=1, **boards)
+    dashboards = {"tensorboard": True, "wandb": "lab/thesis"}
+    study = sparring.study(file, out=tmp_path / "out", workers=1, **dashboards)
     assert study.finished == 2
     for run in study.runs:
         records, returns = in_wandb(run), logged(run, "evaluation", "mean_return")
@@ -89,4 +89,4 @@ def test_each_run_of_a_study_is_a_run_on_both_boards(tmp_path):
         assert [(row["step"], row[name]) for row in rows if name in row] == returns
         assert in_tensorboard(run, name) == returns
         assert len(returns) == 4
-    assert sparring.study(file, out=study).trained == 0  # Boards are no part of a cell.
+    assert sparring.study(file, out=study).trained == 0  # Dashboards are no part of a cell.

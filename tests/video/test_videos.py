@@ -175,7 +175,7 @@ def test_a_microrts_video_has_each_tick_and_a_base_whose_bar_shortens(engine, tm
 def test_a_table_s_picture_shows_both_sides(engine):
 
     pairing = pair_up("microrts:8x8,fog=true", "random", seat=0)
-    with Arena(pairing.game, pairing.fixtures(np.arange(1), 0), seed=0, slots=1) as arena:
+    with Arena(pairing.game, pairing.schedule(np.arange(1), 0), seed=0, slots=1) as arena:
         arena.step()
         picture = arena.table.picture(0)
 

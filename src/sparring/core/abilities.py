@@ -124,7 +124,7 @@ class ForwardModel(Protocol):
     def knowledge(self, table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
         """Return a row for each slot in which `seat` is waiting. It outlives the table."""
 
-    def imagine(self, seat: int, knowledge: np.ndarray, keys: np.ndarray) -> Table:
+    def determinise(self, seat: int, knowledge: np.ndarray, keys: np.ndarray) -> Table:
         """Return a new table with a running match for each row, in which only `seat` waits.
 
         Each uint64 key draws the rest of its match: hidden cards, future dice and, where both

@@ -10,7 +10,7 @@ import numpy as np
 
 from sparring.core import rows, seeds
 from sparring.core.game import IDLE, RUNNING, TIME_LIMIT, Deals, Game, Space
-from sparring.core.player import Forfeit, Player, Turn, as_choice, is_slow
+from sparring.core.player import Forfeit, Player, Turn, as_choice, is_async
 from sparring.core.results import NOBODY, Results, Schedule
 from sparring.core.trajectory import Recorder
 from sparring.support.errors import Failure, SparringError, describe
@@ -67,7 +67,7 @@ class Arena:
         self._pending = np.zeros(shape, np.bool_)  # Seats whose slow player has yet to answer.
         self._futures: dict[Future[Any], tuple[int, Turn]] = {}
         self._notes: dict[tuple[int, int], dict[str, Any]] = {}
-        self._culprits: dict[int, tuple[int, bool]] = {}  # By slot: the seat, and if it forfeited.
+        self._faults: dict[int, tuple[int, bool]] = {}  # By slot: the seat, and if it forfeited.
         self._seatings: dict[tuple[str, int], _Seating] = {}
         self._deal_seed = seeds.derive(seed, seeds.DEAL)
         # A match's id is its number plus an offset, so that arenas of different seeds share none.
@@ -222,7 +222,7 @@ class Arena:
         table, player, seat = self.table, self.schedule.players[index], turn.seat
         try:
             given = answer()
-            if is_slow(given):
+            if is_async(given):
                 for row, future in zip(range(len(turn)), given, strict=True):
                     self._futures[future] = (index, turn.rows(np.array([row])))
                 self._pending[turn.slots, seat] = True
@@ -252,11 +252,11 @@ class Arena:
         recorder = self.recorders.get((index, seat))
         if recorder:
             turn.observations  # noqa: B018  A table may show only seats that still wait.
-        openings = rows.commit(
+        firsts = rows.commit(
             turn.slots, seat, choice.actions, table.waiting, self.decisions, self.fingerprints
         )
         if recorder:
-            recorder.decide(turn, choice, self._match_ids.take(turn.slots), openings)
+            recorder.decide(turn, choice, self._match_ids.take(turn.slots), firsts)
         if choice.memory is not None and player.memory_size:
             self.memory[turn.slots, seat, : player.memory_size] = choice.memory
         table.act(seat, turn.view, turn.slots, choice.actions)
@@ -264,7 +264,7 @@ class Arena:
     def _blame(self, slot: int, seat: int, reason: str, forfeit: bool) -> None:
         """End a match as its player's fault, unless the game has failed in it already."""
         if slot not in self.table.errors:
-            self._culprits[slot] = seat, forfeit
+            self._faults[slot] = seat, forfeit
         name = self.schedule.players[self.lineups[slot, seat]].name
         verb = "forfeited" if forfeit else "failed"
         self.table.fail(slot, f"{name} in seat {seat} {verb}: {reason}")
@@ -312,14 +312,14 @@ class Arena:
         for row, slot in enumerate(slots.tolist()):
             results.errors[row] = error = self.table.errors.pop(slot, None)
             if error:
-                culprit = self._culprits.pop(slot, (NOBODY, False))
-                results.culprits[row], results.forfeits[row] = culprit
+                fault = self._faults.pop(slot, (NOBODY, False))
+                results.failed_seats[row], results.forfeits[row] = fault
                 results.transient[row] = slot in self.table.transient
                 self.table.transient.discard(slot)
             for seat in range(self.game.seats):
                 if (notes := self._notes.pop((slot, seat), None)) is not None:
                     outcome = None if error else int(results.outcomes[row, seat])
-                    if results.forfeits[row] and results.culprits[row] == seat:
+                    if results.forfeits[row] and results.failed_seats[row] == seat:
                         outcome = -1
                     player = self.schedule.players[self.lineups[slot, seat]]
                     results.reports[row, seat] = player.finish(notes, outcome) or None

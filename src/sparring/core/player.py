@@ -179,7 +179,7 @@ def retried(decide: Callable[..., Any], *arguments: Any) -> Any:
                 raise
 
 
-def is_slow(answer: Any) -> bool:
+def is_async(answer: Any) -> bool:
     """Return whether a player's answer is a future for each row, rather than its actions."""
     return isinstance(answer, list) and bool(answer) and isinstance(answer[0], Future)
 

@@ -9,7 +9,7 @@ import numpy as np
 from sparring.core.game import ERROR
 from sparring.core.player import Player
 
-NOBODY = -1  # In `Results.culprits`: the match was finished, or it was the game that failed.
+NOBODY = -1  # In `Results.failed_seats`: the match was finished, or it was the game that failed.
 
 
 def enough_finished(matches: int, failed: int) -> bool:
@@ -47,7 +47,7 @@ class Schedule(Protocol):
 
 
 @dataclass
-class Fixtures:
+class FixedSchedule:
     """A schedule whose matches are all known in advance."""
 
     players: Sequence[Player]
@@ -75,7 +75,7 @@ class Results:
     fingerprints: np.ndarray  # uint64 [n, seats]: a hash of the seat's actions, to spot copies.
     errors: np.ndarray  # object [n]: why the match failed, or None.
     reports: np.ndarray  # object [n, seats]: what `Player.finish` returned, or None.
-    culprits: np.ndarray  # int8 [n]: the seat whose player failed or forfeited, or NOBODY.
+    failed_seats: np.ndarray  # int8 [n]: the seat whose player failed or forfeited, or NOBODY.
     forfeits: np.ndarray  # bool [n]: whether that player had no legal move to offer.
     transient: np.ndarray  # bool [n]: whether the game failed in a way that may pass.
 
@@ -91,7 +91,7 @@ class Results:
 
     def forfeited_by(self, seats: np.ndarray | int) -> np.ndarray:
         """Return which matches the player in `seats` forfeited. They are its losses alone."""
-        return self.forfeits & (self.culprits == seats)
+        return self.forfeits & (self.failed_seats == seats)
 
     @staticmethod
     def join(parts: Sequence["Results"]) -> "Results":

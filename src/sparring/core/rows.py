@@ -71,12 +71,12 @@ def commit(
     fingerprints: np.ndarray,
 ) -> int:
     """Count these decisions as made, and return how many were a seat's first."""
-    openings = 0
+    firsts = 0
     for row in range(len(slots)):
         slot = slots[row]
         waiting[slot, seat] = False
-        openings += decisions[slot, seat] == 0
+        firsts += decisions[slot, seat] == 0
         decisions[slot, seat] += 1
         for part in range(actions.shape[1]):
             fingerprints[slot, seat] = mix(fingerprints[slot, seat], actions[row, part])
-    return openings
+    return firsts

@@ -83,7 +83,7 @@ class Trajectory:
         )
 
 
-def closed(
+def bootstrapped(
     rewards: np.ndarray, lengths: np.ndarray, tail_values: np.ndarray | float, discount: float
 ) -> Columns:
     """Return the `rewards` and `discounts` with which `sparring.returns` sees sequences as one.
@@ -110,10 +110,10 @@ class Recorder:
         self.complete = 0  # The number of steps that `take` would give, errors aside.
         self._log: list[Columns] = []
 
-    def decide(self, turn: Turn, choice: Choice, matches: np.ndarray, openings: int) -> None:
-        """Log a turn, of which `openings` rows are their seat's first decision of the match."""
+    def decide(self, turn: Turn, choice: Choice, matches: np.ndarray, firsts: int) -> None:
+        """Log a turn, of which `firsts` rows are their seat's first decision of the match."""
         self._append(turn, choice, matches, _ALL_RUNNING[: len(turn.slots)])
-        self.complete += len(turn) - openings
+        self.complete += len(turn) - firsts
 
     def end(
         self,

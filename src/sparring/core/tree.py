@@ -19,9 +19,9 @@ class Tree:
     chance: np.ndarray  # float64 [nodes]: the probability of this child of chance, or else 1.
     returns: np.ndarray  # float64 [nodes, seats]: the rewards so far.
     outcomes: np.ndarray  # int8 [nodes, seats], where the match is over.
-    sights: np.ndarray  # int64 [nodes, seats]: a row of the next two, or -1 if not to move.
-    observations: np.ndarray  # float32 [sights, size]
-    legal: np.ndarray  # bool [sights, actions]
+    obs_ids: np.ndarray  # int64 [nodes, seats]: a row of the next two, or -1 if not to move.
+    observations: np.ndarray  # float32 [obs_ids, size]
+    legal: np.ndarray  # bool [obs_ids, actions]
     # int64 [nodes, seats]: equal where a seat that is to move has been told the same.
     # None if the game hides something and does not say what.
     knowledge: np.ndarray | None

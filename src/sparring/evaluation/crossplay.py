@@ -136,7 +136,7 @@ def play_pair(
         draws=evaluation.draws,
         losses=evaluation.losses - evaluation.forfeits,
         errors=errors,
-        faults=[int((results.culprits == s).sum()) for s in pairing.by_side(evaluation.seats)],
+        faults=[int((results.failed_seats == s).sum()) for s in pairing.by_side(evaluation.seats)],
         forfeits=[evaluation.forfeits, evaluation.opponent_forfeits],
         score=float(scores[finished].mean()) if enough_finished(matches, errors) else None,
         interval=None if evaluation.deterministic else interval,

@@ -143,7 +143,7 @@ class Diagnosis:
             yield f"{fault} Also, {flipped}", self._policy(logits, mask, not greedy)
 
         # The least-squares fit of epsilon, if the copy mixes in uniformly random actions.
-        towards = sampling.evenly(legal, self.space.actions) - correct
+        towards = sampling.uniform_policy(legal, self.space.actions) - correct
         epsilon = float((towards * (observed - correct)).sum() / max((towards**2).sum(), 1e-12))
         if (epsilon := min(epsilon, 1)) > 0:
             fault = f"it takes a random action {epsilon:.0%} of the time: exploration is still on."
@@ -163,7 +163,7 @@ class Diagnosis:
 
     def _policy(self, logits: np.ndarray, legal: np.ndarray, greedy: bool) -> np.ndarray:
         if greedy:
-            return sampling.likeliest(logits, legal, self.space.actions)
+            return sampling.greedy_policy(logits, legal, self.space.actions)
         return sampling.softmax(logits, legal, self.sizes)[0]
 
     def _drawn_from(self, probabilities: np.ndarray) -> bool:
@@ -174,7 +174,7 @@ class Diagnosis:
         """
         chances, chosen = probabilities[self.acted], self.chosen[self.acted]
         counts = list(zip(chosen.sum(axis=0), chances.sum(axis=0, dtype=np.float64), strict=True))
-        top = sampling.likeliest(chances, np.ones_like(chosen), self.space.actions) > 0
+        top = sampling.greedy_policy(chances, np.ones_like(chosen), self.space.actions) > 0
         for cells in (top, ~top, *(chances < edge for edge in (1e-4, 0.01, 0.1, 0.3, 0.7))):
             counts.append((chosen[cells].sum(), chances[cells].sum(dtype=np.float64)))
         limit, draws = math.log(2 * len(counts) / self.alpha), chosen.sum()

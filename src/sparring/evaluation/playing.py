@@ -42,7 +42,7 @@ def play(pairing: Pairing, numbers: np.ndarray, seed: int, slots: int | None = N
 
 def _play_once(pairing: Pairing, numbers: np.ndarray, seed: int, slots: int | None) -> Stream:
     slots = min(pairing.game.slots if slots is None else slots, len(numbers))
-    with Arena(pairing.game, pairing.fixtures(numbers, seed), seed=seed, slots=slots) as arena:
+    with Arena(pairing.game, pairing.schedule(numbers, seed), seed=seed, slots=slots) as arena:
         while (results := arena.step()) is not None or arena.busy:
             if results is not None:
                 yield results

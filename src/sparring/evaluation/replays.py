@@ -44,12 +44,12 @@ def record_one(
 ) -> tuple[Rollout, Replay]:
     log = _ActionLog()
     played = play_one(pairing, seed=seed, match=match, spectators=[*spectators, log])
-    fixtures = pairing.fixtures(np.array([played.match]), played.seed)
+    schedule = pairing.schedule(np.array([played.match]), played.seed)
     return played, Replay(
         game=played.game,
         version=str(pairing.game.version),
         players=played.players,
-        views=[fixtures.players[index].view for index in fixtures.matches.lineups[0]],
+        views=[schedule.players[index].view for index in schedule.matches.lineups[0]],
         seed=played.seed,
         match=played.match,
         deal=played.deal,

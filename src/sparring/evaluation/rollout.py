@@ -101,7 +101,7 @@ def play_one(
     numbers = np.array([whole_number("match", match, 0, MAX_NUMBER)])
     deals = None if deal is None else np.array([whole_number("deal", deal, 0, MAX_NUMBER)])
     check_range("discount", discount, 0, 1)
-    fixtures = pairing.fixtures(numbers, seed, deals)
+    schedule = pairing.schedule(numbers, seed, deals)
     steps: list[list[_Step]] = [[] for _ in range(game.seats)]
 
     def note(turn: Turn, actions: np.ndarray) -> None:
@@ -110,14 +110,14 @@ def play_one(
         for spectator in spectators:
             spectator.note(turn, actions)
 
-    with Arena(game, fixtures, seed=seed, slots=1, on_turn=note) as arena:
+    with Arena(game, schedule, seed=seed, slots=1, on_turn=note) as arena:
         for spectator in spectators:
             spectator.open(arena.table)
         results = arena.play()
         for spectator in spectators:
             spectator.close(arena.table)
 
-    players = [fixtures.players[index] for index in results.lineups[0]]
+    players = [schedule.players[index] for index in results.lineups[0]]
     decisions = [
         _decisions(steps[seat], game.space(seat, player.view), results.returns[0, seat])
         for seat, player in enumerate(players)

@@ -9,7 +9,7 @@ import numpy as np
 from sparring.core import seeds
 from sparring.core.game import Game, Seats
 from sparring.core.player import Player
-from sparring.core.results import Fixtures, Matches
+from sparring.core.results import FixedSchedule, Matches
 from sparring.registry import GameLike, PlayerLike, make_game, make_player, warn_of_other_games
 from sparring.support.errors import InputError
 
@@ -94,7 +94,9 @@ class Pairing:
         """Return each side's seat, given the first side's: one seat, or an array of them."""
         return [seat, self.game.opponent_seat(seat)][: len(self.sides)]
 
-    def fixtures(self, numbers: np.ndarray, seed: int, deals: np.ndarray | None = None) -> Fixtures:
+    def schedule(
+        self, numbers: np.ndarray, seed: int, deals: np.ndarray | None = None
+    ) -> FixedSchedule:
         """Return the matches `numbers`. Each is the same whatever others are played with it."""
         lineups = np.zeros((len(numbers), self.game.seats), np.int64)
         own, players = self.seat_in(numbers), list[Player]()
@@ -106,7 +108,7 @@ class Pairing:
                 lineups[rows, taken] = len(players) + drawn
             players += [member for _, member in members]
         deals = numbers // len(self.seats) if deals is None else deals
-        return Fixtures(players, Matches(numbers, deals, lineups))
+        return FixedSchedule(players, Matches(numbers, deals, lineups))
 
 
 def pair_up(

@@ -28,7 +28,7 @@ def tree_values(game: GameTree, name: str, members: Members) -> tuple[list[float
     forms, plans = [], []
     for seat in range(seats):
         sequences, sets = _sequences(
-            tree.first, tree.count, tree.sights, tree.knowledge, widths, seat
+            tree.first, tree.count, tree.obs_ids, tree.knowledge, widths, seat
         )
         forms.append((sequences[ends], sets))
         plan = np.zeros(1 + sets[:, 2].sum())
@@ -60,7 +60,7 @@ def _reach(parent: np.ndarray, chance: np.ndarray) -> np.ndarray:
 def _sequences(
     first: np.ndarray,
     count: np.ndarray,
-    sights: np.ndarray,
+    obs_ids: np.ndarray,
     knowledge: np.ndarray,
     widths: np.ndarray,
     seat: int,
@@ -74,11 +74,11 @@ def _sequences(
     starts = {(0, -1, -1): 0}
     found, size = 0, 1
     for node in range(len(first)):
-        sight, children = sights[node, seat], sequences[first[node] : first[node] + count[node]]
-        if sight < 0:
+        obs_id, children = obs_ids[node, seat], sequences[first[node] : first[node] + count[node]]
+        if obs_id < 0:
             children[:] = sequences[node]
             continue
-        key, width = (sequences[node], knowledge[node, seat], sight), widths[sight]
+        key, width = (sequences[node], knowledge[node, seat], obs_id), widths[obs_id]
         if key not in starts:
             starts[key] = size
             sets[found, 0], sets[found, 1] = sequences[node], size

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparring.core.arena import Arena
 from sparring.core.game import DEFAULT_VIEW
-from sparring.core.player import Choice, Player, Turn, as_actions, is_slow
+from sparring.core.player import Choice, Player, Turn, as_actions, is_async
 from sparring.evaluation.schedules import Pairing
 from sparring.players.agent import AgentPlayer
 from sparring.support.errors import InputError, SparringError, describe
@@ -80,7 +80,7 @@ class Shadow(Player):
                     )
                 reported[...] = values.reshape(reported.shape)
             answer: Any = self.copy.act(turn)
-            if is_slow(answer):
+            if is_async(answer):
                 answer = [future.result() for future in answer]
             choice = answer if isinstance(answer, Choice) else Choice(answer)
             actions = as_actions(choice.actions, len(turn), turn.space).copy()
@@ -100,8 +100,8 @@ def play_side_by_side(pairing: Pairing, copy: Player, matches: int, seed: int) -
     assert isinstance(saved, AgentPlayer)
     shadow = Shadow(saved, copy)
     shadowed = replace(pairing, sides=(shadow, *pairing.sides[1:]))
-    fixtures, slots = shadowed.fixtures(np.arange(matches), seed), min(pairing.game.slots, _SLOTS)
-    with Arena(pairing.game, fixtures, seed=seed, slots=min(slots, -(-matches // 2))) as arena:
+    schedule, slots = shadowed.schedule(np.arange(matches), seed), min(pairing.game.slots, _SLOTS)
+    with Arena(pairing.game, schedule, seed=seed, slots=min(slots, -(-matches // 2))) as arena:
         while (arena.step() is not None or arena.busy) and shadow.numbers < _MAX_NUMBERS:
             pass
     if not shadow.parts:

@@ -88,14 +88,14 @@ class Matches:
             seed = secrets.randbits(62) if seed is None else whole_number("seed", seed, 0)
             if self._arena is None or seed != self._arena.seed:
                 self.close()
-                nothing = self.pairing.fixtures(np.zeros(0, np.int64), seed)
+                nothing = self.pairing.schedule(np.zeros(0, np.int64), seed)
                 self._arena = Arena(self.game, nothing, seed=seed, slots=1)
             self.number = -1
         self.number += 1
-        self.arena.schedule = fixtures = self.pairing.fixtures(
+        self.arena.schedule = schedule = self.pairing.schedule(
             np.array([self.number]), self.arena.seed
         )
-        seated = (fixtures.players[index] for index in fixtures.matches.lineups[0])
+        seated = (schedule.players[index] for index in schedule.matches.lineups[0])
         self.seats = [seat for seat, player in enumerate(seated) if isinstance(player, Outside)]
         self.asked.clear()
         self.ending = None

@@ -12,7 +12,7 @@ import numpy as np
 from sparring import returns
 from sparring.core import seeds
 from sparring.core.game import Space
-from sparring.core.trajectory import Columns, Trajectory, closed
+from sparring.core.trajectory import Columns, Trajectory, bootstrapped
 from sparring.learners import saved_state
 from sparring.learners.fast.optimiser import CompiledOptimiser
 from sparring.networks import CompiledMlp, Network
@@ -150,7 +150,7 @@ class Learner:
             outputs, _ = self.network.infer(tails["observations"], self.own_memory(tails))
             tail_values[open_] = outputs[:, self.network.space.choices]
         rewards = trajectory.rewards * self.reward_scale
-        series = closed(rewards, trajectory.lengths, tail_values, self.settings.discount)
+        series = bootstrapped(rewards, trajectory.lengths, tail_values, self.settings.discount)
         values = trajectory.steps["values"] if values is None else values
         return returns.gae(**series, values=values, bootstrap_value=0, lam=lam)
 
@@ -277,7 +277,7 @@ class Learner:
         return vars(owner).get("has_compiled_update", False)
 
     def _track_returns(self, trajectory: Trajectory) -> None:
-        series = closed(trajectory.rewards, trajectory.lengths, 0, self.settings.discount)
+        series = bootstrapped(trajectory.rewards, trajectory.lengths, 0, self.settings.discount)
         sums = returns.gae(**series, values=np.zeros(len(trajectory)), bootstrap_value=0, lam=1)
         self._sums[:2] += len(sums), np.square(sums).sum()
         self._sums[2] = max(self._sums[2], np.abs(sums).max())

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparring import returns
 from sparring.core.game import Space
-from sparring.core.trajectory import Columns, Trajectory, closed
+from sparring.core.trajectory import Columns, Trajectory, bootstrapped
 from sparring.learners.base import Learner, Metrics, Setup, chunks, means
 from sparring.learners.fast import losses
 from sparring.learners.fast.optimiser import CompiledOptimiser
@@ -143,7 +143,9 @@ class VTrace(Learner):
         """Regress on TD(lambda) targets, and leave the series for V-trace in `batch`."""
         settings, count = self.settings, len(batch["critic"])
         tail_values = np.where(own["goes_on"], outputs[count:, 0], 0)
-        series = closed(batch[f"rewards.{name}"], batch["lengths"], tail_values, settings.discount)
+        series = bootstrapped(
+            batch[f"rewards.{name}"], batch["lengths"], tail_values, settings.discount
+        )
         series["values"] = outputs[:count, 0].copy()
         batch |= {f"{key}.{name}": series[key] for key in _SERIES}
         targets = returns.td_lambda(**series, bootstrap_value=0, lam=settings.lam)

@@ -127,7 +127,7 @@ def chosen(columns: np.ndarray, actions: np.ndarray, sizes: np.ndarray) -> np.nd
     return np.take_along_axis(columns, actions + np.cumsum(sizes) - sizes, axis=1)
 
 
-def evenly(legal: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
+def uniform_policy(legal: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
     """Return the probabilities of a uniform choice among the legal ones."""
     probabilities = legal.astype(np.float32)
     for part in [slice(None)] if len(sizes) == 1 else parts(sizes):
@@ -135,7 +135,7 @@ def evenly(legal: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
     return probabilities
 
 
-def likeliest(logits: np.ndarray, legal: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
+def greedy_policy(logits: np.ndarray, legal: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
     """Return probabilities that put everything on the legal choice with the highest logit."""
     scores = np.where(legal, logits[:, : legal.shape[1]], -np.inf)
     probabilities, rows = np.zeros(legal.shape, np.float32), np.arange(len(legal))

@@ -12,7 +12,7 @@ from sparring.core.game import DEFAULT_VIEW, Game, Space
 from sparring.core.player import NOT_FINITE, Choice, Player, Turn
 from sparring.games.adapters.spaces import Codec, Features, codec_of, lacks_environment
 from sparring.networks import Network, sampling
-from sparring.players import own_observations
+from sparring.players import env_observations as env_observations
 from sparring.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class Agent:
         actions = sampling.sample(probabilities, network.sizes, keys)[0]
         if codec:
             after = after[0] if single and after is not None else after
-            return own_observations.answer(codec, actions, single), after
+            return env_observations.answer(codec, actions, single), after
         actions = actions[:, 0] if len(network.sizes) == 1 else actions
         if not single:
             return actions, after
@@ -168,7 +168,7 @@ class Agent:
             choose = sampling.chooser(legal, network.space.actions, None if self.greedy else keys)
         outputs, after = network.infer(observations, memory, choose)
         if self.greedy:
-            return sampling.likeliest(outputs, legal, network.space.actions), outputs, after
+            return sampling.greedy_policy(outputs, legal, network.space.actions), outputs, after
         return sampling.softmax(outputs, legal, network.sizes)[0], outputs, after
 
     def _reward_scale(self, network: Network) -> float | None:
@@ -182,14 +182,14 @@ class Agent:
         """Return features, mask and seat, and the codec if these were an environment's own."""
         networks = self._networks_of(seat)
         codecs = [self._codec(network.space, observation) for network in networks]
-        if not all(codec and own_observations.are_own(codec, observation) for codec in codecs):
+        if not all(codec and env_observations.is_raw(codec, observation) for codec in codecs):
             return observation, legal, seat, None
         read, reason = [], None
         for network, codec in zip(networks, codecs, strict=True):
             assert codec
             try:
                 read.append(
-                    (network, codec, *own_observations.translate(codec, observation, legal))
+                    (network, codec, *env_observations.translate(codec, observation, legal))
                 )
             except (ValueError, TypeError, LookupError) as error:
                 reason = reason or f"{codec.observations}, and this is neither ({error})"
@@ -300,7 +300,9 @@ class AgentPlayer(Player):
         )
         if self.exploration:
             probabilities *= 1 - self.exploration
-            probabilities += self.exploration * sampling.evenly(turn.legal, turn.space.actions)
+            probabilities += self.exploration * sampling.uniform_policy(
+                turn.legal, turn.space.actions
+            )
         actions, log_probs = sampling.sample(probabilities, network.sizes, turn.keys)
         if actions.min() < 0 or self.exploration:  # Exploration would hide a NaN output.
             for row in np.flatnonzero(~np.isfinite(outputs).all(axis=1)).tolist():

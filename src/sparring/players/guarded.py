@@ -19,7 +19,7 @@ from sparring.core.player import (
     RowPlayer,
     Turn,
     as_actions,
-    is_slow,
+    is_async,
     retried,
     row_by_row,
 )
@@ -60,7 +60,7 @@ class GuardedPlayer(Player):
         with deadline.Deadline(self.timeout, self.name):
             try:
                 answer = self._ask(copied)
-                if is_slow(answer):
+                if is_async(answer):
                     return [self._watch(future, turn.space) for future in answer]
                 return self._checked(answer, len(turn), turn.space)
             except SparringError:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core.game import Game, Space
-from sparring.core.player import Choice, Player, Turn, as_choice, is_slow
+from sparring.core.player import Choice, Player, Turn, as_choice, is_async
 from sparring.networks import sampling
 from sparring.support.errors import InputError, unknown
 from sparring.support.names import Name
@@ -18,16 +18,16 @@ class RandomPlayer(Player):
     name = "random"
 
     def act(self, turn: Turn) -> np.ndarray:
-        return _draw_evenly(turn)[0]
+        return _draw_uniformly(turn)[0]
 
     def probabilities(self, turn: Turn) -> np.ndarray:
-        return sampling.evenly(turn.legal, turn.space.actions)
+        return sampling.uniform_policy(turn.legal, turn.space.actions)
 
 
-def _draw_evenly(turn: Turn) -> tuple[np.ndarray, np.ndarray]:
+def _draw_uniformly(turn: Turn) -> tuple[np.ndarray, np.ndarray]:
     """Return uniformly drawn legal actions, and their log-probabilities."""
     sizes = turn.space.actions
-    return sampling.sample(sampling.evenly(turn.legal, sizes), np.array(sizes), turn.keys)
+    return sampling.sample(sampling.uniform_policy(turn.legal, sizes), np.array(sizes), turn.keys)
 
 
 def make_random(name: Name, game: Game) -> Player:
@@ -93,13 +93,13 @@ class Restricted(Player):
     def act(self, turn: Turn) -> Choice | list[Future[Any]]:
         legal, turn.legal = turn.legal, turn.legal & self._mask(turn.space)
         answer: Any = self.player.act(turn)
-        if is_slow(answer):
+        if is_async(answer):
             return answer
         choice = as_choice(answer, len(turn), turn.space)
         chosen = choice.actions == np.arange(turn.space.choices)
         outside = (chosen & legal & ~turn.legal).any(axis=1, keepdims=True)
         if outside.any():
-            drawn = _draw_evenly(turn)
+            drawn = _draw_uniformly(turn)
             choice = replace(choice, actions=np.where(outside, drawn[0], choice.actions))
             if choice.log_probs is not None:
                 choice.log_probs = np.where(outside, drawn[1], choice.log_probs)
@@ -114,7 +114,7 @@ class Restricted(Player):
         if probabilities is None:
             return None
         outside = (probabilities * ~legal).sum(axis=1, keepdims=True)
-        return probabilities * legal + outside * sampling.evenly(legal, turn.space.actions)
+        return probabilities * legal + outside * sampling.uniform_policy(legal, turn.space.actions)
 
     def finish(self, notes: dict[str, Any], outcome: int | None) -> Mapping[str, Any]:
         return self.player.finish(notes, outcome)

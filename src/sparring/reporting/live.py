@@ -16,7 +16,7 @@ _NOT_METRICS = ("step", "seed")
 
 
 @dataclass(frozen=True)
-class Boards:
+class Dashboards:
     """Where a run's metrics are shown. It has no bearing on the results."""
 
     tensorboard: bool = False
@@ -34,13 +34,13 @@ class Boards:
     def opened(self, run: Run) -> Iterator[Show]:
         """Yield the function to give each new row of metrics."""
         with contextlib.ExitStack() as stack:
-            boards = [stack.enter_context(_tensorboard(run))] if self.tensorboard else []
+            dashboards = [stack.enter_context(_tensorboard(run))] if self.tensorboard else []
             if self.wandb:
-                boards.append(stack.enter_context(_wandb(run, self.wandb, self.group)))
+                dashboards.append(stack.enter_context(_wandb(run, self.wandb, self.group)))
 
             def show(row: Mapping[str, Any]) -> None:
-                for board in boards:
-                    board(row)
+                for dashboard in dashboards:
+                    dashboard(row)
 
             yield show
 
@@ -79,7 +79,7 @@ def _tensorboard(run: Run) -> Iterator[Show]:
 @contextlib.contextmanager
 def _wandb(run: Run, project: str, group: str | None) -> Iterator[Show]:
     config, folder = run.plan(), run.folder.absolute()
-    board = start_wandb(
+    dashboard = start_wandb(
         project,
         name=f"{group}/{folder.name}" if group else folder.name,
         group=group,
@@ -90,10 +90,10 @@ def _wandb(run: Run, project: str, group: str | None) -> Iterator[Show]:
         settings={"quiet": True, "console": "off"},
     )
     # W&B's own step must always increase, but a resumed run goes back to its checkpoint.
-    board.define_metric("*", step_metric="step")
+    dashboard.define_metric("*", step_metric="step")
     status = 1
     try:
-        yield lambda row: board.log({"step": row["step"], **_scalars(row)})
+        yield lambda row: dashboard.log({"step": row["step"], **_scalars(row)})
         status = 0
     finally:
-        board.finish(exit_code=status)
+        dashboard.finish(exit_code=status)

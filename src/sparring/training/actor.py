@@ -19,7 +19,7 @@ from sparring.core.trajectory import Extra, Recorder, Trajectory
 from sparring.evaluation.schedules import seat_error
 from sparring.players.agent import Agent, AgentPlayer, Weights
 from sparring.players.agent_file import from_bytes
-from sparring.players.shadow import Shadowed
+from sparring.players.observer import WithObserver
 from sparring.registry import GameLike, PlayerLike, make_game, make_player
 from sparring.support.errors import Failure
 from sparring.support.settings import Settings, setting
@@ -70,7 +70,7 @@ class ActorConfig:
     fixed: Mapping[str, PlayerLike]  # Opponents that never change, by key.
     settings: ActorSettings
     teacher: PlayerLike | None = None  # Plays, and is recorded, in the agent's place.
-    shadow: bytes | None = None  # An agent whose own memory of each match is recorded too.
+    observer: bytes | None = None  # An agent whose own memory of each match is recorded too.
     networks: tuple[str, ...] = ()  # Their architectures, whose code a cluster must be sent.
     extras: tuple[str, ...] = ()  # Further columns to record, from `EXTRAS`.
 
@@ -113,11 +113,11 @@ class Actor:
         self.players: list[Player] = []
         self.keys: list[str] = []  # For each of `players`, the opponent that it belongs to.
         own: Sequence[tuple[float, Player]] = [(1.0, self.live)]
-        if config.shadow:
-            own = [(1.0, Shadowed(self.live, from_bytes(config.shadow), lead_is_student=True))]
+        if config.observer:
+            own = [(1.0, WithObserver(self.live, from_bytes(config.observer), is_student=True))]
         if config.teacher is not None:
             own = [
-                (share, Shadowed(member, self.live.agent, lead_is_student=False))
+                (share, WithObserver(member, self.live.agent, is_student=False))
                 for share, member in make_player(config.teacher, game).members()
             ]
         fixed = {key: make_player(player, game) for key, player in config.fixed.items()}

@@ -80,7 +80,7 @@ class Trainee:
             fixed=fixed,
             settings=ActorSettings.pick(config.settings),
             teacher=config.teacher if self.inputs.learner.imitates else None,
-            shadow=to_bytes(guide) if guide and recurrent else None,
+            observer=to_bytes(guide) if guide and recurrent else None,
             networks=tuple(
                 network.architecture.network
                 for agent in filter(None, (self.agent, guide))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from sparring.core.arena import Arena
 from sparring.core.player import Player, Turn
-from sparring.core.results import Fixtures, Matches
+from sparring.core.results import FixedSchedule, Matches
 from sparring.games.evoman.controller import as_population
 from sparring.games.evoman.options import Options, enemy_numbers
 from sparring.games.evoman.population import Population
@@ -72,7 +72,7 @@ def evoman_fitness(
     numbers = np.arange(shape[0] * shape[1])
     matches = Matches(numbers, numbers % shape[1], np.zeros((len(numbers), 1), np.int64))
     slots = min(max(len(matches), 1), SLOTS)
-    with Arena(game, Fixtures([_Individual()], matches), seed=seed, slots=slots) as arena:
+    with Arena(game, FixedSchedule([_Individual()], matches), seed=seed, slots=slots) as arena:
         stats = arena.play().stats
     column = {name: stats[:, i].reshape(shape).copy() for i, name in enumerate(game.stats)}
     frames = column["frames"].astype(np.int64)

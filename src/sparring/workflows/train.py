@@ -15,7 +15,7 @@ from sparring.interop.wandb import WandbFailure
 from sparring.learners import learner_name
 from sparring.learners.shaping import Shaper
 from sparring.registry import GameLike, warn_of_other_games
-from sparring.reporting.live import Boards
+from sparring.reporting.live import Dashboards
 from sparring.storage.run import Run, State
 from sparring.support.errors import InputError
 from sparring.support.loading import code_pinned
@@ -103,7 +103,7 @@ def resume(
 
 def prepare(request: Request) -> tuple[TrainConfig, Inputs, identity.Stored]:
     """Open and check all that a request names, and write nothing."""
-    _boards(request).check()
+    _dashboards(request).check()
     inputs = open_inputs(request)
     config = resolve(request, inputs)
     inputs = open_evaluation(config, inputs)
@@ -181,7 +181,7 @@ def resume_run(
         before, after = stored.document(earlier, inputs), stored.document(config, inputs)
         if config.wandb and "wandb" not in changes:
             config = _without_foreign_wandb(config, shown.folder)
-        _boards(config).check()
+        _dashboards(config).check()
         with open_reward(config, inputs.game) as shaper:
             trainees = _trainees(config, inputs)
             run.rewind(state)
@@ -222,8 +222,8 @@ def _without_foreign_wandb(config: TrainConfig, folder: Path) -> TrainConfig:
     return config
 
 
-def _boards(request: Request) -> Boards:
-    return Boards(request.tensorboard, request.wandb, request.group)
+def _dashboards(request: Request) -> Dashboards:
+    return Dashboards(request.tensorboard, request.wandb, request.group)
 
 
 def _trainees(config: TrainConfig, inputs: Inputs) -> list[Trainee]:
@@ -245,7 +245,7 @@ def _run(
         matchmaker: Matchmaker = League(config, trainees, run)
     else:
         matchmaker = (SelfPlay if config.self_play else Matchmaker)(config, trainees)
-    with _boards(config).opened(run) as show, code_pinned():
+    with _dashboards(config).opened(run) as show, code_pinned():
 
         def tell(row: Mapping[str, Any], done: float) -> None:
             show(row)

@@ -205,7 +205,7 @@ class MatrixModel:
     def knowledge(self, table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
         return table.facts(seat, slots)
 
-    def imagine(self, seat: int, knowledge: np.ndarray, keys: np.ndarray) -> Table:
+    def determinise(self, seat: int, knowledge: np.ndarray, keys: np.ndarray) -> Table:
         table, other = self.game.open(len(knowledge)), 1 - seat
         table.status[:], table.waiting[:, seat], table.round[:] = RUNNING, True, knowledge[:, 0]
         table.returns[:, [seat, other]] = knowledge[:, 1:3]

@@ -74,7 +74,7 @@ class OpenSpielGame(Game):
     def table_at(self, tree: Tree, nodes: np.ndarray) -> Table:
         table = TreeTable(self, len(nodes), tree)
         table.nodes[:], table.status[:] = nodes, RUNNING
-        table.waiting[:], table.returns[:] = tree.sights[nodes] >= 0, tree.returns[nodes]
+        table.waiting[:], table.returns[:] = tree.obs_ids[nodes] >= 0, tree.returns[nodes]
         return table
 
     def forward_model(self) -> OpenSpielModel:

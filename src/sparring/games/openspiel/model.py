@@ -33,13 +33,13 @@ class OpenSpielModel:
             histories[row] = tuple(self._redrawn(table.state(slot), seat, 0).history())
         return histories
 
-    def imagine(self, seat: int, knowledge: np.ndarray, keys: np.ndarray) -> Table:
+    def determinise(self, seat: int, knowledge: np.ndarray, keys: np.ndarray) -> Table:
         known = {history: self.engine.state_after(history) for history in set(knowledge)}
         states = [
             self._redrawn(known[history], seat, key)
             for history, key in zip(knowledge, keys.tolist(), strict=True)
         ]
-        return StateTable.imagined(self.game, states, seat, keys)
+        return StateTable.determinised(self.game, states, seat, keys)
 
     def _redrawn(self, state: State, seat: int, key: int) -> State:
         """Return a new state that `seat` cannot tell from this one."""

@@ -72,7 +72,7 @@ class StateTable(OpenSpielTable):
         self._states: list[State] = [None] * slots
 
     @classmethod
-    def imagined(
+    def determinised(
         cls, game: "OpenSpielGame", states: list[State], seat: int, keys: np.ndarray
     ) -> "StateTable":
         """Return a table that goes on from these states, in which only `seat` has yet to move."""

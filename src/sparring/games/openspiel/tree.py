@@ -80,7 +80,7 @@ def _walk(engine: Engine, limit: int) -> Tree | None:
     seats, told = engine.seats, engine.hidden and engine.type.provides_information_state_string
     first, count = np.zeros(limit, np.int64), np.zeros(limit, np.int64)
     chance, returns = np.ones(limit), np.zeros((limit, seats))
-    sights = np.full((limit, seats), -1)
+    obs_ids = np.full((limit, seats), -1)
     # With nothing hidden, a seat can tell each node from every other.
     knowledge = np.arange(limit).repeat(seats).reshape(limit, seats)
     seen: dict[tuple[int, bytes, tuple[int, ...]], int] = {}
@@ -107,8 +107,8 @@ def _walk(engine: Engine, limit: int) -> Tree | None:
                 if not legal:
                     continue
                 key = (seat, engine.tensor_bytes(state, seat), tuple(legal))
-                sights[node, seat] = sight = seen.setdefault(key, len(seen))  # type: ignore[arg-type]
-                if sight == len(examples):
+                obs_ids[node, seat] = obs_id = seen.setdefault(key, len(seen))  # type: ignore[arg-type]
+                if obs_id == len(examples):
                     examples.append((state, seat, legal))  # type: ignore[arg-type]
                 if told:
                     words = state.information_state_string(seat)
@@ -118,8 +118,8 @@ def _walk(engine: Engine, limit: int) -> Tree | None:
 
     observations = np.zeros((len(examples), engine.size), np.float32)
     masks = np.zeros((len(examples), engine.actions), np.bool_)
-    for sight, (state, seat, actions) in enumerate(examples):
-        observations[sight], masks[sight, actions] = engine.observe([state], seat), True
+    for obs_id, (state, seat, actions) in enumerate(examples):
+        observations[obs_id], masks[obs_id, actions] = engine.observe([state], seat), True
     inner = count[:size].nonzero()[0]
     inner = inner[np.argsort(first[inner])]
     return Tree(
@@ -129,7 +129,7 @@ def _walk(engine: Engine, limit: int) -> Tree | None:
         chance=chance[:size].copy(),
         returns=returns[:size].copy(),
         outcomes=engine.outcomes(returns[:size]),
-        sights=sights[:size].copy(),
+        obs_ids=obs_ids[:size].copy(),
         observations=observations,
         legal=masks,
         knowledge=knowledge[:size].copy() if told or not engine.hidden else None,

@@ -38,9 +38,9 @@ class TreeTable(OpenSpielTable):
         self.advance()
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
-        seen = _rows(self.tree.observations, self.tree.sights, self.nodes, slots, seat)
+        seen = _rows(self.tree.observations, self.tree.obs_ids, self.nodes, slots, seat)
         # The tree holds only what a seat sees when it is to move. A critic may ask at other times.
-        for row in (self.tree.sights[self.nodes[slots], seat] < 0).nonzero()[0].tolist():
+        for row in (self.tree.obs_ids[self.nodes[slots], seat] < 0).nonzero()[0].tolist():
             key = (int(self.nodes[slots[row]]), seat)
             if key not in self._idle_views:
                 self._idle_views[key] = self.engine.observe([self.state(slots[row])], seat)[0]
@@ -48,12 +48,12 @@ class TreeTable(OpenSpielTable):
         return seen
 
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
-        return _rows(self.tree.legal, self.tree.sights, self.nodes, slots, seat)
+        return _rows(self.tree.legal, self.tree.obs_ids, self.nodes, slots, seat)
 
     def advance(self) -> None:
         tree = self.tree
         _advance(
-            (tree.first, tree.count, tree.chance, tree.returns, tree.outcomes, tree.sights),
+            (tree.first, tree.count, tree.chance, tree.returns, tree.outcomes, tree.obs_ids),
             self._ranks,
             (self.nodes, self.moves, self.seeds, self.draws),
             (self.status, self.waiting, self.returns, self.outcomes),
@@ -69,17 +69,17 @@ class TreeTable(OpenSpielTable):
 
 @jit
 def _rows(
-    values: np.ndarray, sights: np.ndarray, nodes: np.ndarray, slots: np.ndarray, seat: int
+    values: np.ndarray, obs_ids: np.ndarray, nodes: np.ndarray, slots: np.ndarray, seat: int
 ) -> np.ndarray:
     """Return each slot's row of `values`, or zeros where the seat is not to move."""
     out = np.empty((len(slots), values.shape[1]), values.dtype)
     for row in range(len(slots)):
-        sight = sights[nodes[slots[row]], seat]
-        if sight < 0:
+        obs_id = obs_ids[nodes[slots[row]], seat]
+        if obs_id < 0:
             out[row] = 0
             continue
         for column in range(values.shape[1]):
-            out[row, column] = values[sight, column]
+            out[row, column] = values[obs_id, column]
     return out
 
 
@@ -90,7 +90,7 @@ def _advance(
     own: tuple[np.ndarray, ...],
     table: tuple[np.ndarray, ...],
 ) -> None:
-    first, count, chance, node_returns, node_outcomes, sights = tree
+    first, count, chance, node_returns, node_outcomes, obs_ids = tree
     nodes, moves, seeds, draws = own
     status, waiting, returns, outcomes = table
     last = waiting.shape[1] - 1
@@ -103,11 +103,11 @@ def _advance(
         else:
             branch = 0
             for seat in range(last + 1):
-                sight = sights[node, seat]
-                if sight >= 0:
-                    branch = branch * ranks[sight, -1] + ranks[sight, moves[slot, seat]] - 1
+                obs_id = obs_ids[node, seat]
+                if obs_id >= 0:
+                    branch = branch * ranks[obs_id, -1] + ranks[obs_id, moves[slot, seat]] - 1
             node = first[node] + branch
-        while count[node] and sights[node, 0] < 0 and sights[node, last] < 0:
+        while count[node] and obs_ids[node, 0] < 0 and obs_ids[node, last] < 0:
             left = uniform(seeds[slot], draws[slot])
             draws[slot] += 1
             node, final = first[node], first[node] + count[node] - 1
@@ -117,7 +117,7 @@ def _advance(
                 left -= chance[node]
         nodes[slot] = node
         for seat in range(last + 1):
-            waiting[slot, seat] = sights[node, seat] >= 0
+            waiting[slot, seat] = obs_ids[node, seat] >= 0
             returns[slot, seat] = node_returns[node, seat]
             if not count[node]:
                 status[slot], outcomes[slot, seat] = OVER, node_outcomes[node, seat]

@@ -119,7 +119,7 @@ class GroupSchedule:
         self._most = 2 * math.ceil(slots / size)  # A long match must not idle the other slots.
         self._waiting: list[_Place] = []
         self._playing: dict[int, _Place] = {}
-        self.players: Sequence[Player] = pairing.fixtures(np.zeros(1, np.int64), seed).players
+        self.players: Sequence[Player] = pairing.schedule(np.zeros(1, np.int64), seed).players
         self.arena = Arena(pairing.game, self, seed=seed, slots=slots)
 
     def step(self, wanted: int) -> list[Group]:
@@ -138,7 +138,7 @@ class GroupSchedule:
         self._waiting = [place for place in self._waiting if place.not_before > now]
         while len(due) < count and self.open < self._wanted:
             deal = np.array([self._deals])
-            lineup = self.pairing.fixtures(deal, self.seed).matches.lineups[0]
+            lineup = self.pairing.schedule(deal, self.seed).matches.lineups[0]
             group = Group(self._deals, int(self.pairing.seat_in(deal)[0]), lineup, self.size)
             due += [_Place(group) for _ in range(self.size)]
             self._deals, self.open = self._deals + 1, self.open + 1

@@ -58,8 +58,8 @@ class MoveNames:
                 short.setdefault(_key(name[verb.end() :]), []).append(number)
         self._keys = short | self._keys
         self._symbols = sorted(self._keys.pop("", []), key=lambda number: -len(moves[number]))
-        self._chords = {frozenset(map(_key, name.split("+"))): n for n, name in moves.items()}
-        self._buttons = {key for chord in self._chords if len(chord) > 1 for key in chord} - {""}
+        self._combos = {frozenset(map(_key, name.split("+"))): n for n, name in moves.items()}
+        self._buttons = {key for combo in self._combos if len(combo) > 1 for key in combo} - {""}
         self._starts = {key[:n] for key in self._keys for n in range(1, len(key) + 1)}
 
     def exact(self, text: str) -> list[int]:
@@ -87,7 +87,7 @@ class MoveNames:
         return next(iter(self.exact(prefix + self.moves[move])), None)
 
     def _variant(self, text: str, start: int) -> Mention | None:
-        mention = self._chord(text, start) or self._name(text, start)
+        mention = self._combo(text, start) or self._name(text, start)
         if not mention and (before := _GIMMICK_BEFORE.match(text, start)):
             mention = self._name(text, skip(_OPENING, text, before.end()))
             return mention and Mention(self.with_gimmick(mention.move, before[1]), mention.end)
@@ -112,7 +112,7 @@ class MoveNames:
             end = max(end, start + len(name))
         return Mention(found[0] if found else None, end)
 
-    def _chord(self, text: str, start: int) -> Mention | None:
+    def _combo(self, text: str, start: int) -> Mention | None:
         """Return the move that several buttons make, in any order: jump and left."""
         pressed: set[str] = set()
         end = start
@@ -121,7 +121,7 @@ class MoveNames:
                 break
             pressed.add(key)
             start = skip(_JOINT, text, end := word.end())
-        return Mention(self._chords.get(frozenset(pressed)), end) if len(pressed) > 1 else None
+        return Mention(self._combos.get(frozenset(pressed)), end) if len(pressed) > 1 else None
 
     def _number(self, text: str, start: int) -> Mention | None:
         word = _WORD.match(text, start)

@@ -94,8 +94,8 @@ class ModelPlayer(Player):
         if not (self.greedy or self._valued):
             return sampling.softmax(logits, turn.legal, np.array(sizes))[0], memory
         share = 0.0 if self.greedy else self.model.exploration
-        best = sampling.likeliest(logits, turn.legal, sizes)
-        return (1 - share) * best + share * sampling.evenly(turn.legal, sizes), memory
+        best = sampling.greedy_policy(logits, turn.legal, sizes)
+        return (1 - share) * best + share * sampling.uniform_policy(turn.legal, sizes), memory
 
     def _logits(self, seen: Any, memory: np.ndarray) -> tuple[torch.Tensor, np.ndarray | None]:
         """Return every part's logits or action values side by side, and the next memory."""

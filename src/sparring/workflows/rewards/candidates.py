@@ -65,7 +65,7 @@ class Candidate:
         }
 
 
-class Author:
+class Proposer:
     """The model. A reply that is in the folder already is not asked for again."""
 
     def __init__(self, config: SearchConfig, folder: Path, recording: Recording) -> None:

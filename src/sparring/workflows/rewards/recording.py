@@ -34,7 +34,7 @@ def record(config: SearchConfig) -> Recording:
     limits = training["settings"]
     with Arena(
         game,
-        pairing.fixtures(np.arange(count), seed),
+        pairing.schedule(np.arange(count), seed),
         seed=seed,
         slots=min(game.slots, count),
         recorders=recorders,

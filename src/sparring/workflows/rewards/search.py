@@ -22,7 +22,7 @@ from sparring.support.files import file_digest, write_atomically
 from sparring.support.loading import code_pinned
 from sparring.support.trust import storing, takes_trust
 from sparring.support.user_code import working_in
-from sparring.workflows.rewards.candidates import Author, Candidate
+from sparring.workflows.rewards.candidates import Candidate, Proposer
 from sparring.workflows.rewards.config import FILE, SearchConfig
 from sparring.workflows.rewards.confirmation import compare, does_harm
 from sparring.workflows.rewards.prompts import write_prompt
@@ -117,7 +117,7 @@ class Search:
     def __init__(self, config: SearchConfig, folder: Path, shown: Path) -> None:
         self.config, self.counts, self.folder, self.shown = config, config.counts, folder, shown
         self.recording = record(config)
-        self.author = Author(config, folder / "candidates", self.recording)
+        self.proposer = Proposer(config, folder / "candidates", self.recording)
         self.candidates: list[Candidate] = []
         self.baseline: Score | None = None
         self.live: Score | None = None
@@ -150,7 +150,7 @@ class Search:
     ) -> list[Candidate]:
         """Return the candidates of a round that passed the screening."""
         prompt = write_prompt(self.config, self.recording, self.baseline, self.candidates, shown)
-        proposed = self.author.propose(number, width, prompt, shown[0][1] if shown else None)
+        proposed = self.proposer.propose(number, width, prompt, shown[0][1] if shown else None)
         self.candidates += proposed
         for candidate in proposed:
             if candidate.refusal:

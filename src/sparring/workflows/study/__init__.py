@@ -9,7 +9,7 @@ from typing import Any
 from sparring.interop import finaldata as layout
 from sparring.parallel.pool import capacity, count_workers
 from sparring.reporting.folders import output_folder
-from sparring.reporting.live import Boards
+from sparring.reporting.live import Dashboards
 from sparring.storage.run import LOCK, lock
 from sparring.storage.study import FINISHED, StudyFolder
 from sparring.support.errors import InputError
@@ -55,12 +55,12 @@ def study(
     A cell whose game, players or files have changed is refused. `fresh` trains it again, and
     `allow_changes` keeps its runs and goes on. `trust` is as for `resume`.
     """
-    asked, boards = read_study(file), Boards(tensorboard, wandb)
+    asked, dashboards = read_study(file), Dashboards(tensorboard, wandb)
     shown = output_folder(Path("runs", asked.name) if out is None else out)
     assert shown
     folder, tell = StudyFolder(shown.absolute()), on_progress or (lambda *_: None)
     _check_folder(StudyFolder(shown))
-    boards.check()
+    dashboards.check()
     if fresh and allow_changes:
         raise InputError(
             "--fresh trains a changed cell again, and --allow-changes keeps it; choose one."
@@ -83,7 +83,7 @@ def study(
         with lock(folder.folder), termination_interrupts():
             try:
                 try:
-                    runner.train(workers, ray, boards, tell)
+                    runner.train(workers, ray, dashboards, tell)
                     if finaldata:  # Its tables do not wait for the videos.
                         _export(runner)
                     if finaldata if videos is None else videos:

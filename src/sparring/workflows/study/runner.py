@@ -10,7 +10,7 @@ from typing import Any
 from sparring.parallel.job import Job
 from sparring.parallel.pool import run_jobs
 from sparring.reporting.evaluation import headline
-from sparring.reporting.live import Boards
+from sparring.reporting.live import Dashboards
 from sparring.reporting.tables import printable
 from sparring.storage.run import Run
 from sparring.storage.study import FINISHED, Listing, StudyFolder, StudyRun, is_finished
@@ -54,7 +54,9 @@ class StudyRunner:
                 f"or seeds that the file no longer has. They stay there, and count in no result."
             )
 
-    def train(self, workers: int, ray: str | None, boards: Boards, tell: OnProgress) -> None:
+    def train(
+        self, workers: int, ray: str | None, dashboards: Dashboards, tell: OnProgress
+    ) -> None:
         """Carry out the runs that are not finished, seed by seed."""
         self.folder.write_listing(self.listing)
         cells.record(self.recipes, self.folder)
@@ -70,8 +72,8 @@ class StudyRunner:
                     return
                 self._reach(seed)
                 given.append((recipe, seed))
-                own = replace(boards, group=Path(recipe.cell.folder).name)
-                arguments = {"arguments": recipe.arguments, "seed": seed, "boards": own}
+                own = replace(dashboards, group=Path(recipe.cell.folder).name)
+                arguments = {"arguments": recipe.arguments, "seed": seed, "dashboards": own}
                 arguments |= {"expected": recipe.identity, "changed": recipe.changed}
                 folder = self._folder(recipe, seed)
                 yield Job(f"{work.__name__}:train_run", arguments, recipe.arguments, folder)

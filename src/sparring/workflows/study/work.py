@@ -8,7 +8,7 @@ from typing import Any
 
 from sparring.evaluation.identity import Stored
 from sparring.parallel.worker import tell
-from sparring.reporting.live import Boards
+from sparring.reporting.live import Dashboards
 from sparring.storage.replay import read_replay
 from sparring.storage.run import Run
 from sparring.storage.study import RESULT, write_json
@@ -21,7 +21,7 @@ _NOTE_SECONDS = 0.5
 def train_run(
     arguments: Mapping[str, Any],
     seed: int,
-    boards: Boards,
+    dashboards: Dashboards,
     expected: Stored,
     changed: Sequence[str],
     folder: Path,
@@ -39,10 +39,10 @@ def train_run(
         if Run(folder).plan_path.exists():
             objects = {} if isinstance(arguments["algo"], str) else {"algo": arguments["algo"]}
             training = resume_run(
-                folder, on_progress, asdict(boards), objects=objects, expected=expected
+                folder, on_progress, asdict(dashboards), objects=objects, expected=expected
             )
         else:
-            request = Request(**arguments, seed=seed, **asdict(boards))
+            request = Request(**arguments, seed=seed, **asdict(dashboards))
             training = start_run(
                 request, folder, on_progress, expected=expected, changed=changed, warn=False
             )

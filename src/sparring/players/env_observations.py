@@ -9,7 +9,7 @@ from gymnasium import spaces
 from sparring.games.adapters.spaces import Codec, Features, mask_in
 
 
-def are_own(codec: Codec, given: Any) -> bool:
+def is_raw(codec: Codec, given: Any) -> bool:
     """Return whether one observation or a batch is the environment's, and not already features."""
     if isinstance(given, Features):
         return False
