@@ -22,8 +22,13 @@ REAL_MODEL = "A real model takes minutes; tests/llm/test_real_models.py plays on
 # By page: a pattern for a command or a Python block, and why it is only parsed.
 NOT_RUN = {
     "README.md": {r"^make ": "It is what runs these tests.", r"^source ": INSTALLS},
-    "architecture.md": {r"^make ": "It is what runs these tests.", r"install\.py": INSTALLS},
+    "architecture.md": {
+        r"^make ": "It is what runs these tests.",
+        r"install\.py": INSTALLS,
+        "tests/gpu": "It needs a GPU.",
+    },
     "install.md": {r"venv": INSTALLS},
+    "tutorial.md": {r"venv": INSTALLS},
     "language-models.md": {
         r"run-api|atropos serve": "It waits for a trainer; tests/llm/test_atropos.py has one.",
         r" hf:": REAL_MODEL,

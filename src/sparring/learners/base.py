@@ -89,9 +89,12 @@ class Learner:
             cls.defaults = {**base.defaults, **values, **own.get("defaults", {})}  # type: ignore[attr-defined]
 
     def __init__(self, network: Network, settings: Any, setup: Setup) -> None:
-        self.network, self.settings = network, settings
-        self.seed, self.device = setup.seed, setup.device
-        self.updates, self.progress, self.learning_rate = 0, 0.0, settings.learning_rate
+        self.network = network
+        self.settings = settings
+        self.device = setup.device
+        self.seed = setup.seed
+        self.updates, self.learning_rate = 0, settings.learning_rate
+        self.progress = 0.0
         self.bonuses: Columns = {}
         self.random = np.random.default_rng(self.seed)
         # Of discounted reward sums: their count, the sum of their squares, and the largest.
