@@ -168,7 +168,7 @@ def ceiling():
     square, shares = np.ones((1536, 1536), np.float32), []
     for hidden in (OURS["hidden"], (128, 128)):
         products = [2 * n * m for n, m in pairwise([size, *hidden, choices + 1])]
-        # Acting is one pass. Learning is three, less the slopes of the observations.
+        # Acting is one pass. Learning is three, less the gradient in the observations.
         work = sum(products) + OURS["epochs"] * (3 * sum(products) - products[0])
         for _ in range(3):
             quickest = min(

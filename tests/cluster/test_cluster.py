@@ -111,15 +111,15 @@ def test_a_study_outlasts_a_killed_node_and_gives_the_same_results_as_here(clust
     until(on_its_second_run, driver)
     victim.kill()
     finished = [r.folder for r in there.runs() if r.status == FINISHED]
-    identities = [Run(folder).plan()["id"] for folder in finished]
+    identities = [Run(folder).config()["id"] for folder in finished]
     out, err = finish(driver)
 
     assert seen & {folder.name for folder in finished}
-    assert [Run(folder).plan()["id"] for folder in finished] == identities
+    assert [Run(folder).config()["id"] for folder in finished] == identities
     assert "The job runs again" in err and json.loads(out)["trained"] == 6
     for ours, theirs in zip(StudyFolder(disk / "work/here").runs(), there.runs(), strict=True):
         assert contents(ours.folder) == contents(theirs.folder)
-        plans = [Run(r.folder).plan() | {"id": None} for r in (ours, theirs)]
+        plans = [Run(r.folder).config() | {"id": None} for r in (ours, theirs)]
         assert plans[0] == plans[1]
     stored = [path.read_bytes() for path in there.folder.rglob("*") if path.is_file()]
     assert not any(b"sparring-mirror" in data for data in stored)

@@ -66,7 +66,7 @@ def test_each_method_ends_on_the_good_reward_and_confirms_it(scripted, method, c
     assert Path(result["best"]["file"]).read_text() == GOOD
     assert result["baseline"]["win_rate"] < 0.2 and result["best"]["win_rate"] > 0.8
     assert check["verdict"] == "better" and check["interval"][0] > 0.3
-    runs = [Run(folder).plan() for folder in Path("s/confirmation").glob("*/run")]
+    runs = [Run(folder).config() for folder in Path("s/confirmation").glob("*/run")]
     assert sorted(run["seed"] for run in runs) == sorted(check["seeds"] * 2)
     assert 0 not in check["seeds"]
     assert json.loads(Path("s/result.json").read_text()) == result

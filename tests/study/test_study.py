@@ -49,7 +49,7 @@ def test_a_study_is_its_runs_and_does_each_only_once(tmp_path, caplog):
     third = sparring.study(small(tmp_path, "first_seed = 3", "clip = 0.31"), out=out)
     assert "6 runs of settings or seeds that the file no longer has" in caplog.text
     assert [run.folder for run in StudyFolder(out).runs()] == [Path(third.runs[0])]
-    assert Run(third.runs[0]).plan()["settings"]["clip"] == 0.31
+    assert Run(third.runs[0]).config()["settings"]["clip"] == 0.31
     assert before.items() <= stamps(out / "runs").items()
 
     sparring.resume(third.runs[0], steps=5000)
@@ -100,7 +100,7 @@ def test_an_endless_study_loses_nothing_when_it_is_stopped(tmp_path):
         assert "Traceback" not in said
         assert f"{seed} of {seed + 1} runs are finished" in printed
         assert reached <= sparring.load(run.folder).step < 200_000
-    plan = Run(cell / "seed-0").plan()
+    plan = Run(cell / "seed-0").config()
     whole = sparring.train(
         "rps-w", seat=1, steps=200_000, out=tmp_path / "whole", **plan["settings"]
     )

@@ -88,8 +88,8 @@ def test_every_option_is_a_flag_a_keyword_and_in_run_json(command, tmp_path):
     assert options(command).keys() <= inspect.signature(function).parameters.keys()
     small = {"table_players": 2, "table_matches": 1} if command == LEAGUE else {}
     run = function("rps", seed=5, out=tmp_path, **QUICK, **small)
-    assert options(command).keys() - Run(run).plan().keys() <= {"ray"}
-    assert Run(run).plan()["seed"] == 5
+    assert options(command).keys() - Run(run).config().keys() <= {"ray"}
+    assert Run(run).config()["seed"] == 5
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_an_option_given_as_a_setting_is_pointed_to_a_real_flag(key, advice):
 
 
 def test_what_an_older_run_json_lacks_takes_its_default(tmp_path):
-    path = Run(sparring.train("rps", out=tmp_path, **QUICK)).plan_path
+    path = Run(sparring.train("rps", out=tmp_path, **QUICK)).config_path
     stored = json.loads(path.read_text())
     del stored["device"], stored["tensorboard"], stored["settings"]["match_steps"]
     path.write_text(json.dumps(stored))

@@ -125,7 +125,7 @@ def test_a_project_goes_on_after_git_has_changed_its_line_ends():
 
 @pytest.mark.parametrize("key", ["game", "settings", "steps", "seats", "seed", "working_folder"])
 def test_a_plan_with_a_value_of_the_wrong_type_is_named(key):
-    path = Run("whole").plan_path
+    path = Run("whole").config_path
     path.write_text(json.dumps(json.loads(path.read_text()) | {key: 0.5}))
     with pytest.raises(sparring.InputError, match=rf"run\.json is damaged \(its {key}"):
         sparring.resume("whole")

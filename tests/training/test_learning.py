@@ -67,7 +67,7 @@ def test_a_match_is_cut_after_its_seconds(tmp_path):
 def test_training_stops_at_its_limit_of_matches_or_time(tmp_path):
     assert sparring.train(Puzzle(length=4), max_matches=1024, out=tmp_path / "a").steps == 4096
     timed = sparring.train(Puzzle(), minutes=0.003, out=tmp_path / "b")
-    assert Run(timed).plan()["steps"] is None
+    assert Run(timed).config()["steps"] is None
     assert timed.steps >= 1024
 
 

@@ -38,7 +38,7 @@ def test_an_added_term_is_minimised_logged_and_keeps_the_games_defaults():
         run = Run(sparring.train("rps-w", seat=1, algo=TERM, **settings))
         sizes[weight] = run.metrics("train")[-1]["size"]
     assert sizes[100] < sizes[0] / 100
-    assert (run.plan()["algo"], run.plan()["settings"]["lam"]) == (TERM, 0.5)
+    assert (run.config()["algo"], run.config()["settings"]["lam"]) == (TERM, 0.5)
 
 
 def test_a_new_learner_learns_and_its_agent_needs_none_of_its_code():
@@ -140,7 +140,7 @@ def test_a_dictionary_is_a_study_of_learners_with_their_own_settings():
     study = sparring.study(asked, workers=1)
     assert (study.study, study.finished) == ("runs/study", 4)
     assert [Run(run).metrics("train")[0].get("shown") for run in study.runs] == [None, 0.5, 1, None]
-    assert Run(study.runs[3]).plan()["settings"]["temperature"] == 2
+    assert Run(study.runs[3]).config()["settings"]["temperature"] == 2
     assert sparring.study(asked).trained == 0
     sparring.report(study, out="report.html")
     assert "own_learner.py:AWR" in Path("report.html").read_text()

@@ -249,11 +249,11 @@ def test_any_torch_device_learns(tmp_path):
 def test_a_damaged_run_is_named_as_such(tmp_path):
     sparring.train("rps", steps=1000, out=tmp_path)
     run = Run(tmp_path)
-    plan = run.plan_path.read_text()
-    run.plan_path.write_text(json.dumps(json.loads(plan) | {"format": 99}))
+    plan = run.config_path.read_text()
+    run.config_path.write_text(json.dumps(json.loads(plan) | {"format": 99}))
     with pytest.raises(sparring.InputError, match="later sparring"):
         sparring.resume(tmp_path)
-    run.plan_path.write_bytes(b"\xef\xbb\xbf" + plan.replace("\n", "\r\n").encode())
+    run.config_path.write_bytes(b"\xef\xbb\xbf" + plan.replace("\n", "\r\n").encode())
     assert sparring.resume(tmp_path).steps == 1000
     run.state_path.write_bytes(run.state_path.read_bytes()[:-9])
     with pytest.raises(sparring.InputError, match="cut short"):

@@ -51,15 +51,15 @@ class History:
     """What an audit needs of a run's config and log."""
 
     def __init__(self, run: Run) -> None:
-        plan, self.saved = run.plan(), list(run.agents())
+        config, self.saved = run.config(), list(run.agents())
         try:
-            settings, seats = plan["settings"], [int(seat) for seat in plan["seats"]]
-            self.trained_on, self.game_version = str(plan["game"]), plan["game_version"]
+            settings, seats = config["settings"], [int(seat) for seat in config["seats"]]
+            self.trained_on, self.game_version = str(config["game"]), config["game_version"]
             self.game = str(settings.get("evaluate_on") or self.trained_on)  # Of the evaluations.
-            self.identity = plan.get("identity")
-            self.against = plan["against"]
+            self.identity = config.get("identity")
+            self.against = config["against"]
             # A teacher may also be a mere regulariser, which leaves the matches to the agent.
-            self.teacher = plan["teacher"] if imitates(plan) else None
+            self.teacher = config["teacher"] if imitates(config) else None
             self.slots, self.restricted = int(settings["slots"]), bool(settings.get("actions"))
             self.seat = seat_option(seats)
             usual = "random" if str(self.against).strip().lower() == "self" else self.against
@@ -70,7 +70,7 @@ class History:
             raise
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             raise InputError(
-                f"{run.plan_path} or {run.metrics_path.name} beside it is not as training wrote "
+                f"{run.config_path} or {run.metrics_path.name} beside it is not as training wrote "
                 f"it ({describe(error)}); restore it."
             ) from error
 

@@ -51,12 +51,12 @@ def pack(job: Job) -> Inputs:
         inputs.folder = str(folder)
         for path in listing(folder):
             wanted[path] = path
-            if path == (run := Run(path.parent)).plan_path:
+            if path == (run := Run(path.parent)).config_path:
                 # A half-finished run names its files as seen from where it began.
                 with contextlib.suppress(InputError):
-                    began = Path((plan := run.plan()).get("working_folder", here))
+                    began = Path((config := run.config()).get("working_folder", here))
                     began = began if began.is_dir() else here
-                    wanted.update(_mentioned(plan, began, began))
+                    wanted.update(_mentioned(config, began, began))
                     inputs.places.append(str(began))
     for place, path in wanted.items():
         try:

@@ -78,7 +78,7 @@ def _tensorboard(run: Run) -> Iterator[Show]:
 
 @contextlib.contextmanager
 def _wandb(run: Run, project: str, group: str | None) -> Iterator[Show]:
-    config, folder = run.plan(), run.folder.absolute()
+    config, folder = run.config(), run.folder.absolute()
     dashboard = start_wandb(
         project,
         name=f"{group}/{folder.name}" if group else folder.name,

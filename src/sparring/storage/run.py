@@ -28,7 +28,7 @@ RESTART_OPTIONS = {"train": ("algo", "teacher", "against", "seat"), "league": ("
 State = tuple[dict[str, Any], tensors.Tensors]
 
 
-class _PlanTypes(TypedDict, total=False):
+class _ConfigTypes(TypedDict, total=False):
     """The fields of run.json whose types are checked. Any may be absent, and others present."""
 
     game: str
@@ -58,7 +58,7 @@ class Run:
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).expanduser()
-        self.plan_path = self.folder / "run.json"
+        self.config_path = self.folder / "run.json"
         self.metrics_path = self.folder / "metrics.jsonl"
         self.matches_path = self.folder / "matches.jsonl"
         self.state_path = self.folder / "state.safetensors"
@@ -82,7 +82,7 @@ class Run:
             attempt += 1
 
     def require_empty(self) -> None:
-        if self.plan_path.exists():
+        if self.config_path.exists():
             raise InputError(
                 f"{self.folder} already holds a run, and a run is never overwritten. "
                 f"Choose another --out, or go on with: sparring resume {self.folder}"
@@ -119,7 +119,7 @@ class Run:
                     raise
                 for name in ("league", "replays", "tensorboard", "wandb"):
                     shutil.rmtree(self.folder / name, ignore_errors=True)
-                for name in ("start.safetensors", "guide.safetensors", self.plan_path.name):
+                for name in ("start.safetensors", "guide.safetensors", self.config_path.name):
                     (self.folder / name).unlink(missing_ok=True)
                 held.close()
                 with contextlib.suppress(OSError):
@@ -128,32 +128,34 @@ class Run:
                         folder.rmdir()
                 raise
 
-    def write_plan(self, plan: Mapping[str, Any]) -> None:
-        document = {"format": tensors.FORMAT, **plan, "versions": versions()}
-        write_json(self.plan_path, document)
+    def write_config(self, config: Mapping[str, Any]) -> None:
+        document = {"format": tensors.FORMAT, **config, "versions": versions()}
+        write_json(self.config_path, document)
 
     def record_changes(self, changed: Sequence[str], step: int, **fields: Any) -> None:
-        """Note in the plan what had changed when the run went on at `step`, and set `fields`."""
-        plan = self.plan()
+        """Note in the config what had changed when the run went on at `step`, and set `fields`."""
+        config = self.config()
         entry = [{"step": step, "changed": list(changed)}] if changed else []
-        write_json(self.plan_path, plan | fields | {"changes": plan.get("changes", []) + entry})
+        write_json(
+            self.config_path, config | fields | {"changes": config.get("changes", []) + entry}
+        )
 
-    def plan(self) -> dict[str, Any]:
+    def config(self) -> dict[str, Any]:
         """Return what the run was asked to do."""
-        if not self.plan_path.is_file():
+        if not self.config_path.is_file():
             raise InputError(
                 f"{self.folder} is not a run folder: it has no run.json. "
                 f"Give the folder that `sparring train` wrote."
             )
         playing = f"; the files in {self.best_path.parent} play without it" * bool(self.agents())
-        plan = read_json(self.plan_path, f"Restore it{playing}.")
-        tensors.check_format(plan, str(self.plan_path))
-        convert(plan, _PlanTypes, self.plan_path, f"Restore it{playing}.")
-        return plan
+        config = read_json(self.config_path, f"Restore it{playing}.")
+        tensors.check_format(config, str(self.config_path))
+        convert(config, _ConfigTypes, self.config_path, f"Restore it{playing}.")
+        return config
 
     def where_it_began(self) -> contextlib.AbstractContextManager[None]:
-        """Work in the folder from which the plan's relative paths lead, if it is still there."""
-        began = locate(self.plan().get("working_folder", "."))
+        """Work in the folder from which the config's relative paths lead, if it is still there."""
+        began = locate(self.config().get("working_folder", "."))
         return working_in(began if began.is_dir() else Path())
 
     def agent_path(self, step: int) -> Path:
@@ -167,7 +169,7 @@ class Run:
         """Return the agent file for `at`: last, best or a step."""
         agents, at = self.agents(), at.lower()
         if not agents:
-            self.plan()
+            self.config()
             raise InputError(
                 f"{self.folder} has no agent yet. Train one with: sparring resume {self.folder}"
             )
@@ -243,14 +245,14 @@ class Run:
 
     def _without_state(self, fault: str) -> InputError:
         """Return the refusal to go on, with the ways out that this folder has."""
-        plan, agents = self.plan(), self.agents().values()
+        config, agents = self.config(), self.agents().values()
         if not agents:
             way = "remove it to have the run start again from its first step."
         elif last := next(filter(_is_whole, reversed(agents)), None):
-            began_by = "train" if plan.get("bots") is None else "league"
-            words = ["sparring", began_by, plan.get("game")]
+            began_by = "train" if config.get("bots") is None else "league"
+            words = ["sparring", began_by, config.get("game")]
             for key in RESTART_OPTIONS[began_by]:
-                words += [] if plan.get(key) is None else [f"--{key}", plan[key]]
+                words += [] if config.get(key) is None else [f"--{key}", config[key]]
             command = shlex.join(map(str, [*words, "--from", last]))
             way = f"start a new run from the last agent with: {command}"
         else:

@@ -116,7 +116,7 @@ class StudyFolder:
                 elif name in failures:
                     status, error = FAILED, str(failures[name])
                 else:
-                    status = UNFINISHED if Run(folder).plan_path.exists() else WAITING
+                    status = UNFINISHED if Run(folder).config_path.exists() else WAITING
                 runs.append(StudyRun(folder, cell.factors, seed, status, error))
         return runs
 

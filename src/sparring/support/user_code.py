@@ -21,7 +21,6 @@ from typing import Any
 from sparring.support.errors import InputError
 from sparring.support.files import cache_folder, file_digest
 from sparring.support.mirror import base_folder, locate, working_folder
-from sparring.support.mirror import working_in as working_in
 
 _PACKAGE = str(Path(__file__).parent.parent) + os.sep
 _ENTRY = re.compile(r"(?:py:)?([\w.]+):[\w.]+")  # As in Gymnasium's entry points.

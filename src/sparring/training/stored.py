@@ -53,7 +53,7 @@ def document(config: TrainConfig, inputs: Inputs) -> dict[str, Any]:
 
 
 def write(run: Run, config: TrainConfig, inputs: Inputs, identity: Stored) -> None:
-    run.write_plan(document(config, inputs) | {"id": secrets.token_hex(8), "identity": identity})
+    run.write_config(document(config, inputs) | {"id": secrets.token_hex(8), "identity": identity})
     for name in _AGENTS:
         if agent := getattr(inputs, name):
             agent.save(run.folder / f"{name}.safetensors")
@@ -67,7 +67,7 @@ def read(run: Run, shown: Path, objects: Mapping[str, Any]) -> tuple[TrainConfig
 
     A field or a setting that the file lacks takes its declared default.
     """
-    stored = run.plan()
+    stored = run.config()
     for key in {"game", "seats"} - stored.keys():
         raise InputError(f"run.json in {shown} lacks {key!r}; restore it.")
     values = {name: stored[name] for name in _FIELDS if name in stored}

@@ -92,7 +92,7 @@ def default_folder(game: GameLike, players: Sequence[PlayerLike]) -> Path:
 
 def _check_folder(folder: Path, names: Sequence[Any]) -> None:
     refuse_inputs((folder / file for file in _FILES), inputs_of(names))
-    if (run := Run(folder)).plan_path.exists() and run.plan().get("bots") is not None:
+    if (run := Run(folder)).config_path.exists() and run.config().get("bots") is not None:
         raise InputError(f"{folder} is a league, with a table of its own; choose another --out.")
 
 

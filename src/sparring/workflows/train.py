@@ -166,7 +166,7 @@ def resume_run(
     A study or a search gives the `expected` identity, and has allowed what that changes.
     """
     shown = Run(folder)
-    then, run = shown.plan().get("identity"), Run(locate(shown.folder).absolute())
+    then, run = shown.config().get("identity"), Run(locate(shown.folder).absolute())
     with run.locked(), run.where_it_began():
         with stored_in(shown.folder):
             earlier, inputs = stored.read(run, shown.folder, objects or {})
@@ -186,7 +186,7 @@ def resume_run(
             trainees = _trainees(config, inputs)
             run.rewind(state)
             if edits := {key: value for key, value in after.items() if value != before[key]}:
-                run.write_plan(run.plan() | edits)
+                run.write_config(run.config() | edits)
             if changed or not identity.roles_of(then):
                 run.record_changes(changed, done, identity=now)
             return _run(run, shown.folder, trainees, shaper, state, on_progress, pause)

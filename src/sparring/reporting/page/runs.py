@@ -109,7 +109,7 @@ def read_study(study: StudyFolder, source: str) -> list[RunRecord]:
             }
             record = RunRecord(status=run.status, error=run.error, **listed)
             try:
-                begun = run.status != WAITING and Run(run.folder).plan_path.exists()
+                begun = run.status != WAITING and Run(run.folder).config_path.exists()
                 if begun or run.status == FINISHED:
                     _fill(record)
                     record.status = FAILED if record.status == FAILED else run.status
@@ -126,8 +126,8 @@ def read_study(study: StudyFolder, source: str) -> list[RunRecord]:
 
 def _fill(record: RunRecord) -> None:
     run = Run(record.folder)
-    with blame_damage_on(run.plan_path):
-        record.config = config = redacted(run.plan())
+    with blame_damage_on(run.config_path):
+        record.config = config = redacted(run.config())
         config |= {"game": str(config["game"]), "algo": str(config["algo"]), "seat": config["seat"]}
         config |= {key: dict(config[key]) for key in ("settings", "versions")}
         for change in config.get("changes", ()):

@@ -67,9 +67,9 @@ def _kind(folder: Path) -> str | None:
         return STUDY
     if (folder / search.PLAN).exists():
         return SEARCH
-    if (run := Run(folder)).plan_path.exists() or (run.agents() and run.metrics_path.exists()):
+    if (run := Run(folder)).config_path.exists() or (run.agents() and run.metrics_path.exists()):
         with contextlib.suppress(InputError):  # A damaged run is reported when it is read.
-            return RUN if run.plan().get("bots") is None else LEAGUE
+            return RUN if run.config().get("bots") is None else LEAGUE
         return RUN
     if (folder / TABLE).exists() or any(folder.glob(f"{tournaments.PAIRS}/{'?' * 24}.json")):
         return TOURNAMENT

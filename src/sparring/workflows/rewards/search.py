@@ -20,8 +20,8 @@ from sparring.support.documents import write_json
 from sparring.support.errors import Failure
 from sparring.support.files import file_digest, write_atomically
 from sparring.support.loading import code_pinned
+from sparring.support.mirror import working_in
 from sparring.support.trust import storing, takes_trust
-from sparring.support.user_code import working_in
 from sparring.workflows.rewards.candidates import Candidate, Proposer
 from sparring.workflows.rewards.config import FILE, SearchConfig
 from sparring.workflows.rewards.confirmation import compare, does_harm

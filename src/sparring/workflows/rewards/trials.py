@@ -81,7 +81,7 @@ def run_trial(trial: Trial, folder: Path) -> Score:
         move_aside(run.folder)  # It was finished, and its score has been removed.
     limits: dict[str, Any] = {"pause": trial.pause, "expected": trial.expected}
     try:
-        if run.plan_path.exists():
+        if run.config_path.exists():
             changes = {"reward": trial.reward.absolute()} if trial.reward else {}
             training = resume_run(run.folder, None, changes, **limits)
         else:

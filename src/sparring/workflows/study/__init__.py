@@ -14,8 +14,8 @@ from sparring.storage.run import LOCK, lock
 from sparring.storage.study import FINISHED, StudyFolder
 from sparring.support.errors import InputError
 from sparring.support.files import PARTIAL
+from sparring.support.mirror import working_in
 from sparring.support.trust import storing, takes_trust
-from sparring.support.user_code import working_in
 from sparring.training.process import termination_interrupts
 from sparring.workflows.study import cells
 from sparring.workflows.study.file import read_study

@@ -15,10 +15,10 @@ from sparring.learners import LEARNERS, Learner, LearnerLike, find_learner, lear
 from sparring.storage.tensors import check_format
 from sparring.support.errors import InputError, describe, unknown
 from sparring.support.files import MAX_SMALL_BYTES, read_text
+from sparring.support.mirror import working_in
 from sparring.support.names import whole_number
 from sparring.support.privacy import each_text
 from sparring.support.settings import plain_key
-from sparring.support.user_code import working_in
 from sparring.training.config import SELF, STUDY, Request, options, spelling
 from sparring.training.resolve import setting_kinds
 

@@ -69,7 +69,7 @@ class Recipe:
 
 def settings_of(run: Run) -> dict[str, Any]:
     """Return a stored run's settings and budget."""
-    config = run.plan()
+    config = run.config()
     return config.get("settings", {}) | {key: config.get(key) for key in BUDGET}
 
 

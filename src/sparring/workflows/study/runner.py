@@ -46,7 +46,7 @@ class StudyRunner:
         """Make sure that what is in the folder can be counted as the file's."""
         runs = self.runs()
         for recipe, run in runs:
-            if Run(run.folder).plan_path.exists():
+            if Run(run.folder).config_path.exists():
                 recipe.check_run(Run(run.folder))
         if others := self.folder.others([run for _, run in runs]):
             log.warning(

@@ -36,7 +36,7 @@ def train_run(
             tell(done)
 
     try:
-        if Run(folder).plan_path.exists():
+        if Run(folder).config_path.exists():
             objects = {} if isinstance(arguments["algo"], str) else {"algo": arguments["algo"]}
             training = resume_run(
                 folder, on_progress, asdict(dashboards), objects=objects, expected=expected
@@ -65,7 +65,7 @@ def draw_run(game: str, player: str, folder: Path) -> None:
     run = Run(folder)
     for step, path in undrawn(run).items():
         replay = read_replay(path)
-        seat = run.plan()["seats"][0]  # The agent's, in an evaluation's first match.
+        seat = run.config()["seats"][0]  # The agent's, in an evaluation's first match.
         players = [player if i == seat else name for i, name in enumerate(replay.players)]
         shown = replace(replay, players=players)
         write_video(shown, run.video_path(step), game=game, note=f"step {step:,}")
