@@ -136,9 +136,8 @@ class Run:
         """Note in the config what had changed when the run went on at `step`, and set `fields`."""
         config = self.config()
         entry = [{"step": step, "changed": list(changed)}] if changed else []
-        write_json(
-            self.config_path, config | fields | {"changes": config.get("changes", []) + entry}
-        )
+        changes = config.get("changes", []) + entry
+        write_json(self.config_path, config | fields | {"changes": changes})
 
     def config(self) -> dict[str, Any]:
         """Return what the run was asked to do."""

@@ -43,9 +43,8 @@ class ActorPool:
         self.hosts: list[_InProcess | _InWorker] = []
         self._requests: deque[tuple[int, RolloutRequest]] = deque()  # Given, and not yet gathered.
         self._weights: dict[int, Any] = {}  # The last that each config's actors were given.
-        self._last: list[dict[int, RolloutRequest]] = [
-            {} for _ in range(workers)
-        ]  # By host and config.
+        # The last request that each actor was sent, by host and config.
+        self._last: list[dict[int, RolloutRequest]] = [{} for _ in range(workers)]
 
     def start(self, state: tuple[Mapping[str, Any], Arrays] | None = None) -> None:
         if state:
@@ -94,10 +93,8 @@ class ActorPool:
                     host.begin_close()
 
     def _new_host(self, number: int, reserve: bool = False) -> "_InProcess | _InWorker":
-        """On a cluster that is too small, or has shrunk, hosts share cores: a batch needs all."""
-        names = [
-            (config.game, config.fixed, config.teacher, config.networks) for config in self.configs
-        ]
+        """Without `reserve`, it may share a core: a batch needs every host, even on few cores."""
+        names = [(c.game, c.fixed, c.teacher, c.networks) for c in self.configs]
         host = _InWorker(self.ray, reserve, names) if self.remote else _InProcess()
         path = (seeds.TRAINING, number, self.generations[number])
         own = [seeds.derive(self.seed, *path, index) for index in range(len(self.configs))]

@@ -56,11 +56,9 @@ class Position:
     best: list[float] = field(default_factory=list)  # Its win rate, mean return and step.
 
 
-# The key of each of its fields in a checkpoint.
-_STORED = {f.name: f.name for f in fields(Position)} | {
-    "batches": "orders",
-    "evaluated": "examined",
-}
+# The key of each of its fields in a checkpoint. Format 1 fixes these two.
+_STORED = {f.name: f.name for f in fields(Position)}
+_STORED |= {"batches": "orders", "evaluated": "examined"}
 
 
 class TrainingLoop:
@@ -79,10 +77,8 @@ class TrainingLoop:
         self.inputs, self.agent, self.shaper = trainees[0].inputs, trainees[0].agent, shaper
         self.agent.name = name
         self.at, self.clock = Position(), Clock()
-        self.evaluator, self._checkpoint_due = (
-            Evaluator(run, config, self.inputs, self.agent),
-            False,
-        )
+        self.evaluator = Evaluator(run, config, self.inputs, self.agent)
+        self._checkpoint_due = False
         self.settings, self.schedule = LoopSettings.pick(config.settings), self.evaluator.settings
         configs = [trainee.actor_config(matchmaker.fixed) for trainee in trainees]
         self.actors = ActorPool(configs, config.seed, config.workers, config.ray)
@@ -161,7 +157,7 @@ class TrainingLoop:
             self.actors.start(self._actor_state)
 
     def _train(self, ahead: bool) -> None:
-        """Learn from one batch."""
+        """Learn from one batch. With `ahead`, first request as many as the queue takes."""
         began, settings = self.clock.now(), self.settings
         left = (self.config.steps or 2**62) - self.at.step
         while ahead and len(self._pending) <= settings.queue:
@@ -185,18 +181,17 @@ class TrainingLoop:
         metrics |= trainee.learn(trajectories, self.progress, self.shaper)
         self.matchmaker.record(trainee, rollouts)
         if index not in self._windows:
-            self._windows[index] = MetricsWindow(
-                self.inputs.game, settings.keep_matches and not index
-            )
+            keep = settings.keep_matches and index == 0
+            self._windows[index] = MetricsWindow(self.inputs.game, keep)
         self._windows[index].add(rollouts, metrics)
         self.at.step += steps
         self.at.seconds += self.clock.now() - began
 
     def _run_schedule(self, until: int) -> None:
-        """Do what the schedule has for the steps of a batch that is played but not yet learnt from.
+        """Evaluate and save at the scheduled steps within a batch, before learning from it.
 
-        The agent is then as it stood at each of those steps. So every run of a study is measured
-        at the very same ones, and the schedule has no effect on what it learns.
+        The agent is then the one that played those steps. So all runs of a study are measured at
+        the same steps, and the schedule has no effect on what is learnt.
         """
         schedule, first = self.schedule, max(self.at.step, self.at.evaluated + 1)
 
@@ -255,7 +250,7 @@ class TrainingLoop:
             self.on_progress(row, self.progress)
 
     def _log_training(self) -> None:
-        steps, seconds = self.at.step - self._logged[0], self.at.seconds - self._logged[1]
+        steps, seconds = (self.at.step - self._logged[0], self.at.seconds - self._logged[1])
         for index, window in sorted(self._windows.items()):
             if index:
                 self._log("member", {"member": self.trainees[index].agent.name, **window.row()})
