@@ -61,9 +61,9 @@ class Kind:
     example: str = ""  # A name that works as it stands.
     extra: str = ""
     imports: str = ""  # The module that the extra brings.
-    program: str = ""
-    probed: bool = False  # Whether the module's `missing()` lists what else it lacks.
-    drawn: bool = False  # Whether a report plays a new match to draw, where a run kept none.
+    program: str = ""  # An executable that it needs on the PATH.
+    probed: bool = False  # Whether the module has a `missing()`, which lists other requirements.
+    drawn: bool = False  # Whether a report plays a match for its video if the run saved none.
 
 
 _ROUNDS = "rounds=20"
@@ -272,5 +272,5 @@ def _guarded(player: Player) -> Player:
 
 
 def _is_built_in(thing: Game | Player) -> bool:
-    """Other games and players go behind the checks that turn their faults into errors."""
+    """Built-in games and players are trusted. Others get a wrapper that checks what they do."""
     return type(thing).__module__.partition(".")[0] == "sparring"

@@ -1,4 +1,4 @@
-"""What a game or its table may offer beyond playing matches, and the one way to ask for it.
+"""Optional interfaces of games and tables, and `ability`, which tests for one.
 
 Nothing inherits from these protocols. Whatever has the members has the ability, so a user's own
 game gets a feature just as a built-in one does.
@@ -82,7 +82,7 @@ class ReplayPage(Protocol):
 
 
 class Filmed(Protocol):
-    """A table whose matches move between decisions."""
+    """A table that has video frames between decisions."""
 
     def film(self, slot: int) -> Film:
         """Return a film that grows as the next match in `slot` is played."""
@@ -95,7 +95,7 @@ def is_drawn(table: Table) -> bool:
 
 
 class KeepsOrders(Protocol):
-    """A table whose engine plays some seats itself, so that the seats' actions make no replay."""
+    """A table whose engine plays some seats itself, so recorded actions cannot replay a match."""
 
     def engine_orders(self, slot: int) -> Rows:
         """Return what both seats ordered in a finished match. The game is a `FollowsOrders`."""
@@ -115,7 +115,7 @@ class NativeReplays(Protocol):
         """Return such a file as a `storage.replay.Replay`."""
 
     def rules_only(self, name: Name) -> Name:
-        """Return a game's name without the options that following orders has no use for."""
+        """Return a game's name without the options that a replay does not need."""
 
 
 class ForwardModel(Protocol):
@@ -127,8 +127,8 @@ class ForwardModel(Protocol):
     def determinise(self, seat: int, knowledge: np.ndarray, keys: np.ndarray) -> Table:
         """Return a new table with a running match for each row, in which only `seat` waits.
 
-        Each uint64 key draws the rest of its match: hidden cards, future dice and, where both
-        seats move at once, a legal move for the other. To assume another, `act` for that seat.
+        Each uint64 key samples what the seat cannot know: hidden cards, future dice and, where
+        both seats move at once, the other's move. Call `act` for that seat to replace its move.
         """
 
 

@@ -1,9 +1,8 @@
-"""The one loop. It plays every match: for training, evaluation, a tournament or a replay."""
+"""The rollout loop. It plays every match: in training, evaluation, tournaments and replays."""
 
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,15 +19,6 @@ from sparring.support.state import prefixed, section
 MAX_SLOTS = 2**16
 _TABLE_ARRAYS = ("status", "waiting", "returns", "outcomes", "stats")
 _ARENA_ARRAYS = ("numbers", "deals", "lineups", "keys", "decisions", "fingerprints", "memory")
-
-
-@dataclass(frozen=True, slots=True)
-class _Seating:
-    """What stays the same for one player in one seat."""
-
-    view: int
-    space: Space
-    sizes: np.ndarray
 
 
 class Arena:
@@ -64,11 +54,11 @@ class Arena:
         self.lineups, self.decisions = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
         self.keys, self.fingerprints = np.zeros(shape, np.uint64), np.zeros(shape, np.uint64)
         self.memory = np.zeros((*shape, 0), np.float32)
-        self._pending = np.zeros(shape, np.bool_)  # Seats whose slow player has yet to answer.
+        self._pending = np.zeros(shape, np.bool_)  # Seats whose player's future is not yet done.
         self._futures: dict[Future[Any], tuple[int, Turn]] = {}
         self._notes: dict[tuple[int, int], dict[str, Any]] = {}
         self._faults: dict[int, tuple[int, bool]] = {}  # By slot: the seat, and if it forfeited.
-        self._seatings: dict[tuple[str, int], _Seating] = {}
+        self._spaces: dict[tuple[str, int], tuple[Space, np.ndarray]] = {}
         self._deal_seed = seeds.derive(seed, seeds.DEAL)
         # A match's id is its number plus an offset, so that arenas of different seeds share none.
         self._id_offset = seeds.derive(seed, seeds.MATCH) >> 1
@@ -101,7 +91,7 @@ class Arena:
     def step(self, block: bool = True) -> Results | None:
         """Fill idle slots, ask the players, advance the table, and return what has finished.
 
-        With `block`, it waits for a slow player when there is nothing else to do.
+        With `block`, it waits for a player's future when there is nothing else to do.
         """
         table = self.table
         try:
@@ -113,12 +103,12 @@ class Arena:
             for seat, index, start, stop in groups.tolist():
                 self._ask(index, seat, slots[start:stop], keys[start:stop])
             if self._futures:
-                self._deliver(block)
+                self._collect_futures(block)
             table.advance()
             if self.max_steps or self.max_seconds:
-                self._cut_short()
+                self._truncate()
             ended = (table.status > RUNNING).nonzero()[0]
-            # Finishing matches costs as much for one as for many, so up to 1 in 16 may wait.
+            # `_finish` has a fixed cost, so ended matches wait until they fill 1/16 of the slots.
             if len(ended) > (len(table.status) // 16 if len(groups) else 0):
                 return self._finish(ended)
         except SparringError:
@@ -155,13 +145,12 @@ class Arena:
             recorder.restore(log)
         self.busy, self._began[:] = int(np.count_nonzero(self.table.status)), time.monotonic()
 
-    def _seating(self, player: Player, seat: int) -> _Seating:
-        key = (player.view, seat)
-        if key not in self._seatings:
+    def _space(self, player: Player, seat: int) -> tuple[Space, np.ndarray]:
+        """Return the seat's space, and its `actions` as an array for compiled code."""
+        if (key := (player.view, seat)) not in self._spaces:
             space = self.game.space(seat, player.view)
-            view = self.game.views.index(player.view)
-            self._seatings[key] = _Seating(view, space, np.array(space.actions, np.int64))
-        return self._seatings[key]
+            self._spaces[key] = space, np.array(space.actions, np.int64)
+        return self._spaces[key]
 
     def _fill(self) -> None:
         table = self.table
@@ -195,7 +184,7 @@ class Arena:
             slots, keys = slots[running], keys[running]
             if not len(slots):
                 return
-        space = self._seating(player, seat).space
+        space = self._space(player, seat)[0]
         if player.memory_size:
             memory = self.memory[slots, seat, : player.memory_size]
         else:
@@ -204,8 +193,8 @@ class Arena:
         turn = Turn(table, seat, player.view, space, slots, keys, legal, memory, self._notes)
         self._submit(index, turn, lambda: player.act(turn))
 
-    def _deliver(self, block: bool) -> None:
-        """Submit the answers of slow players that have arrived."""
+    def _collect_futures(self, block: bool) -> None:
+        """Submit the answers of the futures that are done."""
         table = self.table
         if block:
             playable = (table.status == RUNNING) & ~self._pending.any(axis=1)
@@ -233,15 +222,15 @@ class Arena:
         except Exception as error:
             forfeit = isinstance(error, Forfeit)
             for slot in turn.slots.tolist():
-                self._blame(slot, seat, str(error) if forfeit else describe(error), forfeit)
+                self._fail_player(slot, seat, str(error) if forfeit else describe(error), forfeit)
             return
 
-        sizes, row = self._seating(player, seat).sizes, -1
+        sizes, row = self._space(player, seat)[1], -1
         while (row := rows.first_illegal(choice.actions, turn.legal, sizes, row + 1)) >= 0:
             turn.fail(row, _illegal(choice.actions[row], turn.legal[row]))
         if turn.failures or table.errors:
             for row, reason in turn.failures.items():
-                self._blame(int(turn.slots[row]), seat, reason, row in turn.forfeits)
+                self._fail_player(int(turn.slots[row]), seat, reason, row in turn.forfeits)
             good = (table.status[turn.slots] == RUNNING).nonzero()[0]
             if not len(good):
                 return
@@ -251,7 +240,7 @@ class Arena:
             self.on_turn(turn, choice.actions)
         recorder = self.recorders.get((index, seat))
         if recorder:
-            turn.observations  # noqa: B018  A table may show only seats that still wait.
+            turn.observations  # noqa: B018  They must be built before `commit` clears `waiting`.
         firsts = rows.commit(
             turn.slots, seat, choice.actions, table.waiting, self.decisions, self.fingerprints
         )
@@ -261,15 +250,15 @@ class Arena:
             self.memory[turn.slots, seat, : player.memory_size] = choice.memory
         table.act(seat, turn.view, turn.slots, choice.actions)
 
-    def _blame(self, slot: int, seat: int, reason: str, forfeit: bool) -> None:
-        """End a match as its player's fault, unless the game has failed in it already."""
+    def _fail_player(self, slot: int, seat: int, reason: str, forfeit: bool) -> None:
+        """End a match as an error, attributed to this seat unless it had failed already."""
         if slot not in self.table.errors:
             self._faults[slot] = seat, forfeit
         name = self.schedule.players[self.lineups[slot, seat]].name
         verb = "forfeited" if forfeit else "failed"
         self.table.fail(slot, f"{name} in seat {seat} {verb}: {reason}")
 
-    def _cut_short(self) -> None:
+    def _truncate(self) -> None:
         table = self.table
         over = self.decisions.max(axis=1) >= (self.max_steps or np.inf)
         over |= time.monotonic() - self._began >= (self.max_seconds or np.inf)

@@ -1,4 +1,4 @@
-"""A match as moving pictures. A film keeps each moment as plain data, and draws it later."""
+"""A match as video frames. A film stores each frame's state, and renders it on demand."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ ENDING = 2 * RATE  # Frames for which the result is shown.
 
 @dataclass(frozen=True)
 class Caption:
-    """What a picture says that the table does not know."""
+    """Text for a frame that the game cannot supply, such as the players' names."""
 
     players: Sequence[str] = ()
     outcomes: Sequence[int | None] = ()

@@ -75,7 +75,7 @@ class Deals:
 
     slots: np.ndarray  # int64 [n]
     numbers: np.ndarray  # int64 [n]: the deal's number, for games that rotate through variants.
-    seeds: np.ndarray  # uint64 [n]: the source of every draw that the game makes.
+    seeds: np.ndarray  # uint64 [n]: the source of all the game's randomness.
     views: np.ndarray  # int64 [n, seats]: each seat's view, as an index into `Game.views`.
 
 
@@ -86,18 +86,18 @@ class Game(ABC):
     version: str = "1"  # Of the rules, and of anything else that results depend on.
     seats: int = MAX_SEATS
     # The ways to play a seat. A view fixes the features, the actions and when the seat is asked.
-    # A table may also play a view by itself, and never ask: an engine's own bot.
+    # In some views the table plays the seat itself and never asks, as for an engine's own bot.
     views: tuple[str, ...] = (DEFAULT_VIEW,)
     stats: tuple[str, ...] = ()  # The columns of `Table.stats`.
-    facts: Mapping[str, str] = MappingProxyType({})  # The columns of `Table.facts`, explained.
-    bots: Mapping[str, str] = MappingProxyType({})  # What `bot` can make, explained.
+    facts: Mapping[str, str] = MappingProxyType({})  # Describes each column of `Table.facts`.
+    bots: Mapping[str, str] = MappingProxyType({})  # Describes each player that `bot` makes.
     bonuses: tuple[str, ...] = ()  # The columns of `Table.bonuses`.
     rules: str = ""  # In words, for people and language models.
     slots: int = 256  # How many matches are best played at once.
     compiled: bool = False  # Whether its table is compiled code, which any thread may run.
     # Whether its matches have winners. None leaves that to be read from their results.
     winnable: bool | None = None
-    # Where one seat holds what the options give to the player, such as its team: that seat.
+    # The seat that gets the options meant for the player, such as `team=`, if only one does.
     player_seat: int | None = None
 
     @abstractmethod
@@ -213,7 +213,7 @@ class Table(ABC):
         raise self._lacks("named facts")
 
     def bonuses(self, seat: int, slots: np.ndarray) -> np.ndarray:
-        """Return the running totals of rewards that only learners see, as `facts` does its own."""
+        """Return float64 [n, len(game.bonuses)]: the sums so far of rewards only learners see."""
         raise self._lacks("further rewards")
 
     def picture(self, slot: int) -> np.ndarray:

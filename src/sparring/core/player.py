@@ -1,4 +1,4 @@
-"""What a player is: a map from a batch of rows, and explicit memory, to actions."""
+"""What a player is: a map from a batch of observations, and explicit memory, to actions."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -21,14 +21,14 @@ NOT_FINITE = (
 
 @dataclass(slots=True)
 class Turn:
-    """The rows that one player must decide now, all in one seat."""
+    """The decisions that one player must make now in one seat: a row for each match."""
 
     table: Table
     seat: int
     view: str
     space: Space
     slots: np.ndarray  # int64 [n]
-    keys: np.ndarray  # uint64 [n]: this decision's source of draws. Use no other.
+    keys: np.ndarray  # uint64 [n]: the only source of randomness for this decision.
     legal: np.ndarray  # bool [n, space.choices]
     memory: np.ndarray  # float32 [n, player.memory_size], zero as a match begins.
     all_notes: dict[tuple[int, int], dict[str, Any]] = field(default_factory=dict)
@@ -73,7 +73,7 @@ class Turn:
 
 
 class Forfeit(Exception):
-    """Raised by a player that has no legal move to offer: its loss, and nobody's win."""
+    """Raised by a player that names no legal move. It loses, but its opponent gets no win."""
 
 
 @dataclass(slots=True)
@@ -103,7 +103,7 @@ class Player(ABC):
     name: str = "player"
     view: str = DEFAULT_VIEW
     memory_size: int = 0
-    copyable: bool = False  # Whether its own view has the default one's features and actions.
+    copyable: bool = False  # Whether it can be imitated: its view has the default's space.
 
     @abstractmethod
     def act(self, turn: Turn) -> Choice | np.ndarray | Sequence[int] | list[Future[Any]]:
@@ -131,7 +131,7 @@ class Player(ABC):
         return [(1.0, self)]
 
     def finish(self, notes: dict[str, Any], outcome: int | None) -> Mapping[str, Any]:
-        """Close a match in which `Turn.notes` was used, and return plain data about it."""
+        """End a match in which `Turn.notes` was used, and return plain data about it."""
         return {}
 
 
@@ -168,15 +168,14 @@ def row_by_row(
 def retried(decide: Callable[..., Any], *arguments: Any) -> Any:
     """Ask a player again after a transient fault.
 
-    It gets the same decision and not a new match, so failing cannot free it from a bad position.
+    The decision is repeated and not the match, so a player cannot escape a loss by failing.
     """
-    attempts = ATTEMPTS
-    while True:
+    for _ in range(ATTEMPTS - 1):
         try:
             return decide(*arguments)
         except TRANSIENT:
-            if not (attempts := attempts - 1):
-                raise
+            continue
+    return decide(*arguments)
 
 
 def is_async(answer: Any) -> bool:

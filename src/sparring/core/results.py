@@ -9,13 +9,13 @@ import numpy as np
 from sparring.core.game import ERROR
 from sparring.core.player import Player
 
-NOBODY = -1  # In `Results.failed_seats`: the match was finished, or it was the game that failed.
+NOBODY = -1  # In `Results.failed_seats`: there was no error, or it was the game's.
 
 
 def enough_finished(matches: int, failed: int) -> bool:
-    """Return whether the finished matches may stand for all: at most two failed, or 1%.
+    """Return whether few enough matches failed to report a result: at most two, or 1%.
 
-    Failures are seldom independent of how a match stood, so beyond that there is no estimate.
+    Failures often depend on who was winning, so more of them would bias the estimate.
     """
     return failed < matches and failed <= max(2, matches / 100)
 
@@ -24,8 +24,8 @@ def enough_finished(matches: int, failed: int) -> bool:
 class Matches:
     """Matches to play, a row each."""
 
-    numbers: np.ndarray  # int64 [n]: keys the players' draws.
-    deals: np.ndarray  # int64 [n]: keys the game's draws.
+    numbers: np.ndarray  # int64 [n]: with the seed, these determine the players' randomness.
+    deals: np.ndarray  # int64 [n]: with the seed, these determine the game's randomness.
     lineups: np.ndarray  # int64 [n, seats]: indices into the schedule's players.
 
     def __len__(self) -> int:
@@ -77,7 +77,7 @@ class Results:
     reports: np.ndarray  # object [n, seats]: what `Player.finish` returned, or None.
     failed_seats: np.ndarray  # int8 [n]: the seat whose player failed or forfeited, or NOBODY.
     forfeits: np.ndarray  # bool [n]: whether that player had no legal move to offer.
-    transient: np.ndarray  # bool [n]: whether the game failed in a way that may pass.
+    transient: np.ndarray  # bool [n]: whether the game failed in a way that a retry may cure.
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -1,4 +1,4 @@
-"""The arena's per-row bookkeeping, compiled, so that an array-backed game pays no Python for it."""
+"""The arena's per-row bookkeeping, compiled so that it needs no Python loop over matches."""
 
 import numpy as np
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparring.support.compiled import jit
 
-# Each purpose hashes its own tag in, so that no two share a stream of draws.
+# Tags for `derive`, which give each purpose an independent random stream.
 DEAL, PLAYER, LINEUP, EVALUATION, WEIGHTS, LEARNER, TRAINING, MATCH = range(1, 9)
 
 

@@ -13,21 +13,21 @@ Columns = dict[str, np.ndarray]
 # A further column to record, such as the game's facts: (table, seat, slots) -> [n, ...].
 Extra = Callable[[Table, int, np.ndarray], np.ndarray]
 _ALL_RUNNING = np.full(2**16, RUNNING, np.int8)  # Slicing this is quicker than filling an array.
-_LOG_COLUMNS = ("slots", "status", "totals")  # A recorder's own, which no trajectory has.
+_LOG_COLUMNS = ("slots", "status", "totals")  # Used by the recorder, and in no trajectory.
 _STEP_COLUMNS = {"observations", "legal", "memory", "actions", "log_probs", "values", "matches"}
 
 
 @dataclass(frozen=True)
 class Trajectory:
-    """Sequences of decisions, laid end to end. A sequence never crosses the end of a match.
+    """Concatenated sequences of decisions. A sequence never crosses the end of a match.
 
     `steps` has a row for each decision and `tails` a row for each sequence: the state that
     follows its last decision. Both have the columns `observations`, `legal`, `memory` (before
     the decision), `actions`, `log_probs`, `values` and `matches` (a number that identifies the
     match), and the extras of the recorder and of the player's choices.
 
-    A terminal tail is worth nothing, and only its `matches` and the recorder's extras mean
-    anything. Any other tail, at a time limit or where the match goes on in the next trajectory,
+    A terminal tail has the value 0, and only its `matches` and the recorder's extras are
+    valid. Any other tail, at a time limit or where the match goes on in the next trajectory,
     is bootstrapped from. Its `legal` is all False if the legal actions there are unknown.
     """
 
@@ -86,7 +86,7 @@ class Trajectory:
 def bootstrapped(
     rewards: np.ndarray, lengths: np.ndarray, tail_values: np.ndarray | float, discount: float
 ) -> Columns:
-    """Return the `rewards` and `discounts` with which `sparring.returns` sees sequences as one.
+    """Return `rewards` and `discounts` that let `sparring.returns` treat all sequences as one.
 
     Each sequence's bootstrap value is folded into its last reward, whose discount becomes 0.
     """
@@ -101,7 +101,7 @@ class Recorder:
     """Logs the decisions of one player in one seat, and cuts the log into trajectories.
 
     A decision is complete once the seat's next one, or the end of the match, is known. So the
-    latest decision of each running match stays behind, and opens the next trajectory.
+    latest decision of each running match stays in the log, and begins the next trajectory.
     """
 
     def __init__(self, space: Space, extras: Mapping[str, Extra] | None = None) -> None:
@@ -168,7 +168,7 @@ class Recorder:
         )
 
     def save(self) -> Columns:
-        """Return the decisions that stayed behind at the last `take`."""
+        """Return the decisions that the last `take` left in the log."""
         return _stack(self._log) if self._log else {}
 
     def restore(self, state: Columns) -> None:
@@ -212,7 +212,7 @@ class Recorder:
 
 
 def _stack(parts: Sequence[Columns]) -> Columns:
-    """Return the parts end to end. One that lacks a column has zeros there."""
+    """Concatenate the parts. One that lacks a column has zeros there."""
     examples: Columns = {}
     for part in parts:
         examples |= part

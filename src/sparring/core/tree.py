@@ -19,11 +19,11 @@ class Tree:
     chance: np.ndarray  # float64 [nodes]: the probability of this child of chance, or else 1.
     returns: np.ndarray  # float64 [nodes, seats]: the rewards so far.
     outcomes: np.ndarray  # int8 [nodes, seats], where the match is over.
-    obs_ids: np.ndarray  # int64 [nodes, seats]: a row of the next two, or -1 if not to move.
-    observations: np.ndarray  # float32 [obs_ids, size]
-    legal: np.ndarray  # bool [obs_ids, actions]
-    # int64 [nodes, seats]: equal where a seat that is to move has been told the same.
-    # None if the game hides something and does not say what.
+    obs_ids: np.ndarray  # int64 [nodes, seats]: a row of `observations`; -1 if not to move.
+    observations: np.ndarray  # float32 [distinct observations, size]
+    legal: np.ndarray  # bool [distinct observations, actions]
+    # int64 [nodes, seats]: the information set of a seat that is to move.
+    # None if the game has hidden information but gives no information states.
     knowledge: np.ndarray | None
 
     def __len__(self) -> int:

@@ -15,8 +15,8 @@ from sparring.core.game import Game
 from sparring.core.player import Player
 from sparring.core.results import Results, enough_finished
 from sparring.evaluation import identity, playing
+from sparring.evaluation.digests import digest_of
 from sparring.evaluation.evaluate import MAX_MATCHES
-from sparring.evaluation.identity import digest_of
 from sparring.evaluation.intervals import by_deal, effective_trials, score_interval
 from sparring.evaluation.labels import player_label
 from sparring.evaluation.schedules import BOTH, pair_up, seat_error

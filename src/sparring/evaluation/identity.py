@@ -1,26 +1,20 @@
-"""What a result depends on. Every reuse and every pooling of results goes by this.
+"""Hashes of what a result depends on. Results are reused or pooled only where these are equal.
 
-An identity is made of contents: weights, files, the user's modules and an endpoint. Where those
-lie is no part of it, and neither are secrets.
+An identity covers contents: weights, files, the user's modules and an endpoint. It leaves out
+their paths, and secrets.
 """
 
 import contextlib
-import hashlib
-import json
-import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, is_dataclass
-from functools import partial
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import FunctionType
 from typing import Any
-
-import numpy as np
 
 from sparring.core.abilities import MadeFromFiles, ability
 from sparring.core.game import Game
 from sparring.core.player import Player
+from sparring.evaluation.digests import code_in, data_in, digest_of, is_plain
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.mix import Mix
 from sparring.players.scripted import Restricted
@@ -33,28 +27,16 @@ from sparring.support.mirror import working_in
 from sparring.support.names import PLAYER_KINDS, Name, parse
 from sparring.support.privacy import is_secret, without_home
 
-VERSION = 1  # Of how identities are made. One of another version counts as unknown.
+VERSION = 1  # Of the hashing scheme. A stored identity of another version counts as unknown.
 GO_ON = "pass --allow-changes (in Python, allow_changes=True) to go on, which is recorded."
 Parts = dict[str, str]  # A digest of each part, by what a message calls it.
 Stored = dict[str, Any]  # `version`, and under `roles` the parts of the game and of each player.
-_MAX_OBJECTS, _MAX_VALUES = 20_000, 2**22  # That are read of one object, and of one array.
-# Objects of these packages change as a program runs, and their state decides no result.
-_MACHINERY = ("numba", "logging", "threading", "concurrent")
-# What tells apart objects of the built-in kinds that keep nothing in a `__dict__`.
-_FIELDS: dict[type, tuple[str, ...]] = {
-    CodeType: ("co_code", "co_consts", "co_names"),
-    CellType: ("cell_contents",),
-    MethodType: ("__func__", "__self__"),
-    BuiltinFunctionType: ("__qualname__", "__self__"),
-    partial: ("func", "args", "keywords"),
-    Path: ("parts",),
-}
 
 
 @dataclass
 class Identity:
     parts: Parts = field(default_factory=dict)
-    complete: bool = True  # False for what may hold more than can be seen, such as an object.
+    complete: bool = True  # False if the hash may miss some state, as with a Python object.
     code: list[Path] = field(default_factory=list)  # The user's modules among the parts.
 
     @property
@@ -84,18 +66,18 @@ def of_game(game: Game) -> Identity:
 
 
 def of_player(player: Player | Agent, named: bool = False) -> Identity:
-    """`named` says that the player was made from its name, and so is no more than that says."""
+    """With `named`, the player was made from its name, so the name is hashed and not the object."""
     _add_player(identity := Identity(), player, named)
     return identity
 
 
 def of_code(code: str | Callable[..., Any]) -> Identity:
-    """Return that of `py:MODULE:ATTR`, or of a class or function apart from its data."""
+    """Return the identity of `py:MODULE:ATTR`, or of a class or function without its data."""
     identity = Identity()
     if isinstance(code, str):
         _add_network(identity, code)
     else:
-        identity.add("the code", list(_contents(code, _code_in)))
+        identity.add("the code", code_in(code))
         _add_code(identity, code.__module__, "")
     return identity
 
@@ -105,12 +87,11 @@ def stored(roles: Mapping[str, Identity]) -> Stored:
 
 
 def roles_of(identity: Any) -> dict[str, Parts]:
-    """Return the parts in a stored identity. There are none in work that was stored without."""
-    known = isinstance(identity, dict) and identity.get("version") == VERSION
-    roles = identity.get("roles") if known else None
-    return (
-        {k: x for k, x in roles.items() if isinstance(x, dict)} if isinstance(roles, dict) else {}
-    )
+    """Return the parts in a stored identity. Work stored by older versions has none."""
+    match identity:
+        case {"version": version, "roles": dict(roles)} if version == VERSION:
+            return {role: parts for role, parts in roles.items() if isinstance(parts, dict)}
+    return {}
 
 
 def changes(then: Any, now: Stored) -> list[str]:
@@ -129,17 +110,6 @@ def refusal(work: object, changed: list[str], remedy: str) -> InputError:
         f"This has changed since {work} began: {listed}. Results from before and after would be "
         f"mixed. Restore it, or {remedy}"
     )
-
-
-def digest_of(*content: Any) -> str:
-    """Return a hash of plain data and arrays."""
-
-    def array(values: Any) -> list[Any]:
-        if not isinstance(values, np.ndarray | np.generic) or values.dtype == object:
-            raise TypeError(f"{type(values).__name__} is no plain data")
-        return [values.shape, hashlib.sha256(values.tobytes()).hexdigest()]
-
-    return hashlib.sha256(json.dumps(content, default=array).encode()).hexdigest()[:24]
 
 
 def _add_player(identity: Identity, player: Player | Agent, named: bool) -> None:
@@ -192,7 +162,7 @@ def _add_name(identity: Identity, name: Name) -> None:
     if module:
         _add_code(identity, module, str(name))
     if name.kind == "llm":
-        from sparring.players.llm.endpoint import endpoint_of
+        from sparring.players.llm.endpoint import endpoint_of  # Its package is slow to import.
 
         identity.add(f"the endpoint of {name} (OPENAI_BASE_URL)", endpoint_of(name))
     if name.kind == "human" or any(map(is_secret, name.options)):
@@ -210,100 +180,17 @@ def _add_code(identity: Identity, module: str, name: str) -> None:
 
 
 def _add_object(identity: Identity, thing: Any) -> None:
-    """An object is known by its class, and by the data, functions and agents that it holds."""
+    """Hash an object's class, and the data, functions and agents that it holds."""
     kind, plain = type(thing), {}
     for key, value in sorted(getattr(thing, "__dict__", {}).items()):
         if isinstance(value, Agent | AgentPlayer):
             _add_player(identity, value, named=False)
-        elif not is_secret(key) and _is_plain(value):
+        elif not is_secret(key) and is_plain(value):
             plain[key] = value
     identity.add(f"the {kind.__name__} object", kind.__qualname__, plain)
     home = thing.__module__ if isinstance(thing, type | FunctionType) else kind.__module__
     if home and not home.startswith("sparring."):
         _add_code(identity, home, "")
-    identity.add(f"what the {kind.__name__} object holds", list(_contents(thing, _held_by)))
+    held = data_in(thing, lambda agent: of_player(agent).digest)
+    identity.add(f"what the {kind.__name__} object holds", held)
     identity.complete = False
-
-
-def _contents(root: Any, held_by: Callable[[Any], Iterable[Any]]) -> Iterator[Any]:
-    """Yield plain data that tells an object from others, from what it holds, nearest first."""
-    waiting, seen = deque([root]), dict[int, Any]()
-    while waiting and len(seen) < _MAX_OBJECTS:
-        thing = waiting.popleft()
-        if isinstance(thing, str | int | float | None):
-            yield thing
-        elif id(thing) not in seen:
-            seen[id(thing)] = thing  # Kept, so that no other object takes its id.
-            yield type(thing).__qualname__
-            with contextlib.suppress(Exception):  # Such as a closure's variable without a value.
-                waiting += held_by(thing)
-
-
-def _held_by(thing: Any) -> Iterable[Any]:
-    if isinstance(thing, Agent):
-        return [of_player(thing).digest]
-    if isinstance(thing, bytes):
-        return [hashlib.sha256(thing).hexdigest()]
-    if (torch := sys.modules.get("torch")) and isinstance(thing, torch.Tensor):
-        return [thing.detach().cpu().double().numpy()]
-    if isinstance(thing, np.ndarray | np.generic):
-        sample = np.asarray(thing).flat[:: 1 + thing.size // _MAX_VALUES]
-        return [thing.shape, *(sample.tolist() if thing.dtype == object else [digest_of(sample)])]
-    if isinstance(thing, dict):
-        pairs = (pair for pair in thing.items() if not is_secret(str(pair[0])))
-        return [item for pair in pairs for item in pair]
-    if isinstance(thing, list | tuple | deque):
-        return thing
-    if isinstance(thing, set | frozenset):
-        return sorted(digest_of(list(_contents(item, _held_by))) for item in thing)
-    if isinstance(thing, FunctionType):
-        used = {name: thing.__globals__.get(name) for name in _names_in(thing.__code__)}
-        own = [thing.__code__, thing.__closure__, thing.__defaults__, thing.__kwdefaults__]
-        return [*own, used] if _is_users(thing) else [thing.__qualname__, thing.__closure__]
-    if isinstance(thing, type):
-        in_a_file = "<locals>" not in thing.__qualname__ and thing.__module__ != "__main__"
-        if in_a_file or not _is_users(thing):
-            return [thing.__qualname__]
-        return [thing.__qualname__, dict(vars(thing)), thing.__bases__]
-    if isinstance(thing, ModuleType | np.ufunc):
-        return [thing.__name__]
-    if type(thing).__module__.startswith(_MACHINERY):
-        return [getattr(thing, "__wrapped__", None)]
-    for kind, names in _FIELDS.items():
-        if isinstance(thing, kind):
-            return [getattr(thing, name) for name in names]
-    return [type(thing), getattr(thing, "__dict__", None)]
-
-
-def _code_in(thing: Any) -> Iterable[Any]:
-    """Like `_held_by`, but it looks into no list, dictionary or other object that may fill up."""
-    if isinstance(thing, type) and _is_users(thing) and not is_dataclass(thing):
-        own = [x for name, x in sorted(vars(thing).items()) if callable(x) or name[:2] != "__"]
-        return [*own, *thing.__bases__]
-    if isinstance(thing, FunctionType) and _is_users(thing):
-        used = map(thing.__globals__.get, _names_in(thing.__code__))
-        return [thing.__code__, thing.__closure__, thing.__defaults__, *used]
-    if isinstance(thing, property):
-        return [thing.fget]
-    followed = (tuple, bytes, CodeType, CellType, MethodType, partial)
-    return _held_by(thing) if isinstance(thing, followed) else [getattr(thing, "__name__", None)]
-
-
-def _names_in(code: CodeType) -> list[str]:
-    nested = (constant for constant in code.co_consts if isinstance(constant, CodeType))
-    return [*code.co_names, *(name for inner in nested for name in _names_in(inner))]
-
-
-def _is_users(definition: type | FunctionType) -> bool:
-    """Return whether a class or function is in a script, a notebook or a module of the user's."""
-    home = definition.__module__ or ""
-    file = getattr(sys.modules.get(home), "__file__", None)
-    return user_code.is_own(file) if file else home not in sys.stdlib_module_names
-
-
-def _is_plain(value: Any) -> bool:
-    try:
-        digest_of(value)
-    except (TypeError, ValueError, RecursionError):
-        return False
-    return True

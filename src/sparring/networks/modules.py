@@ -73,6 +73,6 @@ class Lstm(nn.Module):
     def forward(self, x: Tensor, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         encoded = self.encoder(x.flatten(2)).relu()
         state = tuple(half.contiguous() for half in memory[None].chunk(2, dim=-1))
-        recalled, state = self.core(encoded, state)
-        logits, values = self.head(torch.cat([encoded, recalled], dim=-1))
+        core_output, state = self.core(encoded, state)
+        logits, values = self.head(torch.cat([encoded, core_output], dim=-1))
         return logits, values, torch.cat(state, dim=-1)[0]

@@ -28,9 +28,9 @@ from sparring.networks.parts import linear
 from sparring.networks.rts_encoders import Entities, Spatial
 from sparring.support.errors import InputError
 
-_START = 0.01  # The gain of the layers that give logits: the first policy is close to uniform.
-_BITS = 24  # A float32 holds so many exactly.
-_STEEP = -100.0  # Logits that fall by this much from choice to choice leave only the first.
+_LOGIT_GAIN = 0.01  # Small, so that the initial policy is close to uniform.
+_BITS = 24  # The bits of a mask that one float32 holds exactly.
+_SLOPE = -100.0  # Logits that fall this much per choice make the first legal choice certain.
 
 
 class Rts(nn.Module):
@@ -63,7 +63,7 @@ class Rts(nn.Module):
         for inputs, outputs in pairwise([joined, *architecture.hidden[1:]]):
             self.trunk.extend([linear(inputs, outputs), nn.ReLU()])
         self.core, self.memory_size = nn.LSTM(width, architecture.memory), 2 * architecture.memory
-        # The heads also read what the core read, so that the present need not pass through it.
+        # A skip connection around the LSTM feeds `intent`, AlphaStar's autoregressive embedding.
         self.intent = linear(width + architecture.memory, width)
         self.value = nn.Sequential(
             linear(width + architecture.memory, half), nn.ReLU(), linear(half, 1, 0.1)
@@ -91,16 +91,16 @@ class Rts(nn.Module):
             planes, summary = self.spatial(blocks[name])
             options[name] = (blocks[name], planes)
             summaries.append(summary)
-        present = self.trunk(torch.cat(summaries, dim=1))
+        encoded = self.trunk(torch.cat(summaries, dim=1))
         state = tuple(half.contiguous() for half in memory[None].chunk(2, dim=-1))
-        recalled, state = self.core(present.unflatten(0, batch), state)
-        known = torch.cat([present, recalled.flatten(0, 1)], dim=1)
+        core_output, state = self.core(encoded.unflatten(0, batch), state)
+        features = torch.cat([encoded, core_output.flatten(0, 1)], dim=1)
 
         def pick(part: int, logits: Tensor) -> Tensor:
             return choose(part, logits.unflatten(0, batch)).flatten()
 
-        logits = self._decide(self.intent(known), blocks, options, pick)
-        values = self.value(known).reshape(batch)
+        logits = self._decide(self.intent(features), blocks, options, pick)
+        values = self.value(features).reshape(batch)
         return logits.unflatten(0, batch), values, torch.cat(state, dim=-1)[0]
 
     def _decide(
@@ -119,16 +119,16 @@ class Rts(nn.Module):
             if not selects or taken is None or block != self.pointers[part - 1]:
                 taken = torch.zeros_like(logits, dtype=torch.bool) if selects else None
             if (mask := blocks.get(f"mask.{part}")) is not None:
-                barred = _barred(mask[every, kind], logits.shape[1])
+                forbidden = _forbidden(mask[every, kind], logits.shape[1])
                 if taken is None:
-                    logits = logits.masked_fill(barred, FORBIDDEN)
+                    logits = logits.masked_fill(forbidden, FORBIDDEN)
                 else:
-                    taken = taken | barred
+                    taken = taken | forbidden
             if taken is not None:
                 logits = logits.masked_fill(taken, FORBIDDEN)
             if part:
-                # Were an unused part drawn at random, copies of one match would look distinct.
-                fixed = torch.arange(logits.shape[1], device=logits.device) * _STEEP
+                # Unused parts are deterministic, so that equal matches have equal fingerprints.
+                fixed = torch.arange(logits.shape[1], device=logits.device) * _SLOPE
                 logits = torch.where(used, logits, fixed.to(logits.dtype))
             outputs.append(logits)
             choice = pick(part, logits)
@@ -143,7 +143,7 @@ class Rts(nn.Module):
 
     def _head(self, size: int, block: str, width: int, entity_width: int) -> nn.Module:
         if not block:
-            return _Plain(width, size)
+            return _Categorical(width, size)
         shape = self.shapes.get(block, (0,))
         if block in self.sets and size - shape[0] in (0, 1):
             return _Pointer(width, entity_width, selects=size > shape[0])
@@ -171,7 +171,7 @@ class Rts(nn.Module):
             raise InputError("network=rts reads flags and ids as they are; leave normalise out.")
 
 
-def _barred(mask: Tensor, size: int) -> Tensor:
+def _forbidden(mask: Tensor, size: int) -> Tensor:
     """Return bool [n, size] from rows of a mask, which may be packed into bits."""
     if mask.shape[1] == size:
         return mask <= 0
@@ -179,10 +179,10 @@ def _barred(mask: Tensor, size: int) -> Tensor:
     return ((mask * 2**_BITS).long()[:, choices // _BITS] >> (choices % _BITS)) & 1 == 0
 
 
-class _Plain(nn.Module):
+class _Categorical(nn.Module):
     def __init__(self, width: int, size: int) -> None:
         super().__init__()
-        self.logits, self.choices = linear(width, size, _START), nn.Embedding(size, width)
+        self.logits, self.choices = linear(width, size, _LOGIT_GAIN), nn.Embedding(size, width)
         nn.init.normal_(self.choices.weight, 0, 0.1)
 
     def forward(self, intent: Tensor) -> Tensor:
@@ -193,15 +193,13 @@ class _Plain(nn.Module):
 
 
 class _Pointer(nn.Module):
-    """Scores each row of a set by how well its encoding answers a query."""
+    """Scores each row of a set by the dot product of its encoding and a query."""
 
     def __init__(self, width: int, entity_width: int, selects: bool) -> None:
         super().__init__()
-        self.query, self.chosen = (
-            linear(width, entity_width, _START),
-            linear(entity_width, width, 0.5),
-        )
-        self.stop = linear(width, 1, _START) if selects else None
+        self.query = linear(width, entity_width, _LOGIT_GAIN)
+        self.chosen = linear(entity_width, width, 0.5)
+        self.stop = linear(width, 1, _LOGIT_GAIN) if selects else None
 
     def forward(self, intent: Tensor, rows: Tensor, present: Tensor) -> Tensor:
         logits = (rows * self.query(intent)[:, None]).sum(dim=2)
@@ -220,7 +218,7 @@ class _Location(nn.Module):
     def __init__(self, width: int, shape: tuple[int, ...], channels: int) -> None:
         super().__init__()
         self.widths = [shape[0], channels, shape[1], shape[2]]
-        self.query = linear(width, sum(self.widths), _START)
+        self.query = linear(width, sum(self.widths), _LOGIT_GAIN)
         self.chosen = linear(shape[0] + 2, width, 0.5)
 
     def forward(self, intent: Tensor, cells: Tensor, planes: Tensor) -> Tensor:

@@ -10,11 +10,11 @@ from sparring.networks.base import Architecture
 from sparring.networks.parts import convolutions, linear
 
 KINDS = 1024  # The ids in a block `NAME.kind` are below this.
-_IGNORED = -1e4  # Added to the attention that padding would get.
+_IGNORED = -1e4  # Added to the attention logits of padding.
 
 
 class Entities(nn.Module):
-    """Encodes each row of a set, and sums the set up. The order of the rows plays no part."""
+    """Encodes each row of a set, and pools the rows into a permutation-invariant summary."""
 
     def __init__(self, features: int, kinds: bool, context: int, shape: Architecture) -> None:
         super().__init__()
@@ -45,7 +45,7 @@ class Entities(nn.Module):
 
 
 class _SelfAttention(nn.Module):
-    """A transformer layer. Its output is never negative, so padding loses every maximum."""
+    """A transformer layer. Its output is never negative, so zero padding cannot win max-pooling."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()

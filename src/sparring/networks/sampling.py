@@ -48,13 +48,13 @@ def softmax(logits: np.ndarray, legal: np.ndarray, sizes: np.ndarray) -> tuple[n
         stop = np.uint64(0)
         for size in sizes:
             start, stop = stop, stop + np.uint64(size)
-            top, poison = np.float32(-np.inf), np.float32(0)
+            top, nan = np.float32(-np.inf), np.float32(0)
             for j in range(start, stop):
                 logit = logits[row, j] if legal[row, j] else np.float32(-3e38)
                 top = logit if logit > top else top
-                poison += logit * np.float32(0)
+                nan += logit * np.float32(0)  # 0 unless a logit is NaN or infinite.
             for j in range(start, stop):
-                logs[row, j] = min(max(logits[row, j] - top, _FLOOR), np.float32(0)) + poison
+                logs[row, j] = min(max(logits[row, j] - top, _FLOOR), np.float32(0)) + nan
     _exp(logs.reshape(-1), probabilities.reshape(-1))
     for row in range(count):
         stop = np.uint64(0)
@@ -108,7 +108,7 @@ def parts(sizes: tuple[int, ...]) -> list[slice]:
 
 
 def chooser(legal: np.ndarray, sizes: tuple[int, ...], keys: np.ndarray | None) -> Choose:
-    """Return what settles an action part by part, on the choices that `sample` would draw."""
+    """Return an autoregressive network's `choose`, which draws each part as `sample` would."""
     columns = parts(sizes)
 
     def choose(part: int, logits: np.ndarray) -> np.ndarray:

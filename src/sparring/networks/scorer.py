@@ -1,4 +1,4 @@
-"""A network that scores each move and each switch from its own features, in the battle's light.
+"""A network that scores each move and each switch from its features and the battle's.
 
 All moves share one set of weights, and so do all Pokémon. What is learnt of one therefore holds
 for the others, whatever their place in the team.
@@ -55,7 +55,7 @@ class Scorer(nn.Module):
 
 
 class _Score(nn.Module):
-    """Scores [N, options, width] in the light of a battle [N, context]."""
+    """Scores options [N, options, width], given the battle's encoding [N, context]."""
 
     def __init__(self, width: int, context: int) -> None:
         super().__init__()

@@ -1,7 +1,8 @@
-"""A trained agent: a network for each space that it plays, and how it turns them into actions."""
+"""A trained agent: a network for each observation space, and the policy on their outputs."""
 
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,11 +15,13 @@ from sparring.games.adapters.spaces import Codec, Features, codec_of, lacks_envi
 from sparring.networks import Network, sampling
 from sparring.players import env_observations as env_observations
 from sparring.support.errors import InputError
+from sparring.support.files import write_atomically
 
 if TYPE_CHECKING:
     from sparring.players.agent_module import AgentModule
 
 Weights = list[dict[str, np.ndarray]]  # For each of an agent's networks.
+_WHICH_SEAT = "has a network for each seat; pass seat=0 or seat=1."
 
 
 class _Inference(NamedTuple):
@@ -27,6 +30,7 @@ class _Inference(NamedTuple):
     values: np.ndarray  # float32 [n]
     memory: np.ndarray | None
     single: bool  # Whether one observation was given, and not a batch.
+    codec: Codec | None  # Set if the observation was in its environment's format.
 
 
 class Agent:
@@ -49,7 +53,7 @@ class Agent:
         self.greedy = greedy
         self.allowed = allowed or {}  # The actions that it is restricted to, as masks.
         self.name = name
-        # A file of format 1 may lack `Space.environment`, which its game then has to supply.
+        # Older agent files lack `Space.environment`. This opens the game to get its spaces.
         self.find_spaces: Callable[[], list[Space]] = list
         self._codecs: dict[Space, Codec | None] = {}
         self._random = np.random.default_rng()
@@ -77,19 +81,16 @@ class Agent:
         network for each seat and their observations look alike.
         """
         key = int(self._random.integers(2**63))
-        observation, legal, seat, codec = self._translated(observation, legal, seat)
         found = self._infer(observation, legal, memory, seat, key)
-        network, probabilities, _, after, single = found
+        network, probabilities, _, after, single, codec = found
         keys = seeds.keys(key, np.arange(len(probabilities)))
         actions = sampling.sample(probabilities, network.sizes, keys)[0]
+        after = after[0] if single and after is not None else after
         if codec:
-            after = after[0] if single and after is not None else after
-            return env_observations.answer(codec, actions, single), after
-        actions = actions[:, 0] if len(network.sizes) == 1 else actions
-        if not single:
-            return actions, after
-        action = actions[0] if actions.ndim > 1 else int(actions[0])
-        return action, None if after is None else after[0]
+            return env_observations.to_actions(codec, actions, single), after
+        if len(network.sizes) == 1:
+            return int(actions[0, 0]) if single else actions[:, 0], after
+        return actions[0] if single else actions, after
 
     def probabilities(
         self,
@@ -100,12 +101,11 @@ class Agent:
         seat: int | None = None,
     ) -> np.ndarray:
         """Return the probability of each action; for composite actions, of each part's choices."""
-        observation, legal, seat, _ = self._translated(observation, legal, seat)
-        network, probabilities, _, _, single = self._infer(observation, legal, memory, seat)
-        exact = probabilities.astype(np.float64)  # NumPy's `choice` wants sums of 1 in float64.
-        for part in sampling.parts(network.space.actions):
+        found = self._infer(observation, legal, memory, seat)
+        exact = found.probabilities.astype(np.float64)  # NumPy's `choice` checks sums in float64.
+        for part in sampling.parts(found.network.space.actions):
             exact[:, part] /= exact[:, part].sum(axis=1, keepdims=True)
-        return exact[0] if single else exact
+        return exact[0] if found.single else exact
 
     def value(
         self,
@@ -119,7 +119,6 @@ class Agent:
 
         It is of the discounted return, with any shaped reward, in the game's own units.
         """
-        observation, legal, seat, _ = self._translated(observation, legal, seat)
         found = self._infer(observation, legal, memory, seat)
         if (scale := self._reward_scale(found.network)) is None:
             raise InputError(f"{self.name}'s learner kept its critics apart, so it has no values.")
@@ -135,9 +134,9 @@ class Agent:
         return AgentModule(network, allowed, self.greedy, self._reward_scale(network) or 1.0)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        from sparring.players.agent_file import save_agent
+        from sparring.players.agent_file import to_bytes  # That module imports this one.
 
-        save_agent(self, path)
+        write_atomically(Path(path), to_bytes(self))
 
     def tensors(self) -> Weights:
         """Return a copy of the weights, for `load`."""
@@ -160,8 +159,8 @@ class Agent:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """Return float32 action probabilities, the network's outputs and the next memory.
 
-        An autoregressive network's are conditional on the earlier parts' choices: those that
-        `sampling.sample` draws with `keys`, or without them the likeliest.
+        For an autoregressive network, each part is conditional on the choices for earlier parts:
+        the ones that `sampling.sample` will draw with `keys`, or the greedy ones without keys.
         """
         choose = None
         if network.autoregressive:
@@ -177,20 +176,21 @@ class Agent:
         return scales[list(self.networks).index(network.space)] if scales else 1.0
 
     def _translated(
-        self, observation: Any, legal: Any, seat: int | None
-    ) -> tuple[Any, Any, int | None, Codec | None]:
-        """Return features, mask and seat, and the codec if these were an environment's own."""
-        networks = self._networks_of(seat)
+        self, networks: list[Network], observation: Any, legal: Any
+    ) -> tuple[list[Network], Any, Any, Codec | None]:
+        """Convert an environment's observation, and narrow `networks` to the one that it fits.
+
+        Features pass through unchanged, with no codec.
+        """
         codecs = [self._codec(network.space, observation) for network in networks]
         if not all(codec and env_observations.is_raw(codec, observation) for codec in codecs):
-            return observation, legal, seat, None
+            return networks, observation, legal, None
         read, reason = [], None
         for network, codec in zip(networks, codecs, strict=True):
             assert codec
             try:
-                read.append(
-                    (network, codec, *env_observations.translate(codec, observation, legal))
-                )
+                seen, mask = env_observations.to_features(codec, observation, legal)
+                read.append(([network], seen, mask, codec))
             except (ValueError, TypeError, LookupError) as error:
                 reason = reason or f"{codec.observations}, and this is neither ({error})"
         if not read:
@@ -199,18 +199,14 @@ class Agent:
                 f"environment's own in {reason}."
             )
         if len(read) > 1:
-            raise InputError(f"{self.name} has a network for each seat; pass seat=0 or seat=1.")
-        network, codec, seen, mask = read[0]
-        if len(networks) > 1:
-            seats = self.info["seats"].items()
-            seat = next(int(key) for key, index in seats if networks[index] is network)
-        return seen, mask, seat, codec
+            raise InputError(f"{self.name} {_WHICH_SEAT}")
+        return read[0]
 
     def _codec(self, space: Space, observation: Any) -> Codec | None:
         if space in self._codecs:
             return self._codecs[space]
         if lacks_environment(space):
-            # Opening the game is slow, so it is not done for what are plainly features.
+            # Opening the game is slow, so skip it when the input can only be features.
             shape = observation.shape if isinstance(observation, np.ndarray) else None
             shape = (len(observation),) if isinstance(observation, list) else shape
             cube = len(space.shape) == 3 and len(set(space.shape)) == 1
@@ -229,18 +225,15 @@ class Agent:
         return [networks[seats[str(seat)]]]
 
     def _infer(
-        self,
-        observation: ArrayLike,
-        legal: ArrayLike | None,
-        memory: ArrayLike | None,
-        seat: int | None,
-        key: int | None = None,
+        self, observation: Any, legal: Any, memory: Any, seat: int | None, key: int | None = None
     ) -> _Inference:
+        networks = self._networks_of(seat)
+        networks, observation, legal, codec = self._translated(networks, observation, legal)
         seen = _numbers("observation", observation)
         if isinstance(legal, tuple) and legal and np.ndim(legal[0]):  # A mask for each part.
             legal = np.concatenate(legal, axis=-1)
         given = None if legal is None else _numbers("legal", legal) != 0
-        network = self._network_for(seen, given, seat)
+        network = self._network_for(networks, seen, given)
         space, single = network.space, seen.shape in _shapes(network.space)
         seen = seen.reshape(-1, space.size)
         mask = np.ones((len(seen), space.choices), np.bool_)
@@ -256,10 +249,9 @@ class Agent:
         probabilities, outputs, after = self.policy(network, seen, mask, before, keys)
         if not np.isfinite(outputs).all():
             raise InputError(f"{self.name} cannot act: {NOT_FINITE}.")
-        return _Inference(network, probabilities, outputs[:, space.choices], after, single)
+        return _Inference(network, probabilities, outputs[:, space.choices], after, single, codec)
 
-    def _network_for(self, seen: np.ndarray, legal: np.ndarray | None, seat: int | None) -> Network:
-        networks = self._networks_of(seat)
+    def _network_for(self, networks: list[Network], seen: np.ndarray, legal: Any) -> Network:
         fitting = [n for n in networks if _shapes(n.space) & {seen.shape, seen.shape[1:]}]
         if not fitting:
             raise InputError(
@@ -270,18 +262,18 @@ class Agent:
         if len(fitting) > 1 and legal is not None:
             fitting = [n for n in fitting if legal.shape[-1:] == (n.space.choices,)] or fitting
         if len(fitting) > 1:
-            raise InputError(f"{self.name} has a network for each seat; pass seat=0 or seat=1.")
+            raise InputError(f"{self.name} {_WHICH_SEAT}")
         return fitting[0]
 
 
 class AgentPlayer(Player):
-    """An agent in the arena. Given the game, it plays through the view that has its features."""
+    """An agent as a player. It picks the game's view whose features it was trained on."""
 
     def __init__(self, agent: Agent, game: Game | None = None) -> None:
         self.agent, self.name = agent, agent.name
         self.view = _view_for(agent, game) if game else DEFAULT_VIEW
         self.memory_size = max(network.memory_size for network in agent.networks.values())
-        self.exploration = 0.0  # The share of uniformly random actions. Only actors set it.
+        self.exploration = 0.0  # Epsilon, as in epsilon-greedy. Only training sets it.
 
     def check(self, game: Game, seat: int) -> None:
         if (space := game.space(seat, self.view)) not in self.agent.networks:
@@ -300,9 +292,8 @@ class AgentPlayer(Player):
         )
         if self.exploration:
             probabilities *= 1 - self.exploration
-            probabilities += self.exploration * sampling.uniform_policy(
-                turn.legal, turn.space.actions
-            )
+            uniform = sampling.uniform_policy(turn.legal, turn.space.actions)
+            probabilities += self.exploration * uniform
         actions, log_probs = sampling.sample(probabilities, network.sizes, turn.keys)
         if actions.min() < 0 or self.exploration:  # Exploration would hide a NaN output.
             for row in np.flatnonzero(~np.isfinite(outputs).all(axis=1)).tolist():

@@ -15,7 +15,6 @@ from sparring.storage import tensors
 from sparring.storage.run import Run
 from sparring.support import trust
 from sparring.support.errors import Failure, InputError, SparringError, describe, unknown
-from sparring.support.files import write_atomically
 from sparring.support.mirror import locate
 from sparring.support.names import Name
 from sparring.support.privacy import each_text, without_home, without_secrets
@@ -51,10 +50,6 @@ def open_agent(name: Name) -> Agent:
             mask = allowed_mask(read_actions(name.options["actions"]), space)
             agent.allowed[space] = agent.restrict(space, mask)
     return agent
-
-
-def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
-    write_atomically(Path(path), to_bytes(agent))
 
 
 def require_finite(agent: Agent) -> None:
@@ -124,11 +119,9 @@ def _probe(network: Network) -> np.ndarray:
 
 
 def _probe_outputs(network: Network) -> np.ndarray:
-    """Return the outputs for the probes, on a second step so that memory counts too."""
-    count = len(network.probes)
-    outputs, memory = network.infer(
-        network.probes, np.zeros((count, network.memory_size), np.float32)
-    )
+    """Return the outputs for the stored test inputs. Two steps are run, to cover the memory."""
+    empty = np.zeros((len(network.probes), network.memory_size), np.float32)
+    outputs, memory = network.infer(network.probes, empty)
     if memory is not None:
         outputs, _ = network.infer(network.probes, memory)
     return outputs

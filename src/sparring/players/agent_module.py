@@ -9,7 +9,7 @@ from sparring.networks.torch_network import make_module, run
 
 
 class AgentModule(nn.Module):
-    """A float32 copy of a network, with the agent's normaliser, restriction and way of choosing.
+    """A float32 copy of a network, with the agent's normaliser, action mask and greediness.
 
     Observations are features with a batch axis, flat or in the space's shape.
     """
@@ -27,10 +27,10 @@ class AgentModule(nn.Module):
         self.network = make_module(self.space, network.architecture, 0)
         self.network.load_state_dict({k: torch.tensor(v) for k, v in network.weights().items()})
         self.register_buffer("allowed", torch.tensor(allowed))
-        # Without a normaliser, the moments are those of no change and the limit is infinite.
+        # Without a normaliser, the mean is 0, the variance 1 and the clipping limit infinite.
         _, mean, variance = network.moments
         self.limit = float(network.prepare(np.full((1, self.space.size), np.inf)).max())
-        # Not every device has float64, and in one float32 a large mean would lose its last digits.
+        # The mean is kept as two float32s, since one loses digits and some devices lack float64.
         statistics = {"mean": mean, "mean_error": mean - mean.astype(np.float32)}
         for name, values in (statistics | {"deviation": np.sqrt(variance + 1e-8)}).items():
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32))

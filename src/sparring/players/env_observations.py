@@ -1,4 +1,4 @@
-"""Telling an environment's own observations from an agent's features, and translating them."""
+"""Letting an agent take observations, and give actions, in a Gymnasium environment's format."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -22,13 +22,13 @@ def is_raw(codec: Codec, given: Any) -> bool:
     space, own, shapes = codec.space, codec.without_mask, {values.shape, values.shape[1:]}
     if not {space.shape, (space.size,)} & shapes:
         return True
-    if isinstance(own, spaces.Discrete) and values.ndim == 1:  # One-hot, or a batch of that size.
+    if isinstance(own, spaces.Discrete) and values.ndim == 1:  # One-hot, or a batch of n values?
         whole = isinstance(given, np.ndarray) and given.dtype.kind in "iu"
         return whole and not np.count_nonzero(values) == values.sum() == 1
     return codec.ambiguous and space.shape in shapes
 
 
-def translate(codec: Codec, given: Any, legal: Any) -> tuple[np.ndarray, np.ndarray | None]:
+def to_features(codec: Codec, given: Any, legal: Any) -> tuple[np.ndarray, np.ndarray | None]:
     """Return the features and the flat mask of one observation, or of each in a batch."""
     legal = mask_in(given, {}) if legal is None else legal
     try:
@@ -43,8 +43,8 @@ def translate(codec: Codec, given: Any, legal: Any) -> tuple[np.ndarray, np.ndar
     return seen, None if legal is None else codec.mask(legal)
 
 
-def answer(codec: Codec, actions: np.ndarray, single: bool) -> Any:
-    """Return int64 [n, parts] choices as the environment's action, or its vector form's."""
+def to_actions(codec: Codec, actions: np.ndarray, single: bool) -> Any:
+    """Return int64 [n, parts] choices as an environment's action, or a vector environment's."""
     own = [codec.action(row) for row in actions.tolist()]
     return own[0] if single else _stack(own)
 

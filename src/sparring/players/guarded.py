@@ -1,6 +1,6 @@
-"""The checks between the arena and a player that somebody else wrote.
+"""A wrapper that checks the answers of a user's player and enforces its time limit.
 
-An exception or nonsense ends the matches concerned as counted errors. A hang stops the job.
+An exception or an invalid answer ends the matches concerned as errors. A hang stops the job.
 """
 
 import contextlib
@@ -41,8 +41,8 @@ class GuardedPlayer(Player):
         copy_attributes(Player, player, self)
         own = getattr(player, "timeout", deadline.DEFAULT_SECONDS)
         self.timeout = own if timeout is None else timeout
-        self._open: set[Future[Any]] = set()
-        # Answers may queue behind each other, so they share one time limit that each renews.
+        self._pending: set[Future[Any]] = set()
+        # Futures may queue behind each other, so they share one timer, which every answer resets.
         self._countdown = deadline.Countdown(self.timeout, self._time_out)
 
     def check(self, game: Game, seat: int) -> None:
@@ -111,14 +111,14 @@ class GuardedPlayer(Player):
 
     def _watch(self, future: Future[Any], space: Space) -> Future[Any]:
         watched: Future[Any] = Future()
-        if not self._open:
+        if not self._pending:
             self._countdown.renew()
-        self._open.add(watched)
-        watched.add_done_callback(partial(self._closed, future))
-        future.add_done_callback(partial(self._pass_on, watched, space))
+        self._pending.add(watched)
+        watched.add_done_callback(partial(self._on_done, future))
+        future.add_done_callback(partial(self._forward_result, watched, space))
         return watched
 
-    def _pass_on(self, watched: Future[Any], space: Space, future: Future[Any]) -> None:
+    def _forward_result(self, watched: Future[Any], space: Space, future: Future[Any]) -> None:
         with contextlib.suppress(InvalidStateError):  # The match has ended meanwhile.
             try:
                 watched.set_result(self._checked(future.result(), 1, space))
@@ -127,16 +127,16 @@ class GuardedPlayer(Player):
             except BaseException as error:
                 watched.set_exception(RuntimeError(located(error)))
 
-    def _closed(self, future: Future[Any], watched: Future[Any]) -> None:
-        self._open.discard(watched)
+    def _on_done(self, future: Future[Any], watched: Future[Any]) -> None:
+        self._pending.discard(watched)
         self._countdown.renew()
         future.cancel()
 
     def _time_out(self) -> None:
-        for watched in list(self._open):
+        for watched in list(self._pending):
             with contextlib.suppress(InvalidStateError):
                 watched.set_exception(deadline.overdue(self.name, self.timeout))
-        if not self._open:
+        if not self._pending:
             self._countdown.stop()
 
 

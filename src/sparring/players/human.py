@@ -12,6 +12,7 @@ import numpy as np
 
 from sparring.core.game import Game
 from sparring.core.player import Player, Turn
+from sparring.networks import sampling
 from sparring.players.moves import numbered, terms
 from sparring.support.errors import Failure, InputError
 from sparring.support.names import Name
@@ -54,16 +55,14 @@ class Human(Player):
             _say(f"\nA new match of {table.game.name}. You have seat {turn.seat}.")
         _say(f"\n{state.rstrip()}")
 
-        action, start = np.zeros((1, len(space.actions)), np.int64), 0
-        for part, size in enumerate(space.actions):
-            legal = np.flatnonzero(turn.legal[0, start : start + size]).tolist()
-            named = len(names) == space.choices
-            moves = {number: names[start + number] if named else str(number) for number in legal}
+        action, named = np.zeros((1, len(space.actions)), np.int64), len(names) == space.choices
+        for part, columns in enumerate(sampling.parts(space.actions)):
+            legal = np.flatnonzero(turn.legal[0, columns]).tolist()
+            moves = {number: names[columns][number] if named else str(number) for number in legal}
             if legal and (part == 0 or (len(legal) > 1 and space.used(action)[0, part])):
                 action[0, part] = _ask(moves, turn.seat)
             elif legal:
                 action[0, part] = legal[0]
-            start += size
         return action
 
     def finish(self, notes: dict[str, Any], outcome: int | None) -> Mapping[str, Any]:
@@ -74,12 +73,12 @@ class Human(Player):
 
 
 def matching(entry: str, moves: Mapping[int, str]) -> list[int]:
-    """Return the moves that `entry` may mean, by the strictest reading that finds any."""
+    """Return the moves that `entry` may mean, by the strictest rule that matches any."""
     entry = entry.strip(" \t\r\N{BYTE ORDER MARK}\"'").removesuffix(".")
     typed, by_number = terms(entry), numbered(moves)
     loose = any(character.isalpha() for character in entry) or len(typed) > 1
     end = " " * entry[-1:].isdigit()
-    readings = (
+    rules = (
         lambda number, name: entry == name.strip(),
         lambda number, name: by_number and entry == str(number),
         lambda number, name: entry.casefold() == name.strip().casefold(),
@@ -87,8 +86,8 @@ def matching(entry: str, moves: Mapping[int, str]) -> list[int]:
         lambda number, name: loose and typed in (terms(name), [str(number), *terms(name)]),
         lambda number, name: loose and f" {' '.join(typed)}{end}" in f" {' '.join(terms(name))} ",
     )
-    for reading in readings if entry else ():
-        if found := [number for number, name in moves.items() if reading(number, name)]:
+    for rule in rules if entry else ():
+        if found := [number for number, name in moves.items() if rule(number, name)]:
             return found
     return []
 
@@ -132,7 +131,7 @@ def _width() -> int:
 
 
 def _say(text: str) -> None:
-    """Print a game's words, without the characters that would steer the terminal."""
+    """Print a game's text with its control characters blanked out."""
     print("".join(c if c.isprintable() or c in "\n\t" else " " for c in text), file=sys.stderr)
 
 
@@ -141,5 +140,5 @@ def _has_input() -> bool:
         return False
     try:
         return not os.path.samestat(os.fstat(sys.stdin.fileno()), os.stat(os.devnull))  # noqa: PTH116
-    except (OSError, ValueError):  # A notebook's input is no file.
+    except (OSError, ValueError):  # Jupyter's standard input has no file descriptor.
         return True

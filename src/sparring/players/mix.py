@@ -15,7 +15,7 @@ class Mix(Player):
     def __init__(
         self, name: str, members: Sequence[tuple[float, Player]], folder: Path | None = None
     ) -> None:
-        self.name, self.folder = name, folder  # Where its members' names hold, if not here.
+        self.name, self.folder = name, folder  # Paths in its members' names start at `folder`.
         total = math.fsum(weight for weight, _ in members)
         self._members = [
             (weight / total * share, member)

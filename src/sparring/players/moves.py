@@ -10,5 +10,5 @@ def terms(text: str) -> list[str]:
 
 
 def numbered(moves: Mapping[int, str]) -> bool:
-    """Return whether moves go by their numbers too. Not where a name is itself a number."""
+    """Return whether a move may be given by its index, which it may unless a name is a number."""
     return not any(name.strip().lstrip("+-").isdecimal() for name in moves.values())

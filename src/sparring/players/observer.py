@@ -1,7 +1,7 @@
-"""A player with a second network that watches its matches only to update its own memory.
+"""A player with an observer: a second network that sees its matches but never acts.
 
-A recurrent student that learns from a teacher's matches needs its own memory of them, and so
-does a recurrent teacher that judges a student's.
+In imitation, a recurrent student needs its own hidden state for the teacher's matches, and a
+recurrent teacher needs one for the student's.
 """
 
 from collections.abc import Mapping
@@ -17,22 +17,21 @@ from sparring.support.errors import InputError
 
 
 class WithObserver(Player):
-    """Plays as `lead`. Its memory is the lead's and the shadow's, with the student's first."""
+    """Acts as `player`. Its memory holds the student's hidden state, then the teacher's."""
 
-    def __init__(self, lead: Player, shadow: Agent, *, is_student: bool) -> None:
-        self.lead, self.shadow, self.is_student = lead, shadow, is_student
-        self.name, self.view = lead.name, lead.view
-        self.width = max(network.memory_size for network in shadow.networks.values())
-        self.memory_size = lead.memory_size + self.width
-        cut = lead.memory_size if is_student else self.width
-        halves = (slice(0, cut), slice(cut, None))
-        self._lead: slice = halves[not is_student]
-        self._shadow: slice = halves[is_student]
+    def __init__(self, player: Player, observer: Agent, *, is_student: bool) -> None:
+        self.player, self.observer, self.is_student = player, observer, is_student
+        self.name, self.view = player.name, player.view
+        self.width = max(network.memory_size for network in observer.networks.values())
+        self.memory_size = player.memory_size + self.width
+        cut = player.memory_size if is_student else self.width
+        student, teacher = slice(0, cut), slice(cut, None)
+        self._own, self._other = (student, teacher) if is_student else (teacher, student)
 
     def act(self, turn: Turn) -> Any:
-        own = replace(turn, memory=turn.memory[:, self._lead], seen=turn.observations)
-        answer = self.lead.act(own)
-        # A student must learn to avoid what its teacher is not allowed, so it sees the full mask.
+        own = replace(turn, memory=turn.memory[:, self._own], seen=turn.observations)
+        answer = self.player.act(own)
+        # A teacher's narrower mask is not recorded: the student must learn to avoid those actions.
         if self.is_student:
             turn.legal = own.legal
         if is_async(answer):
@@ -42,14 +41,14 @@ class WithObserver(Player):
         choice = as_choice(answer, len(turn), turn.space)
         memory = turn.memory.copy()
         if choice.memory is not None:
-            memory[:, self._lead] = choice.memory
+            memory[:, self._own] = choice.memory
         if self.width:
-            network = self.shadow.networks[turn.space]
-            memory[:, self._shadow] = network.infer(turn.observations, memory[:, self._shadow])[1]
+            network = self.observer.networks[turn.space]
+            memory[:, self._other] = network.infer(turn.observations, memory[:, self._other])[1]
         return replace(choice, memory=memory)
 
     def restrict_legal(self, space: Space, legal: np.ndarray) -> np.ndarray:
-        return self.lead.restrict_legal(space, legal) if self.is_student else legal
+        return self.player.restrict_legal(space, legal) if self.is_student else legal
 
     def finish(self, notes: dict[str, Any], outcome: int | None) -> Mapping[str, Any]:
-        return self.lead.finish(notes, outcome)
+        return self.player.finish(notes, outcome)

@@ -54,7 +54,7 @@ def allowed_mask(actions: Sequence[str | int], space: Space) -> np.ndarray:
     names = [name.lower() for name in space.action_names]
     mask = np.zeros(space.choices, np.bool_)
     for word in map(str, actions):
-        if word.lower() in names:  # Before numbers, since a table's actions may be named by some.
+        if word.lower() in names:  # Names come first, since an action's name may be a number.
             mask[names.index(word.lower())] = True
         elif word.isdecimal() and int(word) < space.choices:
             mask[int(word)] = True

@@ -28,7 +28,7 @@ _OFFERED = {
     "rng": "rng",
     "seat": "seat",
 }
-# A `predict` with none of these was written for an environment, and not for sparring.
+# A `predict` with none of these parameters expects the environment's raw observations.
 _OWN_PARAMETERS = {"legal", "memory", "rng", "seat"}
 
 
@@ -51,10 +51,10 @@ def _open(name: Name, found: Any, game: Game) -> GuardedPlayer:
     A class, or a function that needs no observation, is called with the name's options first.
     """
     options = keywords(name)
-    if inspect.isclass(found) or not _plays(found):
+    if inspect.isclass(found) or not _is_player(found):
         # A function that loads a Stable-Baselines3 model need not take the player's options.
         others = {key: value for key, value in options.items() if key not in sb3.OPTIONS}
-        fitting = [given for given in (options, others) if _takes_only(found, given)]
+        fitting = [given for given in (options, others) if _accepts(found, given)]
         if fitting or inspect.isclass(found):
             given = fitting[0] if fitting else options
             found = build(name, partial(found, **given))
@@ -62,12 +62,12 @@ def _open(name: Name, found: Any, game: Game) -> GuardedPlayer:
     if sb3.is_model(found):
         found = sb3.of_model(found, game, name)
         options = {key: value for key, value in options.items() if key not in sb3.OPTIONS}
-    if _plays(found) and options:
+    if _is_player(found) and options:
         raise InputError(f"{name.variant} is already made, so it takes no options; leave them out.")
     if isinstance(found, Agent):
         found = AgentPlayer(found, game)
     elif not isinstance(found, Player):
-        if not (callable(found) or _plays(found)):
+        if not (callable(found) or _is_player(found)):
             raise InputError(
                 f"{name} gives {repr(found)[:80]}, which is not a player. Name a sparring.Player, "
                 f"an object with predict(observation, legal), or a function like it."
@@ -76,11 +76,11 @@ def _open(name: Name, found: Any, game: Game) -> GuardedPlayer:
     return GuardedPlayer(found, str(name), timeout(name))
 
 
-def _plays(found: Any) -> bool:
+def _is_player(found: Any) -> bool:
     return isinstance(found, Player) or hasattr(found, "predict")
 
 
-def _takes_only(function: Any, options: Mapping[str, Any]) -> bool:
+def _accepts(function: Any, options: Mapping[str, Any]) -> bool:
     try:
         inspect.signature(function).bind(**options)
     except (TypeError, ValueError):
@@ -95,9 +95,9 @@ class Policy(RowPlayer):
         self.name, self._returns_pairs = name, hasattr(policy, "predict")
         self.timeout = getattr(policy, "timeout", deadline.DEFAULT_SECONDS)
         self._predict = _Caller(name, policy.predict if self._returns_pairs else policy, options)
-        explains = callable(getattr(policy, "probabilities", None))
-        self._probabilities = _Caller(name, policy.probabilities, {}) if explains else None
-        self._remembers: bool | None = None
+        method = getattr(policy, "probabilities", None)
+        self._probabilities = _Caller(name, method, {}) if callable(method) else None
+        self._has_memory: bool | None = None
         self._wants_original = (
             self._returns_pairs and not self._predict.wanted.keys() & _OWN_PARAMETERS
         )
@@ -116,15 +116,15 @@ class Policy(RowPlayer):
                 return actions
             self._seeded |= used
             turn.failures.clear()
-            for row, memory in enumerate(memories if self._remembers else ()):
+            for row, memory in enumerate(memories if self._has_memory else ()):
                 turn.notes(row)["memory"] = memory
 
     def choose(self, turn: Turn, row: int) -> Any:
-        if self._seeded and self._row != row:  # A second try after a fault goes on drawing.
+        if self._seeded and self._row != row:  # A retry of the same row is not seeded again.
             self._row = row
             generators.seed_all(self._seeded, int(turn.keys[row]))
         action, memory = self._decide(turn, row)
-        if self._remembers:
+        if self._has_memory:
             turn.notes(row)["memory"] = memory
         codec = codec_of(turn.space)
         if codec and (self._wants_original or isinstance(action, Mapping)):
@@ -134,7 +134,7 @@ class Policy(RowPlayer):
     def probabilities(self, turn: Turn) -> np.ndarray | None:
         if self._probabilities is None:
             return None
-        if self._remembers is None:  # Exact methods must find out whether it keeps a memory.
+        if self._has_memory is None:  # Exact methods must find out whether it keeps a memory.
             self._decide(turn, 0)
         rows = []
         for row in range(len(turn)):
@@ -144,7 +144,7 @@ class Policy(RowPlayer):
         return np.array(rows)
 
     def _memory(self, turn: Turn, row: int) -> Any:
-        return turn.notes(row).get("memory") if self._remembers else None
+        return turn.notes(row).get("memory") if self._has_memory else None
 
     def _seen(self, turn: Turn, row: int) -> Any:
         if self._wants_original and turn.space.environment:
@@ -155,7 +155,7 @@ class Policy(RowPlayer):
         answer = self._predict(self._seen(turn, row), turn, row, self._memory(turn, row))
         paired = self._returns_pairs and isinstance(answer, tuple) and len(answer) == 2
         action, memory = answer if paired else (answer, None)
-        self._remembers = self._remembers or memory is not None
+        self._has_memory = self._has_memory or memory is not None
         return action, memory
 
 

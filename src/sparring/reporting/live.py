@@ -17,7 +17,7 @@ _NOT_METRICS = ("step", "seed")
 
 @dataclass(frozen=True)
 class Dashboards:
-    """Where a run's metrics are shown. It has no bearing on the results."""
+    """Where a run's metrics are shown. This does not affect the results."""
 
     tensorboard: bool = False
     wandb: str | None = None  # PROJECT or ENTITY/PROJECT.
@@ -32,7 +32,7 @@ class Dashboards:
 
     @contextlib.contextmanager
     def opened(self, run: Run) -> Iterator[Show]:
-        """Yield the function to give each new row of metrics."""
+        """Yield a function that logs a row of metrics to every dashboard."""
         with contextlib.ExitStack() as stack:
             dashboards = [stack.enter_context(_tensorboard(run))] if self.tensorboard else []
             if self.wandb:

@@ -1,4 +1,4 @@
-"""A reward search in words."""
+"""A reward search's result as text."""
 
 import shlex
 from collections.abc import Mapping

@@ -13,7 +13,8 @@ from rich.progress import BarColumn, Progress, TextColumn
 from sparring.reporting.evaluation import headline
 from sparring.reporting.tables import as_text, number, percent
 
-_LINE_SECONDS = 30  # Without a terminal, the longest silence.
+_LINE_SECONDS = 30  # Without a terminal, the most time between two lines.
+_OPPONENTS = 3  # Shown for each member of a league.
 
 
 @contextlib.contextmanager
@@ -67,7 +68,7 @@ def _recent_mean(rows: Sequence[Mapping[str, Any]], key: str) -> float | None:
     return sum(x * n for x, n in known) / sum(n for _, n in known) if known else None
 
 
-def _pairings(row: Mapping[str, Any], shown: int = 3) -> str:
+def _pairings(row: Mapping[str, Any]) -> str:
     """Return each league member's most frequent opponents in a row of the log, and its scores."""
     lines = []
     for member in dict.fromkeys(pair["member"] for pair in row["pairs"]):
@@ -77,7 +78,7 @@ def _pairings(row: Mapping[str, Any], shown: int = 3) -> str:
             if pair["member"] == member
         ]
         total = sum(matches for matches, _, _ in pairs)
-        for matches, score, pair in sorted(pairs, key=lambda entry: -entry[0])[:shown]:
+        for matches, score, pair in sorted(pairs, key=lambda entry: -entry[0])[:_OPPONENTS]:
             shares = (percent(matches / total), percent(score / matches))
             lines.append((member, pair["opponent"], f"{matches:,}", *shares))
     table = as_text(("member", "opponent", "matches", "share", "score"), lines, left=2)

@@ -32,15 +32,10 @@ log = logging.getLogger(__name__)
 
 
 class _FailedAttempt(Exception):
-    """One attempt that failed."""
-
     def __init__(self, reason: str, status: int = 0, wait: float = 0.0) -> None:
         super().__init__(reason)
         self.status, self.wait = status, wait
-
-    @property
-    def transient(self) -> bool:
-        return self.status in (0, 408, 409, 429) or self.status >= 500
+        self.transient = status in (0, 408, 409, 429) or status >= 500
 
 
 class Endpoint(Model):
@@ -142,9 +137,8 @@ class Endpoint(Model):
 
     def _fields(self, request: Request, refused: frozenset[str]) -> dict[str, Any]:
         fields: dict[str, Any] = {"temperature": self.temperature, "seed": request.seed}
-        fields["max_completion_tokens" if "max_tokens" in refused else "max_tokens"] = (
-            self.max_tokens
-        )
+        limit = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
+        fields[limit] = self.max_tokens
         if self.schema and request.choices:
             fields["response_format"] = _schema(request.choices)
         if self.logprobs:
@@ -183,6 +177,7 @@ class Endpoint(Model):
             # JSON can spell half a surrogate pair, which no file or tokenizer takes.
             text = self._redact(content.encode(errors="replace").decode())
             tokens = (choice.get("logprobs") or {}).get("content") or []
+            prompt_ids = document.get("prompt_token_ids") or choice.get("prompt_token_ids")
             asked = guess_tokens(*(message["content"] for message in request.messages))
             return Reply(
                 text=text,
@@ -191,9 +186,7 @@ class Endpoint(Model):
                 completion_tokens=int(usage.get("completion_tokens") or guess_tokens(text)),
                 counted=bool(usage.get("prompt_tokens")),
                 retries=retries,
-                prompt_ids=_all(
-                    int, document.get("prompt_token_ids") or choice.get("prompt_token_ids")
-                ),
+                prompt_ids=_all(int, prompt_ids),
                 ids=_all(int, choice.get("token_ids") or [token.get("id") for token in tokens]),
                 pieces=_all(str, [token.get("token") for token in tokens]),
                 logprobs=_all(int | float, [token.get("logprob") for token in tokens]),
@@ -203,7 +196,7 @@ class Endpoint(Model):
             raise _FailedAttempt(f"answered without a chat completion: {said}") from None
 
     def _redact(self, text: str) -> str:
-        """Some servers repeat the key in their complaints."""
+        """Remove the API key, which some servers repeat in their error messages."""
         return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_KEY else text
 
 
@@ -262,10 +255,8 @@ def _schema(choices: Sequence[str]) -> dict[str, Any]:
         "required": ["move"],
         "additionalProperties": False,
     }
-    return {
-        "type": "json_schema",
-        "json_schema": {"name": "move", "strict": True, "schema": schema},
-    }
+    named = {"name": "move", "strict": True, "schema": schema}
+    return {"type": "json_schema", "json_schema": named}
 
 
 def _seconds(text: str) -> float:

@@ -30,7 +30,7 @@ class _Sequence:
 
     prompt: list[int]
     random: np.random.Generator
-    endings: list[list[int]]  # If there are any, the reply must be one of these.
+    endings: list[list[int]]  # For constrained decoding: the allowed replies, as tokens.
     ids: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
     done: Future[None] = field(default_factory=Future)
@@ -67,9 +67,8 @@ class LocalModel(Model):
                 raise NoReply(
                     f"the prompt has {len(prompt):,} tokens, and the model takes {self._context:,}"
                 )
-            self._sequences.append(
-                sequence := _Sequence(prompt, np.random.default_rng(request.seed), endings)
-            )
+            sequence = _Sequence(prompt, np.random.default_rng(request.seed), endings)
+            self._sequences.append(sequence)
         # Whichever thread gets the lock generates for all. The others return once it has.
         while not sequence.done.done():
             if _generating.acquire(timeout=_GATHER_SECONDS):
@@ -128,23 +127,14 @@ class LocalModel(Model):
                     **{self._cache: cache},
                 )
                 logits, cache = output.logits[:, -1].float().cpu().numpy(), output[self._cache]
-                unfinished = [
-                    (sequence, row)
-                    for sequence, row in zip(sequences, rows, strict=True)
-                    if self._extend(sequence, logits[row])
-                ]
-                if not unfinished:
+                going = [i for i, one in enumerate(sequences) if self._extend(one, logits[rows[i]])]
+                if not going:
                     return
-                sequences, kept = (
-                    [sequence for sequence, _ in unfinished],
-                    [row for _, row in unfinished],
-                )
+                sequences, kept = [sequences[i] for i in going], [rows[i] for i in going]
                 if kept != list(range(len(mask))):
                     cache.reorder_cache(torch.tensor(kept, device=device))
-                mask, rows = (
-                    torch.nn.functional.pad(mask[kept], (0, 1), value=1),
-                    [*range(len(kept))],
-                )
+                mask = torch.nn.functional.pad(mask[kept], (0, 1), value=1)
+                rows = list(range(len(kept)))
                 tokens = torch.tensor([sequence.ids[-1:] for sequence in sequences], device=device)
 
     def _extend(self, sequence: _Sequence, logits: np.ndarray) -> bool:
@@ -160,7 +150,7 @@ class LocalModel(Model):
         sequence.ids.append(int(np.arange(len(logits))[options][pick]))
         sequence.logprobs.append(float(logprobs[pick]))
         left = [ending for ending in endings if ending[count] == sequence.ids[-1]]
-        if len(left) == 1:  # The rest is settled, and needs no pass through the network.
+        if len(left) == 1:  # One allowed reply is left, so its other tokens need no forward pass.
             sequence.logprobs += [0.0] * (len(left[0]) - len(sequence.ids))
             sequence.ids[:] = left[0]
         room = len(sequence.prompt) + len(sequence.ids) < self._context

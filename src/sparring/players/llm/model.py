@@ -17,7 +17,7 @@ _CHARACTERS_PER_TOKEN = 3  # A cautious guess, for replies not yet made or not c
 
 
 class NoReply(Exception):
-    """A request that got no reply. It costs its match, and no other."""
+    """A request got no reply. Only its own match ends as an error."""
 
     def __init__(self, reason: str, retries: int = 0) -> None:
         super().__init__(reason)
@@ -39,7 +39,7 @@ class Reply:
     completion_tokens: int
     counted: bool = True  # Whether those two are the model's own figures, or guesses.
     retries: int = 0
-    # The rest is there as far as the model tells it. A reply's tokens include the one that ends it.
+    # These are None unless the model reports them. A reply's tokens include the stop token.
     prompt_ids: list[int] | None = None
     ids: list[int] | None = None
     pieces: list[str] | None = None  # The text of each token.

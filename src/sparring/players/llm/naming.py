@@ -113,7 +113,7 @@ class MoveNames:
         return Mention(found[0] if found else None, end)
 
     def _combo(self, text: str, start: int) -> Mention | None:
-        """Return the move that several buttons make, in any order: jump and left."""
+        """Return the move made of several buttons, named in any order, as in "jump and left"."""
         pressed: set[str] = set()
         end = start
         while self._buttons and (word := _WORD.match(text, start)) and not word[1]:

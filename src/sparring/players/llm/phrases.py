@@ -221,7 +221,7 @@ CASE = _pattern(r"\b(?:option|case|scenario|possibility) \w{1,4}\Z")
 OUTCOME = _pattern(r" ?(?::|-+>|=>|→)")  # I play rock: a tie.
 ABOUT_THEM = _pattern(rf"\b{_THEY}\b")
 
-# Second thoughts.
+# Retracting or confirming a choice.
 RETRACTS = _pattern(
     rf"(?:(?<![^\W_] )\b(?:wait|no|nope|nah|oops|sorry|correction|edit)(?= ?[,.!:\u2013—-]| wait"
     rf"| no\b)(?<!: no)|(?<![^\W_] )\b(?:actually(?! an? )|hold on|hang on|(?<!, )or)|\bbut "

@@ -28,7 +28,7 @@ TOTALS = (
 
 @dataclass(frozen=True)
 class Exchange:
-    """One prompt and its reply, as they really were."""
+    """One prompt and its unedited reply."""
 
     decision: int
     messages: Sequence[Message]
@@ -38,7 +38,7 @@ class Exchange:
 
 @dataclass
 class Record:
-    """One seat's side of one match."""
+    """What one seat was asked, and replied, in one match."""
 
     game: str
     seat: int
@@ -91,7 +91,7 @@ class LanguagePlayer(Player):
             work = partial(
                 self._decide, record, messages, state, moves, int(seeds[row]), draws[row]
             )
-            # Older matches go first, so that a budget or a dying server leaves finished ones.
+            # Older matches go first, so that some finish even if the budget or the server ends.
             futures.append(self.model.submit(work, record.rank))
         return futures
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sparring.players.llm import phrases
 from sparring.players.llm.markup import plain
 from sparring.players.llm.naming import MoveNames
-from sparring.players.llm.statements import Force, Kind, MoveChoice, Statement, statements
+from sparring.players.llm.statements import Force, MoveChoice, Statement, statements
 from sparring.players.llm.thinking import without_thinking
 
 _LONGEST = 20_000  # Characters at the end of a reply that are read, thinking aside.
@@ -16,22 +16,25 @@ _LONGEST = 20_000  # Characters at the end of a reply that are read, thinking as
 def read_move(reply: str, moves: Mapping[int, str], cut_off: bool = False) -> int | None:
     """Return the number of the move among `moves` that `reply` chooses, or None."""
     names, text = MoveNames(moves), without_thinking(reply)[-_LONGEST:]
-    # What a model writes under a schema is taken as it is, however odd the name.
-    if exact := names.exact(_under_schema(reply)) or names.exact(_under_schema(text)):
-        return None if cut_off and _may_go_on(text, exact[0], moves) else exact[0]
+    # An exact name, alone or in the JSON of constrained decoding, needs no interpretation.
+    if exact := names.exact(_json_move(reply)) or names.exact(_json_move(text)):
+        return None if cut_off and _is_prefix(text, exact[0], moves) else exact[0]
     text = plain(text, names)
     choice = _final(statements(text, names))
     if choice is None or choice.move is None:
         return None
-    if cut_off and (not _outright(choice, text) or _may_go_on(text, choice.move, moves)):
+    if cut_off and (not _is_final(choice, text) or _is_prefix(text, choice.move, moves)):
         return None
     for use in phrases.USES_GIMMICK.finditer(text):
-        if use[1] or (choice.force < Force.MARKED and 0 < choice.start - use.end() < 80):
-            return names.with_gimmick(choice.move, use[1]) if use[1] else _either(choice, names)
+        if use[1]:
+            return names.with_gimmick(choice.move, use[1])
+        if choice.force < Force.MARKED and 0 < choice.start - use.end() < 80:
+            # After "I'll terastallize", a move that is named without it is ambiguous.
+            return choice.move if " and " in moves[choice.move] else None
     return choice.move
 
 
-def _under_schema(reply: str) -> str:
+def _json_move(reply: str) -> str:
     try:
         document = json.loads(reply)
     except (ValueError, RecursionError):
@@ -42,11 +45,11 @@ def _under_schema(reply: str) -> str:
 
 
 def _final(said: Iterable[Statement]) -> MoveChoice | None:
-    """Return the choice that stands at the end. Where two stand, it has no move."""
+    """Return the reply's final choice. Its move is None if two choices conflict."""
     standing = withdrawn = None
     for new in said:
         if not isinstance(new, MoveChoice):
-            if new.kind is Kind.CONFIRMS:
+            if new.confirms:
                 standing = standing or withdrawn
             elif standing and new.move in (None, standing.move):
                 standing, withdrawn = None, standing if new.move is None else None
@@ -61,13 +64,7 @@ def _final(said: Iterable[Statement]) -> MoveChoice | None:
     return standing
 
 
-def _either(choice: MoveChoice, names: MoveNames) -> int | None:
-    """After "I'll terastallize", a move without that word may or may not be meant with it."""
-    assert choice.move is not None
-    return choice.move if " and " in names.moves[choice.move] else None
-
-
-def _outright(choice: MoveChoice, text: str) -> bool:
+def _is_final(choice: MoveChoice, text: str) -> bool:
     """Return whether a choice in an unfinished reply is its answer, and not a step towards one."""
     if choice.force == Force.MARKED:
         return True
@@ -75,7 +72,7 @@ def _outright(choice: MoveChoice, text: str) -> bool:
     return (opens or choice.force == Force.STATED) and not phrases.DOUBTS.search(text, choice.end)
 
 
-def _may_go_on(text: str, move: int, moves: Mapping[int, str]) -> bool:
+def _is_prefix(text: str, move: int, moves: Mapping[int, str]) -> bool:
     """Thunder, at the very end of a cut-off reply, may be the start of Thunder Wave; 1, of 10."""
     for spelt, all_spelt in ((moves[move], moves.values()), (str(move), map(str, moves))):
         if text.casefold().endswith(spelt := spelt.casefold()):

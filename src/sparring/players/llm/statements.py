@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import Enum, IntEnum, auto
+from enum import IntEnum
 
 from sparring.players.llm import phrases
 from sparring.players.llm.markup import OPEN
@@ -32,23 +32,20 @@ class MoveChoice:
     concludes: bool = False  # It follows "so" or "but", or is the reply's last line.
 
 
-class Kind(Enum):
-    RETRACTS = auto()
-    CONFIRMS = auto()
-
-
 @dataclass(frozen=True)
 class Revision:
+    """The reply retracts its choice, or confirms one that it had retracted."""
+
     start: int
-    kind: Kind
     move: int | None = None  # The move that it is about, if it names one.
+    confirms: bool = False
 
 
 Statement = MoveChoice | Revision
 
 
 def statements(text: str, names: MoveNames) -> Iterator[Statement]:
-    """Yield the statements in a text from `markup.plain`, in order. A mere mention is none."""
+    """Yield the statements in a text from `markup.plain`, in order. A mention is not one."""
     reader, done = _Reader(text, names), 0
     found = [*reader.marked(), *reader.labelled(), *reader.spoken(), *reader.clauses()]
     for statement in sorted([*found, *reader.revisions()], key=lambda s: s.start):
@@ -64,7 +61,7 @@ class _Reader:
     def marked(self) -> Iterator[Statement]:
         """Yield the answers in markup: JSON's move, <answer>paper</answer>, \\boxed{paper}."""
         for mark in re.finditer(OPEN, self.text):
-            if not self._supposed(mark.start()):
+            if not self._hypothetical(mark.start()):
                 yield from self._answer(mark.start(), mark.end(), Force.MARKED, binding=True)
 
     def labelled(self) -> Iterator[Statement]:
@@ -72,7 +69,7 @@ class _Reader:
         for label in phrases.LABEL.finditer(self.text):
             start, kind = label.start(), label["kind"].lower().split()
             own = kind[:1] in (["my"], ["our"]) or label[0].startswith("Final")
-            if not (own or self._begins_label(start)) or self._supposed(start, "final" in kind):
+            if not (own or self._begins_label(start)) or self._hypothetical(start, "final" in kind):
                 continue
             force = Force.MARKED if label["colon"] and label["firm"] else Force.STATED
             weak = {"your", "a", "an", "good", "safe"}.intersection(kind) or kind == ["next"]
@@ -93,12 +90,12 @@ class _Reader:
                 verb = None
             if verb and not mention and phrases.SOME_NAME.match(text, verb.end()):
                 mention = Mention(None, verb.end())
-            if not mention or self._supposed(start):
+            if not mention or self._hypothetical(start):
                 continue
             force = Force.STATED
             if any(speaker.groups()) or (verb and verb["weak"]):
                 force = Force.NAMED
-                if phrases.BUT.match(text, mention.end) or self._faulted(mention.end):
+                if phrases.BUT.match(text, mention.end) or self._criticised(mention.end):
                     continue
             yield from self._choice(start, mention, force)
 
@@ -112,29 +109,29 @@ class _Reader:
                 verb, mention = None, self.names.at(text, start)
             if not mention:
                 continue
-            faulted = mention.move is not None and phrases.FAULTED.match(text, mention.end)
+            criticised = mention.move is not None and phrases.FAULTED.match(text, mention.end)
             force = self._said_of(mention) or self._alone(clause, verb, mention)
-            if not (faulted or force) or self._supposed(start):
+            if not (criticised or force) or self._hypothetical(start):
                 continue
-            if clause["stop"] == "?" and self._supposed(clause.end()):
+            if clause["stop"] == "?" and self._hypothetical(clause.end()):
                 continue  # It answers a question about the opponent: "Their move? Rock."
-            if faulted:
-                yield Revision(start, Kind.RETRACTS, mention.move)
+            if criticised:
+                yield Revision(start, mention.move)
             elif force:
                 last = clause["stop"] == "\n" and len(text[mention.end :][:9].strip(" .!\"'")) < 3
                 yield from self._choice(start, mention, force, last)
 
     def revisions(self) -> Iterator[Statement]:
         for found in phrases.RETRACTS.finditer(self.text):
-            yield Revision(found.start(), Kind.RETRACTS)
+            yield Revision(found.start())
         for found in phrases.CONFIRMS.finditer(self.text):
-            yield Revision(found.start(), Kind.CONFIRMS)
+            yield Revision(found.start(), confirms=True)
         for found in phrases.REFUSES.finditer(self.text):
             mention = self._object(found.end())
-            if mention and mention.move is not None and not self._supposed(found.start()):
-                condition = phrases.CONDITION.match(self.text, mention.end)
-                if not condition:
-                    yield Revision(found.start(), Kind.RETRACTS, mention.move)
+            if not mention or mention.move is None or self._hypothetical(found.start()):
+                continue
+            if not phrases.CONDITION.match(self.text, mention.end):
+                yield Revision(found.start(), mention.move)
 
     def _begins_label(self, start: int) -> bool:
         """Return whether no word before it makes the label another, as in "Opponent's move"."""
@@ -159,7 +156,7 @@ class _Reader:
         elif phrases.SOME_NAME.match(text, place) and force >= Force.STATED:
             yield MoveChoice(start, value, None, force)
         elif binding:
-            yield Revision(start, Kind.RETRACTS)
+            yield Revision(start)
 
     def _object(self, start: int, binding: bool = False) -> Mention | None:
         """Return the move that a verb or a label is followed by. Thunder Punch is not Thunder."""
@@ -172,15 +169,14 @@ class _Reader:
         return mention if whole or (binding and phrases.BEATS.match(text, mention.end)) else None
 
     def _has_alternative(self, mention: Mention) -> bool:
-        if not (joint := phrases.ALTERNATIVE.match(self.text, mention.end)):
+        text = self.text
+        if not (joint := phrases.ALTERNATIVE.match(text, mention.end)):
             return False
-        other = self.names.at(self.text, joint.end())
+        other = self.names.at(text, joint.end())
         if joint["or"] or not other:
             return bool(joint["or"])
-        later = "then" in joint[0] or phrases.RETRACTS.match(self.text, joint.end())
-        listed = phrases.FOLLOWS_NAME.match(self.text, other.end) or self.text.startswith(
-            " or ", other.end
-        )
+        later = "then" in joint[0] or phrases.RETRACTS.match(text, joint.end())
+        listed = phrases.FOLLOWS_NAME.match(text, other.end) or text.startswith(" or ", other.end)
         return other.move != mention.move and bool(listed) and not later
 
     def _said_of(self, mention: Mention) -> Force | None:
@@ -227,7 +223,7 @@ class _Reader:
             return Force.NAMED
         imperative = verb and not verb[0].endswith("ing") and phrases.FOLLOWS_NAME.match(text, end)
         if imperative or phrases.GIVES_REASON.match(text, end):
-            return None if self._faulted(end) else Force.NAMED
+            return None if self._criticised(end) else Force.NAMED
         if phrases.EXPLAINS.match(text, end) and not phrases.BAD.search(self._rest(end)):
             return Force.HINTED
         return None
@@ -235,7 +231,7 @@ class _Reader:
     def _choice(
         self, start: int, mention: Mention, force: Force, last: bool = False
     ) -> Iterator[MoveChoice]:
-        """Yield the choice, as far as the words around it let it stand."""
+        """Yield the choice, weakened or dropped if the words around it hedge or question it."""
         text, end = self.text, mention.end
         condition = phrases.CONDITION.match(text, end)
         if phrases.DISCUSSED.match(text, end) or (condition and condition["never"]):
@@ -245,15 +241,12 @@ class _Reader:
         concludes = bool(phrases.CONCLUDES.search(text, max(start - 60, 0), start))
         if force < Force.MARKED:
             hedged = phrases.HEDGED.search(self._sentence(start))
-            if (
-                condition
-                or phrases.OUTCOME.match(text, end)
-                or (not concludes and (hedged or self._listed(start)))
-            ):
+            tentative = not concludes and (hedged or self._listed(start))
+            if tentative or condition or phrases.OUTCOME.match(text, end):
                 force = Force.HINTED
         yield MoveChoice(start, end, mention.move, force, concludes or last)
 
-    def _supposed(self, start: int, final: bool = False) -> bool:
+    def _hypothetical(self, start: int, final: bool = False) -> bool:
         """Return whether what begins here is a condition's outcome, a prediction or history."""
         sentence = self._sentence(start)
         if phrases.DISOWNED.search(sentence, len(sentence) - (12 if final else 70)):
@@ -267,8 +260,8 @@ class _Reader:
             return bool(phrases.CASE.search(words))
         return bool(phrases.OTHER_HEADING.search(words) and not phrases.OWN_HEADING.search(words))
 
-    def _faulted(self, end: int) -> bool:
-        """Return whether the sentence goes on to speak ill of the move, other than as a reason."""
+    def _criticised(self, end: int) -> bool:
+        """Return whether the sentence goes on to criticise the move, other than as a reason."""
         rest = re.split(r"(?i)\b(?:because|since|as|to|so|not|instead)\b", self._rest(end))[0]
         return bool(phrases.BAD.search(rest))
 

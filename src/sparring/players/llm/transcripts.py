@@ -1,4 +1,4 @@
-"""Keeping what was said: a line of JSON for each match."""
+"""Saving prompts and replies: a line of JSON for each match."""
 
 import json
 import logging

@@ -62,9 +62,9 @@ def _alike(wanted: Any, given: Any) -> bool:
         return np.array_equal(wanted.nvec, given.nvec)
     if not all(isinstance(x, spaces.Box | spaces.MultiBinary) for x in (wanted, given)):
         return False
-    # The library turns a picture's channels to the front, and declares the turned space.
-    turned = is_image_space(wanted) and wanted.shape == given.shape[-1:] + given.shape[:-1]
-    return turned or wanted.shape == given.shape
+    # Stable-Baselines3 transposes images to channels first, and stores that space.
+    transposed = is_image_space(wanted) and wanted.shape == given.shape[-1:] + given.shape[:-1]
+    return transposed or wanted.shape == given.shape
 
 
 def _stack(space: Any, rows: list[Any]) -> np.ndarray:

@@ -28,7 +28,7 @@ _SAY_WHICH = f"Add {STATISTICS}=FILE.pkl to its name, or {STATISTICS}=none to pl
 class Model:
     policy: Any
     statistics: Any = None  # A VecNormalize.
-    exploration: float = 0.0  # The share of random actions of a value-based model that samples.
+    exploration: float = 0.0  # A value-based model's epsilon, used with greedy=false.
     algorithm: Any = None
 
 
@@ -36,7 +36,9 @@ def from_file(name: Name) -> Model:
     path = sb3_files.model_file(name)
     if not path.is_file():
         raise InputError(f"There is no Stable-Baselines3 model at {path}. Check the path.")
-    trust.require_code(name, [*sb3_files.files_of(name), *_named(name)])  # Pickles hold code.
+    trust.require_code(
+        name, [*sb3_files.files_of(name), *_statistics_paths(name)]
+    )  # Pickles hold code.
     user_code.make_importable(str(path.with_suffix(".py")))  # A policy's own classes.
     try:
         with generators.preserved(generators.global_generators().values()):
@@ -50,14 +52,14 @@ def from_file(name: Name) -> Model:
             f"Cannot load {path} as a Stable-Baselines3 model: {describe(error)}. Name the file "
             f"that model.save() wrote, and install the packages that it was trained with."
         ) from error
-    statistics = _given(name) if STATISTICS in name.options else _beside(path, data)
+    statistics = _from_option(name) if STATISTICS in name.options else _from_folder(path, data)
     return Model(policy, statistics, data.get("exploration_rate", 0.0))
 
 
 def from_object(model: Any, name: Name) -> Model:
     if not hasattr(model, "get_vec_normalize_env"):  # A policy by itself.
-        return Model(model, _given(name))
-    statistics = _given(name) if STATISTICS in name.options else model.get_vec_normalize_env()
+        return Model(model, _from_option(name))
+    statistics = _from_option(name) if STATISTICS in name.options else model.get_vec_normalize_env()
     if statistics is None and STATISTICS not in name.options and _normalised(vars(model)):
         raise InputError(
             f"{name} was trained under VecNormalize, and was loaded without its statistics. Load "
@@ -74,20 +76,20 @@ def _policy(data: Mapping[str, Any]) -> Any:
     return kind(data["observation_space"], data["action_space"], **options)
 
 
-def _named(name: Name) -> list[Path]:
+def _statistics_paths(name: Name) -> list[Path]:
     text = name.options.get(STATISTICS, "none")
     return [] if text.lower() == "none" else [locate(text)]
 
 
-def _given(name: Name) -> Any:
-    if not (paths := _named(name)):
+def _from_option(name: Name) -> Any:
+    if not (paths := _statistics_paths(name)):
         return None
     if name.kind != "sb3":
         trust.require_code(name, paths)
     return _read(paths[0])
 
 
-def _beside(path: Path, data: Mapping[str, Any]) -> Any:
+def _from_folder(path: Path, data: Mapping[str, Any]) -> Any:
     """Return the statistics near a model's file, where there is no doubt that they are its own."""
     normalised, found = _normalised(data), sb3_files.statistics_near(path)
     if normalised is False or not (found or normalised):

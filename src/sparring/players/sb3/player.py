@@ -1,4 +1,4 @@
-"""A model in the arena. Its network gives the logits, and the match's keys the draws."""
+"""A model in the arena. Actions are sampled from its logits with the match's random keys."""
 
 import inspect
 from typing import Any
@@ -28,8 +28,8 @@ class ModelPlayer(Player):
         if isinstance(self._actions, spaces.Box):
             raise InputError(f"{name} has continuous actions; choose a model with discrete ones.")
         self._codec = Codec(self.name, "", spaces.Discrete(1), self._actions)
-        self._valued = not hasattr(self.policy, "get_distribution")
-        self.greedy = name.flag("greedy", self._valued)
+        self._value_based = not hasattr(self.policy, "get_distribution")
+        self.greedy = name.flag("greedy", self._value_based)
         self._maskable = "action_masks" in inspect.signature(self.policy.predict).parameters
         # A subclass that overrides `predict` must be asked through it, and not for its logits.
         methods = (
@@ -91,7 +91,7 @@ class ModelPlayer(Player):
         for row in np.flatnonzero(np.isnan(logits).any(axis=1)).tolist():
             turn.fail(row, NOT_FINITE)
         logits = np.nan_to_num(logits).clip(-1e30, 1e30)  # A policy may mask with infinities.
-        if not (self.greedy or self._valued):
+        if not (self.greedy or self._value_based):
             return sampling.softmax(logits, turn.legal, np.array(sizes))[0], memory
         share = 0.0 if self.greedy else self.model.exploration
         best = sampling.greedy_policy(logits, turn.legal, sizes)
@@ -104,7 +104,7 @@ class ModelPlayer(Player):
             return policy.q_net(seen), None
         if hasattr(policy, "quantile_net"):
             return policy.quantile_net(seen).mean(dim=1), None
-        if self._valued:
+        if self._value_based:
             return policy.action_net(policy.extract_features(seen, policy.features_extractor)), None
         if self.memory_size:
             rows, device = len(memory), policy.device

@@ -12,8 +12,9 @@ from typing import TypeVar
 import numpy as np
 
 from sparring.evaluation.aggregates import UNLIMITED, Estimate, Limits, band, estimate
+from sparring.evaluation.digests import digest_of
 from sparring.evaluation.history import evaluation_roles
-from sparring.evaluation.identity import digest_of, roles_of
+from sparring.evaluation.identity import roles_of
 from sparring.reporting.page.reading import as_typed
 from sparring.reporting.page.runs import INTERVAL_COLUMNS, WIN_RATE, Curve, RunRecord, Task
 from sparring.storage.study import FINISHED

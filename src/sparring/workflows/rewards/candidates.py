@@ -1,4 +1,4 @@
-"""Asking the model for a reward, and screening what it writes. Each step is kept in a folder."""
+"""Asking a language model for rewards, and testing its code. Each step is saved in a folder."""
 
 import ast
 import re
@@ -23,7 +23,8 @@ from sparring.workflows.rewards.trials import REMAKE, Score
 
 _FENCED = re.compile(r"```[^\n`]*\n(.*?)(```|\Z)", re.DOTALL)
 _CODE_BEGINS = re.compile(r"^(?:def |import |from \S+ import |[A-Za-z_]\w* = )", re.MULTILINE)
-_MOST_PROSE = 50  # Lines after unfenced code.
+_MOST_PROSE = 50  # Lines of text that may follow code without a fence.
+_REFUSED = "That cannot be used: {}. Write the whole of it again."
 
 
 @dataclass
@@ -35,11 +36,11 @@ class Candidate:
     reply: str
     tokens: int
     source: str = ""
-    refusal: str | None = None  # Why it was not let through to training.
+    refusal: str | None = None  # Why it failed the screening before training.
     same_as: str | None = None  # An earlier candidate with the same code, whose score it shares.
     score: Score | None = None  # Of a fresh agent that was trained on it.
-    stretch: Score | None = None  # Of the live agent, after its matches under this reward.
-    gain: float | None = None  # In the live agent's win rate, over those matches.
+    live_score: Score | None = None  # Of a live search's agent, after training on this reward.
+    gain: float | None = None  # In the live agent's win rate, during that training.
 
     @property
     def file(self) -> Path:
@@ -47,7 +48,7 @@ class Candidate:
 
     @property
     def error(self) -> str | None:
-        scores = (score.error for score in (self.stretch, self.score) if score)
+        scores = (score.error for score in (self.live_score, self.score) if score)
         return self.refusal or next(filter(None, scores), None)
 
     @property
@@ -56,20 +57,21 @@ class Candidate:
         return ast.dump(parse(self.source))
 
     def as_json(self) -> dict[str, Any]:
-        score, stretch = (None if self.error else x for x in (self.score, self.stretch))
+        score, live = (None if self.error else x for x in (self.score, self.live_score))
         return {
             **{key: getattr(self, key) for key in ("name", "round", "parent", "same_as", "error")},
             "win_rate": score and score.win_rate,
             "interval": score and score.interval,
-            "live_win_rate": stretch and stretch.win_rate,
+            "live_win_rate": live and live.win_rate,
         }
 
 
 class Proposer:
-    """The model. A reply that is in the folder already is not asked for again."""
+    """Gets candidates from the language model. A saved reply is not asked for again."""
 
     def __init__(self, config: SearchConfig, folder: Path, recording: Recording) -> None:
         self.config, self.folder, self.recording = config, folder, recording
+        self._seed = seeds.derive(config.training["seed"], seeds.PLAYER)
 
     def propose(
         self, number: int, count: int, prompt: str, parent: Candidate | None
@@ -85,9 +87,7 @@ class Proposer:
                 proposed.append(candidate := self._screened(folder, number, parent))
                 chat = chats.pop(place)
                 if candidate.refusal:
-                    again = (
-                        f"That cannot be used: {candidate.refusal}. Write the whole of it again."
-                    )
+                    again = _REFUSED.format(candidate.refusal)
                     chats[place] = [
                         chat[0],
                         {"role": "assistant", "content": candidate.reply or "..."},
@@ -114,10 +114,6 @@ class Proposer:
         tokens = reply.prompt_tokens + reply.completion_tokens
         said = {"model": self.config.llm, "text": reply.text, "cut_off": reply.cut_off}
         write_json(folder / "reply.json", said | {"tokens": tokens})
-
-    @property
-    def _seed(self) -> int:
-        return seeds.derive(self.config.training["seed"], seeds.PLAYER)
 
     def _screened(self, folder: Path, number: int, parent: Candidate | None) -> Candidate:
         reply = read_json(folder / "reply.json", REMAKE, _Reply)
@@ -156,18 +152,17 @@ def extract(reply: str, cut_off: bool = False) -> str:
     blocks = [(code, bool(end)) for code, end in _FENCED.findall(text) if "def reward" in code]
     if whole := [code for code, closed in blocks if closed or not cut_off]:
         return textwrap.dedent(whole[-1]).strip() + "\n"
-    if cut_off:  # Half a function may well run, and mean something else.
+    if cut_off:  # A truncated function may still run, but compute something else.
         raise CodeError("the reply was cut off at the limit on tokens; be briefer")
     if not text.strip():
         raise CodeError("the reply was empty")
-    if "def reward" not in text or not (
-        start := _CODE_BEGINS.search(text := textwrap.dedent(text))
-    ):
+    text = textwrap.dedent(text)
+    if "def reward" not in text or not (start := _CODE_BEGINS.search(text)):
         raise CodeError("the reply does not define the function reward(previous, current)")
     lines = text[start.start() :].rstrip().split("\n")
     for end in range(len(lines), max(len(lines) - _MOST_PROSE, 0), -1):
         if end < len(lines) and lines[end].startswith((" ", "\t")):
-            continue  # Only what follows the function may go.
+            continue  # Cutting here would drop a part of the function's body.
         try:
             parse(source := "\n".join(lines[:end]).rstrip() + "\n")
         except CodeError:

@@ -1,8 +1,7 @@
-"""What a search is asked to do: checked, filled in with defaults, and stored as `search.json`."""
+"""A reward search's config: checked, filled in with defaults, and stored as `search.json`."""
 
 import difflib
 import json
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +18,7 @@ from sparring.players.llm.model import Model
 from sparring.registry import make_game
 from sparring.storage import tensors
 from sparring.storage.run import versions
-from sparring.support.documents import damaged, read_json, write_json
+from sparring.support.documents import convert, damaged, read_json, write_json
 from sparring.support.errors import InputError, require, unknown
 from sparring.support.mirror import working_folder
 from sparring.support.names import parse
@@ -59,30 +58,22 @@ class SearchConfig:
     workers: int | None  # As it was asked for; see `at_once`.
     working_folder: str
     identity: Stored | None = None  # Of the game and the players.
-    changes: list[list[str]] = field(default_factory=list)  # Those that it went on in spite of.
-    ray: str | None = None  # Where its trainings run for now. It is not stored.
+    changes: list[list[str]] = field(default_factory=list)  # Accepted by --allow-changes.
+    ray: str | None = None  # A cluster's address, which is not stored.
 
     @classmethod
-    def of(
-        cls,
-        game: str,
-        llm: str,
-        method: str,
-        *,
-        algo: str | None,
-        workers: int | None,
-        ray: str | None,
-        settings: Mapping[str, Any],
-        **training: Any,
+    def resolve(
+        cls, llm: str, method: str, training: dict[str, Any], workers: int | None, ray: str | None
     ) -> Self:
+        """Check the arguments. `training` holds a `Request`'s, and the counts in `settings`."""
         if (method := method.strip().lower()) not in METHODS:
             raise unknown("method", method, METHODS)
-        rules = make_game(game)
+        rules = make_game(training["game"])
         if rules.winnable is False:
             raise InputError(f"{rules.name} has no winners, and a search judges by the win rate.")
         if not rules.facts:
             raise InputError(f"{rules.name} has no named facts for a reward to read.")
-        given = {plain_key(key): x for key, x in settings.items()}
+        given = {plain_key(key): x for key, x in (training["settings"] or {}).items()}
         own = [column.name for column in fields(Counts)]
         for key in given.keys() - own:
             if difflib.get_close_matches(key, own, cutoff=0.85):
@@ -94,12 +85,11 @@ class SearchConfig:
             raise InputError("In a search, --matches says how many matches judge an agent.")
         passed = {"evaluate_matches": 0, "final_matches": counts.matches}
         passed |= {key: value for key, value in given.items() if key not in own}
-        algo = algo or str(getattr(rules, "quick_learner", Request.algo))
+        algo = training["algo"] or str(getattr(rules, "quick_learner", Request.algo))
         if find_learner(algo).imitates:
             raise InputError(f"{algo} learns from no reward; choose another --algo.")
-        config, inputs, identity = prepare(
-            Request(game=game, algo=algo, settings=passed, **training)
-        )
+        request = Request(**training | {"algo": algo, "settings": passed})
+        config, inputs, identity = prepare(request)
         if has_human(config):
             raise InputError("human cannot play a search's many trainings; name another player.")
         check_trainable(config, inputs)
@@ -121,22 +111,18 @@ class SearchConfig:
         path = folder / FILE
         document = read_json(path, "Restore it.")
         tensors.check_format(document, str(path))
+        config: Self = convert(document | {"ray": None}, cls, path, "Restore it.")
         try:
-            names = {column.name for column in fields(cls)} - {"ray"}
-            values = {name: document[name] for name in names & document.keys()}
-            values["counts"] = Counts.pick(values["counts"])
-            values["training"] = {key: values["training"][key] for key in _TRAINING}
-            return cls(**values)
-        except InputError:
-            raise
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            training = {key: config.training[key] for key in _TRAINING}
+        except KeyError as error:
             raise damaged(path, error, "Restore it.") from error
+        return replace(config, training=training, counts=Counts.pick(document["counts"]))
 
     def reopened(self, folder: Path) -> Self:
-        """Return a stored config with the identity that it has now, once its names are approved."""
+        """Return a stored config with its current identity. Code that it names must be trusted."""
         with stored_in(folder):
             config = replace(self, identity=prepare(Request(**self.training))[2])
-            config.model  # noqa: B018  Making it checks it.
+            config.model  # noqa: B018  A bad name fails here.
         return config
 
     def store(self, folder: Path, allow_changes: bool) -> Self:
@@ -144,7 +130,7 @@ class SearchConfig:
         config = self
         if (folder / FILE).exists():
             earlier = self.read(folder)
-            # A search without an identity had both seats, although one of them is the player's.
+            # Version 0.1 stored no identity, and played both seats even with a `player_seat`.
             by_seat = not earlier.identity and self.game.player_seat is not None
             if by_seat and earlier.training["seat"] is None:
                 earlier.training["seat"] = BOTH

@@ -1,4 +1,4 @@
-"""Whether the winner's lead is real. The best of many candidates is also the luckiest."""
+"""Testing the best reward on new seeds, since the best score of many is biased upwards."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,9 +17,8 @@ def compare(baseline: Sequence[Score], winner: Sequence[Score]) -> dict[str, Any
     error = next((score.error for score in winner if score.error), None)
     gain = interval = None
     if not error:
-        gain = float(
-            np.mean([s.win_rate for s in winner]) - np.mean([s.win_rate for s in baseline])
-        )
+        plain, shaped = (np.mean([s.win_rate for s in side]) for side in (baseline, winner))
+        gain = float(shaped - plain)
         if len(winner) > 1:
             half = _half_width(baseline, winner)
             interval = [max(gain - half, -1.0), min(gain + half, 1.0)]
@@ -39,7 +38,7 @@ def compare(baseline: Sequence[Score], winner: Sequence[Score]) -> dict[str, Any
 def does_harm(baseline: Score, winner: Score, confirmation: Mapping[str, Any] | None) -> bool:
     """Return whether the winner is worse than no reward.
 
-    Without a verdict, it is if its agents are behind by more than the luck of their matches.
+    Without a clear verdict, that means that its Wilson interval lies below the baseline's.
     """
     if confirmation and confirmation["verdict"] != UNCLEAR:
         return bool(confirmation["verdict"] != BETTER)
@@ -50,13 +49,13 @@ def does_harm(baseline: Score, winner: Score, confirmation: Mapping[str, Any] | 
 
 
 def _half_width(*sides: Sequence[Score]) -> float:
-    """Welch's interval, with agents as its units: their training is luck too, not only matches."""
+    """Return half of Welch's interval. Each agent is one sample, since training is random too."""
     from scipy import stats
 
     variances = []
     for side in sides:
         rates, matches = [score.win_rate for score in side], side[0].matches
-        # A few agents can agree by chance, but no rate is surer than its matches make it.
+        # A few agents can agree by chance, so the binomial variance is a lower limit.
         rate = (np.mean(rates) * matches + 2) / (matches + 4)
         variances.append(max(np.var(rates, ddof=1), rate * (1 - rate) / matches) / len(side))
     freedom = sum(variances) ** 2 / sum(v**2 for v in variances) * (len(sides[0]) - 1)

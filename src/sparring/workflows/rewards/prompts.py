@@ -1,4 +1,4 @@
-"""What the model is told: the task, and how its earlier rewards fared."""
+"""The language model's prompt: the task, and the results of its earlier rewards."""
 
 from collections.abc import Sequence
 
@@ -31,7 +31,7 @@ _CURVES = {
     "mean_return": "the game's own reward in a match",
     "mean_decisions": "steps in a match",
 }
-_LISTED, _ERRORS, _STATS = 25, 5, 8
+_LISTED, _ERRORS, _STATS = 25, 5, 8  # The most win rates, errors and statistics in a prompt.
 
 
 def write_prompt(
@@ -44,9 +44,12 @@ def write_prompt(
     """Return a round's prompt. `shown` are the candidates to give in full, each with a title."""
     parts = [_task(config, recording)]
     if baseline:
-        parts.append(f"With no shaped reward, the agent won {_rate(baseline)} of fresh matches.")
-    if scored := [(c, score) for c in earlier if not c.error and (score := _score(c))]:
-        rates = ", ".join(f"{c.name}: {_rate(score)}" for c, score in scored[-_LISTED:])
+        rate = baseline.win_rate
+        parts.append(f"With no shaped reward, the agent won {rate:.0%} of fresh matches.")
+    if scored := [
+        (c, score) for c in earlier if not c.error and (score := c.score or c.live_score)
+    ]:
+        rates = ", ".join(f"{c.name}: {score.win_rate:.0%}" for c, score in scored[-_LISTED:])
         live = " One agent goes on learning, under each in turn." * (config.method == "live")
         parts.append(f"Win rates after your rewards so far: {rates}.{live}")
     for title, candidate in {c.name: (title, c) for title, c in reversed(shown)}.values():
@@ -78,11 +81,11 @@ def _task(config: SearchConfig, recording: Recording) -> str:
 
 
 def _in_full(title: str, candidate: Candidate) -> str:
-    score = _score(candidate)
+    score = candidate.score or candidate.live_score
     assert score
     lines = [f"{title}, {candidate.name}:", f"```python\n{candidate.source}```"]
     change = "" if candidate.gain is None else f", a change of {candidate.gain * 100:+.0f} points"
-    lines.append(f"The agent then won {_rate(score)} of fresh matches{change}.")
+    lines.append(f"The agent then won {score.win_rate:.0%} of fresh matches{change}.")
     if 0 < len(score.stats) <= _STATS:
         means = ", ".join(f"{name} {_number(mean)}" for name, mean in score.stats.items())
         lines.append(f"Their means: {means}.")
@@ -91,14 +94,6 @@ def _in_full(title: str, candidate: Candidate) -> str:
     curves += [(f"component {name}, per step", curve) for name, curve in score.components.items()]
     lines += [f"- {label}: {', '.join(map(_number, curve))}" for label, curve in curves]
     return "\n".join(lines)
-
-
-def _score(candidate: Candidate) -> Score | None:
-    return candidate.score or candidate.stretch
-
-
-def _rate(score: Score) -> str:
-    return f"{score.win_rate:.0%}"
 
 
 def _range(values: np.ndarray) -> str:

@@ -1,4 +1,4 @@
-"""The three methods. A search is resumed by running it again: what is in its folder is skipped."""
+"""The sequential, tree and live reward searches. Resuming reruns one and skips saved steps."""
 
 import itertools
 import logging
@@ -27,7 +27,7 @@ from sparring.workflows.rewards.config import FILE, SearchConfig
 from sparring.workflows.rewards.confirmation import compare, does_harm
 from sparring.workflows.rewards.prompts import write_prompt
 from sparring.workflows.rewards.recording import record
-from sparring.workflows.rewards.trials import Score, Trial, run_trials
+from sparring.workflows.rewards.trials import Score, Trial, run_trial, run_trials
 
 _NO_SHAPING = "def reward(previous, current):\n    return 0.0\n"
 log = logging.getLogger(__name__)
@@ -57,25 +57,15 @@ def search_rewards(
     `settings` are the search's counts and those of `train`. If `out` holds this search already,
     it goes on from where it stopped. With `ray`, a cluster's address, agents are trained there.
     """
-    training = {"against": against, "seat": seat, "steps": steps, "seed": seed, "device": device}
+    training = {"game": game, "algo": algo, "against": against, "seat": seat, "steps": steps}
+    training = {**training, "seed": seed, "device": device, "settings": settings}
     with storing():
-        config = SearchConfig.of(
-            game,
-            llm,
-            method,
-            algo=algo,
-            workers=workers,
-            ray=ray,
-            settings=settings or {},
-            **training,
-        )
-        config.model, config.at_once  # noqa: B018  Making them checks them.
-    folder = (
-        Run.fresh(f"rewards {config.game.name} {config.method}").folder
-        if out is None
-        else Path(out)
-    )
-    return _run_search(config, folder.expanduser(), folder.expanduser().absolute(), allow_changes)
+        config = SearchConfig.resolve(llm, method, training, workers, ray)
+        config.model, config.at_once  # noqa: B018  A bad model or cluster fails here.
+    if out is None:
+        out = Run.fresh(f"rewards {config.game.name} {config.method}").folder
+    shown = Path(out).expanduser()
+    return _run_search(config, shown, shown.absolute(), allow_changes)
 
 
 def holds_search(folder: str | os.PathLike[str]) -> bool:
@@ -92,7 +82,7 @@ def resume_search(
 ) -> dict[str, Any]:
     shown = Path(folder).expanduser()
     config, absolute = replace(SearchConfig.read(shown), ray=ray), shown.absolute()
-    config.at_once  # noqa: B018  Counting them checks the cluster.
+    config.at_once  # noqa: B018  A bad cluster fails here.
     began = Path(config.working_folder)
     with working_in(began if began.is_dir() else Path()):
         return _run_search(config.reopened(shown), shown, absolute, allow_changes)
@@ -124,21 +114,21 @@ class Search:
 
     @property
     def best(self) -> Candidate | None:
-        """By the true win rate and nothing else. Among equals, the earliest."""
+        """The candidate with the highest win rate, and among equals the earliest."""
         scored = [(c.score.win_rate, c) for c in self.candidates if c.score and not c.error]
         return max(scored, key=lambda pair: pair[0])[1] if scored else None
 
     def run(self) -> dict[str, Any]:
         if self.config.method == "live":
-            self._rewrite_live()
+            self._search_live()
         else:
             width = self.counts.candidates if self.config.method == "tree" else 1
             for number in range(1, self.counts.rounds + 1):
-                self._judge(self._propose(number, width, self._lineage()))
+                self._evaluate(self._propose(number, width, self._examples()))
         return self._report(self._confirm(), finished=True)
 
-    def _lineage(self) -> list[tuple[str, Candidate]]:
-        """Return what the model is shown in full, the parent first."""
+    def _examples(self) -> list[tuple[str, Candidate]]:
+        """Return the earlier candidates whose code the prompt shows, the parent first."""
         shown = [("Your best reward so far", best)] if (best := self.best) else []
         trained = [c for c in self.candidates if c.score and not c.error]
         if trained and self.config.method == "sequential":
@@ -157,20 +147,18 @@ class Search:
                 log.info(printable(f"{candidate.name}: refused: {candidate.refusal}"))
         return [candidate for candidate in proposed if not candidate.refusal]
 
-    def _judge(self, candidates: Sequence[Candidate]) -> None:
+    def _evaluate(self, candidates: Sequence[Candidate]) -> None:
         """Train a fresh agent on each, on the baseline's seed. The same code is trained once.
 
-        The baseline comes only now, so that a wrong key or address costs no training.
+        The baseline is trained after the first reply, so a wrong API key or URL wastes no time.
         """
         first = {c.code: c for c in self.candidates if c.score and not c.same_as}
         new = [c for c in candidates if first.setdefault(c.code, c) is c]
         trials = [Trial(c.folder, self.config.training, c.file) for c in new]
         if self.baseline is None:
             trials.insert(0, Trial(self.folder / "baseline", self.config.training))
-        for index, score in run_trials(
-            trials, self.config.identity, self.config.at_once, self.config.ray
-        ):
-            _tell(trials[index].folder.name, score)
+        for index, score in run_trials(trials, self.config):
+            _log_score(trials[index].folder.name, score)
             if trials[index].reward is None:
                 self.baseline = score
             else:
@@ -180,11 +168,11 @@ class Search:
                 candidate.score, candidate.same_as = original.score, original.name
         self._report(None, finished=False)
 
-    def _rewrite_live(self) -> None:
+    def _search_live(self) -> None:
         """Train one agent under each reward in turn, and for the rest of its steps under the best.
 
-        A reward inherits what the agent learnt before it, so its stretch cannot name the winner.
-        The likeliest get a fresh agent each, and those do.
+        The agent's score under a reward also reflects the earlier rewards. So the best is chosen
+        by training a fresh agent on each of the most promising ones.
         """
         counts, rate, used = self.counts, self.recording.win_rate, list[Candidate]()
         steps = self.config.training["steps"]
@@ -192,25 +180,26 @@ class Search:
             if self.live and self.live.steps >= steps * (1 - counts.settle):
                 break
             shown = [("The reward in use", c) for c in used[-1:]]
-            shown += [("The reward that gained most", c) for c in self._leaders()[:1]]
-            offered = self._propose(number, 1, shown)
-            self._judge([])
+            shown += [("The reward that gained most", c) for c in self._most_promising()[:1]]
+            passed = self._propose(number, 1, shown)
+            self._evaluate([])
             pause = counts.every + (self.live.trained_matches if self.live else 0)
-            for candidate in offered:
-                candidate.stretch = self._stretch(candidate.folder / "live", candidate.file, pause)
-                _tell(f"{candidate.name}, live", candidate.stretch)
-            if offered and self.live and not offered[0].error:
-                offered[0].gain = self.live.win_rate - rate
-                used += offered
+            for candidate in passed:
+                score = self._train_live(candidate.folder / "live", candidate.file, pause)
+                candidate.live_score = score
+                _log_score(f"{candidate.name}, live", score)
+            if passed and self.live and not passed[0].error:
+                passed[0].gain = self.live.win_rate - rate
+                used += passed
             else:
-                self._play_on(str(number), used[-1:], pause)
+                self._continue_live(str(number), used[-1:], pause)
             rate = self.live.win_rate if self.live else rate
-        self._judge(self._leaders()[: counts.finalists])
+        self._evaluate(self._most_promising()[: counts.finalists])
         if self.live and self.live.steps < steps:
-            self._play_on("rest", [self.best] if self.best else [], math.inf)
+            self._continue_live("rest", [self.best] if self.best else [], math.inf)
 
-    def _leaders(self) -> list[Candidate]:
-        """Return the distinct rewards of a live search, by all that the agent gained under them."""
+    def _most_promising(self) -> list[Candidate]:
+        """Return the distinct rewards of a live search, by the agent's total gain under each."""
         gains, first = defaultdict[str, float](float), dict[str, Candidate]()
         for candidate in self.candidates:
             if candidate.gain is not None:
@@ -218,47 +207,42 @@ class Search:
                 first.setdefault(candidate.code, candidate)
         return [first[code] for code in sorted(gains, key=lambda code: -gains[code])]
 
-    def _play_on(self, name: str, earlier: Sequence[Candidate], pause: float) -> None:
-        """Play a stretch without a reward of its own: under an earlier one, or under none."""
+    def _continue_live(self, name: str, earlier: Sequence[Candidate], pause: float) -> None:
+        """Train the live agent when there is no new reward: on an earlier one, or on none."""
         folder = self.folder / "stretches" / name
-        if not earlier or self._stretch(folder, earlier[0].file, pause).error:
+        if not earlier or self._train_live(folder, earlier[0].file, pause).error:
             write_atomically(nothing := folder / "unshaped" / "reward.py", _NO_SHAPING)
-            if error := self._stretch(nothing.parent, nothing, pause).error:
+            if error := self._train_live(nothing.parent, nothing, pause).error:
                 (nothing.parent / "score.json").unlink()
                 raise Failure(f"The live agent could not go on: {error}.")
 
-    def _stretch(self, folder: Path, reward: Path, pause: float) -> Score:
+    def _train_live(self, folder: Path, reward: Path, pause: float) -> Score:
         since = self.live.steps if self.live else 0
         trial = Trial(folder, self.config.training, reward, self.folder / "live", since, pause)
-        [(_, score)] = run_trials([trial], self.config.identity, 1)
+        score = run_trial(replace(trial, expected=self.config.identity), folder)
         self.live = self.live if score.error else score
         return score
 
     def _confirm(self) -> dict[str, Any] | None:
         if not (best := self.best) or not self.counts.confirmations:
             return None
-        trials, training = [], self.config.training
+        trials, training, new_seeds = [], self.config.training, []
         for number in range(1, self.counts.confirmations + 1):
-            seed = seeds.derive(training["seed"], seeds.EVALUATION, 0, number) % 2**31
-            trials += [
-                Trial(
-                    self.folder / "confirmation" / f"{side}-{number}", training | {"seed": seed}, r
-                )
-                for side, r in (("baseline", None), (best.name, best.file))
-            ]
+            new_seeds.append(seeds.derive(training["seed"], seeds.EVALUATION, 0, number) % 2**31)
+            for side, reward in (("baseline", None), (best.name, best.file)):
+                folder = self.folder / "confirmation" / f"{side}-{number}"
+                trials.append(Trial(folder, training | {"seed": new_seeds[-1]}, reward))
         scores = {}
-        for index, scores[index] in run_trials(
-            trials, self.config.identity, self.config.at_once, self.config.ray
-        ):
+        for index, scores[index] in run_trials(trials, self.config):
             name = best.name if index % 2 else "baseline"
-            _tell(f"{name}, new seed {index // 2 + 1}", scores[index])
+            _log_score(f"{name}, new seed {index // 2 + 1}", scores[index])
         ordered = [scores[index] for index in range(len(trials))]
-        new_seeds = [trial.training["seed"] for trial in trials[::2]]
         return {"seeds": new_seeds, **compare(ordered[::2], ordered[1::2])}
 
     def _write_best(self, confirmation: dict[str, Any] | None) -> str | None:
-        """Offer the winner as best.py and return that path, unless no reward at all is better."""
+        """Write the winner to best.py and return that path, unless the baseline is better."""
         best, outputs, path = self.best, Outputs(self.folder), self.folder / "best.py"
+        # Version 0.1 kept no list of its outputs. A best.py that equals a candidate is its own.
         rewards = map(file_digest, self.folder.glob("candidates/*/reward.py"))
         if not outputs.ledger.exists() and path.is_file() and file_digest(path) in rewards:
             outputs.adopt({path.name: path})
@@ -294,5 +278,5 @@ def _figures(score: Score | None) -> dict[str, Any] | None:
     return {"win_rate": score.win_rate, "interval": score.interval} if score else None
 
 
-def _tell(name: str, score: Score) -> None:
+def _log_score(name: str, score: Score) -> None:
     log.info(printable(f"{name}: {score.error or percent(score.win_rate)}"))

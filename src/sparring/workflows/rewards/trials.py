@@ -1,4 +1,4 @@
-"""Trainings as jobs. Each leaves its score in its folder, and is not done a second time."""
+"""A trial is one training run of a search. Its score is saved, so resuming skips it."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,19 +15,20 @@ from sparring.parallel.job import Job
 from sparring.parallel.pool import run_jobs
 from sparring.storage.outputs import move_aside
 from sparring.storage.run import Run
-from sparring.support.documents import damaged, read_json, write_json
+from sparring.support.documents import read_json, write_json
 from sparring.support.errors import Failure, InputError
 from sparring.training.config import Request
+from sparring.workflows.rewards.config import SearchConfig
 from sparring.workflows.train import resume_run, start_run
 
-POINTS = 10  # At which a curve is shown.
+_POINTS = 10  # Of a learning curve, as the language model is shown it.
 REMAKE = "Remove it to have it made again."
 _COMPONENT = "reward."
 
 
 @dataclass(frozen=True, kw_only=True)
 class Score:
-    """How an agent fared on fresh matches, and how its training went."""
+    """An agent's final evaluation, and its learning curves."""
 
     error: str | None = None  # Why the reward could not be trained on; the rest is then empty.
     win_rate: float = 0.0
@@ -42,39 +43,37 @@ class Score:
 
 @dataclass(frozen=True)
 class Trial:
-    folder: Path  # For its score and, unless it goes on with another `run`, for its run.
+    folder: Path  # Holds its score, and its run unless `run` is given.
     training: Mapping[str, Any]
     reward: Path | None = None
-    run: Path | None = None
+    run: Path | None = None  # An existing run to continue.
     since: int = 0  # The step from which its curves are drawn.
-    pause: float = math.inf
-    expected: Stored | None = None
+    pause: float = math.inf  # The number of training matches at which it stops early.
+    expected: Stored | None = None  # The identity that the game and the players must still have.
 
 
-def run_trials(
-    trials: Sequence[Trial], expected: Stored | None, workers: int, ray: str | None = None
-) -> Iterator[tuple[int, Score]]:
-    """Yield each trial's index and score: first those that are known, then as they finish."""
-    open_ones, trials = [], [replace(trial, expected=expected) for trial in trials]
+def run_trials(trials: Sequence[Trial], config: SearchConfig) -> Iterator[tuple[int, Score]]:
+    """Yield each trial's index and score: first the saved ones, then the others as they finish."""
+    pending = {}
     for index, trial in enumerate(trials):
-        if score := _known(trial.folder):
+        if score := _saved_score(trial.folder):
             yield index, score
         else:
-            open_ones.append(index)
-    if ray is None and min(workers, len(open_ones)) <= 1:
-        yield from ((index, run_trial(trials[index], trials[index].folder)) for index in open_ones)
+            pending[index] = replace(trial, expected=config.identity)
+    if config.ray is None and min(config.at_once, len(pending)) <= 1:
+        yield from ((index, run_trial(trial, trial.folder)) for index, trial in pending.items())
         return
     jobs = [
         Job(f"{__name__}:run_trial", {"trial": trial}, (trial.training, trial.reward), trial.folder)
-        for trial in (trials[index] for index in open_ones)
+        for trial in pending.values()
     ]
-    with closing(run_jobs(jobs, workers, ray)) as answers:
-        yield from ((open_ones[number], score) for number, score in answers)
+    with closing(run_jobs(jobs, config.at_once, config.ray)) as answers:
+        yield from ((list(pending)[number], score) for number, score in answers)
 
 
 def run_trial(trial: Trial, folder: Path) -> Score:
     """The job of one trial. `folder` is where the trial's folder is on this machine."""
-    if score := _known(folder):  # Its first node was lost between the score and the answer.
+    if score := _saved_score(folder):  # Also where a node saved it, but died before it replied.
         return score
     run = Run(trial.run or folder / "run")
     if trial.run is None and run.agents() and not run.state_path.exists():
@@ -97,7 +96,7 @@ def run_trial(trial: Trial, folder: Path) -> Score:
     else:
         found, rows = training.evaluation, run.metrics("train")
         assert found
-        found.require_measured()  # No reward is to blame, so this is not kept as its score.
+        found.require_measured()  # Failed matches are not the reward's fault, so nothing is saved.
         if found.win_rate is None:
             raise InputError(f"{found.game} has no winners, and a search judges by the win rate.")
         recent = [row for row in rows if row["step"] > trial.since]
@@ -116,24 +115,21 @@ def run_trial(trial: Trial, folder: Path) -> Score:
             components={key.removeprefix(_COMPONENT): _curve(recent, key) for key in names},
         )
     write_json(folder / "score.json", asdict(score))
-    if trial.run is None:  # The agents stay. A replay buffer for each candidate would fill a disk.
+    if trial.run is None:  # Checkpoints hold replay buffers, which would fill a disk.
         run.state_path.unlink(missing_ok=True)
     return score
 
 
-def _known(folder: Path) -> Score | None:
+def _saved_score(folder: Path) -> Score | None:
     path = folder / "score.json"
-    try:
-        return Score(**read_json(path, REMAKE)) if path.exists() else None
-    except TypeError as error:
-        raise damaged(path, error, REMAKE) from error
+    return read_json(path, REMAKE, Score) if path.exists() else None
 
 
 def _curve(rows: Sequence[Mapping[str, Any]], key: str, by: str = "") -> list[float | None]:
-    """Return the means of `key` in up to ten stretches of `rows`, weighted by the column `by`."""
+    """Return the means of `key` in up to ten bins of `rows`, weighted by the column `by`."""
     curve: list[float | None] = []
-    for stretch in np.array_split(np.arange(len(rows)), max(1, min(POINTS, len(rows)))):
-        known = [rows[index] for index in stretch if not by or rows[index].get(key) is not None]
+    for indices in np.array_split(np.arange(len(rows)), max(1, min(_POINTS, len(rows)))):
+        known = [rows[index] for index in indices if not by or rows[index].get(key) is not None]
         values, weights = [row.get(key) or 0 for row in known], [row.get(by, 1) for row in known]
         curve.append(float(np.average(values, weights=weights)) if known else None)
     return curve

@@ -7,6 +7,7 @@ from typing import Any
 
 from sparring.core.game import MAX_SEATS
 from sparring.evaluation import identity
+from sparring.evaluation.digests import digest_of
 from sparring.evaluation.schedules import BOTH
 from sparring.storage.study import RESULT, StudyFolder, read_json
 from sparring.support.settings import plain_key
@@ -129,5 +130,5 @@ def _as_stored(recipe: Recipe, name: str, record: Record) -> Recipe:
 def _beside(recipe: Recipe, folder: StudyFolder) -> Recipe:
     name = recipe.cell.folder
     while folder.runs_of(name):
-        name = f"{recipe.cell.folder}-{identity.digest_of(name, recipe.identity)[:6]}"
+        name = f"{recipe.cell.folder}-{digest_of(name, recipe.identity)[:6]}"
     return replace(recipe, cell=replace(recipe.cell, folder=name))

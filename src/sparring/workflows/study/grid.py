@@ -13,6 +13,7 @@ from typing import Any
 
 from sparring.core.game import Game
 from sparring.evaluation import identity
+from sparring.evaluation.digests import digest_of
 from sparring.evaluation.labels import contents, player_label
 from sparring.learners import learner_name
 from sparring.registry import GAMES, make_game, make_player
@@ -153,7 +154,7 @@ def _recipe(choice: Choice, evaluation_options: Mapping[str, Any], names: dict[s
     factors = {name: _factor(key, choice, expected, game) for key, name in names.items()}
     document, rests_on = stored.document(config, inputs), _as_json(rests_on)
     if config.reward_source is not None:
-        digest = identity.digest_of(config.reward_source)
+        digest = digest_of(config.reward_source)
         rests_on["roles"]["the reward"] = {f"the file {config.reward}": digest}
     request = {key: document[key] for key in FIELDS.values() if key not in ("seat", *BUDGET)}
     folder_for = partial(_folder, config, inputs, players)
