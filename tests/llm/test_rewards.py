@@ -182,10 +182,10 @@ def test_an_interrupted_training_is_carried_on_and_finished_ones_are_kept(script
     server, begin = scripted(in_turn([USELESS, GOOD])), trials.start_run
     begun = []
 
-    def interrupting(plan, folder, pause, expected):
+    def interrupting(plan, folder, **options):
         begun.append(folder.parent.name)
         if begun[-1] != "2-1":
-            return begin(plan, folder, pause=pause)
+            return begin(plan, folder, **options)
         begin(plan, folder, pause=500)
         raise KeyboardInterrupt
 

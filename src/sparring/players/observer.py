@@ -26,7 +26,8 @@ class WithObserver(Player):
         self.memory_size = player.memory_size + self.width
         cut = player.memory_size if is_student else self.width
         student, teacher = slice(0, cut), slice(cut, None)
-        self._own, self._other = (student, teacher) if is_student else (teacher, student)
+        self._own: slice = student if is_student else teacher
+        self._other: slice = teacher if is_student else student
 
     def act(self, turn: Turn) -> Any:
         own = replace(turn, memory=turn.memory[:, self._own], seen=turn.observations)

@@ -36,9 +36,8 @@ def from_file(name: Name) -> Model:
     path = sb3_files.model_file(name)
     if not path.is_file():
         raise InputError(f"There is no Stable-Baselines3 model at {path}. Check the path.")
-    trust.require_code(
-        name, [*sb3_files.files_of(name), *_statistics_paths(name)]
-    )  # Pickles hold code.
+    pickles = [*sb3_files.files_of(name), *_statistics_paths(name)]
+    trust.require_code(name, pickles)  # Loading a pickle can run code.
     user_code.make_importable(str(path.with_suffix(".py")))  # A policy's own classes.
     try:
         with generators.preserved(generators.global_generators().values()):

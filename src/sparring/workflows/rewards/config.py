@@ -88,8 +88,8 @@ class SearchConfig:
         algo = training["algo"] or str(getattr(rules, "quick_learner", Request.algo))
         if find_learner(algo).imitates:
             raise InputError(f"{algo} learns from no reward; choose another --algo.")
-        request = Request(**training | {"algo": algo, "settings": passed})
-        config, inputs, identity = prepare(request)
+        training = {**training, "algo": algo, "settings": passed}
+        config, inputs, identity = prepare(Request(**training))
         if has_human(config):
             raise InputError("human cannot play a search's many trainings; name another player.")
         check_trainable(config, inputs)

@@ -57,8 +57,8 @@ def search_rewards(
     `settings` are the search's counts and those of `train`. If `out` holds this search already,
     it goes on from where it stopped. With `ray`, a cluster's address, agents are trained there.
     """
-    training = {"game": game, "algo": algo, "against": against, "seat": seat, "steps": steps}
-    training = {**training, "seed": seed, "device": device, "settings": settings}
+    training: dict[str, Any] = {"game": game, "algo": algo, "against": against, "seat": seat}
+    training |= {"steps": steps, "seed": seed, "device": device, "settings": settings}
     with storing():
         config = SearchConfig.resolve(llm, method, training, workers, ray)
         config.model, config.at_once  # noqa: B018  A bad model or cluster fails here.
@@ -242,7 +242,7 @@ class Search:
     def _write_best(self, confirmation: dict[str, Any] | None) -> str | None:
         """Write the winner to best.py and return that path, unless the baseline is better."""
         best, outputs, path = self.best, Outputs(self.folder), self.folder / "best.py"
-        # Version 0.1 kept no list of its outputs. A best.py that equals a candidate is its own.
+        # Version 0.1 kept no list of outputs, so a best.py that equals a candidate counts as ours.
         rewards = map(file_digest, self.folder.glob("candidates/*/reward.py"))
         if not outputs.ledger.exists() and path.is_file() and file_digest(path) in rewards:
             outputs.adopt({path.name: path})
