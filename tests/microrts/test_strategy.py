@@ -1,10 +1,12 @@
 """Strategies and their pseudo-rewards. These need no engine."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
 from sparring.games import strategy
-from sparring.games.strategy import Follower, Strategy, Vocabulary, distances, edit_distance
+from sparring.games.strategy import Follower, Strategy, Vocabulary, edit_distance
 
 WORDS = Vocabulary(("a", "b", "c"), upgrades=("u", "v"), effects=("e",), ahead=2)
 TARGET = Strategy(("a", "a", "b"), {"a": 2, "b": 1}, frozenset("u"))
@@ -16,6 +18,18 @@ def follower(monkeypatch):
     follower = Follower(WORDS, 2)
     follower.start(0, TARGET, 0)
     return follower
+
+
+def distances(first, second):
+    """What the rewards are defined by: edit distance, Hamming distances, and the counts' gap."""
+    ours, theirs = +Counter(first.units), +Counter(second.units)
+    return {
+        "build_order": edit_distance(first.order, second.order),
+        "units": len(ours.keys() ^ theirs.keys()),
+        "upgrades": len(first.upgrades ^ second.upgrades),
+        "effects": len(first.effects ^ second.effects),
+        "unit_counts": (ours - theirs).total() + (theirs - ours).total(),
+    }
 
 
 def totals(follower):

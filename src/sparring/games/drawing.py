@@ -1,12 +1,12 @@
-"""What the games' pictures share: smooth shapes, words, life bars and the result's card.
+"""What the games' pictures share: anti-aliased shapes, text, life bars and the result's card.
 
-Smooth shapes are slow to draw, so each is drawn once as a sprite, and a frame is only stamped.
+Anti-aliasing is slow, so each shape is drawn once as a sprite, and pasted into every frame.
 """
 
 import functools
 import importlib.util
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from PIL import Image, ImageColor, ImageDraw, ImageFont
@@ -21,10 +21,10 @@ _LONGEST = 120  # A name is cut to this many characters before it is measured.
 
 
 class Pen:
-    """Draws larger than it seems to and then reduces, since Pillow's own edges are jagged."""
+    """Draws at `fine` times the size and then downsamples, since Pillow does not anti-alias."""
 
     def __init__(self, width: int, height: int, origin: Point = (0, 0), fine: int = 4) -> None:
-        self.origin, self.fine = origin, fine
+        self.origin, self.fine, self._edge = origin, fine, round(1.5 * fine)
         self.image = Image.new("RGBA", (width * fine, height * fine))
         self._draw = ImageDraw.Draw(self.image)
 
@@ -54,10 +54,6 @@ class Pen:
 
     def sprite(self) -> Sprite:
         return self.image.reduce(self.fine)
-
-    @property
-    def _edge(self) -> int:
-        return round(1.5 * self.fine)
 
     def _fine(self, points: Iterable[Point]) -> list[Point]:
         left, top = self.origin
@@ -90,7 +86,7 @@ def blend(first: str, second: str, share: float) -> str:
 
 
 def stamp(image: Image.Image, sprite: Sprite, x: float, y: float, across: float = 0.5) -> None:
-    """Put a sprite's middle at (x, y), or with `across` 0 or 1 the middle of its left or right."""
+    """Paste a sprite centred at (x, y). `across` 0 or 1 aligns its left or right edge instead."""
     at = (math.floor(x - sprite.width * across + 0.5), math.floor(y - sprite.height / 2 + 0.5))
     image.paste(sprite, at, sprite)
 
@@ -116,13 +112,9 @@ def _capsule(width: int, height: int, colour: str) -> Sprite:
 
 
 def bar(
-    image: Image.Image,
-    box: tuple[int, int, int, int],
-    share: float,
-    colour: str,
-    flip: bool = False,
+    image: Image.Image, box: Sequence[int], share: float, colour: str, flip: bool = False
 ) -> None:
-    """Fill `share` of a bar, from its left or with `flip` from its right. Only none looks empty."""
+    """Fill `share` of a bar, rounded up to a pixel, from the left or with `flip` the right."""
     left, top, right, bottom = box
     whole, length = _capsule(right - left, bottom - top, colour), math.ceil(share * (right - left))
     start = whole.width - length if flip else 0
@@ -132,7 +124,7 @@ def bar(
 
 @functools.lru_cache(maxsize=8)
 def card(headline: str, detail: str, colour: str) -> Sprite:
-    """Return the panel on which a match ends."""
+    """Return the panel that announces a match's result."""
     lines = words(headline, 26, colour, 420), words(detail, 14, INK, 420)
     width = max(line.width for line in lines) + 64
     pen = Pen(width, 96, fine=2)

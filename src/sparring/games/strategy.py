@@ -1,7 +1,7 @@
 """Strategies, AlphaStar's z: what a winner built, as a policy's input and as rewards.
 
-A strategy to follow always comes from outside the match. What the seat itself builds is only
-measured against it.
+The target strategy comes from a replay or an option, never from the match in play. Pseudo-rewards
+measure how close the seat's own builds come to it.
 """
 
 from collections import Counter
@@ -13,14 +13,15 @@ from typing import Any, Self
 import numpy as np
 
 from sparring.core import seeds
+from sparring.support.errors import unknown
 
 ORDER_LENGTH = 20
 ACTIVE = 0.25  # The probability that a pseudo-reward is paid in a match.
 BLANK = 0.1  # The share of matches without a strategy.
 _KINDS = ("units", "upgrades", "effects")
 _ORDER_WEIGHT, _STATISTIC_WEIGHT = 4.0, 6.0  # A win is worth 1.
-_FADING = (1.0, 0.5, 0.25)  # What a statistic's reward is worth in each 8 minutes; then nothing.
-# High numbers keep these draws apart from the game's own draws of the same key.
+_FADING = (1.0, 0.5, 0.25)  # Scales the statistics' rewards in each 8 minutes; 0 after that.
+# Indices of random draws. They are high so as not to collide with the game's, from the same key.
 _BLANK_DRAW, _PICK_DRAW, _ACTIVE_DRAWS = 101, 102, 103
 
 
@@ -35,6 +36,16 @@ class Strategy:
     def of(cls, built: Sequence[str]) -> Self:
         """Return the strategy of a player that built these units, in this order."""
         return cls(tuple(built[:ORDER_LENGTH]), dict(Counter(built)))
+
+    @classmethod
+    def parse(cls, text: str, units: Sequence[str]) -> Self:
+        """Return the strategy of a build order such as `Pylon+Gateway`, in any letter case."""
+        names = {name.lower(): name for name in units}
+        words = [word.strip().lower() for word in text.split("+")]
+        for word in words:
+            if word not in names:
+                raise unknown("unit in build_order", word, names)
+        return cls.of([names[word] for word in words])
 
     def as_json(self) -> dict[str, Any]:
         sets = {"upgrades": sorted(self.upgrades), "effects": sorted(self.effects)}
@@ -57,23 +68,11 @@ def edit_distance(first: Sequence[str], second: Sequence[str]) -> int:
 
 
 def _next_row(row: list[int], name: str, target: Sequence[str]) -> list[int]:
-    """From the distances of an order to each prefix of `target`, those with `name` added."""
+    """Return the next row of the Levenshtein table against `target`, after appending `name`."""
     after = [row[0] + 1]
     for i, wanted in enumerate(target):
         after.append(min(row[i] + (name != wanted), row[i + 1] + 1, after[i] + 1))
     return after
-
-
-def distances(first: Strategy, second: Strategy) -> dict[str, int]:
-    """Return the edit distance of the orders, the sets' Hamming distances, and the counts' gap."""
-    ours, theirs = +Counter(first.units), +Counter(second.units)
-    return {
-        "build_order": edit_distance(first.order, second.order),
-        "units": len(ours.keys() ^ theirs.keys()),
-        "upgrades": len(first.upgrades ^ second.upgrades),
-        "effects": len(first.effects ^ second.effects),
-        "unit_counts": (ours - theirs).total() + (theirs - ours).total(),
-    }
 
 
 def draw(strategies: Sequence[Strategy], key: int, blank: float = BLANK) -> Strategy | None:
@@ -109,7 +108,7 @@ class Vocabulary:
 
 @dataclass
 class _Course:
-    """One seat's way through one match."""
+    """One seat's progress towards its target in one match."""
 
     target: Strategy | None
     weights: dict[str, float]  # Of the rewards that are active.
@@ -121,8 +120,8 @@ class _Course:
 class Follower:
     """One seat of a table: what it has built in each slot, and how near that is to its strategy.
 
-    `totals` holds the running sum of each of the vocabulary's `bonuses`: how far its distance has
-    fallen, as a share of the order's length, of the names of that kind, or of the target's units.
+    `totals` holds each pseudo-reward's sum so far: the fall in its distance to the target,
+    divided by the order's length, the vocabulary's size or the target's number of units.
     `features` is zero without a strategy. With one it holds a 1, the share of the order that is
     done, and a row over the vocabulary for each coming item, for the rest of the order, for what
     is wanted in all, and for what is still missing.
@@ -174,6 +173,11 @@ class Follower:
             self.totals[slot, self._columns[reward]] += course.weights[reward] * gains[reward]
         self._show(slot, course, target)
 
+    def bonuses(self, slots: np.ndarray, score: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        """Return `Table.bonuses`: the named columns among `totals` and the game's own `score`."""
+        columns = self._columns | {"score": -1}
+        return np.column_stack([self.totals[slots], score])[:, [columns[name] for name in names]]
+
     def played(self, slot: int) -> Strategy:
         """Return what the seat has built so far."""
         course = self._courses[slot]
@@ -181,12 +185,9 @@ class Follower:
         return Strategy(tuple(course.order), dict(units), frozenset(upgrades), frozenset(effects))
 
     def _show(self, slot: int, course: _Course, target: Strategy) -> None:
-        columns, ahead, features = (
-            self.vocabulary.columns,
-            self.vocabulary.ahead,
-            self.features[slot],
-        )
-        # The place in the order is the prefix that fits best, so a detour skips nothing.
+        columns, ahead = self.vocabulary.columns, self.vocabulary.ahead
+        features = self.features[slot]
+        # Progress is the target's nearest prefix, so building something else skips no item.
         done = course.row.index(min(course.row))
         features[:] = 0
         features[:2] = 1, done / max(1, len(target.order))

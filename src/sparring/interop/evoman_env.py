@@ -109,7 +109,7 @@ class EvoManEnv(gymnasium.Env[np.ndarray, np.ndarray]):
 
     def render(self) -> Any:
         if self.render_mode == "rgb_array":
-            from sparring.games.evoman.picture import draw
+            from sparring.games.evoman.picture.scene import draw
 
             return draw(self._fights[0])
         return describe.text(self._fights[0], PLAYER) if self.render_mode else None
@@ -128,10 +128,8 @@ def _read_draws(options: dict[str, Any]) -> tuple[int | None, np.ndarray]:
         )
     if sizes is not None and not _all_within(sizes, 1, range(1, 4)):
         raise InputError(f"volley_sizes is {sizes!r}. Give a list of 1s, 2s and 3s.")
-    return (
-        None if start_x is None else int(start_x),
-        np.array([] if sizes is None else sizes, np.int64),
-    )
+    volleys = np.array([] if sizes is None else sizes, np.int64)
+    return None if start_x is None else int(start_x), volleys
 
 
 def _all_within(values: Any, dimensions: int, allowed: range) -> bool:

@@ -97,7 +97,7 @@ def _files(group: Sequence[tuple[Entry, Run]]) -> Iterator[tuple[Path, bytes | P
         settings, (player, enemy), own = entry.settings, entry.weights, _braced(entry)
         rows = run.matches()
         training = [row for row in rows if row["kind"] == "train"]
-        # The last evaluation plays more fights. Its first ones are those that any other would be.
+        # The final evaluation is longer. Only its first fights are comparable with the others.
         fights = slice(settings["evaluate_matches"] or None)
         evaluations = [row for row in rows if row["kind"] == "evaluation"]
         wins: list[Row] = [
@@ -122,7 +122,7 @@ def _files(group: Sequence[tuple[Entry, Run]]) -> Iterator[tuple[Path, bytes | P
 
         agents, every = run.agents(), settings["checkpoint_every"] or settings["evaluate_every"]
         for step, path in agents.items():
-            if step % (every or 1) == 0 or step == max(agents):  # Not those that Ctrl-C left.
+            if step % (every or 1) == 0 or step == max(agents):  # Skip saves made by Ctrl-C.
                 yield Path("models", own, path.name), path
         for step, replay in run.replays().items():
             path = video if (video := run.video_path(step)).exists() else replay

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from sparring.evaluation.schedules import Seat, pair_up
+from sparring.evaluation.schedules import Pairing, Seat, pair_up
 from sparring.interop import outside
 from sparring.registry import GameLike, PlayerLike
 from sparring.support.errors import InputError
@@ -39,7 +39,8 @@ def to_gymnasium(
     no outcome, so that learners without masks can train. By default that is the game's worst
     return. Where that is not known, or with None, the action raises.
     """
-    env = SeatEnv(game, opponent, seat, illegal_reward, render_mode)
+    pairing = pair_up(game, outside.Outside(), opponent, seat, warn=True)
+    env = SeatEnv(pairing, illegal_reward, render_mode)
     arguments = {"game": game, "opponent": opponent, "seat": seat, "illegal_reward": illegal_reward}
     env.spec = EnvSpec("sparring/Seat-v0", f"{__name__}:to_gymnasium", kwargs=arguments)
     return env
@@ -49,14 +50,8 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
     metadata = {"render_modes": ["ansi"], "render_fps": 2}  # noqa: RUF012
 
     def __init__(
-        self,
-        game: GameLike,
-        opponent: PlayerLike | None,
-        seat: Seat,
-        illegal_reward: IllegalReward,
-        render_mode: str | None,
+        self, pairing: Pairing, illegal_reward: IllegalReward, render_mode: str | None
     ) -> None:
-        pairing = pair_up(game, outside.Outside(), opponent, seat, warn=True)
         self._space = pairing.game.space(pairing.seats[0])
         if self._space != pairing.game.space(pairing.seats[-1]):
             pairing = replace(pairing, seats=pairing.seats[:1])
@@ -78,7 +73,7 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if not self._running:
-            raise gymnasium.error.ResetNeeded("No match is under way. Call reset() to begin one.")
+            raise gymnasium.error.ResetNeeded(outside.NO_MATCH)
         matches, seat = self._matches, self._seat
         actions = matches.read(seat, action)
         # A match can end before this seat's first move. It still counts, as an episode of one step.

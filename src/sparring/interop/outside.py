@@ -1,7 +1,7 @@
-"""Matches in which somebody else's loop plays a seat, one action at a time.
+"""Matches in which the caller's own training loop plays a seat, one action at a time.
 
-To the arena that loop is just a slow player. So an exported environment plays the very matches
-that an evaluation with the same seed plays.
+The arena treats that loop as a player that answers asynchronously. So an exported environment
+plays the same matches as an evaluation with the same seed.
 """
 
 import contextlib
@@ -24,6 +24,7 @@ from sparring.support.errors import Failure, InputError
 from sparring.support.names import whole_number
 
 MAX_FAILURES = 100  # In a row. Beyond that a learner would be training on nothing.
+NO_MATCH = "No match is under way. Call reset() to begin one."
 # Games state no bounds, and the libraries' checks warn of infinite ones.
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 class Outside(Player):
-    """Leaves each decision open until the outside loop makes it."""
+    """Answers each decision with a future, which the caller's `step` completes."""
 
     name = "the outside player"
 
@@ -39,18 +40,18 @@ class Outside(Player):
         self.asked: dict[int, tuple[Turn, Future[np.ndarray]]] = {}
 
     def act(self, turn: Turn) -> list[Future[Any]]:
-        turn.observations  # noqa: B018  Built before the other seat moves.
+        turn.observations  # noqa: B018  It is lazy, and must be read before the other seat moves.
         self.asked[turn.seat] = (turn, Future())
         return [self.asked[turn.seat][1]]
 
 
 class Outcome(int):
-    """+1, 0 or -1. Vector environments gather plain ints into an array that cannot hold None."""
+    """+1, 0 or -1. Vector environments put plain ints in an array that has no room for None."""
 
 
 @dataclass(frozen=True)
 class Ending:
-    terminated: bool  # Otherwise it was cut short, by a time limit or an error.
+    terminated: bool  # Otherwise it was truncated, by a time limit or an error.
     outcomes: list[int | None]
     stats: dict[str, float]
     error: str | None
@@ -76,7 +77,7 @@ class Matches:
     @property
     def arena(self) -> Arena:
         if self._arena is None:
-            raise ResetNeeded("No match is under way. Call reset() to begin one.")
+            raise ResetNeeded(NO_MATCH)
         return self._arena
 
     def begin(self, seed: int | None) -> None:
@@ -92,9 +93,8 @@ class Matches:
                 self._arena = Arena(self.game, nothing, seed=seed, slots=1)
             self.number = -1
         self.number += 1
-        self.arena.schedule = schedule = self.pairing.schedule(
-            np.array([self.number]), self.arena.seed
-        )
+        schedule = self.pairing.schedule(np.array([self.number]), self.arena.seed)
+        self.arena.schedule = schedule
         seated = (schedule.players[index] for index in schedule.matches.lineups[0])
         self.seats = [seat for seat, player in enumerate(seated) if isinstance(player, Outside)]
         self.asked.clear()
@@ -190,7 +190,7 @@ class Matches:
     def text(self, seat: int) -> str:
         try:
             return self.arena.table.text(seat, 0)
-        except InputError:  # The game has no words of its own.
+        except InputError:  # The game has no text view.
             return str(self.observation(seat))
 
     def close(self) -> None:

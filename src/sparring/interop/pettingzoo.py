@@ -80,18 +80,21 @@ class _Export:
             {agent: ending.info(seat) if ending else {} for agent, seat in seats},
         )
 
+    def _begin(self, seed: int | None) -> None:
+        self.agents = []  # If `begin` raises, no match is under way.
+        self._matches.begin(seed)
+        self.agents = list(self.possible_agents)
+
     def _require_match(self) -> None:
         if not self.agents:
-            raise ResetNeeded("No match is under way. Call reset() to begin one.")
+            raise ResetNeeded(outside.NO_MATCH)
 
 
 class TurnExport(_Export, pettingzoo.AECEnv):
     """Where both seats move at once, seat 0 goes first, and seat 1 is not shown its move."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self.agents = []
-        self._matches.begin(seed)
-        self.agents = list(self.possible_agents)
+        self._begin(seed)
         self._skip_agent_selection = None
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -124,9 +127,7 @@ class ParallelExport(_Export, pettingzoo.ParallelEnv):
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        self.agents = []
-        self._matches.begin(seed)
-        self.agents = list(self.possible_agents)
+        self._begin(seed)
         return self._observations(), {agent: {} for agent in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> Any:

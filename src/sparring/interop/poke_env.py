@@ -63,7 +63,7 @@ def to_poke_env(
 @dataclass
 class _Notes:
     viewpoint: Viewpoint
-    heard: int = 0  # How many of the battle's lines the viewpoint has been told.
+    heard: int = 0  # How many of the battle's lines have been passed to the viewpoint.
     memory: np.ndarray | None = None
 
 
@@ -78,10 +78,9 @@ class _PackedTeam(Teambuilder):
 
 
 class _ForgivingBattle(Battle):
-    """The agent reads the lines and the request for itself.
+    """Ignores errors in poke-env's parser, as on Illusion, after which a player would hang.
 
-    poke-env keeps both before it interprets them. When its interpreting fails, as it can on
-    Illusion, its player would otherwise never answer again.
+    The agent needs only the raw lines and the request, which poke-env stores before parsing.
     """
 
     def parse_message(self, split_message: list[str]) -> None:

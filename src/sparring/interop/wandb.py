@@ -33,7 +33,7 @@ def read_project(text: object) -> tuple[str | None, str]:
 
 
 def start_wandb(project: str, config: Mapping[str, Any], **options: Any) -> Any:
-    """Return a new run. Its library is an extra, and reads `WANDB_MODE` and the like itself."""
+    """Return a new run. wandb reads `WANDB_MODE` and its other variables itself."""
     wandb = require("wandb", "wandb")
     entity, project = read_project(project)
     options["config"] = each_text(publishable, config)

@@ -1,14 +1,13 @@
-"""Tying an environment's chance to the match's deal, whatever generator it draws from."""
+"""Seeding all of an environment's random generators from the match's seed, global ones too."""
 
-import contextlib
 from collections.abc import Callable
 from typing import Any
 
 from sparring.support import generators
 from sparring.support.generators import Generators
 
-_ROUNDS = 8  # Of each instance's first matches, in which `Lockstep` looks for copies.
-_DEALS = 12  # So many must agree in each round, which by luck they do once in a million.
+_ROUNDS = 8  # How many of each instance's first matches `Lockstep` compares.
+_DEALS = 12  # Distinct seeds that must agree in each round. By luck they do once in a million.
 
 
 def repeatable(factory: Callable[[], Any]) -> Callable[[], Any]:
@@ -22,9 +21,9 @@ def repeatable(factory: Callable[[], Any]) -> Callable[[], Any]:
 
 
 class Chance:
-    """The generators of a table's environments, of which each match has its own streams.
+    """Gives each match its own stream of every random generator that its environment uses.
 
-    One that belongs to an instance is seeded as its match begins. One that instances share is
+    An instance's own generator is seeded as its match begins. A shared one has the match's state
     swapped in for each call, which costs as much as a small game's step. So that is done only for
     those that have been seen in use.
     """
@@ -74,16 +73,15 @@ class Chance:
             states |= {path: generators.state_of(x) for path, x in self.swapped.items()}
 
     def batch(self, calls: Callable[[], None]) -> bool:
-        """Make calls, and return whether their draws were all from the matches' own streams.
+        """Run `calls`, and return whether all their draws came from the matches' own streams.
 
-        They were not if a shared generator was first seen in use. They are if made again.
+        If they used a shared generator that was not being swapped, the caller must replay them.
         """
         watch = generators.Watch(self._unused)
-        with (
-            generators.preserved(self.swapped.values())
-            if self.swapped
-            else contextlib.nullcontext()
-        ):
+        if self.swapped:
+            with generators.preserved(self.swapped.values()):
+                calls()
+        else:
             calls()
         for path in (new := watch.used()):
             self.swapped[path] = self._unused.pop(path)
@@ -91,14 +89,14 @@ class Chance:
 
 
 class Lockstep:
-    """Notices instances that all go through one series of matches, whatever their seeds."""
+    """Detects an environment that ignores its seed, so that all instances play the same matches."""
 
     def __init__(self, slots: int) -> None:
         self._counts, self.open = [0] * slots, slots >= _DEALS
         self._rounds: list[tuple[Any, list[int]]] = []  # What all gave, and from which seeds.
 
     def found(self, slot: int, seed: int, value: Any) -> bool:
-        """Take something about a slot's next match. Return whether all are now known for copies."""
+        """Record a fingerprint of a slot's next match. Return whether the seed proves ignored."""
         if not self.open or (number := self._counts[slot]) >= _ROUNDS:
             return False
         self._counts[slot] += 1

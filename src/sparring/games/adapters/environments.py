@@ -92,7 +92,7 @@ def first_observation(given: Any) -> tuple[Any, Mapping[Any, Any]]:
 
 
 class EnvironmentGame(Game):
-    """`factory` makes an environment, and `codecs` translate for its seats."""
+    """`factory` makes an environment. `codecs` convert each seat's observations and actions."""
 
     slots = 16
     codecs: list[Codec]
@@ -125,7 +125,7 @@ class EnvironmentTable(Table):
         self._masks = [np.ones((slots, space.choices), np.bool_) for space in spaces]
         self._has_masks = False  # Until one is given, a step need not reset its mask.
         self._originals: list[list[Any]] = [[None] * slots for _ in spaces]
-        self._unread = [[False] * slots for _ in spaces]  # Originals that are not yet in `_seen`.
+        self._unread = [[False] * slots for _ in spaces]  # Whether `_seen` lags the original.
         self._moves: list[dict[int, Any]] = [{} for _ in range(slots)]
         # By seat and slot: the parts of the match's actions so far, end to end.
         self._history: list[list[list[int]]] = [[[] for _ in range(slots)] for _ in spaces]
@@ -179,7 +179,7 @@ class EnvironmentTable(Table):
         self._masks[seat][slot] = False
 
     def show_last(self, slot: int, seat: int, observation: Any) -> None:
-        """Keep a terminal observation. No player needs it, and many lie outside their space."""
+        """Store a terminal observation unconverted: it is rarely read, and often malformed."""
         self._originals[seat][slot], self._unread[seat][slot] = observation, True
         self.forget_mask(slot, seat)
 
@@ -234,7 +234,7 @@ class EnvironmentTable(Table):
             self._discard(slot)
 
     def _play(self, slots: list[int], method: Callable[[int], None]) -> None:
-        """Call the slots' environments, and again from their resets if a shared generator moved."""
+        """Apply `method` to each slot. Replay from the reset if a new shared generator was used."""
         while slots:
             for slot in slots:
                 if self.environments[slot] is None:

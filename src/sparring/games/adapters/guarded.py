@@ -1,7 +1,7 @@
-"""The checks between the arena and a game that somebody else wrote.
+"""Wrappers that validate a user's own `Game` and `Table`.
 
-Nonsense in some rows ends those matches as counted errors. Whatever leaves the whole table in
-doubt (an exception, a wrong shape, a hang) stops the job with a message that names the method.
+Invalid values in some rows end those matches as errors. A fault that affects the whole table (an
+exception, a wrong shape, a hang) stops the job with a message that names the method.
 """
 
 import abc
@@ -33,13 +33,13 @@ from sparring.support.errors import Failure, InputError, SparringError, describe
 
 MAX_DECISIONS = 100_000  # Of one match, unless the game has a `max_decisions` of its own.
 _ODD_STATUS = "set a status other than OVER or TIME_LIMIT to end the match"
-_FEW_CALLS = 20  # A table that was advanced fewer times than this was waiting for a slow player.
+_FEW_CALLS = 20  # With fewer calls of `advance`, a stall may be a slow player's doing.
 
 Guard = TypeVar("Guard", bound=type)
 
 
 def call(who: str, seconds: float, function: Any, *arguments: Any, **keywords: Any) -> Any:
-    """Call other people's code, so that whatever goes wrong is one clear message."""
+    """Call the user's code with a time limit, and turn any exception into a `Failure`."""
     try:
         with Deadline(seconds, who):
             return function(*arguments, **keywords)
@@ -137,8 +137,8 @@ class GuardedTable(Table):
     def __init__(self, game: GuardedGame, table: Table) -> None:
         self.game, self.inner, self.call = game, table, game.call
         slots = len(table.status)
-        self._kinds = {name: self._kind(name) for name in ("status", "waiting", "returns")}
-        self._kinds |= {name: self._kind(name) for name in ("outcomes", "stats")}
+        arrays = ("status", "waiting", "returns", "outcomes", "stats")
+        self._kinds = {name: self._kind(name) for name in arrays}
         self._live = np.zeros(slots, np.bool_)  # Begun, and its end not yet checked.
         self._decisions = np.zeros(slots, np.int64)
         self._silent_calls, self._silent_since = np.zeros(slots, np.int64), np.zeros(slots)

@@ -28,7 +28,7 @@ def make(name: Name) -> Game:
     pettingzoo = require("pettingzoo", "pettingzoo")
     if not name.variant:
         raise InputError("Name one of PettingZoo's games: pettingzoo:classic/connect_four-v3.")
-    # Where there are both, the parallel form cannot show one seat the other's move.
+    # The parallel form is preferred, since it cannot leak one seat's move to the other.
     kinds = dict.fromkeys(pettingzoo.aec_registry, "aec")
     kinds |= dict.fromkeys(pettingzoo.parallel_registry, "parallel")
     known = {key.lower().rpartition("-v")[0]: key for key in sorted(kinds)}
@@ -62,7 +62,7 @@ class PettingZooGame(EnvironmentGame):
             )
         title = getattr(sample, "metadata", {}).get("name", type(sample.unwrapped).__name__)
         roles, another = _roles(sample), build(name, factory)
-        if roles != _roles(another):  # Its names are made anew, and say nothing of the roles.
+        if roles != _roles(another):  # Names that differ between instances cannot identify roles.
             roles = [f"seat{seat}" for seat in range(self.seats)]
         self.codecs = []
         for agent, role in zip(self.agents, roles, strict=True):
@@ -103,10 +103,10 @@ class _AgentTable(EnvironmentTable):
 class TurnTable(_AgentTable):
     def __init__(self, game: PettingZooGame, slots: int) -> None:
         super().__init__(game, slots)
-        # By `rewards`: what each seat has earned since it was last paid, and in the latest step.
+        # Each seat's sum of `rewards` since its last `last()`, and its reward in the latest step.
         self._owed: list[list[float]] = [[] for _ in range(slots)]
         self._latest: list[list[float]] = [[] for _ in range(slots)]
-        # These only check calls. Reading attributes through them costs as much as a small game's
+        # These only validate calls. Reading attributes through them costs as much as a small game's
         # step, so the state is read from the layer below.
         wrappers = require("pettingzoo.utils.wrappers", "pettingzoo")
         self._checkers = (wrappers.OrderEnforcingWrapper, wrappers.AssertOutOfBoundsWrapper)
@@ -122,7 +122,7 @@ class TurnTable(_AgentTable):
         self._next(slot)
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
-        for slot in slots[~self.waiting[slots, seat]].tolist():  # It has not been shown this move.
+        for slot in slots[~self.waiting[slots, seat]].tolist():  # Its stored observation is stale.
             environment, agent = self.environments[slot], self.agents[slot][seat]
             if environment is not None and agent in environment.agents:
                 self.show_observation(slot, seat, environment.observe(agent))
@@ -170,12 +170,11 @@ class TurnTable(_AgentTable):
         self.end(slot, self.cut[slot], self.infos[slot])
 
     def _pay(self, slot: int, seat: int, reward: float, over: bool) -> None:
-        """Pay what `last` gave, which must be the sum of `rewards` since the agent acted."""
+        """Add the reward from `last`, which must be the sum of `rewards` since the agent acted."""
         owed, self._owed[slot][seat] = self._owed[slot][seat], 0.0
-        if math.isfinite(reward + owed) and not math.isclose(
-            reward, owed, rel_tol=1e-4, abs_tol=1e-5
-        ):
-            # A final payoff that is written in only one of the two can mean only one thing.
+        agrees = math.isclose(reward, owed, rel_tol=1e-4, abs_tol=1e-5)
+        if math.isfinite(reward + owed) and not agrees:
+            # Tolerate a final payoff that was written to only one of the two, as it is unambiguous.
             final = over and not self.returns[slot, seat] and owed == self._latest[slot][seat]
             if not final or (reward and owed):
                 raise BrokenContract(

@@ -9,7 +9,8 @@ from gymnasium import spaces
 def dump(space: Any, bounds: bool = False) -> dict[str, Any]:
     """Describe a space. A Box's bounds, which are as large as a picture, are kept on request."""
     if isinstance(space, spaces.Dict):
-        return {"Dict": [[_key(key), dump(part, bounds)] for key, part in space.spaces.items()]}
+        keys = {key: key if isinstance(key, str | int) else str(key) for key in space.spaces}
+        return {"Dict": [[keys[key], dump(part, bounds)] for key, part in space.spaces.items()]}
     for kind in (spaces.Tuple, spaces.OneOf):
         if isinstance(space, kind):
             return {kind.__name__: [dump(part, bounds) for part in space.spaces]}
@@ -45,7 +46,3 @@ def load(described: dict[str, Any]) -> Any:
         return spaces.Box(np.full(shape, low, dtype), np.full(shape, high, dtype), dtype=dtype)
     kinds = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Text)
     return {known.__name__: known for known in kinds}[kind](**fields)
-
-
-def _key(key: Any) -> Any:
-    return key if isinstance(key, str | int) else str(key)

@@ -45,8 +45,8 @@ class Codec:
             isinstance(flat, spaces.Box)
             and (abs(np.array([flat.low, flat.high], float)) <= 32).all()
         )
-        # Whether the environment's observations look like an agent's, though they or the actions
-        # that answer them are not the same.
+        # Whether the shape cannot tell a raw observation from a converted one, although the two
+        # differ in their order of axes, or in how actions are numbered.
         renumbered = any(self.starts) or isinstance(actions, spaces.Dict | spaces.Tuple)
         self.ambiguous = own == shape and (self._channels_last or renumbered)
 

@@ -12,7 +12,6 @@ from sparring.games.adapters.chance import repeatable
 from sparring.games.adapters.environments import (
     OLD_API,
     OWN_OPTIONS,
-    EnvironmentGame,
     build,
     keywords,
     name_of,
@@ -70,8 +69,7 @@ def _open(name: Name, found: Any) -> GuardedGame:
         return GuardedGame(sample, str(name), timeout(name))
     _check_environment(name, sample)
     kind = GymGame if isinstance(sample, gymnasium.Env) else PettingZooGame
-    game: EnvironmentGame = build(name, lambda: kind(name, factory, sample))
-    return game.guarded()
+    return build(name, lambda: kind(name, factory, sample)).guarded()
 
 
 def _copy(name: Name, environment: Any) -> Any:

@@ -1,7 +1,7 @@
 """EvoMan, a platform shooter against eight enemies, simulated frame for frame as the original.
 
-`views`, `batch` and `game` put the `rules` at a table. `controller` is the network that the EvoMan
-course evolves, and `course` plays a saved one.
+`views`, `batch` and `game` make a `Game` of the `rules`. `controller` is the network that the
+EvoMan course evolves, and `course` plays a saved one.
 """
 
 from sparring.games.evoman.game import EvoMan

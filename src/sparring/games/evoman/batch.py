@@ -75,7 +75,7 @@ def observe(matches: np.ndarray, seat: int, slots: np.ndarray, out: np.ndarray) 
 def act(
     matches: np.ndarray, seat: int, slots: np.ndarray, actions: np.ndarray, meanings: np.ndarray
 ) -> None:
-    """Take actions, whose parts are each an index into `meanings`, shifted by its place."""
+    """Store actions as bits. `meanings` maps a choice to its bits, and part i is shifted by i."""
     for row in range(len(slots)):
         own = matches[slots[row]].seats[seat]
         own.held = own.hold

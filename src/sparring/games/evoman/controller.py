@@ -73,7 +73,7 @@ def decide(weights: np.ndarray, sensors: np.ndarray) -> np.ndarray:
 
 @rule
 def pressed(weights: np.ndarray, sensors: np.ndarray, inputs: np.ndarray, sums: np.ndarray) -> int:
-    """Return the outputs above 0.5, as bits. `inputs` and `sums` are room to work in."""
+    """Return the outputs above 0.5, as bits. `inputs` and `sums` are scratch buffers."""
     low = high = np.float64(sensors[0])
     for i in range(SENSORS):
         low, high = min(low, sensors[i]), max(high, sensors[i])

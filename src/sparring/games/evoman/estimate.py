@@ -1,4 +1,4 @@
-"""A quick way to the standard controller's buttons that is never wrong, only sometimes unsure.
+"""A fast approximation of the standard controller, which gives the exact buttons or abstains.
 
 Only the signs of the five output sums matter. They are estimated in single precision, with an
 approximate sigmoid, in a form that the compiler vectorises. `arrange` bounds the error of that, and
@@ -48,7 +48,7 @@ def arrange(population: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     biases, outgoing = second[:, 0], second[:, 1:].transpose(0, 2, 1)
     width = -(-units // LANES)
     rows = np.zeros((count, ROWS, width * LANES), f32)
-    with np.errstate(all="ignore"):  # Weights too large for this give a bound that nothing passes.
+    with np.errstate(all="ignore"):  # Weights that overflow float32 get an infinite margin.
         totals = first[:, 1:].sum(axis=1, keepdims=True)
         rows[:, :, :units] = np.concatenate([first[:, 1:], first[:, :1], totals, outgoing], axis=1)
         errors = SIGMOID_ERROR + SUM_ERROR * (units + abs(first).sum(axis=1, keepdims=True))

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 
 class FightFilm(Film):
-    """The table plays several frames in one compiled call, and training should not pay for a way
-    to stop it. So a twin table plays the same frames first, with a time limit that is always up.
+    """The table plays several frames in one compiled call, and a hook there would slow training.
+    So a copy plays them first, with a frame limit of 0 that stops it after every frame.
     """
 
     def __init__(self, table: "EvoManTable", slot: int) -> None:

@@ -108,9 +108,8 @@ class EvoManTable(Table):
 
     def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
         combinations = views.COMBINATIONS if seat == PLAYER else views.MOVE_COMBINATIONS
-        batch.act(
-            self.matches, seat, slots, actions, combinations if view == DEFAULT_VIEW else _BIT
-        )
+        meanings = combinations if view == DEFAULT_VIEW else _BIT
+        batch.act(self.matches, seat, slots, actions, meanings)
 
     def advance(self) -> None:
         for film in self._films:
@@ -133,7 +132,7 @@ class EvoManTable(Table):
         return describe.facts(self.fights[slots])
 
     def picture(self, slot: int) -> np.ndarray:
-        from sparring.games.evoman.picture import draw
+        from sparring.games.evoman.picture.scene import draw
 
         return draw(self.fights[slot])
 

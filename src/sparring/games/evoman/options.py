@@ -10,7 +10,7 @@ from sparring.games.evoman.rules.state import ARENAS, ENEMIES, FIGHT
 from sparring.support.errors import InputError, unknown
 from sparring.support.names import Name
 
-# What an edition stands for. Installations that mix the two exist, so each can be set alone.
+# Each edition's settings. Some installations of the original mix them, so each can be set alone.
 EDITIONS = {
     "modern": {"rounding": "nearest", "volley": "fixed"},
     "classic": {"rounding": "truncate", "volley": "random"},
@@ -40,7 +40,7 @@ class Options:
         edition = name.choice("edition", tuple(EDITIONS), "modern")
 
         def part(key: str) -> str:
-            """Read one part of an edition, given by what it does or by the edition that does it."""
+            """Read `rounding` or `volley`, given as a value or as the name of an edition."""
             meanings = {called: parts[key] for called, parts in EDITIONS.items()}
             value = name.choice(key, (*meanings.values(), *meanings), edition)
             return meanings.get(value, value)

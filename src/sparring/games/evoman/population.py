@@ -1,6 +1,6 @@
-"""A table at which course controllers play by themselves, a whole fight in each step.
+"""A table that evaluates course controllers in compiled code, a whole fight in each step.
 
-A network this small costs less than asking for its action would, so here the seat never waits.
+Returning to Python for each action would cost more than so small a network, so no seat waits.
 """
 
 import numpy as np
@@ -49,7 +49,7 @@ class _PopulationTable(Table):
         self._started = 0
 
     def start(self, deals: Deals) -> None:
-        # Individuals share their deals, so the order of the matches says whose each is.
+        # All individuals get the same deals, so a match's individual follows from its start order.
         numbers = self._started + np.arange(len(deals.slots))
         self._started += len(numbers)
         self._individuals[deals.slots] = numbers // len(self._openings)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -189,11 +189,10 @@ class MatrixTable(Table):
 class _Situations(MatrixTable):
     """Shows observations only. Totals and round numbers are no part of a situation."""
 
-    def text(self, seat: int, slot: int) -> str:
+    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
         raise NotExact("the player reads more of the match than its observation")
 
-    def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
-        raise NotExact("the player reads more of the match than its observation")
+    text = facts = _refuse
 
 
 class MatrixModel:

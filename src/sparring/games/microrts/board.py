@@ -1,7 +1,10 @@
-"""A moment of a match as plain data, and in words."""
+"""The state of a match at one tick, as plain data and as text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from sparring.games.microrts.layout import KINDS, TYPES, WAIT
 
@@ -33,11 +36,18 @@ class Board:
     stores: tuple[int, int]
     units: list[Unit]
 
+    @classmethod
+    def read(cls, side: int, fog: bool, arrays: Sequence[Any]) -> Self:
+        """Read the engine's arrays: each seat's (tick, resources, ...), and then the units."""
+        first, second, rows = map(np.array, arrays)
+        units = [Unit(*row) for row in rows.reshape(-1, len(Unit._fields)).tolist()]
+        return cls(side, fog, int(first[0]), (int(first[1]), int(second[1])), units)
+
     def visible(self, seat: int, x: int, y: int) -> bool:
         return not self.fog or any(u.seat == seat and u.sees(x, y) for u in self.units)
 
     def text(self, seat: int, asked: int) -> str:
-        """Return what a seat knows, in its own frame: seat 1's is turned by half a circle."""
+        """Return what a seat knows, in its own coordinates: seat 1's are rotated by 180°."""
 
         def place(x: int, y: int) -> tuple[int, int]:
             return (self.side - 1 - x, self.side - 1 - y) if seat else (x, y)

@@ -43,7 +43,7 @@ BOTS = {
 
 
 class EngineBot(Player):
-    """A name for a view that the table plays by itself."""
+    """A placeholder whose `view` tells the table which Java bot plays this seat."""
 
     def __init__(self, view: str) -> None:
         self.name, self.view = f"bot:{view}", view

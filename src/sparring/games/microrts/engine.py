@@ -31,7 +31,7 @@ INSTALL_JDK = (
     f"Install a JDK, version {OLDEST_JAVA} or later, by `brew install openjdk` or "
     f"`sudo apt install default-jdk-headless`, and put it on PATH or in JAVA_HOME."
 )
-# One thread collects garbage, as the cores belong to the workers. Signals stay with Python.
+# The serial garbage collector leaves the other cores to the workers. -Xrs leaves signals to Python.
 FLAGS = ("-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xrs", "-Djava.awt.headless=true")
 _OPENS = "--add-opens=java.base/java.util=ALL-UNNAMED"  # To seed the shuffles of Mayari.
 _UNSEEDED = "ai/coac/CoacAttack.class"
@@ -73,7 +73,8 @@ def classes() -> Path:
         options = ["--release", OLDEST_JAVA, "-encoding", "UTF-8", "-cp", jars()[0], "-d", out]
         if said := _run([javac(), *options, *sources]):
             raise InputError(f"{javac()} cannot compile for microRTS. {INSTALL_JDK} {said}")
-        # A copy that comes first on the class path, with one name of equal length exchanged.
+        # Coac's generator is unseeded. This copy of its class, earlier on the class path, uses ours
+        # instead. The two names have the same length, so the class file stays valid.
         with zipfile.ZipFile(folder() / "lib" / "bots" / "Coac.jar") as jar:
             seeded = jar.read(_UNSEEDED).replace(b"java/util/Random", b"sparring/Chances")
         (out / _UNSEEDED).parent.mkdir(parents=True)
@@ -85,23 +86,11 @@ def classes() -> Path:
 def batch_class() -> Any:
     """Return the Java class `Batch`. The JVM starts once in a process, and lasts as long."""
     kind = _load()
-    guard_signals()
-    return kind
-
-
-def guard_signals() -> None:
-    """Give the JVM back its handlers for the faults that it causes in normal work.
-
-    Importing pygame, as PettingZoo and pysc2 do, sets them again without their flags. The next
-    such fault would then end the process.
-    """
+    # The JVM causes faults in normal work, and handles them. Importing pygame, as PettingZoo and
+    # pysc2 do, sets those handlers again without their flags, so the next fault would be fatal.
     for number, action in _handlers.items():
-        _sigaction()(number, action, None)
-
-
-@functools.cache
-def _sigaction() -> Any:
-    return ctypes.CDLL(None).sigaction
+        ctypes.CDLL(None).sigaction(number, action, None)
+    return kind
 
 
 @functools.cache
@@ -132,8 +121,8 @@ def _start(jpype: Any, compiler: Path, paths: list[str]) -> None:
         signal.signal(signal.SIGINT, interrupt)
     if os.name == "posix":
         for number in (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE):
-            _handlers[number] = ctypes.create_string_buffer(512)  # Room for any system's record.
-            _sigaction()(number, None, _handlers[number])
+            _handlers[number] = ctypes.create_string_buffer(512)  # Fits any `struct sigaction`.
+            ctypes.CDLL(None).sigaction(number, None, _handlers[number])
 
 
 def _install(out: Path) -> None:
@@ -167,15 +156,10 @@ def _download(out: Path) -> Path:
 
 
 def _run(command: list[Any]) -> str:
-    """Return what a program said if it failed, and else nothing."""
+    """Run a program. Return a description of its failure, or "" if it succeeded."""
+    words = list(map(str, command))
     try:
-        done = subprocess.run(
-            list(map(str, command)),
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_SECONDS,
-        )
+        done = subprocess.run(words, capture_output=True, errors="replace", timeout=_SECONDS)
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"It failed: {describe(error)}"
     return f"It said:\n{done.stderr.strip()[-1000:]}" if done.returncode else ""

@@ -1,5 +1,6 @@
 """The game: a map, its fog and time limit, and where strategies and replays come from."""
 
+import operator
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -39,7 +40,7 @@ _BY_ALGO: dict[str, dict[str, Any]] = {
 class MicroRTSGame(Game):
     version = f"1, gym-microrts {engine.VERSION}"
     views = (DEFAULT_VIEW, *bots.ENGINE_BOTS, bots.LOSER)
-    slots = 512  # A call of the network costs as much as a hundred rows of it.
+    slots = 512  # A forward pass has the fixed cost of about a hundred rows.
     winnable = True
     stats = STATS
     facts = MappingProxyType(FACTS)
@@ -65,11 +66,10 @@ class MicroRTSGame(Game):
         self.wins = self._wins(name.options.get("replays"))
         # What a seat is given to follow: the build order named, or else what a winner built.
         self.strategies = [r.strategies[seat] for seat in (0, 1) for r in self.wins[seat]]
-        self.blank = name.number(
-            "blank", strategy.BLANK * ("build_order" not in name.options), 0, 1
-        )
-        if "build_order" in name.options:
-            self.strategies = [_strategy(name.options["build_order"])]
+        build_order = name.options.get("build_order")
+        self.blank = name.number("blank", strategy.BLANK if build_order is None else 0, 0, 1)
+        if build_order is not None:
+            self.strategies = [strategy.Strategy.parse(build_order, VOCABULARY.units)]
         self.follow = name.number("follow", 1, 0, 1000)
         self.bonuses = (*VOCABULARY.bonuses * bool(self.strategies), *("score",) * bool(self.score))
         require("jpype", "microrts")
@@ -100,11 +100,9 @@ class MicroRTSGame(Game):
         return bots.Loser(word) if word == bots.LOSER else bots.EngineBot(word)
 
     def following(self, orders: Rows, source: str) -> tuple[Game, list[str]]:
-        """Orders repeat even the bots that search by the clock, which no seed does."""
+        """Return a game that replays `orders`. No seed reproduces bots with timed searches."""
         most = (self.ticks, 2, self.side, self.side, len(KINDS), self.side, self.side)
-        if any(len(row) != ORDER for row in orders) or (
-            orders and np.any(np.array(orders) >= most)
-        ):
+        if any(len(row) != ORDER or any(map(operator.ge, row, most)) for row in orders):
             raise InputError(f"{source} has an order that {self.name} lacks. Record it again.")
         script, nothing = np.array(orders, np.int32).reshape(-1, ORDER), strategy.Strategy.of([])
         match = Replay(self.map, tuple(bots.FOLLOWERS), None, self.ticks, (nothing,) * 2, script)
@@ -120,14 +118,6 @@ class MicroRTSGame(Game):
         return _COMMON | _BY_ALGO.get(algo, {}) | modes
 
 
-def _strategy(text: str) -> strategy.Strategy:
-    names = [word.strip().lower() for word in text.split("+")]
-    for word in names:
-        if word not in VOCABULARY.units:
-            raise unknown("unit in build_order", word, VOCABULARY.units)
-    return strategy.Strategy.of(names)
-
-
 def _folder(text: str) -> Path:
     path = locate(text).absolute()
     if not text or any(part.is_file() for part in (path, *path.parents)):
@@ -136,9 +126,5 @@ def _folder(text: str) -> Path:
 
 
 def rules_only(name: Name) -> Name:
-    """The other options change only what players choose or learn, and may name lost folders."""
+    """Keep only the options that affect the rules. Others may name folders that no longer exist."""
     return name.without(*(key for key in name.options if key not in ("fog", "ticks")))
-
-
-def make(name: Name) -> MicroRTSGame:
-    return MicroRTSGame(name)

@@ -30,7 +30,7 @@ from sparring.games.microrts.board import Board, Unit
 from sparring.games.microrts.layout import ATTACK, MOVE, TYPES, WAIT
 
 SIZE, FIELD = (736, 576), 512
-LEFT, TOP = 112, 48  # Of the field. Each seat's figures stand at its side.
+LEFT, TOP = 112, 48  # Of the field. Each seat's unit counts are drawn beside it.
 SEATS = ("#4da3ff", "#ff7a59")
 _GROUND, _FOG = ("#27303f", "#2b3546"), "#161b25"
 _ROWS = {name: TOP + 36 + 73 * row for row, name in enumerate(TYPES)}  # In a seat's column.
@@ -48,9 +48,7 @@ class MatchFilm(Film):
 
     def picture(self, index: int, caption: Caption) -> np.ndarray:
         start = 3 * min(index, len(self) - 1)
-        first, second, rows = (np.array(self.ticks[start + part]) for part in range(3))
-        units = [Unit(*row) for row in rows.reshape(-1, len(Unit._fields)).tolist()]
-        board = Board(self.side, self.fog, int(first[0]), (int(first[1]), int(second[1])), units)
+        board = Board.read(self.side, self.fog, [self.ticks[start + part] for part in range(3)])
         return draw(board, caption, index >= len(self))
 
 
@@ -67,9 +65,8 @@ def draw(board: Board, caption: Caption = _NO_CAPTION, over: bool = False) -> np
     for seat, store in enumerate(board.stores):
         for name, y in _ROWS.items():
             count = store if name == "resource" else counts[seat, name]
-            stamp(
-                image, words(str(count), 19, INK if count else "#566074"), _column(seat) + 20, y - 8
-            )
+            number = words(str(count), 19, INK if count else "#566074")
+            stamp(image, number, _column(seat) + 20, y - 8)
     stamp(image, words(f"tick {board.tick:,}", 15), SIZE[0] / 2, 24)
     if over:
         stamp(image, _result(board, names, caption.outcomes), SIZE[0] / 2, TOP + FIELD / 2)
@@ -94,9 +91,8 @@ def _stage(side: int, names: tuple[str, ...], note: str) -> Image.Image:
     pen.box((0, 0, *SIZE), PAPER)
     for x, y in np.ndindex(side, side):
         left, top = LEFT + x * cell, TOP + y * cell
-        pen.box(
-            (left + 1, top + 1, left + cell - 1, top + cell - 1), _GROUND[(x + y) % 2], cell / 12
-        )
+        square = (left + 1, top + 1, left + cell - 1, top + cell - 1)
+        pen.box(square, _GROUND[(x + y) % 2], cell / 12)
     for seat in (0, 1):
         for y in _ROWS.values():
             pen.box((_column(seat) - 44, y - 35, _column(seat) + 44, y + 34), "#1a202c", 8)
@@ -111,13 +107,10 @@ def _stage(side: int, names: tuple[str, ...], note: str) -> Image.Image:
     return image
 
 
-def _centre(x: float, y: float, cell: int) -> Point:
-    return LEFT + (x + 0.5) * cell, TOP + (y + 0.5) * cell
-
-
 def _towards(unit: Unit, cell: int, share: float) -> Point:
+    """Return the pixel that lies `share` of the way from a unit's cell to its order's target."""
     x, y = unit.x + share * (unit.to_x - unit.x), unit.y + share * (unit.to_y - unit.y)
-    return _centre(x, y, cell)
+    return LEFT + (x + 0.5) * cell, TOP + (y + 0.5) * cell
 
 
 def _position(unit: Unit, cell: int) -> Point:
@@ -153,7 +146,7 @@ def _draw_unit(image: Image.Image, unit: Unit, cell: int) -> None:
 
 
 def _draw_deed(image: Image.Image, unit: Unit, cell: int) -> None:
-    """Show a blow on its way, or a resource that is being taken up or handed in."""
+    """Show an attack, a harvest or a return in progress."""
     if unit.order in (WAIT, MOVE) or unit.order > ATTACK:
         return
     done = unit.elapsed / unit.duration
@@ -176,13 +169,10 @@ def _draw_life(image: Image.Image, unit: Unit, cell: int) -> None:
 
 @functools.lru_cache(maxsize=256)
 def _plan(name: str, seat: int, cell: int, rows: int) -> Sprite:
-    piece = _piece(name, seat, cell)
-    plan = piece.copy()
-    plan.putalpha(piece.getchannel("A").point(lambda alpha: alpha // 5))
-    done = piece.getchannel("A").point(lambda alpha: alpha * 3 // 5)
-    shape = plan.getchannel("A")
-    shape.paste(done.crop((0, cell - rows, cell, cell)), (0, cell - rows))
-    plan.putalpha(shape)
+    plan = _piece(name, seat, cell).copy()
+    alpha = np.array(plan.getchannel("A"), np.int64)
+    alpha[cell - rows :] *= 3  # The finished part is less transparent.
+    plan.putalpha(Image.fromarray((alpha // 5).astype(np.uint8)))
     return plan
 
 
@@ -196,7 +186,7 @@ def _spark(cell: int) -> Sprite:
 
 @functools.cache
 def _piece(name: str, seat: int, cell: int) -> Sprite:
-    """Return a type's emblem. Each has an outline of its own, so that colour only tells seats."""
+    """Return a unit's icon. Its shape shows the type, and its colour the seat."""
     pen, colour = Pen(64, 64, (32, 34)), SEATS[seat]
     dark = blend(colour, PAPER, 0.55)
     if name == "resource":

@@ -13,16 +13,13 @@ def read_native(path: Path) -> Replay:
     match = replays.read_replay(path)
     drawn = match.winner is None
     outcomes = [0 if drawn else 1 if seat == match.winner else -1 for seat in (0, 1)]
-    usual = match.ticks == TICKS.get(match.map) or (
-        not drawn and match.ticks < TICKS.get(match.map, 0)
-    )
+    limit = TICKS.get(match.map)
+    usual = limit is not None and (match.ticks == limit or (not drawn and match.ticks < limit))
+    players = (*match.players, "agent", "agent")[:2]
     return Replay(
         game=str(Name("microrts", match.map, {} if usual else {"ticks": str(match.ticks)})),
         version=MicroRTSGame.version,
-        players=[
-            name if name == "agent" else f"bot:{name}"
-            for name in (*match.players, "agent", "agent")[:2]
-        ],
+        players=[name if name == "agent" else f"bot:{name}" for name in players],
         views=FOLLOWERS,
         seed=0,
         match=0,

@@ -40,13 +40,6 @@ class Replay:
         digest = hashlib.sha256(text.encode()).hexdigest()[:12]
         write_atomically(folder / f"{'_'.join(self.players)}_{digest}.json", text + "\n")
 
-    def account(self) -> str:
-        """Return the orders in words."""
-        return "".join(
-            f"Tick {tick}: seat {seat} at ({x}, {y}): {KINDS[kind]} ({to_x}, {to_y})\n"
-            for tick, seat, x, y, kind, to_x, to_y in self.orders.tolist()
-        )
-
 
 def read_replay(path: Path) -> Replay:
     text = read_text(path, "replay")

@@ -8,9 +8,9 @@ from sparring.core import seeds
 from sparring.core.game import DEFAULT_VIEW, ERROR, RUNNING, Deals, Table
 from sparring.games import strategy
 from sparring.games.microrts import engine
-from sparring.games.microrts.board import Board, Unit
+from sparring.games.microrts.board import Board
 from sparring.games.microrts.bots import ENGINE_BOTS, LOSER
-from sparring.games.microrts.layout import SPACE, TYPES, VOCABULARY
+from sparring.games.microrts.layout import KINDS, SPACE, TYPES, VOCABULARY
 from sparring.games.microrts.replays import ORDER, Replay
 from sparring.support.errors import InputError, require
 
@@ -32,19 +32,12 @@ FACTS = {
 }
 _BY_SEAT = ("harvested", "built", "kills", "score")
 STATS = ("ticks", *(f"seat{seat}_{name}" for seat in (0, 1) for name in _BY_SEAT))
-_STATUS, _WAITING, _OUTCOME, _TICKS, _RESOURCES, _HARVESTED, _LOSSES, _SCORE = (
-    0,
-    1,
-    2,
-    3,
-    4,
-    5,
-    9,
-    10,
-)
+# Columns of the counters that the engine writes for each seat.
+_STATUS, _WAITING, _OUTCOME, _TICKS, _RESOURCES, _HARVESTED = range(6)
+_LOSSES, _SCORE = 9, 10
 _PLAYERS = {DEFAULT_VIEW: "agent", LOSER: "script"} | {k: v[0] for k, v in ENGINE_BOTS.items()}
 _NO_ORDERS = np.zeros(0, np.int32)
-_MINUTES = 24  # The time limit, on the clock by which a strategy's rewards fade.
+_MINUTES = 24  # Pseudo-rewards fade by StarCraft minutes. A full match counts as this many.
 
 
 class MicroRTSTable(Table):
@@ -105,7 +98,7 @@ class MicroRTSTable(Table):
         if not len(slots):
             return
         begun = np.array(self._batch.advance(self._request(slots)), np.int32).reshape(-1, 4)
-        # What is begun in one tick has no order of its own, so the type's number settles it.
+        # Builds that start in the same tick enter the build order sorted by unit type.
         for slot, seat, kind, tick in begun[np.lexsort(begun.T[2:])].tolist():
             self._followers[seat].note(slot, TYPES[kind], minutes=_MINUTES * tick / self.game.ticks)
         figures = self._figures[slots]
@@ -121,17 +114,11 @@ class MicroRTSTable(Table):
 
     def bonuses(self, seat: int, slots: np.ndarray) -> np.ndarray:
         lead = self._figures[slots, seat, _SCORE] - self._figures[slots, 1 - seat, _SCORE]
-        totals = np.column_stack(
-            [self._followers[seat].totals[slots], self.game.score * lead / 100]
-        )
-        names = (*VOCABULARY.bonuses, "score")
-        return totals[:, [names.index(name) for name in self.game.bonuses]]
+        return self._followers[seat].bonuses(slots, self.game.score * lead / 100, self.game.bonuses)
 
     def board(self, slot: int) -> Board:
-        rows = np.array(self._batch.units(slot), np.int32).reshape(-1, len(Unit._fields)).tolist()
-        figures, side = self._figures[slot].tolist(), self.game.side
-        stores = (figures[0][_RESOURCES], figures[1][_RESOURCES])
-        return Board(side, self.game.fog, figures[0][_TICKS], stores, [Unit(*row) for row in rows])
+        counters = self._figures[slot, :, _TICKS:]
+        return Board.read(self.game.side, self.game.fog, (*counters, self._batch.units(slot)))
 
     def text(self, seat: int, slot: int) -> str:
         return self.board(slot).text(seat, int(self._batch.asked(slot, seat)))
@@ -147,7 +134,10 @@ class MicroRTSTable(Table):
         return MatchFilm(self.game.side, self.game.fog, self._batch.film(slot))
 
     def transcript(self, slot: int) -> str:
-        return self.replay(slot).account()
+        return "".join(
+            f"Tick {tick}: seat {seat} at ({x}, {y}): {KINDS[kind]} ({to_x}, {to_y})\n"
+            for tick, seat, x, y, kind, to_x, to_y in self.engine_orders(slot)
+        )
 
     def engine_orders(self, slot: int) -> list[list[int]]:
         return self.replay(slot).orders.tolist()
@@ -168,7 +158,7 @@ class MicroRTSTable(Table):
         self._batch = None
 
     def _look(self, seat: int, slots: np.ndarray) -> None:
-        """Have the engine write what it otherwise writes only for a seat that it asks."""
+        """The engine fills in observations only for waiting seats. Request them for the others."""
         if len(unasked := slots[~self.waiting[slots, seat]]):
             self._batch.look(seat, self._request(unasked))
 

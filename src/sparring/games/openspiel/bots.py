@@ -4,7 +4,7 @@ import ctypes
 import functools
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from sparring.games.openspiel.engine import Engine
 from sparring.games.openspiel.table import OpenSpielTable
 from sparring.support.errors import InputError, require, unknown
 from sparring.support.names import Name
-
-if TYPE_CHECKING:
-    from sparring.games.openspiel.game import OpenSpielGame
 
 _MCTS = "Monte Carlo tree search with random rollouts; simulations= (default 1000)"
 _ROSHAMBO = "an entrant of the RoShamBo programming competitions"
@@ -29,8 +26,7 @@ def offered(engine: Engine) -> dict[str, str]:
     return {} if _why_no_search(engine) else {"mcts": _MCTS}
 
 
-def make(name: Name, game: "OpenSpielGame") -> Player:
-    engine = game.engine
+def make(name: Name, game: Game, engine: Engine) -> Player:
     if name.variant.lower() == "mcts":
         if reason := _why_no_search(engine):
             raise InputError(f"bot:mcts cannot play {game.name}: {reason}. Choose another player.")
@@ -101,7 +97,7 @@ class RoShamBo(RowPlayer):
         self._entrant, self._last_throws = entrants[name.variant.lower()], last_throws
         self._game = pyspiel.load_game(_REPEATED_RPS.format(throws))
         self.name = f"bot:{self._entrant}"
-        # A short match is the start of a full one: told of few throws, greenberg corrupts memory.
+        # Bots are always told the full length: greenberg corrupts memory if given a short one.
         self._throws = pyspiel.ROSHAMBO_NUM_THROWS
 
     def choose(self, turn: Turn, row: int) -> int:
@@ -131,13 +127,10 @@ def _last_throws(turn: Turn, row: int) -> Sequence[int]:
 
 def _throws(engine: Engine) -> int:
     """Return the length of a match of repeated rock, paper, scissors, or 0 for another game."""
+    if engine.type.short_name != "repeated_game":
+        return 0
     parameters = engine.game.get_parameters()
-    if (
-        engine.type.short_name == "repeated_game"
-        and parameters["stage_game"]["name"] == "matrix_rps"
-    ):
-        return parameters["num_repetitions"]
-    return 0
+    return parameters["num_repetitions"] if parameters["stage_game"]["name"] == "matrix_rps" else 0
 
 
 def _why_no_search(engine: Engine) -> str | None:

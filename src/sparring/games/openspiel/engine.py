@@ -1,4 +1,4 @@
-"""One OpenSpiel game: loading it, refusing it, and reading its states."""
+"""One OpenSpiel game: loading it, checking that it is supported, and reading its states."""
 
 import contextlib
 import importlib
@@ -31,7 +31,7 @@ class Engine:
         # Such a game keeps a generator of its own instead of listing its chance outcomes.
         self.rolls_own_dice = self.type.chance_mode == kinds.ChanceMode.SAMPLED_STOCHASTIC
         self.rivals = self.seats == 2 and self.type.utility != kinds.Utility.IDENTICAL
-        # A game that is written in Python, or wraps one, must stay away from C++ algorithms.
+        # OpenSpiel's C++ algorithms cannot run a game that is written in Python, or wraps one.
         self._python_observer = hasattr(self.game, "make_py_observer")
         self.in_python = type(self.game).__module__ != "pyspiel" or "python_" in self.text
         self._refuse_unsupported()
@@ -39,7 +39,7 @@ class Engine:
 
         self._observer, shape = self._choose_tensor()
         self._own_size = self._tensor().size
-        # Most tensors look the same from both seats, and one network plays them both.
+        # One network plays both seats, so the seat is appended unless the tensor has it already.
         marked = self.seats == 2 and "player" not in self._observer.dict
         if len(shape) == 3 and np.prod(shape) == self._own_size:
             self.shape: tuple[int, ...] = (shape[0] + marked, *shape[1:])
@@ -48,7 +48,7 @@ class Engine:
         self.size = int(np.prod(self.shape))
 
     def begin(self, seed: int = 0) -> State:
-        """Return a first state. `seed` matters only to a game that rolls its own dice."""
+        """Return a first state. `seed` matters only to a game that samples its own chance."""
         if not self.rolls_own_dice:
             return self.game.new_initial_state()
         parameters = self.game.get_parameters() | {"rng_seed": seed % (2**31 - 1)}
@@ -86,7 +86,7 @@ class Engine:
     def outcomes(self, returns: np.ndarray) -> np.ndarray:
         """Return each seat's result, from the final returns, [n, seats].
 
-        Between rivals the higher return wins. Alone or as a team, the return's sign decides if
+        Between opponents the higher return wins. Alone or as a team, the return's sign decides if
         the game has both signs; a game that only keeps a score has no winner.
         """
         if self.rivals:
@@ -126,7 +126,7 @@ class Engine:
     def _tensor(self) -> np.ndarray:
         if not self._python_observer:
             return self._observer.tensor
-        # OpenSpiel itself reads the named pieces, which some observers replace and do not fill.
+        # Some observers update only `dict`, which OpenSpiel itself reads, and leave `tensor` stale.
         pieces = map(np.ravel, self._observer.dict.values())
         return np.concatenate([*pieces] or [self._observer.tensor], dtype=np.float32)
 
@@ -144,15 +144,14 @@ class Engine:
                 f"{name} makes random draws that cannot be seeded, so its matches could not be "
                 f"repeated. Choose another game."
             )
-        if self.in_python and (highest := self._highest_first_action()) >= self.actions:
-            raise InputError(
-                f"{name} declares {self.actions} actions, and then offers action {highest}. "
-                f"Choose another game."
-            )
-
-    def _highest_first_action(self) -> int:
-        state = self.first_decision()
-        return max(state.legal_actions(max(state.current_player(), 0)), default=0)
+        if self.in_python:
+            state = self.first_decision()
+            highest = max(state.legal_actions(max(state.current_player(), 0)), default=0)
+            if highest >= self.actions:
+                raise InputError(
+                    f"{name} declares {self.actions} actions, and then offers action {highest}. "
+                    f"Choose another game."
+                )
 
     def _choose_tensor(self) -> tuple[Any, tuple[int, ...]]:
         """Return an observer of all that a seat knows, or failing that of what it sees now."""

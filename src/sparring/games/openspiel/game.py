@@ -40,7 +40,7 @@ class OpenSpielGame(Game):
         return StateTable(self, slots) if tree is None else TreeTable(self, slots, tree)
 
     def bot(self, name: Name) -> Player:
-        return bots.make(name, self)
+        return bots.make(name, self, self.engine)
 
     def worst_return(self, seat: int) -> float | None:
         return worst if math.isfinite(worst := self.engine.game.min_utility()) else None
@@ -56,7 +56,7 @@ class OpenSpielGame(Game):
                 # Equilibrium is out of reach on a large board; sharp play and quick wins are not.
                 own = {"steps": 5_000_000, "discount": 0.93, "entropy": 0.1, "learning_rate": 0.002}
             return {**board, "self": own, "league": league}
-        # Short games of chance: the critic's estimates are far steadier than one hand's result.
+        # In short games of chance a hand's return is far noisier than the critic, hence a low lam.
         cards = {"discount": 1.0, "lam": 0.2, "slots": 1024, "rollout": 8, "epochs": 1}
         situations = len(tree.observations)
         steps = min(max(50_000 * situations, 10_000_000), 100_000_000)

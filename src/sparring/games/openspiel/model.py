@@ -29,7 +29,7 @@ class OpenSpielModel:
     def knowledge(self, table: Any, seat: int, slots: np.ndarray) -> np.ndarray:
         histories = np.empty(len(slots), object)
         for row, slot in enumerate(slots.tolist()):
-            # Drawing the secrets again from a fixed key leaves no trace of the true ones.
+            # Resampling with a fixed key removes the true hidden information.
             histories[row] = tuple(self._redrawn(table.state(slot), seat, 0).history())
         return histories
 
@@ -51,7 +51,7 @@ class OpenSpielModel:
         return drawn
 
     def _resamples(self) -> bool:
-        """Try the first decision. Most games raise, and some keep the true cards in the history."""
+        """Test resampling at the first decision. Most games raise, and some keep the true cards."""
         state = self.engine.first_decision()
         seat = max(state.current_player(), 0)
         with contextlib.suppress(RuntimeError, Failure), quiet():

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,6 +22,8 @@ class OpenSpielTable(Table):
     The match's k-th chance event takes draw k of the deal's seed, whatever was played before it.
     So two matches on one deal get the same cards.
     """
+
+    saved_arrays: tuple[str, ...] = ("seeds", "draws", "moves")
 
     def __init__(self, game: "OpenSpielGame", slots: int) -> None:
         super().__init__(game, slots)
@@ -57,10 +59,10 @@ class OpenSpielTable(Table):
         return "\n".join([*lines, "", str(state)])
 
     def save(self) -> dict[str, np.ndarray]:
-        return {"seeds": self.seeds.copy(), "draws": self.draws.copy(), "moves": self.moves.copy()}
+        return {name: getattr(self, name).copy() for name in self.saved_arrays}
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        for name in ("seeds", "draws", "moves"):
+        for name in self.saved_arrays:
             getattr(self, name)[...] = state[name]
 
 
@@ -112,9 +114,7 @@ class StateTable(OpenSpielTable):
             self._play(slots, self.moves[slots].tolist())
 
     def save(self) -> dict[str, np.ndarray]:
-        histories: list[list[int]] = [
-            [] if state is None else state.history() for state in self._states
-        ]
+        histories: list[Any] = [[] if state is None else state.history() for state in self._states]
         return super().save() | {
             "lengths": np.array(list(map(len, histories)), np.int64),
             "histories": np.fromiter(chain.from_iterable(histories), np.int64),

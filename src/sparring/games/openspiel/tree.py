@@ -42,7 +42,7 @@ def enumerate_tree(engine: Engine, limit: int) -> Tree | None:
 
 
 def _looks_larger(engine: Engine, limit: int) -> bool:
-    """Estimate the tree's size from random paths (Knuth, 1975), to spare a hopeless walk."""
+    """Estimate the tree's size from random paths (Knuth, 1975), to skip a hopeless traversal."""
     generator, total = random.Random(0), 0
     for _ in range(_PROBES):
         state, width = engine.begin(), 1

@@ -1,6 +1,5 @@
 """Matches of a small game, played on its enumerated tree with no Python for each row."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,6 +20,8 @@ _UNBEGUN = -1
 
 class TreeTable(OpenSpielTable):
     """Plays the same matches as `StateTable`, draw for draw."""
+
+    saved_arrays = (*OpenSpielTable.saved_arrays, "nodes")
 
     def __init__(self, game: "OpenSpielGame", slots: int, tree: Tree) -> None:
         super().__init__(game, slots)
@@ -58,13 +59,6 @@ class TreeTable(OpenSpielTable):
             (self.nodes, self.moves, self.seeds, self.draws),
             (self.status, self.waiting, self.returns, self.outcomes),
         )
-
-    def save(self) -> dict[str, np.ndarray]:
-        return super().save() | {"nodes": self.nodes.copy()}
-
-    def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        super().restore(state)
-        self.nodes[...] = state["nodes"]
 
 
 @jit

@@ -1,5 +1,5 @@
 """Pokémon singles on the real Showdown simulator, with no server."""
 
-from sparring.games.pokemon.game import PokemonGame, make
+from sparring.games.pokemon.game import PokemonGame
 
-__all__ = ["PokemonGame", "make"]
+make = PokemonGame

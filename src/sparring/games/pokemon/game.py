@@ -65,6 +65,7 @@ class PokemonGame(Game):
         }
     )
     slots, winnable = 128, True
+    replay_page = staticmethod(replay_page)
     quick_learner = "dqn"  # For a reward search's short runs: it needs the fewest battles.
 
     def __init__(self, name: Name) -> None:
@@ -94,9 +95,8 @@ class PokemonGame(Game):
                 )
             return None, None
         own = options["team"] if "team" in options else shipped_team(self.format)
-        return read_team(own, self.format), read_team(
-            options.get("opponent_team", own), self.format
-        )
+        other = options.get("opponent_team", own)
+        return read_team(own, self.format), read_team(other, self.format)
 
     def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
         return SPACE
@@ -114,15 +114,8 @@ class PokemonGame(Game):
         options = {"log_level": logging.ERROR}
         return hosting.HostedPlayer(f"bot:{word}", kind, self.format.id, options)
 
-    def replay_page(self, transcript: str, title: str) -> str:
-        return replay_page(transcript, title)
-
     def worst_return(self, seat: int) -> float:
         return -1.0
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
         return _DEFAULTS | _DEFAULTS_BY_ALGO.get(algo, {})
-
-
-def make(name: Name) -> PokemonGame:
-    return PokemonGame(name)

@@ -28,9 +28,9 @@ class _Pause(Move):
 
 
 class _Member(Pokemon):
-    """It gives the same answers as poke-env's own, and does not work them out twice."""
+    """poke-env's `Pokemon`, but it skips unchanged requests and caches type multipliers."""
 
-    mentioned = True  # By a line since the last request.
+    mentioned = True  # Whether a protocol line has named it since the last request.
 
     def update_from_request(self, request_pokemon: dict[str, Any]) -> None:
         if self.mentioned or request_pokemon["active"] or request_pokemon != self._last_request:
@@ -86,7 +86,7 @@ class HostedBattle(Battle):
         details: str = "",
         request: dict[str, Any] | None = None,
     ) -> Pokemon:
-        # poke-env takes a new name for a known Pokémon's, if the two are of one species.
+        # poke-env would merge two Pokémon of one species, so each new name is added here first.
         if details:
             key = identifier[:2] + identifier[identifier.index(":") :]
             own = force_self_team or key[:2] == self.player_role

@@ -24,7 +24,7 @@ def known_type(name: str) -> str:
 
 
 def extend_data(dex: Dex) -> None:
-    """Entries of poke-env's own stay as they are, so a bot knows what it would on a server."""
+    """Add missing entries only, so that a bot has the same data as it would on a server."""
     if _current.get(dex.gen) is dex:
         return
     _current[dex.gen] = dex
@@ -43,7 +43,10 @@ def extend_data(dex: Dex) -> None:
 
 def _move_entry(move: dict[str, Any]) -> dict[str, Any]:
     entry = _UNSET | move | {"type": known_type(move.get("type", ""))}
-    if isinstance(hits := move.get("multihit"), list) and hits != [2, 5]:  # Its only range.
+    if isinstance(hits := move.get("multihit"), list) and hits != [
+        2,
+        5,
+    ]:  # poke-env knows only 2-5.
         entry["multihit"] = sum(hits) // 2
     return entry
 

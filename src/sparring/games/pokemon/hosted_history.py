@@ -27,12 +27,8 @@ class BattleResult:
         )
 
 
-class History:
-    def __init__(self) -> None:
-        self._whole: deque[str] = deque()
-
-    def add(self, battles: dict[str, Any], tag: str) -> None:
-        """Note that a battle has finished, and reduce the oldest whole one to its result."""
-        self._whole.append(tag)
-        if len(self._whole) > KEPT_WHOLE and (old := self._whole.popleft()) in battles:
-            battles[old] = BattleResult(old, battles[old].won, battles[old].turn)
+def note_finished(battles: dict[str, Any], whole: deque[str], tag: str) -> None:
+    """Add a battle to the tags of those kept `whole`, and reduce the oldest to its result."""
+    whole.append(tag)
+    if len(whole) > KEPT_WHOLE and (old := whole.popleft()) in battles:
+        battles[old] = BattleResult(old, battles[old].won, battles[old].turn)

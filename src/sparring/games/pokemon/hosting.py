@@ -1,4 +1,4 @@
-"""Plays any poke-env `Player` on our table, by telling it what a server would.
+"""Plays any poke-env `Player` on our table, by sending it the messages that a server would.
 
 Import this only once poke-env is known to be installed.
 """
@@ -7,6 +7,7 @@ import asyncio
 import inspect
 import logging
 import random
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 from unittest import mock
@@ -21,7 +22,7 @@ from sparring.games.pokemon.battle.orders import read_order, read_team_order
 from sparring.games.pokemon.battle.viewpoint import FIRST_SWITCH, Viewpoint
 from sparring.games.pokemon.hosted_battle import HostedBattle
 from sparring.games.pokemon.hosted_dex import extend_data
-from sparring.games.pokemon.hosted_history import History
+from sparring.games.pokemon.hosted_history import note_finished
 from sparring.games.pokemon.table import PokemonTable
 from sparring.support.errors import InputError, describe
 
@@ -51,9 +52,8 @@ class HostedPlayer(RowPlayer):
         self.name = name
         self._recipe = (name, kind, format_id, options)
         options, parameters = dict(options or {}), inspect.signature(kind).parameters
-        if "battle_format" in parameters or any(
-            p.kind == p.VAR_KEYWORD for p in parameters.values()
-        ):
+        takes_any_keyword = any(p.kind == p.VAR_KEYWORD for p in parameters.values())
+        if "battle_format" in parameters or takes_any_keyword:
             options["battle_format"] = format_id
         try:
             with mock.patch("poke_env.player.player.PSClient", _SilentClient):
@@ -65,7 +65,7 @@ class HostedPlayer(RowPlayer):
             ) from error
         self.player._format = format_id
         self.player.random_teampreview, self._shuffled = self._shuffle, ""
-        self._battles, self._history = 0, History()
+        self._battles, self._whole = 0, deque[str]()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return HostedPlayer, self._recipe  # A poke-env player holds an event loop.
@@ -123,7 +123,7 @@ class HostedPlayer(RowPlayer):
         try:
             try:
                 self._tell(notes)
-            finally:  # No line tells of the turn limit, or of a forfeit for illegal orders.
+            finally:  # No protocol line announces our turn limit, or a forfeit for illegal orders.
                 if not battle.finished and outcome:
                     battle.won_by(battle.player_username if outcome > 0 else "its opponent")
                 elif not battle.finished:
@@ -131,7 +131,7 @@ class HostedPlayer(RowPlayer):
             self.player._battle_finished_callback(battle)
         except Exception as error:
             log.warning("%s failed after a battle: %s", self.name, describe(error))
-        self._history.add(self.player.battles, battle.battle_tag)
+        note_finished(self.player.battles, self._whole, battle.battle_tag)
 
     def _preview(self, battle: HostedBattle, viewpoint: Viewpoint) -> list[int]:
         """Return the places that the player brings, in its order."""
@@ -147,7 +147,7 @@ class HostedPlayer(RowPlayer):
         )
 
     def _shuffle(self, battle: HostedBattle) -> str:
-        """Stands in for poke-env's `random_teampreview`, to tell its orders from chosen ones."""
+        """Wraps poke-env's `random_teampreview`, so that `_preview` can recognise its result."""
         self._shuffled = type(self.player).random_teampreview(self.player, battle)
         return self._shuffled
 

@@ -26,9 +26,10 @@ document.getElementById('log').open = true"></script>
 """
 
 
-def replay_page(log: str, title: str) -> str:
+def replay_page(transcript: str, title: str) -> str:
     """Return the whole HTML page. Nicknames and titles stay text, whatever they hold."""
     # The viewer reads `\\/` as `/`. Entities would stay as they are inside a script element, so
     # the opening of a comment, which could hide the element's end, is broken up instead.
-    data = log.replace("/", "\\/").replace("<!--", "<! --")
-    return _PAGE.format(title=html.escape(title), data=data, text=html.escape(log), viewer=_VIEWER)
+    data = transcript.replace("/", "\\/").replace("<!--", "<! --")
+    text = html.escape(transcript)
+    return _PAGE.format(title=html.escape(title), data=data, text=text, viewer=_VIEWER)

@@ -27,7 +27,7 @@ _REFUSED = "|error|[Invalid choice] "
 @dataclass(slots=True)
 class _Battle:
     viewpoints: tuple[Viewpoint, Viewpoint]
-    start: dict[str, Any] | None  # These two are yet to be sent.
+    start: dict[str, Any] | None  # This and `choices` have not been sent yet.
     choices: list[tuple[int, str]] = field(default_factory=list)
     asked: tuple[bool, bool] = (False, False)  # Whether the last report asked each seat to choose.
 
@@ -41,8 +41,8 @@ class PokemonTable(Table):
         self.bridge = Bridge(game.shortcuts)
         self._battles: dict[int, _Battle] = {}
         self._sent = np.zeros(slots, np.bool_)  # Sent to the simulator and not yet back.
-        # Battles make Python collect garbage often, and each full pass would walk all of torch
-        # and both dexes: a tenth of the time. So what exists now is set aside until `close`.
+        # Battles make Python collect garbage often, and each full pass would scan all of torch
+        # and both dexes: a tenth of the time. So existing objects are frozen until `close`.
         self._froze = not gc.get_freeze_count()
         if self._froze:
             gc.freeze()

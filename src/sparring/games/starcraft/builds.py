@@ -7,7 +7,7 @@ from sparring.games.strategy import ORDER_LENGTH
 
 WORKERS = {"SCV": "Terran", "Probe": "Protoss", "Drone": "Zerg"}
 _BY_PRODUCTS = frozenset({"MULE", "Larva", "KD8Charge", "AdeptPhaseShift"})
-# The changes of type that are paid for. The others are stances: burrowed, lifted, sieged.
+# Changes of unit type that cost resources. The others are modes: burrowed, lifted, sieged.
 _MORPHS = frozenset(
     {
         *("OrbitalCommand", "PlanetaryFortress", "WarpGate", "Mothership"),

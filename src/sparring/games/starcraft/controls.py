@@ -22,7 +22,7 @@ _BITS = 24  # The bits of a mask packed into each float32, which holds this many
 class Controls:
     """An action is a type, a delay, a queue flag, some picks of units, a target and a location.
 
-    The location is two parts, a cell and a step within it. A pick of `rows` means "no more".
+    The location is two parts, a cell and a step within it. Picking `rows` ends the selection.
     """
 
     rows: int  # Units in an observation.

@@ -19,8 +19,8 @@ from sparring.support.errors import Failure, SparringError, describe
 INTERFACE = sc2api_pb2.InterfaceOptions(
     raw=True, score=True, show_cloaked=True, show_burrowed_shadows=True
 )
-# The game's output must not mix with results, and Ctrl-C is for the run, which saves first. A
-# worker has a session of its own already, and the game must stay in it to be ended with it.
+# The game prints to stderr, away from results. A new session shields it from Ctrl-C while the run
+# saves. A worker already leads a session, and the game stays in that one to be killed with it.
 _PROCESS = {"stdout": 2, "start_new_session": os.name == "posix" and os.getsid(0) != os.getpid()}
 
 
@@ -42,7 +42,7 @@ class MapFile(maps.lib.Map):
 
 
 class Env(sc2_env.SC2Env):
-    """pysc2's environment, with what it keeps to itself: a seed for each match, and queries."""
+    """Exposes two things that pysc2's environment keeps private: reseeding, and queries."""
 
     def __init__(self, **options: Any) -> None:
         try:
@@ -88,7 +88,7 @@ class Engine:
 
     def viewer(self, replay: bytes) -> tuple[Any, Any]:
         """Return the installation, and a controller of the one build that can play `replay`."""
-        # A version that names a binary is taken as it is, also when pysc2 has never heard of it.
+        # With `binary` set, pysc2 accepts a version that is not in its own list.
         config = installation(get_replay_version(replay)._replace(binary="SC2"))
         if self._purpose != config.version:
             with self._launching(config.version):

@@ -1,4 +1,4 @@
-"""A frame as numbers."""
+"""Encoding a frame as an observation."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from sparring.games.starcraft.terrain import CELLS
 VERSION = "starcraft/1"
 _RACES = (common_pb2.Terran, common_pb2.Zerg, common_pb2.Protoss)
 _UPGRADE_COLUMNS = {upgrade: column for column, upgrade in enumerate(UPGRADES)}
-# Each is seen as the square root of its share of a large value.
+# Each of these fields is encoded as sqrt(value / scale).
 _HOLDINGS = {
     **{"minerals": 1000, "vespene": 1000, "food_used": 200, "food_cap": 200, "food_army": 200},
     **{"food_workers": 100, "idle_worker_count": 20, "army_count": 100, "warp_gate_count": 20},
@@ -32,7 +32,7 @@ _AMOUNTS = {
 }
 _ORDERS = ("Attack", "Move", "Harvest", "Build", "Train", "Research", "Morph")
 _ORDER_BITS = len(COMMANDS).bit_length()
-# What an order is for, and the bits of its command's number.
+# For each command: its category, one-hot, and its index in binary.
 _ORDER_FEATURES = np.array(
     [
         [c.name.startswith(word) for word in _ORDERS] + [n >> b & 1 for b in range(_ORDER_BITS)]

@@ -1,4 +1,4 @@
-"""A seat's statistics, and its frame as words and as a picture."""
+"""A seat's statistics, and its frame as text and as a picture."""
 
 from collections import Counter
 

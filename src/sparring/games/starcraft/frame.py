@@ -1,4 +1,4 @@
-"""One moment as one player may know it: the units that it attends to, and what they can do."""
+"""One player's view of one game loop: the units in its observation, and what they can do."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ class Frame:
 
     @classmethod
     def of(cls, observation: Any, terrain: Terrain, rows: int, query: Query | None) -> Self:
-        """Look at an observation. Without `query`, every own unit may be given any command."""
+        """Without `query`, every own unit is taken to be able to carry out any command."""
         units = _attend(observation.raw_data.units, rows)
         own = np.array([unit.alliance == raw_pb2.Self for unit in units], np.bool_)
         actors = np.tile(own, (len(COMMANDS), 1))

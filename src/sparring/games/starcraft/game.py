@@ -10,12 +10,13 @@ import numpy as np
 from sparring.core.game import DEFAULT_VIEW, Game, Space
 from sparring.core.player import Player, Turn
 from sparring.games.starcraft import playback
+from sparring.games.starcraft.builds import WORKERS
 from sparring.games.starcraft.catalogue import VOCABULARY
 from sparring.games.starcraft.features import make_space
 from sparring.games.starcraft.figures import FIGURES
 from sparring.games.starcraft.library import DOWNLOADS, installation
 from sparring.games.starcraft.options import DIFFICULTIES, RACES, Options, find_difficulty
-from sparring.games.starcraft.strategies import from_words, winners
+from sparring.games.starcraft.strategies import winners
 from sparring.games.starcraft.table import StarCraftTable
 from sparring.games.strategy import Strategy
 from sparring.support.errors import InputError, unknown
@@ -62,7 +63,8 @@ class StarCraftGame(Game):
         """Return the strategies that a seat may be given, by its race."""
         options = self.options
         if options.build_order is not None:
-            return dict.fromkeys(RACES, (from_words(options.build_order),))
+            units = [name for name in VOCABULARY.units if name not in WORKERS]
+            return dict.fromkeys(RACES, (Strategy.parse(options.build_order, units),))
         if not options.replays:
             return {}
         found, races = winners(options.replays), set(options.races[: self.seats])

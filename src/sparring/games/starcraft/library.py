@@ -12,7 +12,7 @@ DOWNLOADS = "https://github.com/Blizzard/s2client-proto#downloads"
 
 @functools.cache
 def load() -> None:
-    """Import pysc2 quietly. It logs a warning, and pygame greets on standard output."""
+    """Import pysc2 quietly. It logs a warning, and pygame prints a banner."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     silence = logging.NullHandler()
     logging.getLogger().addHandler(silence)

@@ -7,7 +7,7 @@ import functools
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pysc2_evolved.env import sc2_env
 from s2clientprotocol import common_pb2, raw_pb2, sc2api_pb2
@@ -18,12 +18,10 @@ from sparring.games.starcraft.catalogue import UNITS, UPGRADES
 from sparring.games.starcraft.controls import DELAY, TYPE, Controls
 from sparring.games.starcraft.engine import Engine
 from sparring.games.starcraft.frame import Frame, Query
+from sparring.games.starcraft.options import Options
 from sparring.games.starcraft.terrain import Terrain
 from sparring.games.strategy import Strategy
 from sparring.support.files import cannot_write
-
-if TYPE_CHECKING:
-    from sparring.games.starcraft.options import Options
 
 OUTCOMES: dict[Any, int] = {sc2api_pb2.Victory: 1, sc2api_pb2.Tie: 0, sc2api_pb2.Defeat: -1}
 
@@ -68,7 +66,7 @@ class Seat:
 
 
 class Match(ABC):
-    def __init__(self, options: "Options", engine: Engine) -> None:
+    def __init__(self, options: Options, engine: Engine) -> None:
         self.options, self.engine = options, engine
         self.seats: list[Seat] = []  # The game's own bot has none.
         self.loop, self.status, self.outcome = 0, RUNNING, 0  # The outcome is the first seat's.
@@ -91,7 +89,7 @@ class Live(Match):
     """The game stands still while a player decides, and each seat has its own delay."""
 
     def __init__(
-        self, options: "Options", engine: Engine, players: Sequence[Any], deal: int, seed: int
+        self, options: Options, engine: Engine, players: Sequence[Any], deal: int, seed: int
     ) -> None:
         super().__init__(options, engine)
         self.players, self.deal, self.seed = players, deal, seed

@@ -1,11 +1,11 @@
-"""Replays as matches: the game plays one back, and a teacher says what its player did."""
+"""Replays as matches, for behaviour cloning: `bot:replay` returns the recorded actions."""
 
 import functools
 import logging
 from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pysc2_evolved.lib.protocol import ProtocolError
@@ -19,12 +19,10 @@ from sparring.games.starcraft.engine import INTERFACE, Engine
 from sparring.games.starcraft.frame import abilities, by_side
 from sparring.games.starcraft.library import installation
 from sparring.games.starcraft.match import OUTCOMES, Match, Seat
-from sparring.games.starcraft.replays import find_replays, read_bytes, read_replay
+from sparring.games.starcraft.options import Options
+from sparring.games.starcraft.replays import read_bytes, read_replays
 from sparring.games.strategy import Strategy
 from sparring.support.errors import InputError
-
-if TYPE_CHECKING:
-    from sparring.games.starcraft.options import Options
 
 VIEW = "replay"
 _SURVEY_LOOPS = 16
@@ -38,18 +36,14 @@ class Recording(NamedTuple):
 @functools.lru_cache(maxsize=4)
 def recordings(source: Path, race: str, versions: Path) -> list[Recording]:
     """Return the players of `race` in the 1v1 replays that an installed build can play back."""
-    found, unread, absent = [], [], set()
-    for path in find_replays(source):
-        try:
-            replay = read_replay(path, builds=False)
-        except InputError as error:
-            unread.append(str(error))
-            continue
+    replays, unread = read_replays(source, builds=False)
+    found, absent = [], set()
+    for replay in replays:
         if not (versions / f"Base{replay.base_build:05}").is_dir():
             absent.add(replay.base_build)
         elif len(replay.players) == 2:
             sides = [side for side in replay.players if race in ("random", side.race.lower())]
-            found += [Recording(path, side.player) for side in sides]
+            found += [Recording(Path(replay.file), side.player) for side in sides]
     notes = [f"{len(unread)} cannot be read, such as: {unread[0]}"] if unread else []
     if absent:
         builds = ", ".join(map(str, sorted(absent)))
@@ -62,7 +56,7 @@ def recordings(source: Path, race: str, versions: Path) -> list[Recording]:
     return found
 
 
-def playable(options: "Options") -> list[Recording]:
+def playable(options: Options) -> list[Recording]:
     assert options.playback
     versions = Path(installation().data_dir) / "Versions"
     return recordings(options.playback, options.races[0], versions)
@@ -77,7 +71,7 @@ class Playback(Match):
 
     answer: list[int]  # What the recorded player does at this decision.
 
-    def __init__(self, options: "Options", engine: Engine, recording: Recording) -> None:
+    def __init__(self, options: Options, engine: Engine, recording: Recording) -> None:
         super().__init__(options, engine)
         self.recording = recording
         self._commands = deque[tuple[int, Any]]()

@@ -7,7 +7,7 @@ import json
 import os
 import runpy
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -51,9 +51,6 @@ class Replay:
     game_loops: int
     players: list[Side]
 
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
-
 
 def find_replays(source: str | os.PathLike[str]) -> list[Path]:
     """Return a file itself, or all the replays in and below a folder."""
@@ -92,6 +89,17 @@ def read_replay(path: Path, *, builds: bool = True) -> Replay:
         raise InputError(
             f"{path} is damaged or cut short, and cannot be read. Copy or download it again."
         ) from error
+
+
+def read_replays(source: Path, *, builds: bool = True) -> tuple[list[Replay], list[InputError]]:
+    """Return the replays in a file or folder that can be read, and an error for each other one."""
+    replays, errors = [], []
+    for path in find_replays(source):
+        try:
+            replays.append(read_replay(path, builds=builds))
+        except InputError as error:
+            errors.append(error)
+    return replays, errors
 
 
 @functools.cache
@@ -171,7 +179,7 @@ def _count(events: Iterable[dict[str, Any]]) -> tuple[dict[int, Builds], dict[in
     owners: dict[int, int] = {}
     for event in events:
         loop = event["_gameloop"]
-        if "m_unitTypeName" in event:  # Born, begun or changed; the last does not say whose.
+        if "m_unitTypeName" in event:  # A unit's birth, start or morph. A morph names no owner.
             tag = event["m_unitTagIndex"] << 32 | event["m_unitTagRecycle"]
             kind = _text(event["m_unitTypeName"])
             owner = owners[tag] = event.get("m_upkeepPlayerId", owners.get(tag, 0))

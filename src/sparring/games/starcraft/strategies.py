@@ -9,23 +9,14 @@ from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
-from sparring.games.starcraft.builds import WORKERS
-from sparring.games.starcraft.catalogue import VOCABULARY, known
-from sparring.games.starcraft.replays import find_replays, read_replay
+from sparring.games.starcraft.catalogue import known
+from sparring.games.starcraft.replays import read_replays
 from sparring.games.strategy import Strategy
 from sparring.storage.tensors import FORMAT, check_format
-from sparring.support.errors import InputError, unknown
+from sparring.support.errors import InputError
 from sparring.support.files import read_text
 
-
-def from_words(text: str) -> Strategy:
-    """Return the strategy of building `Pylon+Gateway+Zealot` and nothing else."""
-    names = {name.lower(): name for name in VOCABULARY.units if name not in WORKERS}
-    words = [word.strip().lower() for word in text.split("+")]
-    for word in words:
-        if word not in names:
-            raise unknown("unit in build_order", word, names)
-    return Strategy.of([names[word] for word in words])
+log = logging.getLogger(__name__)
 
 
 def winners(source: Path) -> Mapping[str, list[Strategy]]:
@@ -54,7 +45,7 @@ def _winners(source: Path, modified: int) -> Mapping[str, list[Strategy]]:
             f"sparring strategy REPLAY... --json > FILE.json"
         ) from error
     if strange:
-        logging.getLogger(__name__).warning(
+        log.warning(
             f"Left out of the build orders in {source}, as no command builds them: "
             f"{', '.join(map(repr, sorted(strange)))}."
         )
@@ -68,15 +59,11 @@ def _sides(source: Path) -> Iterator[Mapping[str, Any]]:
         for replay in document["replays"]:
             yield from replay["players"]
         return
-    paths, errors = find_replays(source), []
-    for path in paths:
-        try:
-            yield from map(asdict, read_replay(path).players)
-        except InputError as error:
-            errors.append(error)
-    if len(errors) == len(paths):
+    replays, errors = read_replays(source)
+    if not replays:
         raise errors[0]
+    for replay in replays:
+        yield from map(asdict, replay.players)
     if errors:
-        logging.getLogger(__name__).warning(
-            f"Left out {len(errors)} of the {len(paths)} replays in {source}, such as: {errors[0]}"
-        )
+        count = f"{len(errors)} of the {len(replays) + len(errors)}"
+        log.warning(f"Left out {count} replays in {source}, such as: {errors[0]}")

@@ -1,6 +1,5 @@
 """A table of matches. Each slot has its own game processes, and a thread that waits for them."""
 
-from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING
 
@@ -35,7 +34,7 @@ class StarCraftTable(Table):
         self._followers = [
             strategy.Follower(VOCABULARY, slots, self.options.follow) for _ in range(game.seats)
         ]
-        self._noted = np.zeros((slots, game.seats), np.int64)  # Builds that each follower has seen.
+        self._noted = np.zeros((slots, game.seats), np.int64)  # Builds passed to each tracker.
         self._first_scores = np.zeros((slots, game.seats))
         self._new = np.zeros(slots, np.bool_)
 
@@ -78,7 +77,7 @@ class StarCraftTable(Table):
                 self._jobs[slot] = self._threads.submit(self.matches[slot].carry_on)
         wait(self._jobs.values(), return_when=FIRST_COMPLETED)
         for slot in [slot for slot, job in self._jobs.items() if job.done()]:
-            self._collect(slot, self._jobs.pop(slot).result)
+            self._collect(slot, self._jobs.pop(slot))
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
@@ -92,10 +91,8 @@ class StarCraftTable(Table):
         return facts
 
     def bonuses(self, seat: int, slots: np.ndarray) -> np.ndarray:
-        totals = dict(zip(VOCABULARY.bonuses, self._followers[seat].totals[slots].T, strict=True))
         gained = self.facts(seat, slots)[:, 1 + _SCORE] - self._first_scores[slots, seat]
-        totals["score"] = self.options.score * gained
-        return np.array([totals[name] for name in self.game.bonuses]).T.reshape(len(slots), -1)
+        return self._followers[seat].bonuses(slots, self.options.score * gained, self.game.bonuses)
 
     def text(self, seat: int, slot: int) -> str:
         seats = self.matches[slot].seats
@@ -111,11 +108,11 @@ class StarCraftTable(Table):
         rows = [(row, slot, self.matches[slot].seats) for row, slot in enumerate(slots.tolist())]
         return [(row, slot, seats[seat]) for row, slot, seats in rows if seat < len(seats)]
 
-    def _collect(self, slot: int, result: Callable[[], None]) -> None:
-        """Copy a match's news into the table's arrays."""
+    def _collect(self, slot: int, job: Future[None]) -> None:
+        """Copy the match's state into the table's arrays once its thread's job has finished."""
         match = self.matches[slot]
         try:
-            result()
+            job.result()
         except SparringError:
             raise
         except Exception as error:

@@ -1,4 +1,4 @@
-"""A map's playable area as a square grid, for seeing it and for pointing at it."""
+"""A map's playable area as a square grid, for spatial features and for actions' locations."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ _SAMPLES = 4  # Of an image, along each side of a cell.
 
 
 class Terrain:
-    """Rows run from the south, as the game's y does. A cell is numbered row by row."""
+    """Row 0 is the southernmost, as in the game's coordinates. Cells are numbered row by row."""
 
     def __init__(self, info: Any) -> None:
         start = info.start_raw

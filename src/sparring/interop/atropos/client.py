@@ -24,7 +24,7 @@ class _Rejected(Failure):
 
 
 class Client:
-    """`send` is the only way out, and takes only a sound group for a trainer that is there."""
+    """`send` validates each group, and checks that a trainer is registered before it posts."""
 
     def __init__(self, settings: AtroposSettings, name: str) -> None:
         self.settings, self.name, self.url = settings, name, settings.url.rstrip("/")
@@ -83,7 +83,7 @@ class Client:
     def send(self, group: Scored) -> None:
         self.refresh()
         check(group, self.settings.group_size, self.limit)
-        # Not repeated here: a server that comes back may be a new one, without a trainer.
+        # No retry here: a server that has restarted has no trainer, and must be joined first.
         answer = self._once("POST", "/scored_data", {**group, "env_id": self.env_id})
         if answer.get("status") != "received":
             raise Failure(f"Atropos did not queue a group, but answered {answer}.")

@@ -36,6 +36,7 @@ _DEFAULT_BOT = "max-damage"
 _PROCESS_GROUPS = 10
 _MOST_LOST = 3  # Groups in a row that could not be played or exported.
 _REFRESH_SECONDS, _NOTE_SECONDS = 0.2, 10.0
+# In a "flat" group all scores are equal, so every advantage is zero and it is not sent.
 _COUNTS = (
     *("groups", "flat_groups", "lost_groups", "scored_groups"),
     *("matches", "wins", "forfeits", "random_moves", "replayed"),
@@ -45,7 +46,7 @@ log = logging.getLogger(__name__)
 
 
 class Environment:
-    """Making one checks everything that can be checked, and writes nothing."""
+    """The constructor validates the arguments. Nothing is written before `run`."""
 
     def __init__(
         self,
@@ -71,21 +72,18 @@ class Environment:
             )
         if opponent is None and _DEFAULT_BOT in rules.bots:
             opponent = f"bot:{_DEFAULT_BOT}"
-        # A trainer must see the model's own words: under a schema, servers misreport them.
+        # Training needs the model's own tokens, which servers misreport under a JSON schema.
         defaults = {"schema": "false"}
         if name.kind == "llm" and self.mode != "evaluate":
             defaults["logprobs"] = "true"
         self._own_transcripts = "transcripts" in name.options
-        pairing = pair_up(
-            rules, str(replace(name, options=defaults | name.options)), opponent, seat, warn=True
-        )
+        player = str(replace(name, options=defaults | name.options))
+        pairing = pair_up(rules, player, opponent, seat, warn=True)
         model, *others = pairing.sides
         self.player = cast(LanguagePlayer, model.player if isinstance(model, Restricted) else model)
         self.player.in_training = self.mode != "evaluate"
-        self.score, self.encoder = (
-            Score(self.settings.score, rules),
-            Encoder(self.settings.tokenizer),
-        )
+        self.score = Score(self.settings.score, rules)
+        self.encoder = Encoder(self.settings.tokenizer)
         exportable = (lambda reply: None) if self.mode == "evaluate" else self.encoder.check
         recording = RecordingPlayer(model, self.score.needs_facts, exportable)
         self.pairing = Pairing(rules, (recording, *others), pairing.seats)
@@ -117,8 +115,7 @@ class Environment:
             finally:
                 self.client.leave()
                 summary = {"run": str(run.folder), **plan, **self._summary(), "ended": ended}
-                self.journal.write("summary.json", summary)
-                self.journal.close()
+                self.journal.close(summary)
         return summary
 
     def _summary(self) -> dict[str, Any]:
@@ -176,7 +173,7 @@ class Environment:
             try:
                 try:
                     self.client.send(group)
-                except Unreachable:  # It may have gone between the look and the sending.
+                except Unreachable:  # The server went down after `refresh`. This waits for it.
                     self.client.send(group)
             except Failure as error:
                 self.journal.keep("unsent.jsonl", groups[index:])
@@ -192,14 +189,7 @@ class Environment:
         """Deliver `groups` useful groups, or play until `room` is None. Return why play ended."""
         settings, model = self.settings, self.player.model
         slots = max(settings.group_size, model.concurrency)
-        schedule = GroupSchedule(
-            self.pairing,
-            self.score,
-            size=settings.group_size,
-            replays=settings.replays,
-            slots=slots,
-            seed=seed,
-        )
+        schedule = GroupSchedule(self.pairing, self.score, settings, slots, seed)
         with schedule.arena:
             while (left := groups - self.counts["groups"]) > 0:
                 if (wanted := room()) is None:

@@ -16,7 +16,7 @@ def scored_groups(
     """Return scored groups, each with one decision from every match, under that match's score.
 
     There are as many as the longest match has decisions, so none is lost. A shorter match
-    repeats some, which gives every match the same weight. `most` thins all of them evenly.
+    repeats some, which gives every match the same weight. `most` subsamples them evenly.
     """
     count = min(max(map(len, matches)), most or math.inf)
     groups = []

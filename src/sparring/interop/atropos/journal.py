@@ -19,7 +19,7 @@ _FIGURES = {"group": "train", "evaluation": "eval"}  # Each kind of row, by its 
 class Journal:
     def __init__(self, run: Run, plan: Mapping[str, Any], project: str) -> None:
         self.run = run
-        self.write("atropos.json", {"format": FORMAT, **plan})
+        write_json(run.folder / "atropos.json", {"format": FORMAT, **plan})
         options = {"name": run.folder.name, "dir": os.fspath(run.folder)}
         self._board = start_wandb(project, plan, **options) if project else None
 
@@ -34,23 +34,20 @@ class Journal:
         ranked = sorted(matches, key=lambda match: -match.score)
         rows = [(title, m.score, _in_words(m)) for m in ranked[:1] + ranked[1:][-1:]]
         for _, score, words in rows:
-            self._append("samples.txt", f"===== {title}, score {score:g} =====\n{words}\n\n")
+            heading = f"===== {title}, score {score:g} ====="
+            append(self.run.folder / "samples.txt", f"{heading}\n{words}\n\n")
         if self._board and rows:
             columns, wandb = ["from", "score", "rollout"], require("wandb", "wandb")
             self._board.log({"samples": wandb.Table(columns, data=list(map(list, rows)))})
 
     def keep(self, name: str, groups: Sequence[Mapping[str, Any]]) -> None:
-        self._append(name, "".join(json.dumps(group, allow_nan=False) + "\n" for group in groups))
+        lines = (json.dumps(group, allow_nan=False) + "\n" for group in groups)
+        append(self.run.folder / name, "".join(lines))
 
-    def write(self, name: str, document: Mapping[str, Any]) -> None:
-        write_json(self.run.folder / name, document)
-
-    def close(self) -> None:
+    def close(self, summary: Mapping[str, Any]) -> None:
+        write_json(self.run.folder / "summary.json", summary)
         if self._board:
             self._board.finish()
-
-    def _append(self, name: str, text: str) -> None:
-        append(self.run.folder / name, text)
 
 
 def _in_words(match: Played) -> str:

@@ -1,4 +1,4 @@
-"""Playing groups: several matches on one deal, each played again until it has a result."""
+"""Playing groups: several matches from one game seed. A match that fails is retried."""
 
 import math
 import time
@@ -13,6 +13,7 @@ from sparring.core.game import Game
 from sparring.core.player import Player, Turn
 from sparring.core.results import Matches, Results
 from sparring.evaluation.schedules import Pairing
+from sparring.interop.atropos.settings import AtroposSettings
 from sparring.players.llm.model import Reply
 from sparring.players.llm.player import RECORD, Record
 from sparring.support.errors import InputError, unknown
@@ -52,7 +53,7 @@ class Score:
 
 
 class RecordingPlayer(Player):
-    """A language model whose record of a match, and the last facts, come out with the result."""
+    """Wraps a language model, and adds its transcript and the final facts to each match's report."""
 
     def __init__(self, player: Player, facts: bool, check: Callable[[Reply], None]) -> None:
         self.player, self.name, self._facts, self._check = player, player.name, facts, check
@@ -93,7 +94,7 @@ class Group:
     error: str | None = None  # Why a match was given up.
 
     def scores(self, graded: bool) -> list[float]:
-        """A graded forfeit is the worst of its group, or giving up early would save a margin."""
+        """A forfeit scores below the rest, or giving up early would limit a losing margin."""
         kept = [match.score for match in self.matches if not match.record.totals["forfeits"]]
         floor = min(kept, default=0) - 1.0 if graded else 0.0
         return [floor if m.record.totals["forfeits"] else m.score for m in self.matches]
@@ -101,7 +102,7 @@ class Group:
 
 @dataclass
 class _Place:
-    """One of a group's matches, however often it has to be played."""
+    """One attempt at one of a group's matches."""
 
     group: Group
     failures: int = 0
@@ -112,11 +113,12 @@ class GroupSchedule:
     """An arena's schedule. A group's matches share the deal, the seat and the opponent."""
 
     def __init__(
-        self, pairing: Pairing, score: Score, *, size: int, replays: int, slots: int, seed: int
+        self, pairing: Pairing, score: Score, settings: AtroposSettings, slots: int, seed: int
     ) -> None:
-        self.pairing, self.score, self.size, self.replays = pairing, score, size, replays
+        self.pairing, self.score = pairing, score
+        self.size, self.replays = settings.group_size, settings.replays
         self.seed, self.open, self._wanted, self._deals, self._numbers = seed, 0, 0, 0, 0
-        self._most = 2 * math.ceil(slots / size)  # A long match must not idle the other slots.
+        self._most = 2 * math.ceil(slots / self.size)  # A long match must not idle the other slots.
         self._waiting: list[_Place] = []
         self._playing: dict[int, _Place] = {}
         self.players: Sequence[Player] = pairing.schedule(np.zeros(1, np.int64), seed).players

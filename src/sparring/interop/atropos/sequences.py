@@ -22,7 +22,6 @@ _NOTES = {
     "miscounted": "The tokenizer finds {detail}. It may not be the model's own, or the server "
     "may use another chat template.",
 }
-COUNTS = tuple(_NOTES)
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Encoder:
     def __init__(self, tokenizer: str) -> None:
         self.tokenizer: Any = load_tokenizer(tokenizer) if tokenizer else None
         self._end = end_of_turn(self.tokenizer) if tokenizer else 0
-        self.counts = Counter(dict.fromkeys(COUNTS, 0))
+        self.counts = Counter(dict.fromkeys(_NOTES, 0))
 
     def check(self, reply: Reply) -> None:
         if self.tokenizer is None and not (reply.prompt_ids and (reply.ids or not reply.text)):
@@ -54,10 +53,8 @@ class Encoder:
         self.check(reply)
         prompt = reply.prompt_ids or prompt_ids(self.tokenizer, exchange.messages)
         if not reply.prompt_ids and reply.counted and len(prompt) != reply.prompt_tokens:
-            found = (
-                f"{len(prompt)} tokens in a prompt where the server counts {reply.prompt_tokens}"
-            )
-            self._count("miscounted", found)
+            theirs = f"the server counts {reply.prompt_tokens}"
+            self._count("miscounted", f"{len(prompt)} tokens in a prompt where {theirs}")
         ids, logprobs = self._reply(reply)
         if not ids:
             self._count("unusable")
@@ -84,7 +81,7 @@ class Encoder:
         if decode(self.tokenizer, ids) != reply.text:
             return [], None
         pieces, ending = [decode(self.tokenizer, [token]) for token in ids], [self._end]
-        if reply.pieces == pieces:  # The server has no figure for the token that ended the reply.
+        if reply.pieces == pieces:  # The server gave no log-probability for the end token.
             return ids, reply.logprobs
         fits = reply.pieces is not None and reply.pieces[:-1] == pieces
         return ids + ending * (not reply.cut_off), reply.logprobs if fits else None

@@ -14,7 +14,7 @@ COLOURS = (
     *("#c3ccd9", "#ffc93d", "#ff8fd0", "#ff5d6c"),
 )
 STANDING, LEAPING = 4, 5  # Strides 0 to 3 are the walk.
-HURT, FROZEN, IMMUNE = "#ffffff", "#a8e4ff", "#ffe97a"  # Looks, by the colour that they add.
+HURT, FROZEN, IMMUNE = "#ffffff", "#a8e4ff", "#ffe97a"  # The tint for each condition.
 BURST = 16  # The frames that a knock-out lasts.
 _LINE, _WHITE = "#141824", "#f7f9fc"
 _MARGIN = 14
@@ -63,7 +63,7 @@ def _legs(pen: Pen, stride: int, colour: str, width: float = 5) -> None:
 
 
 def _glare(pen: Pen, x: float, y: float) -> None:
-    """Draw two cross eyes round (x, y)."""
+    """Draw two angry eyes round (x, y)."""
     for side in (-1, 1):
         pen.disc(x + 5.5 * side, y, 5, _WHITE, _LINE)
         pen.disc(x + 5.5 * side + 1.2, y + 0.5, 1.9, _LINE)

@@ -39,11 +39,8 @@ def draw(
     for side, who in (("enemy", number), ("player", HERO)):
         _fighter(image, fight, before, side, who, since_end)
     if not since_end:
-        flying = (
-            *fight["shots"][: fight["shot_count"]],
-            *fight["pellets"][: fight["pellet_count"]],
-        )
-        for shot in flying:
+        pellets = fight["pellets"][: fight["pellet_count"]]
+        for shot in (*fight["shots"][: fight["shot_count"]], *pellets):
             x, y = shot["x"] + shot["width"] / 2, HEADER + shot["y"] + shot["height"] / 2
             turn = (frame // 2 + int(shot["rank"])) % shots.TURNS
             stamp(image, shots.sprite(int(shot["kind"]), bool(shot["direction"] < 0), turn), x, y)

@@ -335,7 +335,7 @@ def rebound(fight: Fight, low: int, high: int) -> bool:
 
 @rule
 def contact(fight: Fight) -> bool:
-    """Charge for body contact, and say whether there is any."""
+    """Apply the damage of body contact, and return whether there is contact."""
     if not in_contact(fight):
         return False
     victim = fight.enemy if fight.contact_hurts_enemy else fight.player

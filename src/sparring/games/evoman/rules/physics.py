@@ -34,7 +34,7 @@ rule = register_jitable(_nrt=False, forceinline=True, **OPTIONS)
 
 
 def _touched_along(axis: int, size: int) -> np.ndarray:
-    """Tabulate the blocks that a fighter spans on one axis. The ends stand for all beyond them."""
+    """Tabulate, as bits, the blocks that a fighter overlaps at each coordinate on one axis."""
     places = np.arange(-size - 1, BLOCKS[:, axis + 2].max() + 2)[:, None]
     spans = (places + size >= BLOCKS[:, axis]) & (places <= BLOCKS[:, axis + 2])
     return (spans << np.arange(len(BLOCKS))).sum(axis=1).astype(np.int32)
@@ -45,7 +45,7 @@ _TOUCHED_AT_X, _TOUCHED_AT_Y = _touched_along(0, WIDTH), _touched_along(1, HEIGH
 
 @rule
 def stepped(fight: Fight, coordinate: int, step: float) -> int:
-    """Return the coordinate after a step, made whole as this edition does it."""
+    """Return the coordinate after a step, rounded or truncated according to the edition."""
     exact = coordinate + step
     return int(exact + math.copysign(fight.rounding, exact))
 

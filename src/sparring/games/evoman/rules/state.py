@@ -159,7 +159,7 @@ FIGHT = np.dtype(
         ("random_start", "?"),
         # Its progress.
         ("frame", "i4"),
-        ("clock", "i4"),  # What the enemy's script goes by.
+        ("clock", "i4"),  # The timer of the enemy's script.
         ("special_reload", "i4"),  # Of FlashMan's freeze and BubbleMan's bubbles.
         ("contacts", "i4"),  # FlashMan: frames of body contact so far.
         ("blaze", "i4"),  # HeatMan: counts down to and through his charge.

@@ -13,6 +13,7 @@ from sparring.support.errors import InputError
 _NESTED = re.compile(r"(?m)[\[(]\s*+[\[(]|^(?:\w+ ?= ?)?\[[^\[\];\n]*+[;\n][^\[\]]*+\];?[ \t]*$")
 _TOKEN = re.compile(r"[\[\]();\n]|[^\s\[\](),;]+")
 _NUMPY = re.compile(r"(?:np|numpy)\.(?:float|int)\d\d\(([^()]*)\)|\bdtype=[\w.]+")
+_CALL = re.compile(r"\(\s*[\[(]")  # A round bracket that opens a table, as in array([[1, 2]]).
 _MOST_TOKENS = 6 * MAX_ACTIONS**2
 
 
@@ -59,7 +60,8 @@ def _groups(text: str) -> list[tuple[str, _Group]]:
             raise too_large("payoffs")
         token = found[0]
         line += token == "\n"
-        if token in "[(" and (stack or token == "[" or re.match(r"\(\s*[\[(]", _from(found))):
+        at = found.start()
+        if token in "[(" and (stack or token == "[" or _CALL.match(text, at, at + 80)):
             if len(stack) > 5:
                 raise InputError(f"line {line}: too many brackets. Write [[1, 2], [3, 4]].")
             stack.append(_Group(token))
@@ -90,10 +92,6 @@ def _groups(text: str) -> list[tuple[str, _Group]]:
     if stack:
         raise InputError("ends inside a bracket. Close it, or copy the whole table again.")
     return groups
-
-
-def _from(found: re.Match[str]) -> str:
-    return found.string[found.start() : found.start() + 80]
 
 
 def _items(group: _Group) -> list["_Group | float"]:

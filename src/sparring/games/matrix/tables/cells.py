@@ -62,7 +62,7 @@ def read_cells(lines: list[Line], delimiter: str) -> np.ndarray:
     thousands = _thousands_mark([(n, p) for n, pair in parts for p in pair], delimiter)
     values: list[list[float]] = []
     for (number, cell), (_, pair) in zip(written, parts, strict=True):
-        payoffs = [fraction(_plain(part, thousands)) for part in pair]
+        payoffs = [fraction(part.replace(thousands, "").replace(",", ".")) for part in pair]
         if len(payoffs) > 2 or not all(map(math.isfinite, payoffs)):
             raise not_a_payoff(number, cell)
         if values and len(payoffs) != len(values[0]):
@@ -161,7 +161,3 @@ def _thousands_mark(figures: list[tuple[int, str]], delimiter: str) -> str:
                 f"{float(figure.replace(mark, '.')):g}? Write it as one of those."
             )
     return ""
-
-
-def _plain(figure: str, thousands: str) -> str:
-    return (figure.replace(thousands, "") if thousands else figure).replace(",", ".")

@@ -80,7 +80,8 @@ def _has_header(lines: list[Line]) -> bool:
     named = bool(below) and all(map(is_label, column))
     if not corner:
         figures = [fraction(cell) for cell in first[1:] + column]
-        if np.isfinite(figures).all() and min(figures) < 0 and not _like_axes(first[1:], column):
+        same_direction = _same_sign(_gaps(first[1:]) + _gaps(column))
+        if np.isfinite(figures).all() and min(figures) < 0 and not same_direction:
             raise InputError(
                 f"line {number}: is its empty first cell a missing payoff, or a corner of labels? "
                 f"Fill it in, or put labels that are numbers in order."
@@ -129,11 +130,8 @@ def _is_corner(number: int, first: list[str], column: list[str], named: bool) ->
         return not any("/" in cell for cell in figures)
     either = _MEASURE_OR_ACTION.fullmatch(corner) and _ordered(figures)
     if not named:
-        if (
-            (labels == column and _ordered(figures))
-            or either
-            or (_steps(labels) and _steps(column))
-        ):
+        same_axes = labels == column and _ordered(figures)
+        if same_axes or either or (_steps(labels) and _steps(column)):
             return True
         if not any(map(is_label, column)):
             raise InputError(
@@ -204,9 +202,8 @@ def _heads_labels(header: list[str], body: list[Line]) -> bool:
         return False
     plausible = _ordered(column) and not any(cell.startswith("-") for cell in column)
     measure = _MEASURE.fullmatch(corner)
-    if plausible and (
-        measure or (_MEASURE_OR_ACTION.fullmatch(corner) and _one_family(header[1:]))
-    ):
+    names_actions = _MEASURE_OR_ACTION.fullmatch(corner) and _one_family(header[1:])
+    if plausible and (measure or names_actions):
         return True
     if measure or (plausible and (len(body) != len(header) or _steps(column))):
         raise InputError(
@@ -240,14 +237,9 @@ def _ordered(cells: list[str]) -> bool:
 
 
 def _steps(cells: list[str]) -> bool:
-    """Return whether the cells rise evenly from zero or above."""
+    """Return whether the cells rise in equal steps from zero or above."""
     gaps = _gaps(cells)
     return bool(gaps and gaps[0] > 0 and np.allclose(gaps, gaps[0]) and cells[0][0] != "-")
-
-
-def _like_axes(columns: list[str], rows: list[str]) -> bool:
-    """Return whether both run the same way."""
-    return _same_sign(_gaps(columns) + _gaps(rows))
 
 
 def _same_sign(gaps: list[float]) -> bool:

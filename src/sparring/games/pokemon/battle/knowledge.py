@@ -12,13 +12,11 @@ _AIRBORNE = ("charging", "magnetrise", "telekinesis")
 _BINDING = ("magmastorm", "whirlpool", "firespin", "infestation", "sandtomb")
 
 
-class Knowledge:
+class Knowledge(Reveals):
     """The public state of a singles battle."""
 
     def __init__(self, dex: Dex) -> None:
-        self.dex = dex
-        self.sides = (Side(), Side())
-        self._reveals = Reveals(dex, self.sides)
+        super().__init__(dex)
         self.turn = 0
         self.weather, self.weather_began = "", 0
         self.fields: dict[str, int] = {}  # Terrains and rooms, and the turn each began.
@@ -28,15 +26,9 @@ class Knowledge:
             parts = line.split("|")
             if len(parts) < 2 or parts[0]:
                 continue
-            self._reveals.read(line, parts)
+            self.reveal(line, parts)
             if (handler := _HANDLERS.get(parts[1])) is not None:
                 handler(self, parts)
-
-    def _side(self, who: str) -> Side:
-        return self.sides[who[1] == "2"]
-
-    def _seen(self, who: str) -> Seen:
-        return self._side(who).named(who)
 
     def _member(self, side: Side, name: str, details: str) -> Seen:
         species, level = read_details(details)
@@ -66,7 +58,7 @@ class Knowledge:
             side.team = [seen for seen in side.team if seen.name]  # The rest were not picked.
 
     def _replace(self, parts: list[str]) -> None:
-        """An Illusion has broken: what happened to the disguise happened to its wearer."""
+        """An Illusion has broken: move what was seen of the disguise to the real Pokémon."""
         side = self._side(parts[2])
         disguise, before = side.active, side.stint.before
         side.active = real = self._member(side, parts[2][5:], parts[3])
@@ -88,8 +80,8 @@ class Knowledge:
             self.sides[side is self.sides[0]].stint.end("mustrecharge")
         if any(part.startswith("[from]") and "Sleep Talk" not in part for part in parts[4:]):
             if self.dex.gen <= 2 and stint.last_move in ("mirrormove", "metronome"):
-                stint.borrowed = move  # Its later turns will not say so.
-            return  # Borrowed, reflected or continued: it was not chosen.
+                stint.borrowed = move  # Its later turns have no `[from]` tag.
+            return  # A called, reflected or continued move says nothing about the moveset.
         if parts[3].startswith("Z-"):  # A status move with Z-Power added.
             move = move[1:]
         if move != stint.last_move:
@@ -212,7 +204,7 @@ class Knowledge:
         self._side(parts[2]).stint.volatiles[effect] = self.turn
 
     def _release(self, parts: list[str]) -> None:
-        """A two-turn move has taken one, as Solar Beam does in the sun."""
+        """A two-turn move skipped its charging turn, as Solar Beam does in the sun."""
         self._side(parts[2]).stint.end("charging")
 
     def _single_turn(self, parts: list[str]) -> None:

@@ -4,7 +4,6 @@ from sparring.games.pokemon.battle.sides import Seen, Side
 from sparring.games.pokemon.showdown.dex import Dex
 from sparring.games.pokemon.showdown.protocol import is_pokemon, read_details, read_tags, to_id
 
-_KINDS = frozenset({"-ability", "-activate", "-item", "-enditem", "detailschange", "move"})
 # In these lines `[of]` names the other party, not the owner of the ability or item.
 _OWN_CAUSE = frozenset({"-heal", "-ability", "-item"})
 _THEFTS = ("thief", "covet", "magician", "pickpocket", "bestow")
@@ -12,29 +11,19 @@ _AS_ONE = {"chillingneigh": "asoneglastrier", "grimneigh": "asonespectrier", "un
 
 
 class Reveals:
-    """Keeps the abilities and items of both sides' Pokémon up to date."""
+    """The part of `Knowledge` that keeps both sides' abilities and items up to date."""
 
-    def __init__(self, dex: Dex, sides: tuple[Side, Side]) -> None:
-        self.dex, self.sides = dex, sides
+    def __init__(self, dex: Dex) -> None:
+        self.dex, self.sides = dex, (Side(), Side())
         self._chewing = False  # Whether Cud Chew has just been announced.
 
-    def read(self, line: str, parts: list[str]) -> None:
-        """Take in a line, before anything else that it tells has been applied."""
+    def reveal(self, line: str, parts: list[str]) -> None:
+        """Read a line, before any of its other effects are applied."""
         kind = parts[1]
         if "[from] " in line and kind[:1] == "-":
             self._cause(parts)
-        if kind not in _KINDS or not is_pokemon(parts[2]):
-            return
-        if kind == "move":
-            self._move(parts)
-        elif kind == "-ability":
-            self._ability(parts)
-        elif kind == "-activate":
-            self._activate(parts)
-        elif kind == "detailschange":
-            self._new_forme(parts)
-        else:
-            self._item(parts)
+        if kind in _HANDLERS and is_pokemon(parts[2]):
+            _HANDLERS[kind](self, parts)
 
     def _side(self, who: str) -> Side:
         return self.sides[who[1] == "2"]
@@ -62,7 +51,7 @@ class Reveals:
             return
         if kind == "ability" and parts[1] != "-enditem":  # That line is about Pickpocket's victim.
             self._has(owner, cause)
-        elif kind == "item" and "berry" not in cause and cause != "mentalherb":  # Or flung, stolen.
+        elif kind == "item" and "berry" not in cause and cause != "mentalherb":  # May be the foe's.
             seen = self._seen(owner)
             # An item that is used up has its effect announced after it has gone.
             if seen.item is None or cause == "stickybarb":
@@ -85,7 +74,7 @@ class Reveals:
         elif whole := _AS_ONE[ability]:
             self._has(who, whole)
 
-    def _activate(self, parts: list[str]) -> None:
+    def _activation(self, parts: list[str]) -> None:
         who, effect = parts[2], to_id(parts[3])
         if parts[3].startswith("ability: "):
             self._has(who, effect)
@@ -122,8 +111,8 @@ class Reveals:
         if parts[1] == "-item" and to_id(tags.get("[from]", "")) in _THEFTS:
             self._seen(tags["[of]"]).item = ""
 
-    def _move(self, parts: list[str]) -> None:
-        """Two items leave their holders unannounced, so what was known of them lapses."""
+    def _silent_item_loss(self, parts: list[str]) -> None:
+        """Natural Gift's berry and a Sticky Barb leave unannounced, so the item becomes unknown."""
         user, move = self._seen(parts[2]), to_id(parts[3])
         target = self.sides[parts[2][1] == "1"].active
         if move == "naturalgift" and "berry" in (user.item or ""):
@@ -131,3 +120,12 @@ class Reveals:
         barbed = target and target.item == "stickybarb" and not user.item
         if target and barbed and "contact" in self.dex.moves.get(move, {}).get("flags", ()):
             user.item = target.item = None
+
+
+_HANDLERS = {
+    "move": Reveals._silent_item_loss,
+    "-ability": Reveals._ability,
+    "-activate": Reveals._activation,
+    "detailschange": Reveals._new_forme,
+    **dict.fromkeys(("-item", "-enditem"), Reveals._item),
+}

@@ -26,7 +26,7 @@ class Seen:
 
 @dataclass(slots=True)
 class Stint:
-    """What lasts only while one Pokémon stays in."""
+    """The active Pokémon's temporary state, which is reset when it switches out."""
 
     since: int = 0
     boosts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(BOOSTS, 0))
@@ -36,7 +36,7 @@ class Stint:
     forme: str = ""
     copied: Seen | None = None  # By Transform.
     mimicked: str = ""
-    borrowed: str = ""  # By Mirror Move or Metronome.
+    borrowed: str = ""  # The move called by Mirror Move or Metronome.
     as_one: bool = False  # This ability announces itself under the names of its two halves.
     last_move: str = ""
     protections: int = 0  # In a row.
@@ -48,7 +48,7 @@ class Stint:
 
     def end(self, *effects: str) -> None:
         for name in [name for name in self.volatiles if name.startswith(effects)]:
-            del self.volatiles[name]  # Protosynthesis starts with its stat's name and ends without.
+            del self.volatiles[name]  # By prefix: `protosynthesisatk` ends as `protosynthesis`.
 
 
 @dataclass(slots=True)

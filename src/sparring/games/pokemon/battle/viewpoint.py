@@ -1,6 +1,6 @@
-"""One side's view of a battle: the lines it was told, what it is asked, and what it may answer.
+"""One side's view of a battle: its protocol lines, its current request, and its legal actions.
 
-The simulator's bridge and a real server tell a side the same things, so an agent that plays
+The local simulator and a real server send a side the same messages, so an agent that plays
 through a viewpoint plays alike on both.
 """
 
@@ -33,7 +33,7 @@ _GENERATION = re.compile(r"\n\|gen\|(\d+)\n")
 
 class Viewpoint:
     def __init__(self, dex: Dex, format_id: str = "", packed_team: str | None = None) -> None:
-        """Rules on team preview are in no request, so they are found from the format and team."""
+        """Requests omit team preview's restrictions, so those come from the format and team."""
         self.dex, self._format_id, self._packed_team = dex, format_id, packed_team
         self.told: list[str] = []  # Protocol lines, in the batches in which they came.
         self.picks: list[int] = []  # The team order chosen so far, in team preview.
@@ -45,10 +45,10 @@ class Viewpoint:
 
     def hear(self, lines: str) -> bool:
         """Take in protocol lines, and return whether they ask for a decision."""
-        # Parsing waits until someone looks: many players need only the legal actions.
+        # Lines are parsed lazily, since many players need only the legal actions.
         events, asked, request = f"\n{lines}".partition(f"\n{_REQUEST}")
         if not self.told and (gen := _GENERATION.search(events)) and int(gen[1]) != self.dex.gen:
-            self.dex = load(f"gen{gen[1]}")  # Random Roulette draws one for each battle.
+            self.dex = load(f"gen{gen[1]}")  # Random Roulette draws a generation for each battle.
             self._knowledge = Knowledge(self.dex)
         if len(events) > 1:
             self.told.append(events[1:])

@@ -1,4 +1,4 @@
-"""Estimates of damage, speed and duels, from `POKEMON` and `MOVE` records.
+"""Estimates of damage, speed and duels (one-on-one matchups), from `POKEMON` and `MOVE` records.
 
 Damage is the mean roll, as a share of the defender's full HP. A trait between 0 and 1 is the
 chance that an opponent has it. `now` is the `SITUATION`.
@@ -67,14 +67,13 @@ def speed(now: Any, pokemon: Any) -> float:
 @jit
 def outspeeds(now: Any, first: Any, second: Any) -> float:
     """Return the chance that `first` moves before `second`, priority aside."""
-    # A suspected Choice Scarf either is there or is not: its mean speed is never the real one.
-    chance, mine, theirs = 0.0, speed(now, first), speed(now, second)
+    # Average over whether each holds a Choice Scarf. Comparing their mean speeds would be wrong.
+    chance = 0.0
+    mine, theirs = speed(now, first) / first.stat[r.SPE], speed(now, second) / second.stat[r.SPE]
     scarf, their_scarf = 2.0 * first.stat[r.SPE] - 2, 2.0 * second.stat[r.SPE] - 2
     for a in range(2):
         for b in range(2):
-            lead = mine / first.stat[r.SPE] * (1 + a / 2) - theirs / second.stat[r.SPE] * (
-                1 + b / 2
-            )
+            lead = mine * (1 + a / 2) - theirs * (1 + b / 2)
             weight = (scarf if a else 1 - scarf) * (their_scarf if b else 1 - their_scarf)
             chance += weight * (0.5 if abs(lead) < 0.5 else 1.0 if lead > 0 else 0.0)
     return 1 - chance if now.trick_room else chance
@@ -352,7 +351,7 @@ def best_attack(
 
 @jit
 def duel(hp: float, deals: float, foe_hp: float, takes: float, first: float) -> float:
-    """Return how trading best attacks ends, in [-1, 1]: larger where the winner has HP left."""
+    """Return the result if both repeat their best attack, in [-1, 1], scaled by the HP left."""
     if hp <= 0 or foe_hp <= 0:
         return (0.3 + 0.7 * hp if hp > 0 else 0.0) - (0.3 + 0.7 * foe_hp if foe_hp > 0 else 0.0)
     needs = math.ceil(foe_hp / max(deals, 0.001))

@@ -17,7 +17,7 @@ from sparring.games.pokemon.features.traits import NORMAL_BECOMES, traits
 from sparring.games.pokemon.showdown.dex import Dex
 from sparring.games.pokemon.showdown.protocol import read_condition, read_details
 
-MISFIT = 0.01  # How much less likely a set becomes for each sighting that contradicts it.
+MISFIT = 0.01  # How much less likely a set becomes for each observation that contradicts it.
 _CACHED_BUILDS = 2048
 _SIZES = (
     *(r.width(r.FIELD), 2 * r.width(r.SIDE)),
@@ -45,7 +45,7 @@ _pack_build, _pack_state, _pack_situation = map(_packer, (r.BUILD, r.STATE, r.SI
 
 
 class Encoder:
-    """Builds observations for one generation. What it keeps are caches of bounded size."""
+    """Builds observations for one generation. Its only mutable state is bounded caches."""
 
     def __init__(self, dex: Dex) -> None:
         self.dex, self.chart = dex, type_chart(dex)
@@ -102,9 +102,8 @@ class Encoder:
             ability = member.get("ability", member["baseAbility"])
             moves = tuple(member["moves"])
             species = stint.forme or species
-            parts.append(
-                self.known_build(species, level, stats, stint.types, moves, ability, member["item"])
-            )
+            build = (species, level, stats, stint.types, moves, ability, member["item"])
+            parts.append(self.known_build(*build))
             tera = member.get("teraType", ""), bool(member.get("terastallized"))
             seen = public.get(member["ident"][4:], _UNSEEN)
             parts.append(self._state(hp, status, tera, seen, side, stint, turn))
@@ -117,11 +116,8 @@ class Encoder:
             model = stint.copied or seen
             ability = side.ability if seen is side.active else seen.ability
             species = stint.forme or model.species
-            parts.append(
-                self.guessed_build(
-                    species, model.level, stint.types, model.moves, ability, seen.item
-                )
-            )
+            build = (species, model.level, stint.types, model.moves, ability, seen.item)
+            parts.append(self.guessed_build(*build))
             tera = seen.tera, bool(seen.tera)
             parts.append(self._state(seen.hp, seen.status, tera, seen, side, stint, turn))
         return b"".join(parts) + _ABSENT * (TEAM - len(parts) // 2)
@@ -180,7 +176,7 @@ class Encoder:
         ability: str | None,
         item: str | None,
     ) -> bytes:
-        """Weigh the species' usual sets by what has been seen of this one."""
+        """Return the mean over the species' usual sets, weighted by their posterior probability."""
         kits: defaultdict[tuple[str, str], float] = defaultdict(float)
         suspects: defaultdict[str, float] = defaultdict(float)
         for set_ability, set_item, set_moves, count in self.sets(species) or self._guess(species):

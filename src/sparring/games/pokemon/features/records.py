@@ -30,7 +30,7 @@ GIMMICKS = ("", "terastallize", "dynamax", "zmove", "mega", "ultra")
 _, TERA, DYNAMAX, Z_MOVE, _, _ = range(6)
 ATK, DEF, SPA, SPD, SPE, ACCURACY, EVASION = range(7)
 PHYSICAL, SPECIAL, STATUS = range(3)
-CANDIDATES = 8  # The most moves that an opponent is suspected of.
+CANDIDATES = 8  # How many possible moves are considered for an opposing Pokémon.
 
 # Rules of moves that Showdown's data does not spell out.
 PLAIN, BY_WEIGHT, BY_WEIGHT_RATIO, BY_HP, BY_LOST_HP, BY_BOOSTS, BY_SLOWNESS, BY_SPEED = range(8)

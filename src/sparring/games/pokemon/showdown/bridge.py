@@ -1,4 +1,4 @@
-"""A Node child that plays many battles, and is replaced without loss if it dies."""
+"""A Node subprocess that plays many battles. If it dies, they are replayed in a new one."""
 
 import contextlib
 import json
@@ -17,7 +17,7 @@ from sparring.support.errors import Failure
 
 PATIENCE = 120.0  # Seconds without a reply, after which the child counts as hung.
 MAX_RESTARTS = 3  # In a row, without a reply between them.
-# A battle's garbage dies young, and helper threads would take the core that Python is using.
+# A battle's objects are short-lived, and GC threads would take the core that Python is using.
 _NODE_OPTIONS = ("--max-semi-space-size=16", "--single-threaded-gc")
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class Order(NamedTuple):
 
 
 class Report(NamedTuple):
-    """What came of an order."""
+    """The simulator's reply to one `Order`."""
 
     slot: int
     told: tuple[str, str]  # The protocol lines for each side.
@@ -85,7 +85,7 @@ class Bridge:
         self._child.stop()
 
     def _restart(self, attempt: int) -> bytes | None:
-        """Bring a new child to where the old one was: seeds and choices fix a battle."""
+        """Start a new process, and replay each live battle from its seeds and choices."""
         said = self._child.last_words()
         self._child.stop()
         if attempt > MAX_RESTARTS:

@@ -1,5 +1,6 @@
 """Finds Node.js, installs the locked Showdown simulator on first use, and asks it questions."""
 
+import contextlib
 import functools
 import hashlib
 import json
@@ -14,9 +15,8 @@ from sparring.support.errors import Failure, InputError
 from sparring.support.files import build_once, cache_folder, write_atomically
 
 SCRIPTS = Path(__file__).parent / "js"
-VERSION: str = json.loads((SCRIPTS / "package.json").read_text())["dependencies"][
-    "pokemon-showdown"
-]
+_DEPENDENCIES = json.loads((SCRIPTS / "package.json").read_text())["dependencies"]
+VERSION: str = _DEPENDENCIES["pokemon-showdown"]
 OLDEST_NODE = 18
 INSTALL_NODE = (
     f"Install Node.js {OLDEST_NODE} or later, with npm: from https://nodejs.org, or by "
@@ -88,10 +88,8 @@ def ask(about: str, **question: str) -> Any:
     scripts = b"".join((SCRIPTS / name).read_bytes() for name in ("ask.js", "teams.js"))
     digest = _digest(scripts + asked.encode())
     kept = home() / "answers" / f"{about}-{digest}.json"
-    try:
+    with contextlib.suppress(OSError, ValueError):
         return json.loads(kept.read_bytes())
-    except (OSError, ValueError):
-        pass
     done = _run(run, asked, 600)
     if done.returncode:
         raise Failure(
