@@ -142,7 +142,7 @@ def _openspiel(game, name, seed):
         ours = arena.table.state(0)
     pyspiel = importlib.import_module("pyspiel")
     own = pyspiel.load_game(
-        name, ours.get_game().get_parameters() if game.engine.rolls_own_dice else {}
+        name, ours.get_game().get_parameters() if game.engine.samples_chance else {}
     )
     kind, state, history = own.get_type(), own.new_initial_state(), ours.history()
     uses_information_state = kind.provides_information_state_tensor and (

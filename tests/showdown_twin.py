@@ -25,7 +25,7 @@ def compared_with_stock():
             reports = super().receive()
             for ours, stock in zip(reports, self.stock.receive(), strict=True):
                 counts["battles"] += bool(stock.ending)
-                counts["bytes"] += len("".join(stock.told).encode())
+                counts["bytes"] += len("".join(stock.messages).encode())
                 if ours != stock:
                     counts["differences"].append((ours, stock))
             return reports

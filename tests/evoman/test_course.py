@@ -144,10 +144,13 @@ def test_the_quick_estimate_is_never_wrong_beside_a_tie(length):
             )
         for nudge in (-1e-1, -1e-3, -1e-5, -1e-9, 1e-9, 1e-5, 1e-3, 1e-1):
             weights[bias] = high + nudge
-            blocks, biases, margins = estimate.arrange(weights[None])
+            blocks, biases, margins = estimate.pack_weights(weights[None])
             bits = estimate.estimate(blocks[0].view(np.recarray), biases[0], margins[0], row)
-            assert bits in (estimate.IN_DOUBT, reference(weights, row[None])[0] @ 2 ** np.arange(5))
-            sure += bits != estimate.IN_DOUBT
+            assert bits in (
+                estimate.UNCERTAIN,
+                reference(weights, row[None])[0] @ 2 ** np.arange(5),
+            )
+            sure += bits != estimate.UNCERTAIN
     assert sure >= 70
 
 

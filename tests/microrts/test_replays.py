@@ -10,7 +10,7 @@ from sparring.core.arena import Arena
 from sparring.core.results import FixedSchedule, Matches
 from sparring.games.microrts.layout import VOCABULARY
 from sparring.games.microrts.replays import read_replay, read_replays
-from sparring.games.strategy import Follower
+from sparring.games.strategy import Tracker
 from sparring.registry import make_game, make_player
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -66,7 +66,7 @@ def test_z_comes_from_winners_and_a_teacher_gets_its_own_replays(replays):
 
     path, seen = min(replays.glob("light-rush*")), []
     play_back(path, ",blank=0", lambda turn, _: seen.append(turn.observations[0]))
-    expected = Follower(VOCABULARY, 1)
+    expected = Tracker(VOCABULARY, 1)
     expected.start(0, read_replay(path).strategies[0], 0)
     np.testing.assert_array_equal(seen[0][-VOCABULARY.size :], expected.features[0])
 

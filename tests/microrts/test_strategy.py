@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 
 from sparring.games import strategy
-from sparring.games.strategy import Follower, Strategy, Vocabulary, edit_distance
+from sparring.games.strategy import Strategy, Tracker, Vocabulary, edit_distance
 
 WORDS = Vocabulary(("a", "b", "c"), upgrades=("u", "v"), effects=("e",), ahead=2)
 TARGET = Strategy(("a", "a", "b"), {"a": 2, "b": 1}, frozenset("u"))
 
 
 @pytest.fixture
-def follower(monkeypatch):
+def tracker(monkeypatch):
     monkeypatch.setattr(strategy, "ACTIVE", 1.0)
-    follower = Follower(WORDS, 2)
-    follower.start(0, TARGET, 0)
-    return follower
+    tracker = Tracker(WORDS, 2)
+    tracker.start(0, TARGET, 0)
+    return tracker
 
 
 def distances(first, second):
@@ -32,8 +32,8 @@ def distances(first, second):
     }
 
 
-def totals(follower):
-    return dict(zip(WORDS.bonuses, follower.totals[0].tolist(), strict=True))
+def totals(tracker):
+    return dict(zip(WORDS.bonuses, tracker.totals[0].tolist(), strict=True))
 
 
 @pytest.mark.parametrize(
@@ -56,77 +56,77 @@ def test_distances():
     assert distances(TARGET, other) == expected
 
 
-def test_the_order_stops_at_twenty_and_the_counts_go_on(follower):
+def test_the_order_stops_at_twenty_and_the_counts_go_on(tracker):
     for _ in range(25):
-        follower.note(0, "a")
-    assert follower.played(0) == Strategy.of("a" * 25) == Strategy(("a",) * 20, {"a": 25})
+        tracker.add(0, "a")
+    assert tracker.played(0) == Strategy.of("a" * 25) == Strategy(("a",) * 20, {"a": 25})
     assert Strategy.from_json(TARGET.as_json()) == TARGET
 
 
-def test_rewards_add_up_to_the_fall_of_each_distance(follower):
+def test_rewards_add_up_to_the_fall_of_each_distance(tracker):
     random, start = np.random.default_rng(0), distances(Strategy(), TARGET)
     weights = {"build_order": 4 / 20, "units": 6 / 3, "upgrades": 6 / 2, "effects": 6}
     weights["unit_counts"] = 6 / 20
     for _ in range(20):
-        follower.start(0, TARGET, 0)
+        tracker.start(0, TARGET, 0)
         for name in random.choice(list("aaabbcuve"), 30).tolist():
             kind = {"u": "upgrades", "v": "upgrades", "e": "effects"}.get(name, "units")
-            follower.note(0, name, kind, ordered=kind == "units")
-            now = distances(follower.played(0), TARGET)
+            tracker.add(0, name, kind, ordered=kind == "units")
+            now = distances(tracker.played(0), TARGET)
             expected = {key: weights[key] * (start[key] - now[key]) for key in now}
-            assert totals(follower) == pytest.approx(expected)
-    assert not follower.totals[1].any()
+            assert totals(tracker) == pytest.approx(expected)
+    assert not tracker.totals[1].any()
 
 
-def test_z_is_not_the_players_own_build_order(follower):
+def test_z_is_not_the_players_own_build_order(tracker):
     """If it were, every order would be at distance 0, and earn the same."""
     earned = {}
     for built in ("aab", "ccc"):
-        follower.start(0, TARGET, 0)
-        wanted = follower.features[0, -12:-6].copy()
+        tracker.start(0, TARGET, 0)
+        wanted = tracker.features[0, -12:-6].copy()
         for name in built:
-            follower.note(0, name)
-        np.testing.assert_array_equal(follower.features[0, -12:-6], wanted)
-        earned[built] = totals(follower)
+            tracker.add(0, name)
+        np.testing.assert_array_equal(tracker.features[0, -12:-6], wanted)
+        earned[built] = totals(tracker)
     assert earned["aab"]["build_order"] == pytest.approx(0.6)
     assert earned["ccc"]["build_order"] == 0
     assert earned["ccc"]["units"] == -2
 
 
-def test_the_policy_sees_what_comes_next_even_after_a_detour(follower):
+def test_the_policy_sees_what_comes_next_even_after_a_detour(tracker):
     def coming():
-        return follower.features[0, 2:8].reshape(-1, 6)[0].tolist()
+        return tracker.features[0, 2:8].reshape(-1, 6)[0].tolist()
 
-    follower.note(0, "a")
+    tracker.add(0, "a")
     assert coming() == [1, 0, 0, 0, 0, 0]
-    follower.note(0, "c")
+    tracker.add(0, "c")
     assert coming() == [1, 0, 0, 0, 0, 0]
-    follower.note(0, "a")
+    tracker.add(0, "a")
     assert coming() == [0, 1, 0, 0, 0, 0]
 
 
 @pytest.mark.parametrize(("minutes", "share"), [(7.9, 1), (8, 0.5), (16, 0.25), (24, 0), (99, 0)])
-def test_statistics_fade_and_the_order_does_not(follower, minutes, share):
-    follower.note(0, "a", minutes=minutes)
-    assert totals(follower)["units"] == 2 * share
-    assert totals(follower)["build_order"] == 0.2
+def test_statistics_fade_and_the_order_does_not(tracker, minutes, share):
+    tracker.add(0, "a", minutes=minutes)
+    assert totals(tracker)["units"] == 2 * share
+    assert totals(tracker)["build_order"] == 0.2
 
 
-def test_a_blank_z_shows_and_pays_nothing(follower):
-    follower.note(0, "a")
-    follower.start(0, None, 0)
-    follower.note(0, "a")
-    assert not follower.features.any()
-    assert not follower.totals.any()
-    assert follower.played(0).order == ("a",)
+def test_a_blank_z_shows_and_pays_nothing(tracker):
+    tracker.add(0, "a")
+    tracker.start(0, None, 0)
+    tracker.add(0, "a")
+    assert not tracker.features.any()
+    assert not tracker.totals.any()
+    assert tracker.played(0).order == ("a",)
 
 
 def test_each_reward_is_active_in_a_quarter_of_matches_by_itself():
-    follower, active = Follower(WORDS, 1), []
+    tracker, active = Tracker(WORDS, 1), []
     for key in range(2000):
-        follower.start(0, TARGET, key)
-        follower.note(0, "a")
-        active.append(follower.totals[0, :2] != 0)
+        tracker.start(0, TARGET, key)
+        tracker.add(0, "a")
+        active.append(tracker.totals[0, :2] != 0)
     assert np.mean(active, axis=0) == pytest.approx([0.25, 0.25], abs=0.03)
     assert np.all(active, axis=1).mean() == pytest.approx(1 / 16, abs=0.02)
 

@@ -47,9 +47,9 @@ def test_dynamax_frees_a_choice_item_for_three_turns():
     stage.play("dynamax and Protect", "Splash")
     for _ in range(2):
         assert stage.legal(0) == ["Splash", "Protect"]
-        assert "dynamax" in stage.view(1).knowledge.sides[0].stint.volatiles
+        assert "dynamax" in stage.view(1).knowledge.sides[0].state.volatiles
         stage.play("Protect", "Splash")
-    assert "dynamax" not in stage.view(1).knowledge.sides[0].stint.volatiles
+    assert "dynamax" not in stage.view(1).knowledge.sides[0].state.volatiles
 
 
 def test_a_hidden_trap_has_only_the_trapped_side_choose_again():

@@ -57,7 +57,7 @@ def test_as_one_is_not_taken_for_either_half():
     assert known(stage)[0].ability == "asonespectrier"
     stage.play("Psychic", "Splash")
     side = known(stage)[0]
-    assert (side.ability, side.stint.boosts["spa"]) == ("asonespectrier", 1)
+    assert (side.ability, side.state.boosts["spa"]) == ("asonespectrier", 1)
 
 
 def test_mega_evolution_ends_what_was_known_of_the_ability():
@@ -85,7 +85,7 @@ def test_a_stolen_berry_is_not_the_eaters_item():
 def test_a_solar_beam_in_the_sun_is_not_still_charging():
     torkoal = pokemon("Torkoal", "solarbeam", "drought")
     side, _ = duel(torkoal, pokemon("Blissey", "splash"), ("Solar Beam", "Splash"))
-    assert side.stint.volatiles == {}
+    assert side.state.volatiles == {}
 
 
 def test_the_second_turn_of_a_borrowed_move_does_not_make_it_known():

@@ -50,7 +50,7 @@ def test_battles_survive_a_killed_or_hung_node_unchanged(monkeypatch):
         os.kill(pid, signal.SIGSTOP)
 
     def impatiently(child):
-        monkeypatch.setattr(bridge, "PATIENCE", 0.1 if child.process.pid in stopped else 120)
+        monkeypatch.setattr(bridge, "TIMEOUT", 0.1 if child.process.pid in stopped else 120)
         return read(child)
 
     monkeypatch.setattr(bridge._Child, "read", impatiently)

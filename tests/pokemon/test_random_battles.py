@@ -8,7 +8,7 @@ from support import need_program
 from sparring.core.arena import Arena
 from sparring.evaluation.schedules import pair_up
 from sparring.games.pokemon.battle.viewpoint import FIRST_GIMMICK, FIRST_SWITCH
-from sparring.games.pokemon.showdown.bridge import Order
+from sparring.games.pokemon.showdown.bridge import Command
 from sparring.registry import make_game
 from sparring.workflows.watch import watch
 
@@ -41,8 +41,8 @@ def test_showdown_refuses_what_the_mask_forbids_and_takes_the_rest(format, simul
                 choice = f"move {action - FIRST_GIMMICK + 1} {gimmick}"
             else:
                 continue  # Here Showdown drops the word, and the choice is a plain move.
-            simulator.send([Order(0, None, [(turn.seat, choice)])])
-            refused.append(simulator.receive()[0].told[turn.seat].startswith("|error|"))
+            simulator.send([Command(0, None, [(turn.seat, choice)])])
+            refused.append(simulator.receive()[0].messages[turn.seat].startswith("|error|"))
             assert refused[-1], (choice, viewpoint.request)
 
     play(format, 3, try_the_forbidden)

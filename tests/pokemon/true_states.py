@@ -46,7 +46,7 @@ def claims(data, knowledge, state):
     for name in knowledge.fields:
         yield "field", name, name in state["fields"], state["fields"]
     for side, real in zip(knowledge.sides, state["sides"], strict=True):
-        for name, layers in side.hazards.items():
+        for name, layers in side.conditions.items():
             yield "hazard", name, real["conditions"].get(name) == layers, real["conditions"]
         fainted = sum(member["hp"] == 0 for member in real["team"])
         yield "fainted", side.fainted, side.fainted == fainted, fainted
@@ -79,22 +79,22 @@ def _of_member(data, seen, side, state):
 
 
 def _of_active(data, side, real):
-    stint, model = side.stint, side.stint.copied or side.active
+    active, model = side.state, side.state.copied or side.active
     yield "active", side.active.name, side.active.name == real["name"], real["name"]
-    yield "boosts", stint.boosts, stint.boosts == real["boosts"], real["boosts"]
-    yield "transformed", bool(stint.copied), bool(stint.copied) == real["transformed"], real
-    species = stint.forme or model.species
+    yield "boosts", active.boosts, active.boosts == real["boosts"], real["boosts"]
+    yield "transformed", bool(active.copied), bool(active.copied) == real["transformed"], real
+    species = active.forme or model.species
     same = data.species(species)["stats"] == data.species(real["species"])["stats"]
     yield "forme", species, same, real["species"]
     types = types_of(data, side)
     yield "types", types, set(types) == set(real["types"]), real["types"]
     if ability := side.ability:
         yield "ability now", ability, ability == real["ability"], real["ability"]
-    for move in model.moves if stint.copied else ():
+    for move in model.moves if active.copied else ():
         yield "copied move", move, move in real["moves"], real["moves"]
-    if move := stint.last_move:
+    if move := active.last_move:
         yield "last move", move, move in data.moves or move == "recharge", "a move"
-    for name in stint.volatiles:
+    for name in active.volatiles:
         if not name.startswith(NOT_VOLATILES):
             yield (
                 "volatile",

@@ -13,9 +13,9 @@ from support import shared
 from sparring.games.starcraft import catalogue
 from sparring.games.starcraft.catalogue import COMMANDS, UNITS, VOCABULARY
 from sparring.games.starcraft.controls import FIRST_PICK, QUEUE, TYPE, Controls
+from sparring.games.starcraft.describe import draw
 from sparring.games.starcraft.features import encode, make_space
-from sparring.games.starcraft.figures import draw
-from sparring.games.starcraft.frame import Frame, by_side, places
+from sparring.games.starcraft.frame import Frame, by_side, positions
 from sparring.games.starcraft.match import Seat
 from sparring.games.starcraft.replays import read_replay
 from sparring.games.starcraft.terrain import Terrain
@@ -71,7 +71,7 @@ def test_the_map_lies_under_the_units_in_both_of_the_games_formats(build):
     info, response = recorded.opening() if build == "new" else recorded.match()
     frame = look(info, response if build == "new" else response[0][0])
     planes = blocks(frame)["map"].reshape(11, -1)
-    own = frame.terrain.locate(places(by_side(frame.units)[0]))[0]
+    own = frame.terrain.locate(positions(by_side(frame.units)[0]))[0]
     enemy_start = planes[4].argmax()
 
     assert (planes[5, own] == 1).all() and planes[5, enemy_start] == 0  # What is in sight.

@@ -21,26 +21,26 @@ _LONGEST = 120  # A name is cut to this many characters before it is measured.
 
 
 class Pen:
-    """Draws at `fine` times the size and then downsamples, since Pillow does not anti-alias."""
+    """Draws at `scale` times the size and then downsamples, since Pillow does not anti-alias."""
 
-    def __init__(self, width: int, height: int, origin: Point = (0, 0), fine: int = 4) -> None:
-        self.origin, self.fine, self._edge = origin, fine, round(1.5 * fine)
-        self.image = Image.new("RGBA", (width * fine, height * fine))
+    def __init__(self, width: int, height: int, origin: Point = (0, 0), scale: int = 4) -> None:
+        self.origin, self.scale, self._edge = origin, scale, round(1.5 * scale)
+        self.image = Image.new("RGBA", (width * scale, height * scale))
         self._draw = ImageDraw.Draw(self.image)
 
     def box(self, box: Box, fill: str, radius: float = 0, edge: str | None = None) -> None:
-        left, top, right, bottom = (round(v) for p in self._fine([box[:2], box[2:]]) for v in p)
+        left, top, right, bottom = (round(v) for p in self._scaled([box[:2], box[2:]]) for v in p)
         corners = (left, top, max(left, right - 1), max(top, bottom - 1))
-        self._draw.rounded_rectangle(corners, round(radius * self.fine), fill, edge, self._edge)
+        self._draw.rounded_rectangle(corners, round(radius * self.scale), fill, edge, self._edge)
 
     def oval(self, box: Box, fill: str | None, edge: str | None = None) -> None:
-        self._draw.ellipse(self._fine([box[:2], box[2:]]), fill, edge, self._edge)
+        self._draw.ellipse(self._scaled([box[:2], box[2:]]), fill, edge, self._edge)
 
     def disc(self, x: float, y: float, r: float, fill: str | None, edge: str | None = None) -> None:
         self.oval((x - r, y - r, x + r, y + r), fill, edge)
 
     def shape(self, points: Iterable[Point], fill: str | None, edge: str | None = None) -> None:
-        ring = self._fine(points)
+        ring = self._scaled(points)
         if fill:
             self._draw.polygon(ring, fill)
         if edge:
@@ -48,16 +48,16 @@ class Pen:
 
     def line(self, points: Iterable[Point], fill: str, width: float) -> None:
         path = list(points)
-        self._draw.line(self._fine(path), fill, round(width * self.fine), joint="curve")
+        self._draw.line(self._scaled(path), fill, round(width * self.scale), joint="curve")
         for x, y in (path[0], path[-1]):
             self.disc(x, y, width / 2, fill)
 
     def sprite(self) -> Sprite:
-        return self.image.reduce(self.fine)
+        return self.image.reduce(self.scale)
 
-    def _fine(self, points: Iterable[Point]) -> list[Point]:
+    def _scaled(self, points: Iterable[Point]) -> list[Point]:
         left, top = self.origin
-        return [((x + left) * self.fine, (y + top) * self.fine) for x, y in points]
+        return [((x + left) * self.scale, (y + top) * self.scale) for x, y in points]
 
 
 def ring(x: float, y: float, radii: Iterable[float], turn: float = 0) -> list[Point]:
@@ -85,14 +85,14 @@ def blend(first: str, second: str, share: float) -> str:
     return "#" + "".join(f"{round(a + (b - a) * share):02x}" for a, b in pairs)
 
 
-def stamp(image: Image.Image, sprite: Sprite, x: float, y: float, across: float = 0.5) -> None:
-    """Paste a sprite centred at (x, y). `across` 0 or 1 aligns its left or right edge instead."""
-    at = (math.floor(x - sprite.width * across + 0.5), math.floor(y - sprite.height / 2 + 0.5))
+def paste(image: Image.Image, sprite: Sprite, x: float, y: float, align: float = 0.5) -> None:
+    """Paste a sprite centred at (x, y). `align` 0 or 1 aligns its left or right edge instead."""
+    at = (math.floor(x - sprite.width * align + 0.5), math.floor(y - sprite.height / 2 + 0.5))
     image.paste(sprite, at, sprite)
 
 
 @functools.lru_cache(maxsize=2048)
-def words(text: str, size: int, colour: str = INK, width: int = 700) -> Sprite:
+def text_sprite(text: str, size: int, colour: str = INK, width: int = 700) -> Sprite:
     """Return one line of text. If it is too wide it loses its start: paths differ at the end."""
     font = _font(size)
     text = shown = "".join(c if c.isprintable() else " " for c in text[-_LONGEST:])
@@ -125,9 +125,9 @@ def bar(
 @functools.lru_cache(maxsize=8)
 def card(headline: str, detail: str, colour: str) -> Sprite:
     """Return the panel that announces a match's result."""
-    lines = words(headline, 26, colour, 420), words(detail, 14, INK, 420)
+    lines = text_sprite(headline, 26, colour, 420), text_sprite(detail, 14, INK, 420)
     width = max(line.width for line in lines) + 64
-    pen = Pen(width, 96, fine=2)
+    pen = Pen(width, 96, scale=2)
     pen.box((0, 0, width, 96), PAPER, 14, colour)
     panel = pen.sprite()
     for line, y in zip(lines, (35, 69), strict=True):

@@ -20,7 +20,7 @@ ACTIVE = 0.25  # The probability that a pseudo-reward is paid in a match.
 BLANK = 0.1  # The share of matches without a strategy.
 _KINDS = ("units", "upgrades", "effects")
 _ORDER_WEIGHT, _STATISTIC_WEIGHT = 4.0, 6.0  # A win is worth 1.
-_FADING = (1.0, 0.5, 0.25)  # Scales the statistics' rewards in each 8 minutes; 0 after that.
+_FADE = (1.0, 0.5, 0.25)  # Scales the statistics' rewards in each 8 minutes; 0 after that.
 # Indices of random draws. They are high so as not to collide with the game's, from the same key.
 _BLANK_DRAW, _PICK_DRAW, _ACTIVE_DRAWS = 101, 102, 103
 
@@ -98,7 +98,7 @@ class Vocabulary:
 
     @property
     def size(self) -> int:
-        """The width of `Follower.features`."""
+        """The width of `Tracker.features`."""
         return 2 + (self.ahead + 3) * len(self.columns)
 
     @property
@@ -107,7 +107,7 @@ class Vocabulary:
 
 
 @dataclass
-class _Course:
+class _Progress:
     """One seat's progress towards its target in one match."""
 
     target: Strategy | None
@@ -117,7 +117,7 @@ class _Course:
     made: dict[str, Counter[str]] = field(default_factory=lambda: {k: Counter() for k in _KINDS})
 
 
-class Follower:
+class Tracker:
     """One seat of a table: what it has built in each slot, and how near that is to its strategy.
 
     `totals` holds each pseudo-reward's sum so far: the fall in its distance to the target,
@@ -132,46 +132,46 @@ class Follower:
         self.features = np.zeros((slots, vocabulary.size), np.float32)
         self.totals = np.zeros((slots, len(vocabulary.bonuses)))
         self._columns = {name: column for column, name in enumerate(vocabulary.bonuses)}
-        self._courses = [_Course(None, {}, [0]) for _ in range(slots)]
+        self._progress = [_Progress(None, {}, [0]) for _ in range(slots)]
 
     def start(self, slot: int, target: Strategy | None, key: int) -> None:
         """Begin a match. `key` draws the rewards that are active in it."""
-        course = self._courses[slot] = _Course(target, {}, [0])
+        progress = self._progress[slot] = _Progress(target, {}, [0])
         self.features[slot], self.totals[slot] = 0, 0
         if target is None:
             return
-        course.row = list(range(len(target.order) + 1))
+        progress.row = list(range(len(target.order) + 1))
         weights = {k: _STATISTIC_WEIGHT / max(1, len(getattr(self.vocabulary, k))) for k in _KINDS}
         weights["build_order"] = _ORDER_WEIGHT / ORDER_LENGTH
         weights["unit_counts"] = _STATISTIC_WEIGHT / max(ORDER_LENGTH, sum(target.units.values()))
         for name, column in self._columns.items():
             if seeds.uniform(np.uint64(key), _ACTIVE_DRAWS + column) < ACTIVE:
-                course.weights[name] = self.weight * weights[name]
-        self._show(slot, course, target)
+                progress.weights[name] = self.weight * weights[name]
+        self._encode(slot, progress, target)
 
-    def note(
+    def add(
         self, slot: int, name: str, kind: str = "units", minutes: float = 0.0, ordered: bool = True
     ) -> None:
         """Count one thing as built. Unless it is `ordered`, it stays out of the build order."""
-        course = self._courses[slot]
-        course.made[kind][name] += 1
-        if ordered := ordered and len(course.order) < ORDER_LENGTH:
-            course.order.append(name)
-        if (target := course.target) is None:
+        progress = self._progress[slot]
+        progress.made[kind][name] += 1
+        if ordered := ordered and len(progress.order) < ORDER_LENGTH:
+            progress.order.append(name)
+        if (target := progress.target) is None:
             return
-        gains, count = dict[str, float](), course.made[kind][name]
+        gains, count = dict[str, float](), progress.made[kind][name]
         if ordered:
-            before, course.row = course.row[-1], _next_row(course.row, name, target.order)
-            gains["build_order"] = before - course.row[-1]
-        worth = _FADING[int(minutes // 8)] if minutes < 8 * len(_FADING) else 0.0
+            before, progress.row = progress.row[-1], _next_row(progress.row, name, target.order)
+            gains["build_order"] = before - progress.row[-1]
+        fade = _FADE[int(minutes // 8)] if minutes < 8 * len(_FADE) else 0.0
         wanted = target.units.get(name, 0) if kind == "units" else name in getattr(target, kind)
         if count == 1:
-            gains[kind] = worth if wanted else -worth
+            gains[kind] = fade if wanted else -fade
         if kind == "units":
-            gains["unit_counts"] = worth if count <= wanted else -worth
-        for reward in gains.keys() & course.weights.keys():
-            self.totals[slot, self._columns[reward]] += course.weights[reward] * gains[reward]
-        self._show(slot, course, target)
+            gains["unit_counts"] = fade if count <= wanted else -fade
+        for reward in gains.keys() & progress.weights.keys():
+            self.totals[slot, self._columns[reward]] += progress.weights[reward] * gains[reward]
+        self._encode(slot, progress, target)
 
     def bonuses(self, slots: np.ndarray, score: np.ndarray, names: Sequence[str]) -> np.ndarray:
         """Return `Table.bonuses`: the named columns among `totals` and the game's own `score`."""
@@ -180,22 +180,22 @@ class Follower:
 
     def played(self, slot: int) -> Strategy:
         """Return what the seat has built so far."""
-        course = self._courses[slot]
-        units, upgrades, effects = course.made.values()
-        return Strategy(tuple(course.order), dict(units), frozenset(upgrades), frozenset(effects))
+        progress = self._progress[slot]
+        units, upgrades, effects = progress.made.values()
+        return Strategy(tuple(progress.order), dict(units), frozenset(upgrades), frozenset(effects))
 
-    def _show(self, slot: int, course: _Course, target: Strategy) -> None:
+    def _encode(self, slot: int, progress: _Progress, target: Strategy) -> None:
         columns, ahead = self.vocabulary.columns, self.vocabulary.ahead
         features = self.features[slot]
         # Progress is the target's nearest prefix, so building something else skips no item.
-        done = course.row.index(min(course.row))
+        done = progress.row.index(min(progress.row))
         features[:] = 0
         features[:2] = 1, done / max(1, len(target.order))
         rows = features[2:].reshape(ahead + 3, -1)
         for place, name in enumerate(target.order[done:]):
             if name in columns:
                 rows[min(place, ahead), columns[name]] += 1 if place < ahead else 1 / ORDER_LENGTH
-        for kind, made in course.made.items():
+        for kind, made in progress.made.items():
             for name, count in Counter(getattr(target, kind)).items():
                 if name in columns:
                     rows[-2:, columns[name]] = count**0.5 / 3, max(0, count - made[name]) ** 0.5 / 3

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from sparring.evaluation.schedules import Pairing, Seat, pair_up
-from sparring.interop import outside
+from sparring.interop import external
 from sparring.registry import GameLike, PlayerLike
 from sparring.support.errors import InputError
 from sparring.support.trust import takes_trust
@@ -39,7 +39,7 @@ def to_gymnasium(
     no outcome, so that learners without masks can train. By default that is the game's worst
     return. Where that is not known, or with None, the action raises.
     """
-    pairing = pair_up(game, outside.Outside(), opponent, seat, warn=True)
+    pairing = pair_up(game, external.ExternalPlayer(), opponent, seat, warn=True)
     env = SeatEnv(pairing, illegal_reward, render_mode)
     arguments = {"game": game, "opponent": opponent, "seat": seat, "illegal_reward": illegal_reward}
     env.spec = EnvSpec("sparring/Seat-v0", f"{__name__}:to_gymnasium", kwargs=arguments)
@@ -55,10 +55,10 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         self._space = pairing.game.space(pairing.seats[0])
         if self._space != pairing.game.space(pairing.seats[-1]):
             pairing = replace(pairing, seats=pairing.seats[:1])
-        self.observation_space = outside.observation_space(self._space)
-        self.action_space = outside.action_space(self._space)
-        self.render_mode = outside.check_render_mode(render_mode)
-        self._matches, self._seat = outside.Matches(pairing), pairing.seats[0]
+        self.observation_space = external.observation_space(self._space)
+        self.action_space = external.action_space(self._space)
+        self.render_mode = external.check_render_mode(render_mode)
+        self._matches, self._seat = external.Matches(pairing), pairing.seats[0]
         self._illegal_reward = illegal_reward
         self._running = self._warned = False
 
@@ -73,7 +73,7 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if not self._running:
-            raise gymnasium.error.ResetNeeded(outside.NO_MATCH)
+            raise gymnasium.error.ResetNeeded(external.NO_MATCH)
         matches, seat = self._matches, self._seat
         actions = matches.read(seat, action)
         # A match can end before this seat's first move. It still counts, as an episode of one step.
@@ -81,7 +81,7 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
             if reason := matches.why_illegal(seat, actions):
                 return self._refuse(reason)
             matches.answer(seat, actions)
-            matches.play_on()
+            matches.run()
         ending, seen, reward = matches.ending, matches.observation(seat), matches.reward(seat)
         if not ending:
             return seen, reward, False, False, self._info()
@@ -101,7 +101,7 @@ class SeatEnv(gymnasium.Env[np.ndarray, Any]):
         self._matches.close()
 
     def _info(self) -> dict[str, Any]:
-        mask = outside.as_mask(self.action_masks(), self._space)
+        mask = external.as_mask(self.action_masks(), self._space)
         return {"action_mask": mask, "seat": self._seat}
 
     def _refuse(self, reason: str) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:

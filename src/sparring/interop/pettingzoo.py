@@ -9,7 +9,7 @@ from gymnasium.error import ResetNeeded
 
 from sparring.core.game import Game, Space
 from sparring.evaluation.schedules import Pairing
-from sparring.interop import outside
+from sparring.interop import external
 from sparring.registry import GameLike, make_game
 from sparring.support.errors import InputError, require
 
@@ -26,20 +26,21 @@ def to_pettingzoo(game: GameLike, *, parallel: bool = False, render_mode: str | 
     for a seat that is not to act. An illegal action raises, and changes nothing. After
     `reset(seed=S)`, the deals are those of an evaluation with that seed and a fixed seat.
     """
-    return (ParallelExport if parallel else TurnExport)(make_game(game), render_mode)
+    return (ParallelExport if parallel else AECExport)(make_game(game), render_mode)
 
 
 class _Export:
     def __init__(self, game: Game, render_mode: str | None) -> None:
         self.metadata = {"name": game.name, "render_modes": ["ansi"], "is_parallelizable": False}
-        self.render_mode = outside.check_render_mode(render_mode)
+        self.render_mode = external.check_render_mode(render_mode)
         self.possible_agents = [f"player_{seat}" for seat in range(game.seats)]
         self.agents: list[str] = []
         self._seat_of = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self._matches = outside.Matches(Pairing(game, (outside.Outside(),) * game.seats, (0,)))
+        sides = (external.ExternalPlayer(),) * game.seats
+        self._matches = external.Matches(Pairing(game, sides, (0,)))
         own = {agent: game.space(seat) for agent, seat in self._seat_of.items()}
         self.observation_spaces: Any = {agent: _with_mask(own[agent]) for agent in own}
-        self.action_spaces: Any = {agent: outside.action_space(own[agent]) for agent in own}
+        self.action_spaces: Any = {agent: external.action_space(own[agent]) for agent in own}
 
     def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]
@@ -49,7 +50,7 @@ class _Export:
 
     def observe(self, agent: str) -> dict[str, Any]:
         matches, seat = self._matches, self._seat_of[agent]
-        mask = outside.as_mask(matches.legal(seat), matches.spaces[seat])
+        mask = external.as_mask(matches.legal(seat), matches.spaces[seat])
         return {"observation": matches.observation(seat), "action_mask": mask}
 
     def render(self) -> Any:
@@ -68,7 +69,7 @@ class _Export:
                 raise InputError(reason)
         for seat, chosen in checked.items():
             matches.answer(seat, chosen)
-        matches.play_on()
+        matches.run()
 
     def _step_results(self) -> tuple[dict[str, Any], ...]:
         """Return the rewards since the last call, and the terminations, truncations and infos."""
@@ -87,10 +88,10 @@ class _Export:
 
     def _require_match(self) -> None:
         if not self.agents:
-            raise ResetNeeded(outside.NO_MATCH)
+            raise ResetNeeded(external.NO_MATCH)
 
 
-class TurnExport(_Export, pettingzoo.AECEnv):
+class AECExport(_Export, pettingzoo.AECEnv):
     """Where both seats move at once, seat 0 goes first, and seat 1 is not shown its move."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
@@ -145,4 +146,4 @@ class ParallelExport(_Export, pettingzoo.ParallelEnv):
 def _with_mask(space: Space) -> spaces.Dict:
     parts = [spaces.Box(0, 1, (size,), np.int8) for size in space.actions]
     mask = parts[0] if len(parts) == 1 else spaces.Tuple(parts)
-    return spaces.Dict(observation=outside.observation_space(space), action_mask=mask)
+    return spaces.Dict(observation=external.observation_space(space), action_mask=mask)

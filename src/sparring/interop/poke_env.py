@@ -63,7 +63,7 @@ def to_poke_env(
 @dataclass
 class _Notes:
     viewpoint: Viewpoint
-    heard: int = 0  # How many of the battle's lines have been passed to the viewpoint.
+    received: int = 0  # How many of the battle's lines have been passed to the viewpoint.
     memory: np.ndarray | None = None
 
 
@@ -111,9 +111,9 @@ class AgentPlayer(Player):
             self._notes[battle] = _Notes(Viewpoint(self._dex, self.format, self._packed))
         notes, lines = self._notes[battle], battle._replay_data
         viewpoint, choice = notes.viewpoint, None
-        viewpoint.hear("".join("|".join(line) + "\n" for line in lines[notes.heard :]))
-        viewpoint.ask(battle.last_request)
-        notes.heard = len(lines)
+        viewpoint.receive("".join("|".join(line) + "\n" for line in lines[notes.received :]))
+        viewpoint.set_request(battle.last_request)
+        notes.received = len(lines)
         while choice is None:  # Team preview may take several picks.
             observation = encoder_for(viewpoint.dex).observe([viewpoint])[0]
             action, notes.memory = self.agent.predict(observation, viewpoint.legal(), notes.memory)

@@ -6,8 +6,8 @@ from typing import Any
 from sparring.support import generators
 from sparring.support.generators import Generators
 
-_ROUNDS = 8  # How many of each instance's first matches `Lockstep` compares.
-_DEALS = 12  # Distinct seeds that must agree in each round. By luck they do once in a million.
+_ROUNDS = 8  # How many of each instance's first matches `SeedCheck` compares.
+_SEEDS = 12  # Distinct seeds that must agree in each round. By luck they do once in a million.
 
 
 def repeatable(factory: Callable[[], Any]) -> Callable[[], Any]:
@@ -20,7 +20,7 @@ def repeatable(factory: Callable[[], Any]) -> Callable[[], Any]:
     return make
 
 
-class Chance:
+class MatchGenerators:
     """Gives each match its own stream of every random generator that its environment uses.
 
     An instance's own generator is seeded as its match begins. A shared one has the match's state
@@ -88,11 +88,11 @@ class Chance:
         return not new
 
 
-class Lockstep:
+class SeedCheck:
     """Detects an environment that ignores its seed, so that all instances play the same matches."""
 
     def __init__(self, slots: int) -> None:
-        self._counts, self.open = [0] * slots, slots >= _DEALS
+        self._counts, self.open = [0] * slots, slots >= _SEEDS
         self._rounds: list[tuple[Any, list[int]]] = []  # What all gave, and from which seeds.
 
     def found(self, slot: int, seed: int, value: Any) -> bool:
@@ -107,5 +107,5 @@ class Lockstep:
         self.open = value == first
         if not self.open or len(seeds) < len(self._counts):
             return False
-        self.open = len(set(seeds)) >= _DEALS
+        self.open = len(set(seeds)) >= _SEEDS
         return self.open and first != self._rounds[0][0]

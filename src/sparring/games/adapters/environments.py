@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, TIME_LIMIT, Deals, Game, Space, Table
-from sparring.games.adapters.chance import Chance, Lockstep
+from sparring.games.adapters.chance import MatchGenerators, SeedCheck
 from sparring.games.adapters.guarded import GuardedGame, call, located
 from sparring.games.adapters.spaces import Codec
 from sparring.support import deadline
@@ -26,7 +26,7 @@ OLD_API = (
     "step return (observation, reward, terminated, truncated, info)"
 )
 _SIGNS_OF_OLD_API = ("values to unpack (expected 5, got 4)", "unexpected keyword argument 'seed'")
-_LOCKSTEP = (
+_IGNORES_SEED = (
     "ignores the seed that reset is given: every instance plays the same series of matches, so "
     "most would be copies. Choose each match by a generator, such as self.np_random after "
     "super().reset(seed=seed)"
@@ -121,51 +121,51 @@ class EnvironmentTable(Table):
         super().__init__(game, slots)
         self.environments: list[Any] = [None] * slots
         spaces = [codec.space for codec in game.codecs]
-        self._seen = [np.zeros((slots, space.size), np.float32) for space in spaces]
+        self._observations = [np.zeros((slots, space.size), np.float32) for space in spaces]
         self._masks = [np.ones((slots, space.choices), np.bool_) for space in spaces]
         self._has_masks = False  # Until one is given, a step need not reset its mask.
         self._originals: list[list[Any]] = [[None] * slots for _ in spaces]
-        self._unread = [[False] * slots for _ in spaces]  # Whether `_seen` lags the original.
+        self._unread = [[False] * slots for _ in spaces]  # Originals not yet converted.
         self._moves: list[dict[int, Any]] = [{} for _ in range(slots)]
         # By seat and slot: the parts of the match's actions so far, end to end.
         self._history: list[list[list[int]]] = [[[] for _ in range(slots)] for _ in spaces]
         self._seeds, self._steps = [0] * slots, [0] * slots
-        self.chance, self._new = Chance(slots), set[int]()
-        self._beginnings, self._endings = Lockstep(slots), Lockstep(slots)
+        self.chance, self._new = MatchGenerators(slots), set[int]()
+        self._start_check, self._end_check = SeedCheck(slots), SeedCheck(slots)
 
     @abstractmethod
     def reset(self, slot: int, seed: int) -> None:
-        """Begin a match, and `show` its first decisions."""
+        """Begin a match, and `store` its first decisions."""
 
     @abstractmethod
     def step(self, slot: int, moves: dict[int, Any]) -> None:
-        """Make the seats' moves, add the rewards, and `show` the next decisions or `end`."""
+        """Make the seats' moves, add the rewards, and `store` the next decisions or `end`."""
 
     def outcome(self, slot: int, infos: list[Mapping[str, Any]]) -> list[int]:
         """Return each seat's result: what its last info says, or else by the higher return."""
-        stated = [_stated(info) for info in infos]
+        stated = [_stated_outcome(info) for info in infos]
         if None not in stated:
             return stated  # type: ignore[return-value]
         returns = self.returns[slot]
         return np.sign(returns - returns[::-1]).tolist()
 
-    def show(self, slot: int, seat: int, observation: Any, mask: Any = None) -> None:
+    def store(self, slot: int, seat: int, observation: Any, mask: Any = None) -> None:
         """Keep what a seat decides on: its observation, and its mask if it has one."""
-        self.show_observation(slot, seat, observation)
+        self.store_observation(slot, seat, observation)
         if mask is not None:
             self._masks[seat][slot], self._has_masks = self.game.codecs[seat].mask(mask), True
         elif self._has_masks:
             self._masks[seat][slot] = True
 
-    def show_observation(self, slot: int, seat: int, observation: Any) -> None:
+    def store_observation(self, slot: int, seat: int, observation: Any) -> None:
         self._originals[seat][slot], self._unread[seat][slot] = observation, False
-        self._seen[seat][slot] = self.game.codecs[seat].observation(observation)
+        self._observations[seat][slot] = self.game.codecs[seat].observation(observation)
 
-    def show_truncated(
+    def store_truncated(
         self, slot: int, seat: int, observation: Any, find_mask: Callable[[], Any]
     ) -> None:
         """Keep the observation at a time limit. A missing or broken mask is unknown, no error."""
-        self.show_observation(slot, seat, observation)
+        self.store_observation(slot, seat, observation)
         try:
             if (mask := find_mask()) is not None:
                 self._masks[seat][slot] = self.game.codecs[seat].mask(mask)
@@ -178,16 +178,16 @@ class EnvironmentTable(Table):
         """Mark a seat's legal actions as unknown for the rest of the match."""
         self._masks[seat][slot] = False
 
-    def show_last(self, slot: int, seat: int, observation: Any) -> None:
+    def store_terminal(self, slot: int, seat: int, observation: Any) -> None:
         """Store a terminal observation unconverted: it is rarely read, and often malformed."""
         self._originals[seat][slot], self._unread[seat][slot] = observation, True
         self.forget_mask(slot, seat)
 
-    def end(self, slot: int, cut: bool, infos: list[Mapping[str, Any]]) -> None:
+    def end(self, slot: int, timed_out: bool, infos: list[Mapping[str, Any]]) -> None:
         self.waiting[slot] = False
         if np.isfinite(self.returns[slot]).all():  # Otherwise the guard makes it an error.
             self.outcomes[slot] = self.outcome(slot, infos)
-        self.status[slot] = TIME_LIMIT if cut else OVER
+        self.status[slot] = TIME_LIMIT if timed_out else OVER
 
     def out_of_steps(self, slot: int) -> bool:
         return self._steps[slot] >= self.game.max_steps
@@ -200,14 +200,15 @@ class EnvironmentTable(Table):
             for history in self._history:
                 history[slot].clear()
         self._play(slots, self._replay)
-        for slot in slots if self._beginnings.open else ():
+        for slot in slots if self._start_check.open else ():
             asked = self.waiting[slot].nonzero()[0]
-            self._compare(self._beginnings, slot, [self._seen[seat][slot] for seat in asked])
+            first = [self._observations[seat][slot] for seat in asked]
+            self._compare(self._start_check, slot, first)
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         for slot in filter(self._unread[seat].__getitem__, slots.tolist()):
-            self.show_observation(slot, seat, self._originals[seat][slot])
-        return self._seen[seat].take(slots, axis=0)
+            self.store_observation(slot, seat, self._originals[seat][slot])
+        return self._observations[seat].take(slots, axis=0)
 
     def original(self, seat: int, slot: int) -> Any:
         return self._originals[seat][slot]
@@ -225,9 +226,9 @@ class EnvironmentTable(Table):
     def advance(self) -> None:
         slots = ((self.status == RUNNING) & ~self.waiting.any(axis=1)).nonzero()[0].tolist()
         self._play(slots, self._step)
-        for slot in slots if self._endings.open else ():
+        for slot in slots if self._end_check.open else ():
             if self.status[slot] != RUNNING:
-                self._compare(self._endings, slot, [self.returns[slot], self.outcomes[slot]])
+                self._compare(self._end_check, slot, [self.returns[slot], self.outcomes[slot]])
 
     def close(self) -> None:
         for slot in range(len(self.environments)):
@@ -281,11 +282,11 @@ class EnvironmentTable(Table):
         else:
             self.step(slot, moves)
 
-    def _compare(self, lockstep: Lockstep, slot: int, arrays: list[np.ndarray]) -> None:
+    def _compare(self, check: SeedCheck, slot: int, arrays: list[np.ndarray]) -> None:
         if slot in self.errors:
-            lockstep.open = False
-        if lockstep.open and lockstep.found(slot, self._seeds[slot], [*map(bytes, arrays)]):
-            raise InputError(f"{self.game.name} {_LOCKSTEP}.")
+            check.open = False
+        if check.open and check.found(slot, self._seeds[slot], [*map(bytes, arrays)]):
+            raise InputError(f"{self.game.name} {_IGNORES_SEED}.")
 
     def _attempt_each(self, method: Callable[[int], None], slots: list[int]) -> None:
         for slot in slots:
@@ -312,7 +313,7 @@ class EnvironmentTable(Table):
             environment.close()
 
 
-def _stated(info: Mapping[str, Any]) -> int | None:
+def _stated_outcome(info: Mapping[str, Any]) -> int | None:
     if info.get("outcome", 0) is None and "error" in info:  # As our own exports report a failure.
         raise ValueError(info["error"])
     if info.get("outcome") is not None:

@@ -32,7 +32,7 @@ from sparring.support.deadline import DEFAULT_SECONDS, Deadline
 from sparring.support.errors import Failure, InputError, SparringError, describe
 
 MAX_DECISIONS = 100_000  # Of one match, unless the game has a `max_decisions` of its own.
-_ODD_STATUS = "set a status other than OVER or TIME_LIMIT to end the match"
+_BAD_STATUS = "set a status other than OVER or TIME_LIMIT to end the match"
 _FEW_CALLS = 20  # With fewer calls of `advance`, a stall may be a slow player's doing.
 
 Guard = TypeVar("Guard", bound=type)
@@ -110,7 +110,7 @@ class GuardedGame(Game):
     def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
         if (seat, view) not in self._spaces:
             space = self.call(self.inner.space, seat, view)
-            if not (isinstance(space, Space) and _counts(space.shape) and _counts(space.actions)):
+            if not (isinstance(space, Space) and all(map(_is_shape, (space.shape, space.actions)))):
                 raise InputError(
                     f"{self.name}'s space() gave {repr(space)[:200]}. Return a Space with tuples "
                     f"of positive whole numbers, such as Space('mine/1', shape=(4,), actions=(3,))."
@@ -138,10 +138,10 @@ class GuardedTable(Table):
         self.game, self.inner, self.call = game, table, game.call
         slots = len(table.status)
         arrays = ("status", "waiting", "returns", "outcomes", "stats")
-        self._kinds = {name: self._kind(name) for name in arrays}
+        self._layouts = {name: self._layout(name) for name in arrays}
         self._live = np.zeros(slots, np.bool_)  # Begun, and its end not yet checked.
         self._decisions = np.zeros(slots, np.int64)
-        self._silent_calls, self._silent_since = np.zeros(slots, np.int64), np.zeros(slots)
+        self._stalled_calls, self._stalled_since = np.zeros(slots, np.int64), np.zeros(slots)
 
     def __getattr__(self, name: str) -> Any:
         if name == "inner":
@@ -151,7 +151,7 @@ class GuardedTable(Table):
     def start(self, deals: Deals) -> None:
         self._live &= self.status != IDLE  # The arena may end a match itself, and clear its slot.
         self._live[deals.slots] = True
-        self._decisions[deals.slots] = self._silent_calls[deals.slots] = 0
+        self._decisions[deals.slots] = self._stalled_calls[deals.slots] = 0
         self.call(self.inner.start, deals)
         self._inspect()
 
@@ -182,9 +182,9 @@ class GuardedTable(Table):
             running = self.status[slots] == RUNNING
             slots, actions = slots[running], actions[running]
         self._decisions[slots] += 1
-        self._silent_calls[slots] = 0
+        self._stalled_calls[slots] = 0
         self.call(self.inner.act, seat, view, slots.copy(), actions.copy())
-        self._fail(slots[self.inner.status[slots] == IDLE], _ODD_STATUS)
+        self._fail(slots[self.inner.status[slots] == IDLE], _BAD_STATUS)
 
     def advance(self) -> None:
         self._live &= self.inner.status != IDLE
@@ -195,9 +195,9 @@ class GuardedTable(Table):
                 f"A match of {self.game.name} has not ended after {self.game.max_decisions:,} "
                 f"decisions. End it with the status TIME_LIMIT, or raise its `max_decisions`."
             )
-        silent = (self.inner.status == RUNNING) & ~self.inner.waiting.any(axis=1)
-        if silent.any():
-            self._check_progress(silent)
+        stalled = (self.inner.status == RUNNING) & ~self.inner.waiting.any(axis=1)
+        if stalled.any():
+            self._check_progress(stalled)
 
     def original(self, seat: int, slot: int) -> Any:
         return self.inner.original(seat, slot)
@@ -223,7 +223,7 @@ class GuardedTable(Table):
 
         return np.asarray(self.call(legal))
 
-    def _kind(self, name: str) -> tuple[Any, Any]:
+    def _layout(self, name: str) -> tuple[Any, Any]:
         array = getattr(self.inner, name)
         return getattr(array, "shape", None), getattr(array, "dtype", None)
 
@@ -251,8 +251,8 @@ class GuardedTable(Table):
 
     def _inspect(self) -> None:
         """Check what the table has written in its arrays."""
-        for name, kind in self._kinds.items():
-            if self._kind(name) != kind:
+        for name, kind in self._layouts.items():
+            if self._layout(name) != kind:
                 raise Failure(
                     f"{self.game.name} replaced its table's `{name}` with something of another "
                     f"shape or type. Write into it: self.{name}[slots] = ..."
@@ -267,19 +267,19 @@ class GuardedTable(Table):
         if not len(ended):
             return
         live[ended] = False
-        odd = (status[ended] < RUNNING) | (status[ended] > ERROR)
-        self._fail(ended[odd], _ODD_STATUS)
+        invalid = (status[ended] < RUNNING) | (status[ended] > ERROR)
+        self._fail(ended[invalid], _BAD_STATUS)
         self._fail(ended[status[ended] == ERROR], "ended the match as an error")
         outcomes = self.outcomes[ended]
-        odd = ((outcomes < -1) | (outcomes > 1)).any(axis=1)
-        self._fail(ended[odd], "gave an outcome other than +1, 0 or -1")
+        invalid = ((outcomes < -1) | (outcomes > 1)).any(axis=1)
+        self._fail(ended[invalid], "gave an outcome other than +1, 0 or -1")
 
-    def _check_progress(self, silent: np.ndarray) -> None:
+    def _check_progress(self, stalled: np.ndarray) -> None:
         """Stop a table with a match that neither asks nor ends."""
         now, seconds = time.monotonic(), self.game.timeout
-        self._silent_since[silent & (self._silent_calls == 0)] = now
-        self._silent_calls[silent] += 1
-        stuck = silent & (self._silent_calls > _FEW_CALLS) & (now - self._silent_since > seconds)
+        self._stalled_since[stalled & (self._stalled_calls == 0)] = now
+        self._stalled_calls[stalled] += 1
+        stuck = stalled & (self._stalled_calls > _FEW_CALLS) & (now - self._stalled_since > seconds)
         if seconds and stuck.any():
             raise Failure(
                 f"A match of {self.game.name} has neither asked a seat to act nor ended in "
@@ -288,6 +288,6 @@ class GuardedTable(Table):
             )
 
 
-def _counts(values: Any) -> bool:
+def _is_shape(values: Any) -> bool:
     whole = isinstance(values, tuple) and all(isinstance(n, int | np.integer) for n in values)
     return whole and len(values) > 0 and min(values) > 0

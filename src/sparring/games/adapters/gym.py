@@ -89,10 +89,10 @@ class GymTable(EnvironmentTable):
         observation, reward, terminated, truncated, info = self.environments[slot].step(moves[0])
         self.returns[slot, 0] += number(reward)
         if terminated:
-            self.show_last(slot, 0, observation)
+            self.store_terminal(slot, 0, observation)
             self.end(slot, False, [info])
         elif truncated or self.out_of_steps(slot):
-            self.show_truncated(slot, 0, observation, partial(self._mask, slot, observation, info))
+            self.store_truncated(slot, 0, observation, partial(self._mask, slot, observation, info))
             self.end(slot, True, [info])
         else:
             self._ask(slot, observation, info)
@@ -103,7 +103,7 @@ class GymTable(EnvironmentTable):
         return super().outcome(slot, infos)
 
     def _ask(self, slot: int, observation: Any, info: Mapping[str, Any]) -> None:
-        self.show(slot, 0, observation, self._mask(slot, observation, info))
+        self.store(slot, 0, observation, self._mask(slot, observation, info))
         self.waiting[slot, 0] = True
 
     def _mask(self, slot: int, observation: Any, info: Mapping[str, Any]) -> Any:

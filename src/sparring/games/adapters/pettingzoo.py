@@ -73,7 +73,7 @@ class PettingZooGame(EnvironmentGame):
         another.close()
 
     def open(self, slots: int) -> Table:
-        return ParallelTable(self, slots) if self.parallel else TurnTable(self, slots)
+        return ParallelTable(self, slots) if self.parallel else AECTable(self, slots)
 
 
 def _roles(environment: Any) -> list[str]:
@@ -90,21 +90,21 @@ class _AgentTable(EnvironmentTable):
         super().__init__(game, slots)
         self.agents = [game.agents] * slots  # Each slot's, in the order of the seats.
         self.infos: list[list[Mapping[str, Any]]] = [[] for _ in range(slots)]
-        self.cut = [False] * slots
+        self.timed_out = [False] * slots
 
     def begin(self, slot: int, environment: Any) -> None:
         """Learn the agents' names, which an instance or a reset may make anew."""
         present = list(environment.agents)
         lists = (self.game.agents, list(environment.possible_agents), present)
         self.agents[slot] = next(names for names in lists if set(present) <= set(names))
-        self.infos[slot], self.cut[slot] = [{} for _ in range(self.game.seats)], False
+        self.infos[slot], self.timed_out[slot] = [{} for _ in range(self.game.seats)], False
 
 
-class TurnTable(_AgentTable):
+class AECTable(_AgentTable):
     def __init__(self, game: PettingZooGame, slots: int) -> None:
         super().__init__(game, slots)
         # Each seat's sum of `rewards` since its last `last()`, and its reward in the latest step.
-        self._owed: list[list[float]] = [[] for _ in range(slots)]
+        self._pending: list[list[float]] = [[] for _ in range(slots)]
         self._latest: list[list[float]] = [[] for _ in range(slots)]
         # These only validate calls. Reading attributes through them costs as much as a small game's
         # step, so the state is read from the layer below.
@@ -114,7 +114,7 @@ class TurnTable(_AgentTable):
     def reset(self, slot: int, seed: int) -> None:
         self.environments[slot].reset(seed=seed)
         self.begin(slot, self._below_checkers(slot))
-        self._owed[slot] = [0.0] * self.game.seats
+        self._pending[slot] = [0.0] * self.game.seats
         self._next(slot)
 
     def step(self, slot: int, moves: dict[int, Any]) -> None:
@@ -125,7 +125,7 @@ class TurnTable(_AgentTable):
         for slot in slots[~self.waiting[slots, seat]].tolist():  # Its stored observation is stale.
             environment, agent = self.environments[slot], self.agents[slot][seat]
             if environment is not None and agent in environment.agents:
-                self.show_observation(slot, seat, environment.observe(agent))
+                self.store_observation(slot, seat, environment.observe(agent))
         return super().observe(seat, view, slots)
 
     def _below_checkers(self, slot: int) -> Any:
@@ -140,51 +140,51 @@ class TurnTable(_AgentTable):
         `last` gives all that an agent has earned since it acted, during the other's move too.
         """
         environment, agents = self._below_checkers(slot), self.agents[slot]
-        rewards, owed = environment.rewards, self._owed[slot]
+        rewards, pending = environment.rewards, self._pending[slot]
         self._latest[slot] = [number(rewards.get(agent, 0)) for agent in agents]
         for seat, reward in enumerate(self._latest[slot]):
-            owed[seat] += reward
+            pending[seat] += reward
         while environment.agents:
             seat = agents.index(environment.agent_selection)
             observation, reward, terminated, truncated, info = environment.last()
-            self._pay(slot, seat, number(reward), terminated or truncated)
+            self._add_reward(slot, seat, number(reward), terminated or truncated)
             self.infos[slot][seat] = info
             if terminated:
-                self.show_last(slot, seat, observation)
+                self.store_terminal(slot, seat, observation)
             elif truncated or self.out_of_steps(slot):
-                self.show_truncated(slot, seat, observation, partial(mask_in, observation, info))
+                self.store_truncated(slot, seat, observation, partial(mask_in, observation, info))
             else:
-                self.show(slot, seat, observation, mask_in(observation, info))
+                self.store(slot, seat, observation, mask_in(observation, info))
             if terminated or truncated:
-                self.cut[slot] |= not terminated
+                self.timed_out[slot] |= not terminated
                 environment.step(None)
             elif self.out_of_steps(slot):
-                self.cut[slot] = True
-                self.returns[slot] += owed
+                self.timed_out[slot] = True
+                self.returns[slot] += pending
                 if len(environment.agents) > 1:  # The other seat is not to move.
                     self.forget_mask(slot, self.game.opponent_seat(seat))
                 break
             else:
                 self.waiting[slot, seat] = True
                 return
-        self.end(slot, self.cut[slot], self.infos[slot])
+        self.end(slot, self.timed_out[slot], self.infos[slot])
 
-    def _pay(self, slot: int, seat: int, reward: float, over: bool) -> None:
+    def _add_reward(self, slot: int, seat: int, reward: float, over: bool) -> None:
         """Add the reward from `last`, which must be the sum of `rewards` since the agent acted."""
-        owed, self._owed[slot][seat] = self._owed[slot][seat], 0.0
-        agrees = math.isclose(reward, owed, rel_tol=1e-4, abs_tol=1e-5)
-        if math.isfinite(reward + owed) and not agrees:
+        pending, self._pending[slot][seat] = self._pending[slot][seat], 0.0
+        agrees = math.isclose(reward, pending, rel_tol=1e-4, abs_tol=1e-5)
+        if math.isfinite(reward + pending) and not agrees:
             # Tolerate a final payoff that was written to only one of the two, as it is unambiguous.
-            final = over and not self.returns[slot, seat] and owed == self._latest[slot][seat]
-            if not final or (reward and owed):
+            final = over and not self.returns[slot, seat] and pending == self._latest[slot][seat]
+            if not final or (reward and pending):
                 raise BrokenContract(
                     f"breaks PettingZoo's contract for rewards: last() gives "
                     f"{self.agents[slot][seat]} {reward:g} from _cumulative_rewards, but its "
-                    f"rewards since it last acted add up to {owed:g}. In step(), set the mover's "
-                    f"_cumulative_rewards to 0, call _clear_rewards(), set the rewards, and then "
-                    f"call _accumulate_rewards()"
+                    f"rewards since it last acted add up to {pending:g}. In step(), set the "
+                    f"mover's _cumulative_rewards to 0, call _clear_rewards(), set the rewards, "
+                    f"and then call _accumulate_rewards()"
                 )
-            reward += owed
+            reward += pending
         self.returns[slot, seat] += reward
 
 
@@ -202,18 +202,18 @@ class ParallelTable(_AgentTable):
             self.returns[slot, seat] += number(rewards.get(agent, 0))
             self.infos[slot][seat] = infos.get(agent, self.infos[slot][seat])
             if terminated.get(agent) and agent in observations:
-                self.show_last(slot, seat, observations[agent])
+                self.store_terminal(slot, seat, observations[agent])
             elif truncated.get(agent) and not terminated.get(agent):
-                self.cut[slot] = True
+                self.timed_out[slot] = True
                 find_mask = partial(mask_in, observations[agent], infos.get(agent, {}))
-                self.show_truncated(slot, seat, observations[agent], find_mask)
+                self.store_truncated(slot, seat, observations[agent], find_mask)
         playing = [a for a in environment.agents if not (terminated.get(a) or truncated.get(a))]
         self._ask(slot, playing, observations, infos)
 
     def _ask(self, slot: int, agents: list[Any], observations: Any, infos: Any) -> None:
         for agent in agents:
             seat, observation = self.agents[slot].index(agent), observations[agent]
-            self.show(slot, seat, observation, mask_in(observation, infos.get(agent, {})))
+            self.store(slot, seat, observation, mask_in(observation, infos.get(agent, {})))
             self.waiting[slot, seat] = True
         if not agents or self.out_of_steps(slot):
-            self.end(slot, self.cut[slot] or bool(agents), self.infos[slot])
+            self.end(slot, self.timed_out[slot] or bool(agents), self.infos[slot])

@@ -7,14 +7,14 @@ import numpy as np
 
 from sparring.core.game import OVER, RUNNING, TIME_LIMIT
 from sparring.games.evoman.rules.frame import (
-    deal,
     enemy_half,
     is_over,
     knocked_out,
     player_half,
+    randomise,
     read_sensors,
 )
-from sparring.games.evoman.rules.physics import rule
+from sparring.games.evoman.rules.physics import inlined
 from sparring.games.evoman.rules.state import FIGHT, SENSORS, Fight
 from sparring.games.evoman.views import ENEMY, HOLD_FRAMES, PLAYER, write_features
 from sparring.support.compiled import jit
@@ -58,7 +58,7 @@ def start(
     for row in range(len(slots)):
         matches[slots[row]] = openings[deals[row] % len(openings)]
         match = matches[slots[row]]
-        deal(match.fight, seeds[row])
+        randomise(match.fight, seeds[row])
         for seat in range(views.shape[1]):
             match.seats[seat].hold = HOLD_FRAMES[views[row, seat]]
 
@@ -103,7 +103,7 @@ def advance(
             continue
         match = matches[slot]
         fight = match.fight
-        next_seat = play_on(match)
+        next_seat = run(match)
         earned = enemy_weight * (100 - fight.enemy.life) - player_weight * (100 - fight.player.life)
         for seat in range(seats):
             returns[slot, seat] += earned - match.paid if seat == PLAYER else match.paid - earned
@@ -111,7 +111,7 @@ def advance(
                 sense(match, seat)
         match.paid = earned
         if next_seat == NOBODY:
-            status[slot] = conclude(fight, outcomes[slot], stats[slot])
+            status[slot] = finish(fight, outcomes[slot], stats[slot])
             if outcomes[slot, PLAYER] > 0:
                 for seat in range(seats):
                     returns[slot, seat] += win_reward if seat == PLAYER else -win_reward
@@ -119,8 +119,8 @@ def advance(
             waiting[slot, next_seat] = True
 
 
-@jit(inline="always")  # With `@rule`, both halves of a frame would be optimised twice.
-def play_on(match: Match) -> int:
+@jit(inline="always")  # With `@inlined`, both halves of a frame would be optimised twice.
+def run(match: Match) -> int:
     """Play until a seat's action has run out, and return that seat, or NOBODY at the end."""
     fight, player, enemy = match.fight, match.seats[PLAYER], match.seats[ENEMY]
     while True:
@@ -143,7 +143,7 @@ def play_on(match: Match) -> int:
             return NOBODY
 
 
-@rule
+@inlined
 def sense(match: Match, seat: int) -> None:
     own = match.seats[seat]
     if not own.asked:  # Nothing has changed at a first decision.
@@ -154,8 +154,8 @@ def sense(match: Match, seat: int) -> None:
     read_sensors(match.fight, own.sensors)
 
 
-@rule
-def conclude(fight: Fight, outcomes: np.ndarray, stats: np.ndarray) -> int:
+@inlined
+def finish(fight: Fight, outcomes: np.ndarray, stats: np.ndarray) -> int:
     """Fill in a finished fight's outcomes and `STATS`, and return its status."""
     player_life, enemy_life = fight.player.life, fight.enemy.life
     outcome = 1 if enemy_life == 0 else -1 if player_life == 0 else 0

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparring.games.evoman.rules.physics import rule
+from sparring.games.evoman.rules.physics import inlined
 from sparring.games.evoman.rules.state import BUTTONS, SENSORS
 from sparring.support.compiled import jit
 from sparring.support.errors import InputError
@@ -71,7 +71,7 @@ def decide(weights: np.ndarray, sensors: np.ndarray) -> np.ndarray:
     return actions
 
 
-@rule
+@inlined
 def pressed(weights: np.ndarray, sensors: np.ndarray, inputs: np.ndarray, sums: np.ndarray) -> int:
     """Return the outputs above 0.5, as bits. `inputs` and `sums` are scratch buffers."""
     low = high = np.float64(sensors[0])
@@ -98,7 +98,7 @@ def pressed(weights: np.ndarray, sensors: np.ndarray, inputs: np.ndarray, sums: 
     return bits
 
 
-@rule
+@inlined
 def first_layer(weights: np.ndarray, inputs: np.ndarray, unit: int, units: int) -> float:
     total = 0.0
     for i in range(SENSORS):
@@ -106,6 +106,6 @@ def first_layer(weights: np.ndarray, inputs: np.ndarray, unit: int, units: int) 
     return total + weights[unit]
 
 
-@rule
+@inlined
 def sigmoid(value: float) -> float:
     return 1 / (1 + math.exp(-value))

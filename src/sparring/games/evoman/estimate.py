@@ -1,7 +1,7 @@
 """A fast approximation of the standard controller, which gives the exact buttons or abstains.
 
 Only the signs of the five output sums matter. They are estimated in single precision, with an
-approximate sigmoid, in a form that the compiler vectorises. `arrange` bounds the error of that, and
+approximate sigmoid, in a form that the compiler vectorises. `pack_weights` bounds the error, and
 a sum within the bound is left to the exact controller: a few frames in a thousand.
 """
 
@@ -13,7 +13,7 @@ from numba.extending import register_jitable
 from sparring.games.evoman.controller import NO_HIDDEN_LAYER, OUTPUTS, PER_HIDDEN_UNIT
 from sparring.games.evoman.rules.state import SENSORS
 
-IN_DOUBT = -1
+UNCERTAIN = -1
 SIGMOID_ERROR = 6e-5
 SUM_ERROR = 8e-6  # Of a unit's single-precision sum, as a share of its weights' sizes.
 LANES = 16
@@ -35,7 +35,7 @@ _fused = register_jitable(**_INLINED, fastmath={"contract"})
 _reordered = register_jitable(**_INLINED, fastmath={"contract", "reassoc", "nsz"})
 
 
-def arrange(population: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def pack_weights(population: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each individual's blocks, its output biases and the bound on its outputs' error."""
     count, layered = len(population), population.shape[1] != NO_HIDDEN_LAYER
     units = population.shape[1] // PER_HIDDEN_UNIT if layered else OUTPUTS
@@ -79,7 +79,7 @@ def estimate(blocks: np.ndarray, biases: np.ndarray, margin: float, sensors: np.
     for bit, total in enumerate((left, right, jump, shoot, release)):
         bits |= (total > 0) << bit
         sure &= abs(total) > margin
-    return bits if sure else IN_DOUBT
+    return bits if sure else UNCERTAIN
 
 
 @_fused

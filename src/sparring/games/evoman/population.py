@@ -8,14 +8,14 @@ import numpy as np
 from sparring.core.game import DEFAULT_VIEW, RUNNING, Deals, Game, Space, Table
 from sparring.games.evoman import batch, views
 from sparring.games.evoman.controller import OUTPUTS, pressed
-from sparring.games.evoman.estimate import IN_DOUBT, arrange, estimate
+from sparring.games.evoman.estimate import UNCERTAIN, estimate, pack_weights
 from sparring.games.evoman.options import Options, new_fights
 from sparring.games.evoman.rules.frame import (
     NO_MOVES,
-    deal,
     enemy_half,
     is_over,
     player_half,
+    randomise,
     read_sensors,
 )
 from sparring.games.evoman.rules.state import SENSORS
@@ -42,7 +42,7 @@ class Population(Game):
 class _PopulationTable(Table):
     def __init__(self, game: Population, slots: int) -> None:
         super().__init__(game, slots)
-        self._controllers = (game.weights, *arrange(game.weights))
+        self._controllers = (game.weights, *pack_weights(game.weights))
         self._openings = new_fights(game.enemies, game.options)
         self._individuals, self._enemies = np.zeros((2, slots), np.int64)
         self._seeds = np.zeros(slots, np.uint64)
@@ -90,14 +90,14 @@ def _play(
         weights, own_blocks, own_biases = population[who], blocks[who], biases[who]
         fights[0] = openings[enemies[slot]]
         fight = fights[0]
-        deal(fight, seeds[slot])
+        randomise(fight, seeds[slot])
         while not is_over(fight):
             enemy_half(fight, NO_MOVES)
             buttons = 0
             if not fight.frozen:
                 read_sensors(fight, sensors)
                 buttons = estimate(own_blocks, own_biases, margins[who], sensors)
-                if buttons == IN_DOUBT:
+                if buttons == UNCERTAIN:
                     buttons = pressed(weights, sensors, inputs, sums)
             player_half(fight, buttons)
-        status[slot] = batch.conclude(fight, outcomes[slot], stats[slot])
+        status[slot] = batch.finish(fight, outcomes[slot], stats[slot])

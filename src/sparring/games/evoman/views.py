@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sparring.core.game import DEFAULT_VIEW, Space
-from sparring.games.evoman.rules.physics import rule
+from sparring.games.evoman.rules.physics import inlined
 from sparring.games.evoman.rules.state import BUTTONS, JUMP, LEFT, RELEASE, RIGHT, SENSORS, SHOOT
 
 PLAYER, ENEMY = 0, 1
@@ -54,7 +54,7 @@ SPACES = {
 }
 
 
-@rule
+@inlined
 def write_features(sensors: np.ndarray, before: np.ndarray, bits: int, out: np.ndarray) -> None:
     """Fill `out` with the scaled sensors, their changes since `before`, and the last action."""
     for i in range(SENSORS):
@@ -65,6 +65,6 @@ def write_features(sensors: np.ndarray, before: np.ndarray, bits: int, out: np.n
         out[2 * SENSORS + bit] = bits >> bit & 1
 
 
-@rule
+@inlined
 def signed_root(value: float) -> float:
     return math.copysign(math.sqrt(abs(value)), value)

@@ -71,7 +71,7 @@ class MatrixGame(Game):
         if np.array_equal(self.payoffs, np.stack([_RPS, -_RPS], axis=2)):
             self.bots = dict.fromkeys(("greenberg", "iocainebot", "rotatebot"), _ROSHAMBO)
         # Totals such as 0.1 + 0.2 and 0.3 are a draw, whatever binary rounding makes of them.
-        self.residue = 1e-11 * rounds * float(np.abs(self.payoffs).max())
+        self.tie_tolerance = 1e-11 * rounds * float(np.abs(self.payoffs).max())
         self.joint_stats = len(rows) * len(columns) <= _MAX_JOINT_STATS
         if self.joint_stats:
             self.stats = tuple(f"{row}/{column}" for row in rows for column in columns)
@@ -159,7 +159,7 @@ class MatrixTable(Table):
     def advance(self) -> None:
         game = self.game
         arrays = (self.status, self.waiting, self.returns, self.outcomes, self.stats)
-        rules = (game.payoffs, game.rounds, game.joint_stats, game.residue)
+        rules = (game.payoffs, game.rounds, game.joint_stats, game.tie_tolerance)
         _advance(*arrays, self.round, self.last, self.chosen, *rules)
 
     def text(self, seat: int, slot: int) -> str:
@@ -241,7 +241,7 @@ def _advance(
     payoffs: np.ndarray,
     rounds: int,
     joint_stats: bool,
-    residue: float,
+    tie_tolerance: float,
 ) -> None:
     rows, columns, _ = payoffs.shape
     for slot in range(len(status)):
@@ -260,6 +260,6 @@ def _advance(
             waiting[slot, seat] = played[slot] < rounds
         if played[slot] == rounds:
             lead = returns[slot, 0] - returns[slot, 1]
-            outcomes[slot, 0] = int(lead > residue) - int(lead < -residue)
+            outcomes[slot, 0] = int(lead > tie_tolerance) - int(lead < -tie_tolerance)
             outcomes[slot, 1] = -outcomes[slot, 0]
             status[slot] = OVER

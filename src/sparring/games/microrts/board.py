@@ -15,7 +15,7 @@ class Unit(NamedTuple):
     x: int
     y: int
     life: int
-    most_life: int
+    max_life: int
     load: int  # The resources that it carries or consists of.
     sight: int
     order: int  # An index into `KINDS`.
@@ -33,7 +33,7 @@ class Board:
     side: int
     fog: bool
     tick: int
-    stores: tuple[int, int]
+    resources: tuple[int, int]
     units: list[Unit]
 
     @classmethod
@@ -53,7 +53,7 @@ class Board:
             return (self.side - 1 - x, self.side - 1 - y) if seat else (x, y)
 
         lines = [
-            f"Tick {self.tick}. You have {self.stores[seat]} resources. Cells are (x, y), "
+            f"Tick {self.tick}. You have {self.resources[seat]} resources. Cells are (x, y), "
             f"from (0, 0) at the top left to {self.side - 1} each."
         ]
         for unit in self.units:
@@ -61,7 +61,7 @@ class Board:
                 continue
             owner = "A" if unit.seat < 0 else "Your" if unit.seat == seat else "Their"
             words = [f"{owner} {TYPES[unit.type]} at {place(unit.x, unit.y)}"]
-            words += [f"life {unit.life}/{unit.most_life}"] * (unit.seat >= 0)
+            words += [f"life {unit.life}/{unit.max_life}"] * (unit.seat >= 0)
             words += [f"holds {unit.load}"] * (unit.load > 0)
             if unit.order != WAIT:
                 aim, left = place(unit.to_x, unit.to_y), unit.duration - unit.elapsed

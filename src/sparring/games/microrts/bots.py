@@ -9,7 +9,7 @@ from sparring.core.player import Player, Turn
 from sparring.support.errors import Failure, InputError
 
 _SEARCH = " It searches for 100 ms a move, so it is slow and no seed repeats it."
-_SCOUTS = "ai.abstraction.partialobservability.PO"
+_PO_PACKAGE = "ai.abstraction.partialobservability.PO"
 # Each bot's class, and what it does.
 ENGINE_BOTS = {
     "passive": ("ai.PassiveAI", "Does nothing."),
@@ -19,10 +19,10 @@ ENGINE_BOTS = {
     "light-rush": ("ai.abstraction.LightRush", "Builds barracks, and attacks with light units."),
     "heavy-rush": ("ai.abstraction.HeavyRush", "The same with heavy units."),
     "ranged-rush": ("ai.abstraction.RangedRush", "The same with ranged units."),
-    "po-worker-rush": (f"{_SCOUTS}WorkerRush", "worker-rush, which also scouts in fog."),
-    "po-light-rush": (f"{_SCOUTS}LightRush", "light-rush, which also scouts in fog."),
-    "po-heavy-rush": (f"{_SCOUTS}HeavyRush", "heavy-rush, which also scouts in fog."),
-    "po-ranged-rush": (f"{_SCOUTS}RangedRush", "ranged-rush, which also scouts in fog."),
+    "po-worker-rush": (f"{_PO_PACKAGE}WorkerRush", "worker-rush, which also scouts in fog."),
+    "po-light-rush": (f"{_PO_PACKAGE}LightRush", "light-rush, which also scouts in fog."),
+    "po-heavy-rush": (f"{_PO_PACKAGE}HeavyRush", "heavy-rush, which also scouts in fog."),
+    "po-ranged-rush": (f"{_PO_PACKAGE}RangedRush", "ranged-rush, which also scouts in fog."),
     "coac": ("ai.coac.CoacAI", "The script that won the competition of 2020."),
     "mayari": ("mayariBot.mayari", "The script that won the competition of 2021."),
     "rojo": ("ai.competition.rojobot.Rojo", "A script from the competition."),
@@ -34,7 +34,7 @@ ENGINE_BOTS = {
     "guided-rojo": ("ai.competition.GRojoA3N.GuidedRojoA3N", f"From the competition.{_SEARCH}"),
 }
 WINNER, LOSER = "winner", "loser"
-FOLLOWERS = [LOSER, LOSER]  # The views in which the table gives both seats' recorded orders.
+REPLAY_VIEWS = [LOSER, LOSER]  # The views in which the table gives both seats' recorded orders.
 BOTS = {
     **{name: about for name, (_, about) in ENGINE_BOTS.items()},
     WINNER: "With replays=: repeats a replay's winner through an agent's actions, as a teacher.",

@@ -71,8 +71,8 @@ def classes() -> Path:
 
     def build(out: Path) -> None:
         options = ["--release", OLDEST_JAVA, "-encoding", "UTF-8", "-cp", jars()[0], "-d", out]
-        if said := _run([javac(), *options, *sources]):
-            raise InputError(f"{javac()} cannot compile for microRTS. {INSTALL_JDK} {said}")
+        if failure := _run([javac(), *options, *sources]):
+            raise InputError(f"{javac()} cannot compile for microRTS. {INSTALL_JDK} {failure}")
         # Coac's generator is unseeded. This copy of its class, earlier on the class path, uses ours
         # instead. The two names have the same length, so the class file stays valid.
         with zipfile.ZipFile(folder() / "lib" / "bots" / "Coac.jar") as jar:
@@ -147,10 +147,10 @@ def _download(out: Path) -> Path:
     own = [sys.executable, "-m", "pip"]
     pip = [other] if _run([*own, "--version"]) and (other := shutil.which("pip3")) else own
     options = ["--no-deps", "--ignore-requires-python", "--no-input", "-r", wanted, "-d", out]
-    if said := _run([*pip, "download", *options]):
+    if failure := _run([*pip, "download", *options]):
         raise Failure(
             f"pip could not download microRTS. Check the connection and try again, or put "
-            f"{ARCHIVE} in {out.parent} yourself. {said}"
+            f"{ARCHIVE} in {out.parent} yourself. {failure}"
         )
     return next(out.glob("*.tar.gz"))
 

@@ -101,14 +101,14 @@ class MicroRTSGame(Game):
 
     def following(self, orders: Rows, source: str) -> tuple[Game, list[str]]:
         """Return a game that replays `orders`. No seed reproduces bots with timed searches."""
-        most = (self.ticks, 2, self.side, self.side, len(KINDS), self.side, self.side)
-        if any(len(row) != ORDER or any(map(operator.ge, row, most)) for row in orders):
+        bounds = (self.ticks, 2, self.side, self.side, len(KINDS), self.side, self.side)
+        if any(len(row) != ORDER or any(map(operator.ge, row, bounds)) for row in orders):
             raise InputError(f"{source} has an order that {self.name} lacks. Record it again.")
         script, nothing = np.array(orders, np.int32).reshape(-1, ORDER), strategy.Strategy.of([])
-        match = Replay(self.map, tuple(bots.FOLLOWERS), None, self.ticks, (nothing,) * 2, script)
+        match = Replay(self.map, tuple(bots.REPLAY_VIEWS), None, self.ticks, (nothing,) * 2, script)
         game = MicroRTSGame(rules_only(parse(self.name)))
         game.wins = [[match], [match]]
-        return game, bots.FOLLOWERS
+        return game, bots.REPLAY_VIEWS
 
     def worst_return(self, seat: int) -> float:
         return -1.0

@@ -22,9 +22,9 @@ from sparring.games.drawing import (
     bar,
     blend,
     card,
+    paste,
     ring,
-    stamp,
-    words,
+    text_sprite,
 )
 from sparring.games.microrts.board import Board, Unit
 from sparring.games.microrts.layout import ATTACK, MOVE, TYPES, WAIT
@@ -55,21 +55,21 @@ class MatchFilm(Film):
 def draw(board: Board, caption: Caption = _NO_CAPTION, over: bool = False) -> np.ndarray:
     """Return uint8 [576, 736, 3]. Cells that neither seat can see are darker."""
     names = tuple(caption.players) or ("Seat 0", "Seat 1")
-    image, cell = _stage(board.side, names, caption.note).copy(), FIELD // board.side
+    image, cell = _background(board.side, names, caption.note).copy(), FIELD // board.side
     if board.fog:
         _draw_fog(image, board, cell)
-    for layer in (_draw_plan, _draw_unit, _draw_deed, _draw_life):
+    for layer in (_draw_construction, _draw_unit, _draw_action, _draw_life):
         for unit in board.units:
             layer(image, unit, cell)
     counts = Counter((unit.seat, TYPES[unit.type]) for unit in board.units)
-    for seat, store in enumerate(board.stores):
+    for seat, stock in enumerate(board.resources):
         for name, y in _ROWS.items():
-            count = store if name == "resource" else counts[seat, name]
-            number = words(str(count), 19, INK if count else "#566074")
-            stamp(image, number, _column(seat) + 20, y - 8)
-    stamp(image, words(f"tick {board.tick:,}", 15), SIZE[0] / 2, 24)
+            count = stock if name == "resource" else counts[seat, name]
+            number = text_sprite(str(count), 19, INK if count else "#566074")
+            paste(image, number, _column(seat) + 20, y - 8)
+    paste(image, text_sprite(f"tick {board.tick:,}", 15), SIZE[0] / 2, 24)
     if over:
-        stamp(image, _result(board, names, caption.outcomes), SIZE[0] / 2, TOP + FIELD / 2)
+        paste(image, _result(board, names, caption.outcomes), SIZE[0] / 2, TOP + FIELD / 2)
     return np.array(image)
 
 
@@ -86,8 +86,8 @@ def _column(seat: int) -> float:
 
 
 @functools.lru_cache(maxsize=4)
-def _stage(side: int, names: tuple[str, ...], note: str) -> Image.Image:
-    pen, cell = Pen(*SIZE, fine=2), FIELD // side
+def _background(side: int, names: tuple[str, ...], note: str) -> Image.Image:
+    pen, cell = Pen(*SIZE, scale=2), FIELD // side
     pen.box((0, 0, *SIZE), PAPER)
     for x, y in np.ndindex(side, side):
         left, top = LEFT + x * cell, TOP + y * cell
@@ -98,12 +98,12 @@ def _stage(side: int, names: tuple[str, ...], note: str) -> Image.Image:
             pen.box((_column(seat) - 44, y - 35, _column(seat) + 44, y + 34), "#1a202c", 8)
     image = pen.sprite().convert("RGB")
     for seat, x in enumerate((12, SIZE[0] - 12)):
-        stamp(image, words(names[seat], 17, SEATS[seat], 290), x, 24, seat)
+        paste(image, text_sprite(names[seat], 17, SEATS[seat], 290), x, 24, seat)
         for name, y in _ROWS.items():
-            stamp(image, _piece(name, seat, 40), _column(seat) - 18, y - 8)
+            paste(image, _icon(name, seat, 40), _column(seat) - 18, y - 8)
             label = "resources" if name == "resource" else name
-            stamp(image, words(label, 11, FAINT), _column(seat), y + 21)
-    stamp(image, words(note, 11, FAINT, FIELD), SIZE[0] / 2, SIZE[1] - 8)
+            paste(image, text_sprite(label, 11, FAINT), _column(seat), y + 21)
+    paste(image, text_sprite(note, 11, FAINT, FIELD), SIZE[0] / 2, SIZE[1] - 8)
     return image
 
 
@@ -128,52 +128,52 @@ def _draw_fog(image: Image.Image, board: Board, cell: int) -> None:
         pen.rectangle((left + 1, top + 1, left + cell - 2, top + cell - 2), _FOG)
 
 
-def _draw_plan(image: Image.Image, unit: Unit, cell: int) -> None:
+def _draw_construction(image: Image.Image, unit: Unit, cell: int) -> None:
     """Show what is being built, filling up from below."""
     if unit.order > ATTACK:
         rows = cell * unit.elapsed // unit.duration
-        plan = _plan(TYPES[unit.order - ATTACK], unit.seat, cell, rows)
-        stamp(image, plan, *_towards(unit, cell, 1))
+        icon = _unfinished(TYPES[unit.order - ATTACK], unit.seat, cell, rows)
+        paste(image, icon, *_towards(unit, cell, 1))
 
 
 def _draw_unit(image: Image.Image, unit: Unit, cell: int) -> None:
     x, y = _position(unit, cell)
-    stamp(image, _piece(TYPES[unit.type], unit.seat, cell), x, y)
+    paste(image, _icon(TYPES[unit.type], unit.seat, cell), x, y)
     if unit.seat < 0:
-        stamp(image, words(str(unit.load), round(cell * 0.3), PAPER), x, y - cell * 0.03)
+        paste(image, text_sprite(str(unit.load), round(cell * 0.3), PAPER), x, y - cell * 0.03)
     elif unit.load:
-        stamp(image, _piece("resource", -1, cell // 2), x + cell * 0.22, y + cell * 0.2)
+        paste(image, _icon("resource", -1, cell // 2), x + cell * 0.22, y + cell * 0.2)
 
 
-def _draw_deed(image: Image.Image, unit: Unit, cell: int) -> None:
+def _draw_action(image: Image.Image, unit: Unit, cell: int) -> None:
     """Show an attack, a harvest or a return in progress."""
     if unit.order in (WAIT, MOVE) or unit.order > ATTACK:
         return
     done = unit.elapsed / unit.duration
     if unit.order == ATTACK:
-        stamp(image, _spark(cell), *_towards(unit, cell, 0.3 + 0.6 * done))
+        paste(image, _spark(cell), *_towards(unit, cell, 0.3 + 0.6 * done))
     else:
         share = 0.2 + 0.5 * (done if unit.load else 1 - done)
-        stamp(image, _piece("resource", -1, cell // 3), *_towards(unit, cell, share))
+        paste(image, _icon("resource", -1, cell // 3), *_towards(unit, cell, share))
 
 
 def _draw_life(image: Image.Image, unit: Unit, cell: int) -> None:
     if unit.seat < 0:
         return
-    (x, y), share = _position(unit, cell), unit.life / unit.most_life
-    half, top = round(cell * (0.18 if unit.most_life == 1 else 0.38)), round(y - cell * 0.47)
+    (x, y), share = _position(unit, cell), unit.life / unit.max_life
+    half, top = round(cell * (0.18 if unit.max_life == 1 else 0.38)), round(y - cell * 0.47)
     box = (round(x) - half, top, round(x) + half, top + max(3, cell // 12))
     bar(image, box, 1, PAPER)
     bar(image, box, share, GREEN if share > 0.6 else GOLD if share > 0.3 else RED)
 
 
 @functools.lru_cache(maxsize=256)
-def _plan(name: str, seat: int, cell: int, rows: int) -> Sprite:
-    plan = _piece(name, seat, cell).copy()
-    alpha = np.array(plan.getchannel("A"), np.int64)
+def _unfinished(name: str, seat: int, cell: int, rows: int) -> Sprite:
+    icon = _icon(name, seat, cell).copy()
+    alpha = np.array(icon.getchannel("A"), np.int64)
     alpha[cell - rows :] *= 3  # The finished part is less transparent.
-    plan.putalpha(Image.fromarray((alpha // 5).astype(np.uint8)))
-    return plan
+    icon.putalpha(Image.fromarray((alpha // 5).astype(np.uint8)))
+    return icon
 
 
 @functools.cache
@@ -185,7 +185,7 @@ def _spark(cell: int) -> Sprite:
 
 
 @functools.cache
-def _piece(name: str, seat: int, cell: int) -> Sprite:
+def _icon(name: str, seat: int, cell: int) -> Sprite:
     """Return a unit's icon. Its shape shows the type, and its colour the seat."""
     pen, colour = Pen(64, 64, (32, 34)), SEATS[seat]
     dark = blend(colour, PAPER, 0.55)

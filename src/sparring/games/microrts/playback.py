@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sparring.games.microrts import replays
-from sparring.games.microrts.bots import FOLLOWERS
+from sparring.games.microrts.bots import REPLAY_VIEWS
 from sparring.games.microrts.game import TICKS, MicroRTSGame
 from sparring.storage.replay import Replay
 from sparring.support.names import Name
@@ -20,7 +20,7 @@ def read_native(path: Path) -> Replay:
         game=str(Name("microrts", match.map, {} if usual else {"ticks": str(match.ticks)})),
         version=MicroRTSGame.version,
         players=[name if name == "agent" else f"bot:{name}" for name in players],
-        views=FOLLOWERS,
+        views=REPLAY_VIEWS,
         seed=0,
         match=0,
         deal=0,

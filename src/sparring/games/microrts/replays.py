@@ -33,9 +33,9 @@ class Replay:
     def save(self, folder: Path) -> None:
         """Write it under a name made from its content, so that copies of a match count once."""
         plain = {"format": FORMAT, "kind": KIND, "map": self.map, "players": self.players}
-        figures = {"winner": self.winner, "ticks": self.ticks}
+        counters = {"winner": self.winner, "ticks": self.ticks}
         strategies = [strategy.as_json() for strategy in self.strategies]
-        document = {**plain, **figures, "strategies": strategies, "orders": self.orders.tolist()}
+        document = {**plain, **counters, "strategies": strategies, "orders": self.orders.tolist()}
         text = json.dumps(document, separators=(",", ":"))
         digest = hashlib.sha256(text.encode()).hexdigest()[:12]
         write_atomically(folder / f"{'_'.join(self.players)}_{digest}.json", text + "\n")
@@ -51,15 +51,15 @@ def read_replay(path: Path) -> Replay:
         orders = np.array(data["orders"], np.int32).reshape(len(data["orders"]), ORDER)
         strategies = tuple(map(Strategy.from_json, data["strategies"]))
         side, ticks = int(data["map"].partition("x")[0]), int(data["ticks"])
-        most = (ticks, 2, side, side, len(KINDS), side, side)
-        if ((orders < (0, 0, 0, 0, 1, 0, 0)) | (orders >= most)).any():
+        bounds = (ticks, 2, side, side, len(KINDS), side, side)
+        if ((orders < (0, 0, 0, 0, 1, 0, 0)) | (orders >= bounds)).any():
             raise ValueError("an order is out of range")
         if (np.diff(orders[:, 0]) < 0).any():
             raise ValueError("its orders are not sorted by tick")
         if len(strategies) != 2 or repr(data["winner"]) not in ("0", "1", "None"):
             raise ValueError("it needs a strategy for each seat, and a winner of 0, 1 or null")
-        if strange := {name for z in strategies for name in z.order} - set(TYPES):
-            raise ValueError(f"{min(strange)!r} is not a unit")
+        if unknown_units := {name for z in strategies for name in z.order} - set(TYPES):
+            raise ValueError(f"{min(unknown_units)!r} is not a unit")
         players = tuple(map(str, data["players"]))
         return Replay(data["map"], players, data["winner"], ticks, strategies, orders)
     except InputError:

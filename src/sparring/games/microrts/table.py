@@ -46,21 +46,21 @@ class MicroRTSTable(Table):
     def __init__(self, game: "MicroRTSGame", slots: int) -> None:
         super().__init__(game, slots)
         kind, jpype = engine.batch_class(), require("jpype", "microrts")
-        self._seen = np.zeros((slots, 2, kind.SIZE), np.float32)
+        self._observations = np.zeros((slots, 2, kind.SIZE), np.float32)
         self._legal = np.zeros((slots, 2, kind.CHOICES), np.bool_)
-        self._figures = np.zeros((slots, 2, kind.FIGURES), np.int32)
+        self._counters = np.zeros((slots, 2, kind.FIGURES), np.int32)
         self._requests = np.zeros(slots * (1 + len(SPACE.actions)), np.int32)
-        shared = (self._seen, self._legal, self._figures, self._requests)
+        shared = (self._observations, self._legal, self._counters, self._requests)
         buffers = [jpype.nio.convertToDirectBuffer(a.reshape(-1).view(np.uint8)) for a in shared]
         path = engine.folder() / "maps" / game.map / f"basesWorkers{game.map}.xml"
         self._batch: Any = kind(str(path), slots, game.fog, game.ticks, game.noise, *buffers)
-        self._followers = [strategy.Follower(VOCABULARY, slots, game.follow) for _ in range(2)]
+        self._trackers = [strategy.Tracker(VOCABULARY, slots, game.follow) for _ in range(2)]
         self._views: list[list[str]] = [[] for _ in range(slots)]
         self._replays: list[Replay | None] = [None] * slots  # Those being played back.
 
     def start(self, deals: Deals) -> None:
         game = self.game
-        self._figures[deals.slots] = 0
+        self._counters[deals.slots] = 0
         for slot, key, row in zip(deals.slots.tolist(), deals.seeds, deals.views, strict=True):
             views = self._views[slot] = [game.views[view] for view in row]
             replay, strategies = None, game.strategies
@@ -69,19 +69,19 @@ class MicroRTSTable(Table):
                 replay = game.wins[winner][int(key) % len(game.wins[winner])]
                 strategies = [replay.strategies[winner]]
             self._replays[slot] = replay
-            for seat, follower in enumerate(self._followers):
+            for seat, tracker in enumerate(self._trackers):
                 own = seeds.mix(key, seat)
                 target = strategy.draw(strategies, own, game.blank)
-                follower.start(slot, target if views[seat] == DEFAULT_VIEW else None, own)
+                tracker.start(slot, target if views[seat] == DEFAULT_VIEW else None, own)
             script = _NO_ORDERS if replay is None else replay.orders.ravel()
             self._batch.start(slot, int(key) >> 1, *(_PLAYERS[view] for view in views), script)
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
-        self._look(seat, slots)
-        return np.hstack([self._seen[slots, seat], self._followers[seat].features[slots]])
+        self._refresh(seat, slots)
+        return np.hstack([self._observations[slots, seat], self._trackers[seat].features[slots]])
 
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
-        self._look(seat, slots)
+        self._refresh(seat, slots)
         return self._legal[slots, seat]
 
     def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
@@ -100,24 +100,24 @@ class MicroRTSTable(Table):
         begun = np.array(self._batch.advance(self._request(slots)), np.int32).reshape(-1, 4)
         # Builds that start in the same tick enter the build order sorted by unit type.
         for slot, seat, kind, tick in begun[np.lexsort(begun.T[2:])].tolist():
-            self._followers[seat].note(slot, TYPES[kind], minutes=_MINUTES * tick / self.game.ticks)
-        figures = self._figures[slots]
-        self.status[slots], self.waiting[slots] = figures[:, 0, _STATUS], figures[..., _WAITING]
-        self.outcomes[slots] = self.returns[slots] = figures[..., _OUTCOME]
-        for slot in slots[figures[:, 0, _STATUS] != RUNNING].tolist():
-            self._conclude(slot)
+            self._trackers[seat].add(slot, TYPES[kind], minutes=_MINUTES * tick / self.game.ticks)
+        counters = self._counters[slots]
+        self.status[slots], self.waiting[slots] = counters[:, 0, _STATUS], counters[..., _WAITING]
+        self.outcomes[slots] = self.returns[slots] = counters[..., _OUTCOME]
+        for slot in slots[counters[:, 0, _STATUS] != RUNNING].tolist():
+            self._finish(slot)
 
     def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
-        own, other = self._figures[slots, seat], self._figures[slots, 1 - seat]
+        own, other = self._counters[slots, seat], self._counters[slots, 1 - seat]
         scores = own[:, _SCORE] / 100, other[:, _LOSSES], other[:, _SCORE] / 100
         return np.column_stack([own[:, _TICKS:_SCORE], *scores])
 
     def bonuses(self, seat: int, slots: np.ndarray) -> np.ndarray:
-        lead = self._figures[slots, seat, _SCORE] - self._figures[slots, 1 - seat, _SCORE]
-        return self._followers[seat].bonuses(slots, self.game.score * lead / 100, self.game.bonuses)
+        lead = self._counters[slots, seat, _SCORE] - self._counters[slots, 1 - seat, _SCORE]
+        return self._trackers[seat].bonuses(slots, self.game.score * lead / 100, self.game.bonuses)
 
     def board(self, slot: int) -> Board:
-        counters = self._figures[slot, :, _TICKS:]
+        counters = self._counters[slot, :, _TICKS:]
         return Board.read(self.game.side, self.game.fog, (*counters, self._batch.units(slot)))
 
     def text(self, seat: int, slot: int) -> str:
@@ -149,15 +149,15 @@ class MicroRTSTable(Table):
             self.game.map,
             tuple("agent" if view == DEFAULT_VIEW else view for view in self._views[slot]),
             winners[0] if winners else None,
-            int(self._figures[slot, 0, _TICKS]),
-            tuple(follower.played(slot) for follower in self._followers),
+            int(self._counters[slot, 0, _TICKS]),
+            tuple(tracker.played(slot) for tracker in self._trackers),
             np.array(self._batch.orders(slot), np.int32).reshape(-1, ORDER),
         )
 
     def close(self) -> None:
         self._batch = None
 
-    def _look(self, seat: int, slots: np.ndarray) -> None:
+    def _refresh(self, seat: int, slots: np.ndarray) -> None:
         """The engine fills in observations only for waiting seats. Request them for the others."""
         if len(unasked := slots[~self.waiting[slots, seat]]):
             self._batch.look(seat, self._request(unasked))
@@ -166,14 +166,14 @@ class MicroRTSTable(Table):
         self._requests[: rows.size] = rows.ravel()
         return len(rows)
 
-    def _conclude(self, slot: int) -> None:
+    def _finish(self, slot: int) -> None:
         if self.status[slot] == ERROR:
             self.fail(slot, str(self._batch.error(slot)))
             return
-        figures = self._figures[slot].tolist()
-        stats = [figures[0][_TICKS]]
-        for own, other, follower in zip(figures, figures[::-1], self._followers, strict=True):
-            built = sum(follower.played(slot).units.values())
+        counters = self._counters[slot].tolist()
+        stats = [counters[0][_TICKS]]
+        for own, other, tracker in zip(counters, counters[::-1], self._trackers, strict=True):
+            built = sum(tracker.played(slot).units.values())
             stats += [own[_HARVESTED], built, other[_LOSSES], own[_SCORE] / 100]
         self.stats[slot] = stats
         if self.game.record:

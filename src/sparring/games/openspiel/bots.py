@@ -134,11 +134,11 @@ def _throws(engine: Engine) -> int:
 
 
 def _why_no_search(engine: Engine) -> str | None:
-    if engine.hidden or engine.conceals_chance():
+    if engine.hidden or engine.hides_chance():
         return "it would see the hidden information"
     if engine.simultaneous:
         return "it needs the players to take turns"
-    if engine.rolls_own_dice:
+    if engine.samples_chance:
         return "its search would use up the game's own random draws"
     if engine.type.reward_model != engine.pyspiel.GameType.RewardModel.TERMINAL:
         return "it needs all rewards to come at the end"

@@ -21,7 +21,7 @@ class Engine:
 
     def __init__(self, text: str) -> None:
         self.pyspiel = pyspiel = require("pyspiel", "openspiel")
-        self.text = _spelled(pyspiel, text)
+        self.text = _canonical(pyspiel, text)
         self.game = _load(pyspiel, self.text)
         self.type, kinds = self.game.get_type(), pyspiel.GameType
         self.seats: int = self.game.num_players()
@@ -29,27 +29,27 @@ class Engine:
         self.hidden = self.type.information == kinds.Information.IMPERFECT_INFORMATION
         self.simultaneous = self.type.dynamics == kinds.Dynamics.SIMULTANEOUS
         # Such a game keeps a generator of its own instead of listing its chance outcomes.
-        self.rolls_own_dice = self.type.chance_mode == kinds.ChanceMode.SAMPLED_STOCHASTIC
-        self.rivals = self.seats == 2 and self.type.utility != kinds.Utility.IDENTICAL
+        self.samples_chance = self.type.chance_mode == kinds.ChanceMode.SAMPLED_STOCHASTIC
+        self.competitive = self.seats == 2 and self.type.utility != kinds.Utility.IDENTICAL
         # OpenSpiel's C++ algorithms cannot run a game that is written in Python, or wraps one.
         self._python_observer = hasattr(self.game, "make_py_observer")
         self.in_python = type(self.game).__module__ != "pyspiel" or "python_" in self.text
         self._refuse_unsupported()
-        self.winnable = self.rivals or self.game.min_utility() < 0 < self.game.max_utility()
+        self.winnable = self.competitive or self.game.min_utility() < 0 < self.game.max_utility()
 
         self._observer, shape = self._choose_tensor()
         self._own_size = self._tensor().size
         # One network plays both seats, so the seat is appended unless the tensor has it already.
-        marked = self.seats == 2 and "player" not in self._observer.dict
+        add_seat = self.seats == 2 and "player" not in self._observer.dict
         if len(shape) == 3 and np.prod(shape) == self._own_size:
-            self.shape: tuple[int, ...] = (shape[0] + marked, *shape[1:])
+            self.shape: tuple[int, ...] = (shape[0] + add_seat, *shape[1:])
         else:
-            self.shape = (self._own_size + marked,)
+            self.shape = (self._own_size + add_seat,)
         self.size = int(np.prod(self.shape))
 
     def begin(self, seed: int = 0) -> State:
         """Return a first state. `seed` matters only to a game that samples its own chance."""
-        if not self.rolls_own_dice:
+        if not self.samples_chance:
             return self.game.new_initial_state()
         parameters = self.game.get_parameters() | {"rng_seed": seed % (2**31 - 1)}
         return self.pyspiel.load_game(self.type.short_name, parameters).new_initial_state()
@@ -73,7 +73,7 @@ class Engine:
         self._observer.set_from(state, seat)
         return self._tensor().tobytes()
 
-    def conceals_chance(self) -> bool:
+    def hides_chance(self) -> bool:
         """Return whether the first draw is kept from the players, whatever the game declares."""
         state = self.begin()
         if not (state.is_chance_node() and self.type.provides_observation_string):
@@ -89,7 +89,7 @@ class Engine:
         Between opponents the higher return wins. Alone or as a team, the return's sign decides if
         the game has both signs; a game that only keeps a score has no winner.
         """
-        if self.rivals:
+        if self.competitive:
             return np.sign(returns - returns[:, ::-1]).astype(np.int8)
         return (np.sign(returns) * self.winnable).astype(np.int8)
 
@@ -139,7 +139,7 @@ class Engine:
             raise InputError(f"{name} has {self.seats} players; sparring seats one or two. {fix}")
         if self.type.dynamics == self.pyspiel.GameType.Dynamics.MEAN_FIELD:
             raise InputError(f"{name} is a mean-field game; choose one for one or two players.")
-        if self.rolls_own_dice and "rng_seed" not in self.type.parameter_specification:
+        if self.samples_chance and "rng_seed" not in self.type.parameter_specification:
             raise InputError(
                 f"{name} makes random draws that cannot be seeded, so its matches could not be "
                 f"repeated. Choose another game."
@@ -175,7 +175,7 @@ class Engine:
         )
 
 
-def _spelled(pyspiel: Any, text: str) -> str:
+def _canonical(pyspiel: Any, text: str) -> str:
     """Return the game string as OpenSpiel wants it, or the error for an unknown game."""
     head, bracket, rest = text.partition("(")
     head = head.strip()

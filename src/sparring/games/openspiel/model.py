@@ -20,8 +20,8 @@ _PROBES = 32
 class OpenSpielModel:
     def __init__(self, game: "OpenSpielGame") -> None:
         self.game, self.engine = game, game.engine
-        self.hidden = self.engine.hidden or self.engine.conceals_chance()
-        if self.engine.rolls_own_dice:
+        self.hidden = self.engine.hidden or self.engine.hides_chance()
+        if self.engine.samples_chance:
             raise self._refusal("its states hold their future random draws")
         if self.hidden and not self._resamples():
             raise self._refusal("OpenSpiel cannot draw its hidden information afresh")
@@ -30,18 +30,18 @@ class OpenSpielModel:
         histories = np.empty(len(slots), object)
         for row, slot in enumerate(slots.tolist()):
             # Resampling with a fixed key removes the true hidden information.
-            histories[row] = tuple(self._redrawn(table.state(slot), seat, 0).history())
+            histories[row] = tuple(self._resampled(table.state(slot), seat, 0).history())
         return histories
 
     def determinise(self, seat: int, knowledge: np.ndarray, keys: np.ndarray) -> Table:
         known = {history: self.engine.state_after(history) for history in set(knowledge)}
         states = [
-            self._redrawn(known[history], seat, key)
+            self._resampled(known[history], seat, key)
             for history, key in zip(knowledge, keys.tolist(), strict=True)
         ]
         return StateTable.determinised(self.game, states, seat, keys)
 
-    def _redrawn(self, state: State, seat: int, key: int) -> State:
+    def _resampled(self, state: State, seat: int, key: int) -> State:
         """Return a new state that `seat` cannot tell from this one."""
         if not self.hidden:
             return state.clone()
@@ -55,7 +55,7 @@ class OpenSpielModel:
         state = self.engine.first_decision()
         seat = max(state.current_player(), 0)
         with contextlib.suppress(RuntimeError, Failure), quiet():
-            drawn = (self._redrawn(state, seat, key) for key in range(_PROBES))
+            drawn = (self._resampled(state, seat, key) for key in range(_PROBES))
             return any(other.history() != state.history() for other in drawn)
         return False
 

@@ -30,7 +30,7 @@ def state_at(engine: Engine, tree: Tree, node: int) -> State:
 def enumerate_tree(engine: Engine, limit: int) -> Tree | None:
     """Return the game's tree, or None if it has more than `limit` nodes."""
     tree = _trees.get(engine.text)
-    if tree is None and not engine.rolls_own_dice:
+    if tree is None and not engine.samples_chance:
         # A game that breaks OpenSpiel's contract is played state by state, where that is reported.
         with contextlib.suppress(RuntimeError, IndexError):
             tree = None if _looks_larger(engine, 3 * limit) else _walk(engine, limit)
@@ -77,7 +77,8 @@ def _child(state: State, branch: int | tuple[int, ...]) -> State:
 
 
 def _walk(engine: Engine, limit: int) -> Tree | None:
-    seats, told = engine.seats, engine.hidden and engine.type.provides_information_state_string
+    seats = engine.seats
+    has_strings = engine.hidden and engine.type.provides_information_state_string
     first, count = np.zeros(limit, np.int64), np.zeros(limit, np.int64)
     chance, returns = np.ones(limit), np.zeros((limit, seats))
     obs_ids = np.full((limit, seats), -1)
@@ -110,9 +111,9 @@ def _walk(engine: Engine, limit: int) -> Tree | None:
                 obs_ids[node, seat] = obs_id = seen.setdefault(key, len(seen))  # type: ignore[arg-type]
                 if obs_id == len(examples):
                     examples.append((state, seat, legal))  # type: ignore[arg-type]
-                if told:
-                    words = state.information_state_string(seat)
-                    knowledge[node, seat] = known.setdefault(words, len(known))
+                if has_strings:
+                    info_state = state.information_state_string(seat)
+                    knowledge[node, seat] = known.setdefault(info_state, len(known))
         stack += [(size + i, _child(state, branch)) for i, branch in enumerate(branches)]
         size += len(branches)
 
@@ -132,5 +133,5 @@ def _walk(engine: Engine, limit: int) -> Tree | None:
         obs_ids=obs_ids[:size].copy(),
         observations=observations,
         legal=masks,
-        knowledge=knowledge[:size].copy() if told or not engine.hidden else None,
+        knowledge=knowledge[:size].copy() if has_strings or not engine.hidden else None,
     )

@@ -15,7 +15,7 @@ from sparring.support.compiled import jit
 if TYPE_CHECKING:
     from sparring.games.openspiel.game import OpenSpielGame
 
-_UNBEGUN = -1
+_NOT_STARTED = -1
 
 
 class TreeTable(OpenSpielTable):
@@ -35,7 +35,7 @@ class TreeTable(OpenSpielTable):
 
     def start(self, deals: Deals) -> None:
         self.seeds[deals.slots], self.draws[deals.slots] = deals.seeds, 0
-        self.nodes[deals.slots] = _UNBEGUN
+        self.nodes[deals.slots] = _NOT_STARTED
         self.advance()
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
@@ -92,7 +92,7 @@ def _advance(
         if status[slot] != RUNNING or waiting[slot, 0] or waiting[slot, last]:
             continue
         node = nodes[slot]
-        if node == _UNBEGUN:
+        if node == _NOT_STARTED:
             node = 0
         else:
             branch = 0

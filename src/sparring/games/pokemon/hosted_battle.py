@@ -18,7 +18,7 @@ _LOG = logging.getLogger("poke-env")
 _MULTIPLIERS: dict[tuple[int, ...], float] = {}
 
 
-class _Pause(Move):
+class _Recharge(Move):
     """Recharge, with the data that poke-env's own lacks."""
 
     @property
@@ -27,7 +27,7 @@ class _Pause(Move):
         return rest | super().entry
 
 
-class _Member(Pokemon):
+class _CachedPokemon(Pokemon):
     """poke-env's `Pokemon`, but it skips unchanged requests and caches type multipliers."""
 
     mentioned = True  # Whether a protocol line has named it since the last request.
@@ -59,7 +59,7 @@ class _Member(Pokemon):
             return [self.moves.get(move) or Move(move, self.gen) for move in offered]
 
 
-def _is_no_complaint(record: logging.LogRecord) -> bool:
+def _is_relevant(record: logging.LogRecord) -> bool:
     """poke-env warns each time it meets an effect that it lacks, which no user can act on."""
     return not str(record.msg).startswith("Unexpected ")
 
@@ -69,7 +69,7 @@ class HostedBattle(Battle):
         retyped = split_message[1] == "-start" and split_message[3] == "typechange"
         if retyped and not split_message[4].startswith("["):
             split_message[4] = "/".join(map(known_type, split_message[4].split("/")))
-        _LOG.addFilter(_is_no_complaint)
+        _LOG.addFilter(_is_relevant)
         try:
             super().parse_message(split_message)
         except Exception as error:  # The request that follows still says what may be chosen.
@@ -77,7 +77,7 @@ class HostedBattle(Battle):
                 line = "|".join(split_message)
                 self.logger.warning("poke-env cannot read %s: %s", line, describe(error))
         finally:
-            _LOG.removeFilter(_is_no_complaint)
+            _LOG.removeFilter(_is_relevant)
 
     def get_pokemon(
         self,
@@ -92,15 +92,15 @@ class HostedBattle(Battle):
             own = force_self_team or key[:2] == self.player_role
             team = self._team if own else self._opponent_team
             if key not in team:
-                team[key] = _Member(
+                team[key] = _CachedPokemon(
                     self.gen, name=key[4:], details=details, request_pokemon=request
                 )
         pokemon = super().get_pokemon(identifier, force_self_team, details, request)
-        if isinstance(pokemon, _Member):
+        if isinstance(pokemon, _CachedPokemon):
             pokemon.mentioned = True
         return pokemon
 
     def parse_request(self, request: dict[str, Any], strict_battle_tracking: bool = False) -> None:
         super().parse_request(request, strict_battle_tracking)
         if self._available_moves and self._available_moves[0].id in ("recharge", "fight"):
-            self._available_moves = [_Pause(self._available_moves[0].id, self.gen)]
+            self._available_moves = [_Recharge(self._available_moves[0].id, self.gen)]

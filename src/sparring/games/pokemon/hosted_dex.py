@@ -46,7 +46,7 @@ def _move_entry(move: dict[str, Any]) -> dict[str, Any]:
     if isinstance(hits := move.get("multihit"), list) and hits != [
         2,
         5,
-    ]:  # poke-env knows only 2-5.
+    ]:  # poke-env has only 2-5.
         entry["multihit"] = sum(hits) // 2
     return entry
 

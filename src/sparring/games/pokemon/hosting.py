@@ -50,7 +50,7 @@ class HostedPlayer(RowPlayer):
         self, name: str, kind: type, format_id: str, options: Mapping[str, Any] | None = None
     ) -> None:
         self.name = name
-        self._recipe = (name, kind, format_id, options)
+        self._arguments = (name, kind, format_id, options)
         options, parameters = dict(options or {}), inspect.signature(kind).parameters
         takes_any_keyword = any(p.kind == p.VAR_KEYWORD for p in parameters.values())
         if "battle_format" in parameters or takes_any_keyword:
@@ -68,7 +68,7 @@ class HostedPlayer(RowPlayer):
         self._battles, self._whole = 0, deque[str]()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return HostedPlayer, self._recipe  # A poke-env player holds an event loop.
+        return HostedPlayer, self._arguments  # A poke-env player holds an event loop.
 
     def check(self, game: Game, seat: int) -> None:
         if not game.name.startswith("pokemon:"):
@@ -91,7 +91,7 @@ class HostedPlayer(RowPlayer):
         viewpoint, battle = notes["viewpoint"], notes["battle"]
         if viewpoint.picks:
             return FIRST_SWITCH + notes["order"][len(viewpoint.picks)]
-        self._tell(notes)
+        self._send_lines(notes)
         battle.parse_request(viewpoint.request)
         random.seed(key)
         np.random.seed(key >> 32)
@@ -115,14 +115,14 @@ class HostedPlayer(RowPlayer):
             if outcome is None:  # A failed match is in nobody's record.
                 self.player.battles.pop(battle.battle_tag, None)
             else:
-                self._conclude(notes, outcome)
+                self._finish(notes, outcome)
         return {key: notes[key] for key in ("illegal_orders",) if key in notes}
 
-    def _conclude(self, notes: dict[str, Any], outcome: int) -> None:
+    def _finish(self, notes: dict[str, Any], outcome: int) -> None:
         battle = notes["battle"]
         try:
             try:
-                self._tell(notes)
+                self._send_lines(notes)
             finally:  # No protocol line announces our turn limit, or a forfeit for illegal orders.
                 if not battle.finished and outcome:
                     battle.won_by(battle.player_username if outcome > 0 else "its opponent")
@@ -156,12 +156,12 @@ class HostedPlayer(RowPlayer):
         tag, name = f"battle-{self.player.format}-{self._battles}", f"Player {viewpoint.seat + 1}"
         battle = HostedBattle(tag, name, self.player.logger, viewpoint.dex.gen)
         self.player.battles[tag] = battle
-        notes.update(viewpoint=viewpoint, battle=battle, heard=0)
+        notes.update(viewpoint=viewpoint, battle=battle, received=0)
 
-    def _tell(self, notes: dict[str, Any]) -> None:
-        told, battle = notes["viewpoint"].told, notes["battle"]
+    def _send_lines(self, notes: dict[str, Any]) -> None:
+        messages, battle = notes["viewpoint"].messages, notes["battle"]
         extend_data(notes["viewpoint"].dex)
-        for line in "".join(told[notes["heard"] :]).split("\n"):
+        for line in "".join(messages[notes["received"] :]).split("\n"):
             parts = line.split("|")
             if len(parts) < 2 or parts[1] in _NOT_EVENTS:
                 continue
@@ -171,7 +171,7 @@ class HostedPlayer(RowPlayer):
                 battle.tied()
             else:
                 battle.parse_message(parts)
-        notes["heard"] = len(told)
+        notes["received"] = len(messages)
 
 
 def _awaited(answer: Any) -> Any:

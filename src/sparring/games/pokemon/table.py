@@ -12,7 +12,7 @@ from sparring.games.pokemon import text
 from sparring.games.pokemon.battle.viewpoint import ACTIONS, Viewpoint
 from sparring.games.pokemon.facts import FACTS, facts_of
 from sparring.games.pokemon.features.encode import encoder_for
-from sparring.games.pokemon.showdown.bridge import Bridge, Order, Report
+from sparring.games.pokemon.showdown.bridge import Bridge, Command, Reply
 
 if TYPE_CHECKING:
     from sparring.games.pokemon.game import PokemonGame
@@ -85,7 +85,7 @@ class PokemonTable(Table):
         # in the order sent, never by timing, so that a training run can be repeated.
         for batch in (ready,) if len(self.bridge) else np.array_split(ready, 2):
             if len(batch):
-                self.bridge.send([self._order(slot) for slot in batch.tolist()])
+                self.bridge.send([self._command(slot) for slot in batch.tolist()])
         self._sent[ready] = True
         if len(self.bridge):
             for report in self.bridge.receive():
@@ -110,39 +110,39 @@ class PokemonTable(Table):
 
     def transcript(self, slot: int) -> str:
         """Return the protocol lines that the first seat was told."""
-        lines = "".join(self.viewpoint(0, slot).told).split("\n")
+        lines = "".join(self.viewpoint(0, slot).messages).split("\n")
         return "".join(f"{line}\n" for line in lines if line and not line.startswith("|error|"))
 
     def _viewpoints(self, seat: int, slots: np.ndarray) -> list[Viewpoint]:
         return [self._battles[slot].viewpoints[seat] for slot in slots.tolist()]
 
-    def _order(self, slot: int) -> Order:
+    def _command(self, slot: int) -> Command:
         battle = self._battles[slot]
-        order = Order(slot, battle.start, sorted(battle.choices))
+        command = Command(slot, battle.start, sorted(battle.choices))
         battle.start, battle.choices = None, []
-        return order
+        return command
 
-    def _take(self, report: Report) -> None:
-        slot, told, ending = report
+    def _take(self, report: Reply) -> None:
+        slot, messages, ending = report
         self._sent[slot] = False
         if self.status[slot] != RUNNING or self._battles[slot].start:
             return  # The arena cut that battle short while the simulator had it.
         # A choice that a hidden trap or Imprison rules out comes back with a new request.
         battle = self._battles[slot]
         first, second = battle.viewpoints
-        battle.asked = asked = first.hear(told[0]), second.hear(told[1])
+        battle.asked = asked = first.receive(messages[0]), second.receive(messages[1])
         turn = self.stats[slot, 0]
-        if (at := told[0].find("\n|turn|")) >= 0:
-            turn = int(told[0][at + 7 : told[0].index("\n", at + 1)])
+        if (at := messages[0].find("\n|turn|")) >= 0:
+            turn = int(messages[0][at + 7 : messages[0].index("\n", at + 1)])
             self.stats[slot, 0] = min(turn, self.game.turns)
         if ending in _OUTCOMES:
             self.outcomes[slot] = self.returns[slot] = _OUTCOMES[ending]
-            self.status[slot] = TIME_LIMIT if _OUT_OF_TURNS in told[0] else OVER
+            self.status[slot] = TIME_LIMIT if _OUT_OF_TURNS in messages[0] else OVER
         elif ending:
             self.fail(slot, ending)
         elif turn > self.game.turns:
             self.status[slot] = TIME_LIMIT
-        elif refusals := [lines for lines in told if lines.startswith(_REFUSED)]:
+        elif refusals := [lines for lines in messages if lines.startswith(_REFUSED)]:
             self.fail(slot, f"Showdown refused a choice: {refusals[0][len(_REFUSED) :].strip()}")
         elif not any(asked):
             self.fail(slot, "Showdown neither ended the battle nor asked for a choice")

@@ -40,7 +40,7 @@ _EVENTS = {
     "-terastallize": "{0} terastallized into {1}.",
     "-transform": "{0} transformed.",
 }
-_BOOKKEEPING = ("itemlost",)
+_NOT_SHOWN = ("itemlost",)
 
 
 def describe(viewpoint: Viewpoint) -> str:
@@ -89,15 +89,15 @@ def _question(viewpoint: Viewpoint) -> str:
 
 
 def _recent_events(viewpoint: Viewpoint) -> list[str]:
-    turns = "".join(viewpoint.told[-4 * RECENT_TURNS :]).split("\n|turn|")
-    told = []
+    turns = "".join(viewpoint.messages[-4 * RECENT_TURNS :]).split("\n|turn|")
+    messages = []
     # The last part is the turn in progress, which may have no events yet.
     for turn in turns[-RECENT_TURNS - 1 :]:
         lines = (line.split("|") for line in turn.split("\n") if line.startswith("|"))
         events = [_event(parts, viewpoint.seat) for parts in lines if parts[1] in _EVENTS]
         if events:
-            told.append(f"- {' '.join(events)}")
-    return told[-RECENT_TURNS:]
+            messages.append(f"- {' '.join(events)}")
+    return messages[-RECENT_TURNS:]
 
 
 def _event(parts: list[str], seat: int) -> str:
@@ -117,7 +117,7 @@ def _move_name(dex: Dex, move: str) -> str:
 
 
 def _conditions(dex: Dex, side: Side) -> str:
-    names = [_move_name(dex, name) + f" x{n}" * (n > 1) for name, n in side.hazards.items()]
+    names = [_move_name(dex, name) + f" x{n}" * (n > 1) for name, n in side.conditions.items()]
     return f" (on this side: {', '.join(names)})" if names else ""
 
 
@@ -132,8 +132,8 @@ def _line(dex: Dex, seen: Seen, side: Side | None, more: list[str]) -> str:
     parts = [f"level {seen.level} {'/'.join(types)}", _percent(seen.hp)]
     parts += [_STATUSES[seen.status]] if seen.status in _STATUSES else []
     if side:
-        parts += [f"{stages:+} {stat}" for stat, stages in side.stint.boosts.items() if stages]
-        parts += [_move_name(dex, x) for x in side.stint.volatiles if x not in _BOOKKEEPING]
+        parts += [f"{stages:+} {stat}" for stat, stages in side.state.boosts.items() if stages]
+        parts += [_move_name(dex, x) for x in side.state.volatiles if x not in _NOT_SHOWN]
     parts += [dex.abilities.get(seen.ability, seen.ability)] if seen.ability else []
     parts += [f"holds {dex.items.get(seen.item, seen.item)}"] if seen.item else []
     moves = f"; knows {', '.join(_move_name(dex, m) for m in seen.moves)}" if seen.moves else ""

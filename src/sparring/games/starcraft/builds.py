@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sparring.games.strategy import ORDER_LENGTH
 
 WORKERS = {"SCV": "Terran", "Probe": "Protoss", "Drone": "Zerg"}
-_BY_PRODUCTS = frozenset({"MULE", "Larva", "KD8Charge", "AdeptPhaseShift"})
+_SPAWNED = frozenset({"MULE", "Larva", "KD8Charge", "AdeptPhaseShift"})
 # Changes of unit type that cost resources. The others are modes: burrowed, lifted, sieged.
 _MORPHS = frozenset(
     {
@@ -17,7 +17,7 @@ _MORPHS = frozenset(
 )
 
 
-class Made(NamedTuple):
+class Built(NamedTuple):
     loop: int
     name: str
     kind: str = "units"  # Or "upgrades".
@@ -28,8 +28,8 @@ class Builds:
     """Buildings and warp-ins count when they are begun, and trained units when they are done."""
 
     def __init__(self) -> None:
-        self.made: list[Made] = []
-        self.order: list[Made] = []
+        self.made: list[Built] = []
+        self.order: list[Built] = []
         self.upgrades: list[str] = []
         self._forms: dict[int, set[str]] = {}
 
@@ -43,9 +43,9 @@ class Builds:
         forms = self._forms.setdefault(tag, set())
         if name in forms:
             return
-        if loop and name not in _BY_PRODUCTS and (not forms or name in _MORPHS):
+        if loop and name not in _SPAWNED and (not forms or name in _MORPHS):
             ordered = not forms and name not in WORKERS and len(self.order) < ORDER_LENGTH
-            self.made.append(Made(loop, name, ordered=ordered))
+            self.made.append(Built(loop, name, ordered=ordered))
             if ordered:
                 self.order.append(self.made[-1])
         forms.add(name)
@@ -53,4 +53,4 @@ class Builds:
     def research(self, loop: int, name: str) -> None:
         if name not in self.upgrades:
             self.upgrades.append(name)
-            self.made.append(Made(loop, name, "upgrades"))
+            self.made.append(Built(loop, name, "upgrades"))

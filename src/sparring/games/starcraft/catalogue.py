@@ -68,7 +68,7 @@ COMMANDS = [
 ]
 GENERAL = {f.ability_id: f.general_id or f.ability_id for f in actions.RAW_FUNCTIONS}
 # For each of the game's abilities, the commands that use it: at a point, at a unit, and so on.
-USING: Mapping[int, list[int]] = {
+BY_ABILITY: Mapping[int, list[int]] = {
     ability: [n for n, command in enumerate(COMMANDS) if command.ability_id == general]
     for ability, general in GENERAL.items()
     if ability
@@ -88,11 +88,12 @@ VOCABULARY = Vocabulary(
 _SPELLING = {name.lower(): name for name in VOCABULARY.columns}
 
 
-def known(strategy: Strategy) -> Strategy:
+def buildable(strategy: Strategy) -> Strategy:
     """Return a strategy without what an agent cannot build, such as broodlings and skins."""
 
-    def spelt(names: Iterable[str]) -> list[str]:
+    def canonical(names: Iterable[str]) -> list[str]:
         return [own for name in names if (own := _SPELLING.get(name.strip().lower()))]
 
-    counts = {own: count for name, count in strategy.units.items() for own in spelt([name])}
-    return Strategy(tuple(spelt(strategy.order)), counts, frozenset(spelt(strategy.upgrades)))
+    counts = {own: count for name, count in strategy.units.items() for own in canonical([name])}
+    order, researched = canonical(strategy.order), canonical(strategy.upgrades)
+    return Strategy(tuple(order), counts, frozenset(researched))

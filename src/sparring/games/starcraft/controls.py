@@ -9,7 +9,7 @@ import numpy as np
 from pysc2_evolved.lib import actions, point
 from s2clientprotocol import sc2api_pb2
 
-from sparring.games.starcraft.catalogue import COMMANDS, USING
+from sparring.games.starcraft.catalogue import BY_ABILITY, COMMANDS
 from sparring.games.starcraft.frame import Frame
 from sparring.games.starcraft.terrain import CELLS, STEPS
 
@@ -144,7 +144,8 @@ class Controls:
             order = raw.unit_command
             forms = {"target_unit_tag": actions.raw_cmd_unit, None: actions.raw_cmd}
             form = forms.get(order.WhichOneof("target"), actions.raw_cmd_pt)
-        kinds = [k for k in USING.get(order.ability_id, []) if COMMANDS[k].function_type is form]
+        candidates = BY_ABILITY.get(order.ability_id, [])
+        kinds = [kind for kind in candidates if COMMANDS[kind].function_type is form]
         if not kinds:
             return None
         kind, row_of = kinds[0], {unit.tag: row for row, unit in enumerate(frame.units)}

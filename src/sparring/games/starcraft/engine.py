@@ -67,18 +67,18 @@ class Env(sc2_env.SC2Env):
 class Engine:
     def __init__(self) -> None:
         self._running: Any = None
-        self._purpose: Any = None
+        self._launched_for: Any = None
 
-    def live(self, board: Any, players: Sequence[Any], seed: int, **options: Any) -> Env:
+    def live(self, sc2_map: Any, players: Sequence[Any], seed: int, **options: Any) -> Env:
         """Return an environment whose next `reset` begins this match."""
         agents = sum(isinstance(player, sc2_env.Agent) for player in players)
-        if self._purpose == agents:
+        if self._launched_for == agents:
             self._running.rematch(players, seed)
             return self._running
         with self._launching(agents):
             self._running = Env(
                 # With one map and one player, pysc2 would restart on the first match's seed.
-                map_name=[board, board],
+                map_name=[sc2_map, sc2_map],
                 players=players,
                 agent_interface_format=INTERFACE,
                 random_seed=seed,
@@ -86,23 +86,23 @@ class Engine:
             )
         return self._running
 
-    def viewer(self, replay: bytes) -> tuple[Any, Any]:
+    def replay_controller(self, replay: bytes) -> tuple[Any, Any]:
         """Return the installation, and a controller of the one build that can play `replay`."""
         # With `binary` set, pysc2 accepts a version that is not in its own list.
         config = installation(get_replay_version(replay)._replace(binary="SC2"))
-        if self._purpose != config.version:
+        if self._launched_for != config.version:
             with self._launching(config.version):
                 self._running = config.start(want_rgb=False, **_PROCESS)
         return config, self._running.controller
 
     def close(self) -> None:
-        running, self._running, self._purpose = self._running, None, None
+        running, self._running, self._launched_for = self._running, None, None
         if running is not None:
             with contextlib.suppress(Exception):  # It may have crashed already.
                 running.close()
 
     @contextlib.contextmanager
-    def _launching(self, purpose: Any) -> Iterator[None]:
+    def _launching(self, launched_for: Any) -> Iterator[None]:
         self.close()
         try:
             yield
@@ -113,4 +113,4 @@ class Engine:
                 f"StarCraft II did not start a match ({describe(error)}). Its own output is "
                 f"above. Check that the game runs by itself, and that SC2PATH names its folder."
             ) from error
-        self._purpose = purpose
+        self._launched_for = launched_for

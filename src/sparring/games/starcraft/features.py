@@ -9,21 +9,21 @@ from s2clientprotocol import common_pb2, raw_pb2
 
 from sparring.core.game import Space
 from sparring.games.starcraft import catalogue
-from sparring.games.starcraft.catalogue import COMMANDS, KINDS, UPGRADES, USING, VOCABULARY
+from sparring.games.starcraft.catalogue import BY_ABILITY, COMMANDS, KINDS, UPGRADES, VOCABULARY
 from sparring.games.starcraft.controls import DELAY, LONGEST_DELAY, TYPE, Controls
-from sparring.games.starcraft.frame import Frame, by_side, places
+from sparring.games.starcraft.frame import Frame, by_side, positions
 from sparring.games.starcraft.terrain import CELLS
 
 VERSION = "starcraft/1"
 _RACES = (common_pb2.Terran, common_pb2.Zerg, common_pb2.Protoss)
 _UPGRADE_COLUMNS = {upgrade: column for column, upgrade in enumerate(UPGRADES)}
 # Each of these fields is encoded as sqrt(value / scale).
-_HOLDINGS = {
+_PLAYER_SCALES = {
     **{"minerals": 1000, "vespene": 1000, "food_used": 200, "food_cap": 200, "food_army": 200},
     **{"food_workers": 100, "idle_worker_count": 20, "army_count": 100, "warp_gate_count": 20},
     "larva_count": 20,
 }
-_AMOUNTS = {
+_UNIT_SCALES = {
     **{"health": 1500, "shield": 1000, "energy": 200, "radius": 3, "weapon_cooldown": 32},
     **{"mineral_contents": 1800, "vespene_contents": 2250, "build_progress": 1},
     **{"assigned_harvesters": 16, "ideal_harvesters": 16, "cargo_space_taken": 8},
@@ -41,9 +41,9 @@ _ORDER_FEATURES = np.array(
     np.float32,
 )
 _STATES = 14
-UNIT_FEATURES = _STATES + 2 + len(_AMOUNTS) + _ORDER_FEATURES.shape[1]
+UNIT_FEATURES = _STATES + 2 + len(_UNIT_SCALES) + _ORDER_FEATURES.shape[1]
 PLANES = 11
-SCALARS = 4 + len(_HOLDINGS) + 2 * len(_RACES) + len(UPGRADES) + 2 * len(COMMANDS)
+SCALARS = 4 + len(_PLAYER_SCALES) + 2 * len(_RACES) + len(UPGRADES) + 2 * len(COMMANDS)
 SCALARS += 2 * (len(KINDS) + 1)
 
 
@@ -103,7 +103,7 @@ def _scalars(
     return np.concatenate(
         [
             [minutes / 20, min(minutes / 4, 1), room, waited],
-            np.sqrt([getattr(player, name) / large for name, large in _HOLDINGS.items()]),
+            np.sqrt([getattr(player, name) / scale for name, scale in _PLAYER_SCALES.items()]),
             [race == each for race in races for each in _RACES],
             upgrades,
             before,
@@ -133,14 +133,15 @@ def _units(frame: Frame) -> np.ndarray:
         )
         for unit in frame.units
     ]
-    amounts = np.array([[getattr(unit, name) for name in _AMOUNTS] for unit in frame.units])
-    orders = [USING.get(u.orders[0].ability_id, [0])[0] if u.orders else 0 for u in frame.units]
+    amounts = np.array([[getattr(unit, name) for name in _UNIT_SCALES] for unit in frame.units])
+    abilities = (unit.orders[0].ability_id if unit.orders else 0 for unit in frame.units)
+    orders = [BY_ABILITY.get(ability, [0])[0] for ability in abilities]
     return np.hstack(
         [
             states,
-            frame.terrain.scale(places(frame.units)) * 2 - 1,
+            frame.terrain.scale(positions(frame.units)) * 2 - 1,
             # A weapon's cooldown can be negative, and some neutral units have vast health.
-            np.sqrt((amounts / list(_AMOUNTS.values())).clip(0, 4)),
+            np.sqrt((amounts / list(_UNIT_SCALES.values())).clip(0, 4)),
             _ORDER_FEATURES[orders],
         ]
     )
@@ -153,7 +154,7 @@ def _map(frame: Frame, sides: Sequence[list[Any]]) -> np.ndarray:
             *terrain.planes,
             terrain.plane(raw.map_state.visibility, 2),
             terrain.plane(raw.map_state.creep),
-            *(terrain.density(places(units)) for units in sides),
+            *(terrain.density(positions(units)) for units in sides),
             terrain.density([(at.x, at.y) for effect in raw.effects for at in effect.pos]),
         ]
     )

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from s2clientprotocol import query_pb2, raw_pb2
 
-from sparring.games.starcraft.catalogue import COMMANDS, UNITS, USING
+from sparring.games.starcraft.catalogue import BY_ABILITY, COMMANDS, UNITS
 from sparring.games.starcraft.terrain import Terrain
 
 Query = Callable[[Any], Any]  # From a RequestQuery to the game's ResponseQuery.
@@ -47,7 +47,7 @@ class Frame:
     @classmethod
     def of(cls, observation: Any, terrain: Terrain, rows: int, query: Query | None) -> Self:
         """Without `query`, every own unit is taken to be able to carry out any command."""
-        units = _attend(observation.raw_data.units, rows)
+        units = _select_units(observation.raw_data.units, rows)
         own = np.array([unit.alliance == raw_pb2.Self for unit in units], np.bool_)
         actors = np.tile(own, (len(COMMANDS), 1))
         if query and own.any():
@@ -55,7 +55,7 @@ class Frame:
             actors[:] = False
             for row, unit in enumerate(units):
                 for ability in able.get(unit.tag, ()):
-                    actors[USING.get(ability, []), row] = True
+                    actors[BY_ABILITY.get(ability, []), row] = True
         return cls(observation, terrain, units, actors, _targets(units, own)[_TARGET_OF])
 
     @property
@@ -73,7 +73,7 @@ def abilities(query: Query, tags: Sequence[int]) -> Mapping[int, list[int]]:
     return {answer.unit_tag: [a.ability_id for a in answer.abilities] for answer in answers}
 
 
-def places(units: Sequence[Any]) -> np.ndarray:
+def positions(units: Sequence[Any]) -> np.ndarray:
     return np.array([(unit.pos.x, unit.pos.y) for unit in units]).reshape(-1, 2)
 
 
@@ -85,14 +85,14 @@ def by_side(units: Sequence[Any]) -> tuple[list[Any], list[Any], list[Any]]:
     return groups
 
 
-def _attend(everything: Sequence[Any], rows: int) -> list[Any]:
+def _select_units(everything: Sequence[Any], rows: int) -> list[Any]:
     """Return at most `rows` units. Those far from the player's own are dropped first."""
     own, *others = by_side([unit for unit in everything if unit.tag])
     own.sort(key=lambda unit: (UNITS.get(unit.unit_type) == "CreepTumorBurrowed", unit.tag))
     if own:
-        here = places(own)
+        here = positions(own)
         for group in others:
-            gaps = ((places(group)[:, None] - here) ** 2).sum(axis=2).min(axis=1)
+            gaps = ((positions(group)[:, None] - here) ** 2).sum(axis=2).min(axis=1)
             group[:] = [group[index] for index in gaps.argsort(kind="stable")]
     groups = (own, *others)
     ranks = np.concatenate([np.arange(len(g)) / s for g, s in zip(groups, _SHARES, strict=True)])

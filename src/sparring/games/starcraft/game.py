@@ -12,8 +12,8 @@ from sparring.core.player import Player, Turn
 from sparring.games.starcraft import playback
 from sparring.games.starcraft.builds import WORKERS
 from sparring.games.starcraft.catalogue import VOCABULARY
+from sparring.games.starcraft.describe import SEAT_STATS
 from sparring.games.starcraft.features import make_space
-from sparring.games.starcraft.figures import FIGURES
 from sparring.games.starcraft.library import DOWNLOADS, installation
 from sparring.games.starcraft.options import DIFFICULTIES, RACES, Options, find_difficulty
 from sparring.games.starcraft.strategies import winners
@@ -31,7 +31,7 @@ _DEFAULTS: dict[str, Any] = {
 
 
 class StarCraftGame(Game):
-    facts = MappingProxyType({"game_loops": "Game loops so far, 22.4 to a second.", **FIGURES})
+    facts = MappingProxyType({"game_loops": "Game loops so far, 22.4 to a second.", **SEAT_STATS})
     bots = MappingProxyType(
         {
             **dict.fromkeys(DIFFICULTIES, "The built-in bot at this difficulty, in seat 1."),
@@ -50,8 +50,8 @@ class StarCraftGame(Game):
         self.name = str(replace(name, variant=str(options.map)))
         self.scored, self.winnable = options.solo, None if options.solo else True
         self.seats = 1 if options.solo or options.difficulty else 2
-        marks = [""] if self.seats == 1 else ["_seat0", "_seat1"]
-        self.stats = ("game_loops", *(figure + mark for mark in marks for figure in FIGURES))
+        suffixes = [""] if self.seats == 1 else ["_seat0", "_seat1"]
+        self.stats = ("game_loops", *(stat + suffix for suffix in suffixes for stat in SEAT_STATS))
         self.strategies = self._strategies()
         self.bonuses = (
             *(VOCABULARY.bonuses if self.strategies and options.follow else ()),
@@ -79,13 +79,13 @@ class StarCraftGame(Game):
         return self._space
 
     def check(self) -> None:
-        config, board = installation(), self.options.board
+        config, sc2_map = installation(), self.options.sc2_map
         try:
-            board.data(config)
+            sc2_map.data(config)
         except (OSError, ValueError) as error:
             raise InputError(
-                f"The map {board.name} is not installed. Get {board.path} from "
-                f"{board.download or DOWNLOADS}, and put it in {config.data_dir}/Maps."
+                f"The map {sc2_map.name} is not installed. Get {sc2_map.path} from "
+                f"{sc2_map.download or DOWNLOADS}, and put it in {config.data_dir}/Maps."
             ) from error
 
     def open(self, slots: int) -> StarCraftTable:

@@ -1,6 +1,6 @@
 """One match on an engine: what each seat knows, and who must decide next.
 
-`begin` and `carry_on` run in a thread, and the table reads a match only between those calls.
+`begin` and `step` run in a thread, and the table reads a match only between those calls.
 """
 
 import functools
@@ -42,7 +42,7 @@ class Seat:
             elif entry.type != sc2api_pb2.Observer:
                 self.races[1] = entry.race_requested  # A random race is the opponent's secret.
         self.builds, self.began = Builds(), observation.game_loop
-        self.due = 0  # The game loop of its next decision.
+        self.next_loop = 0  # The game loop of its next decision.
         self.last: Sequence[int] | None = None
         self.commands = self.dropped = 0
 
@@ -60,7 +60,7 @@ class Seat:
             if upgrade in UPGRADES:
                 self.builds.research(loop, UPGRADES[upgrade])
 
-    def look(self, observation: Any, query: Query | None) -> None:
+    def observe(self, observation: Any, query: Query | None) -> None:
         self.count(observation)
         self.frame = Frame.of(observation, self.terrain, self.controls.rows, query)
 
@@ -81,11 +81,11 @@ class Match(ABC):
         """Take a decision, without calling the game."""
 
     @abstractmethod
-    def carry_on(self) -> None:
+    def step(self) -> None:
         """Play to the next decision, or to the end."""
 
 
-class Live(Match):
+class LiveMatch(Match):
     """The game stands still while a player decides, and each seat has its own delay."""
 
     def __init__(
@@ -98,7 +98,7 @@ class Live(Match):
     def begin(self) -> None:
         options = self.options
         self.env = self.engine.live(
-            options.board,
+            options.sc2_map,
             self.players,
             self.seed % 2**32,
             game_steps_per_episode=options.loops,
@@ -109,29 +109,29 @@ class Live(Match):
             Seat(info, step.observation.observation, options.controls)
             for info, step in zip(self.env.game_info, steps, strict=True)
         ]
-        self._look(steps)
+        self._observe(steps)
 
     def act(self, seat: int, action: Sequence[int]) -> None:
         own = self.seats[seat]
-        own.last, own.due = action, self.loop + action[DELAY] + 1
+        own.last, own.next_loop = action, self.loop + action[DELAY] + 1
         if (command := self.options.controls.command(own.frame, action)) is not None:
             self._orders[seat].append(command)
             own.commands += 1
         elif action[TYPE]:
             own.dropped += 1
 
-    def carry_on(self) -> None:
-        until = min(self.options.loops, *(seat.due for seat in self.seats))
+    def step(self) -> None:
+        until = min(self.options.loops, *(seat.next_loop for seat in self.seats))
         orders, self._orders = self._orders, [[] for _ in self.seats]
         steps = self.env.step(orders, step_mul=until - self.loop)
         self.loop = until
-        self._look(steps)
+        self._observe(steps)
 
-    def _look(self, steps: Sequence[Any]) -> None:
+    def _observe(self, steps: Sequence[Any]) -> None:
         results = {r.player_id: r.result for s in steps for r in s.observation.player_result}
         for index, (seat, step) in enumerate(zip(self.seats, steps, strict=True)):
             query = None if results else functools.partial(self.env.query, index)
-            seat.look(step.observation.observation, query)
+            seat.observe(step.observation.observation, query)
         if steps[0].last():
             self._end(results)
 
@@ -142,7 +142,7 @@ class Live(Match):
         self.status, self.outcome = OVER if results else TIME_LIMIT, OUTCOMES.get(result, 0)
         if folder := self.options.record:
             # pysc2 adds the time in seconds, which matches that end together would share.
-            prefix = f"{self.options.board.name}_deal{self.deal}_{uuid.uuid4().hex[:8]}"
+            prefix = f"{self.options.sc2_map.name}_deal{self.deal}_{uuid.uuid4().hex[:8]}"
             try:
                 self.env.save_replay(str(folder), prefix)
             except OSError as error:

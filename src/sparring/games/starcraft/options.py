@@ -33,7 +33,8 @@ class Options:
         self.build = name.choice("build", list(enums.BotBuild.__members__), "random")
         self.fog = name.flag("fog", True)
         longest = sc2_env.MAX_STEP_COUNT
-        self.loops = name.integer("loops", self.board.game_steps_per_episode or longest, 1, longest)
+        usual = self.sc2_map.game_steps_per_episode or longest
+        self.loops = name.integer("loops", usual, 1, longest)
         chosen = name.options.get("delay", "agent").lower() == "agent"
         self.controls = Controls(
             rows=name.integer("units", 256, 16, 1024),
@@ -49,14 +50,14 @@ class Options:
             raise InputError(f"{self.map} is a map for one player; leave {min(given)} out.")
 
     @property
-    def board(self) -> Any:
+    def sc2_map(self) -> Any:
         """pysc2's map."""
         return MapFile(self.map) if isinstance(self.map, Path) else maps.get(self.map)
 
     @property
     def solo(self) -> bool:
         """Whether the map is a mini-game, which is played for its score."""
-        return bool(self.board.players == 1)
+        return bool(self.sc2_map.players == 1)
 
     def players(self, difficulty: str | None) -> list[Any]:
         """Return pysc2's players, the second of whom is the game's bot at `difficulty`."""

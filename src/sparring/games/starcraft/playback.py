@@ -13,7 +13,7 @@ from s2clientprotocol import raw_pb2, sc2api_pb2
 
 from sparring.core.game import OVER, TIME_LIMIT
 from sparring.core.player import Player, Turn
-from sparring.games.starcraft.catalogue import known
+from sparring.games.starcraft.catalogue import buildable
 from sparring.games.starcraft.controls import DELAY, LONGEST_DELAY
 from sparring.games.starcraft.engine import INTERFACE, Engine
 from sparring.games.starcraft.frame import abilities, by_side
@@ -25,7 +25,7 @@ from sparring.games.strategy import Strategy
 from sparring.support.errors import InputError
 
 VIEW = "replay"
-_SURVEY_LOOPS = 16
+_SCAN_LOOPS = 16
 
 
 class Recording(NamedTuple):
@@ -69,7 +69,7 @@ class Playback(Match):
     commands and the player's strategy, and a second stops just before each command.
     """
 
-    answer: list[int]  # What the recorded player does at this decision.
+    recorded_action: list[int]  # What the recorded player does at this decision.
 
     def __init__(self, options: Options, engine: Engine, recording: Recording) -> None:
         super().__init__(options, engine)
@@ -78,7 +78,7 @@ class Playback(Match):
 
     def begin(self) -> None:
         data, player = read_bytes(self.recording.path), self.recording.player
-        config, self._game = self.engine.viewer(data)
+        config, self._game = self.engine.replay_controller(data)
         info = self._game.replay_info(data)
         request = sc2api_pb2.RequestStartReplay(
             replay_data=data,
@@ -90,19 +90,19 @@ class Playback(Match):
             request.map_data = config.map_data(info.local_map_path)
         results = {entry.player_info.player_id: entry.player_result for entry in info.player_info}
         self._result, self._length = OUTCOMES.get(results[player].result), info.game_duration_loops
-        self._survey(*self._start(request))
+        self._scan(*self._start(request))
         seat, response = self._start(request)
-        self.seats, self._query = [seat], self._asking(response.observation)
-        self._look(response)
+        self.seats, self._query = [seat], self._working_query(response.observation)
+        self._observe(response)
 
     def act(self, seat: int, action: Sequence[int]) -> None:
-        self.seats[seat].last = self.answer
+        self.seats[seat].last = self.recorded_action
 
-    def carry_on(self) -> None:
+    def step(self) -> None:
         if self._wait:
             self._game.step(self._wait)
             self.loop += self._wait
-            self._look(self._game.observe())
+            self._observe(self._game.observe())
         else:
             self._decide()
 
@@ -111,22 +111,22 @@ class Playback(Match):
         info, response = self._game.game_info(), self._game.observe()
         return Seat(info, response.observation, self.options.controls), response
 
-    def _survey(self, seat: Seat, response: Any) -> None:
-        for loop in range(0, self._length + _SURVEY_LOOPS, _SURVEY_LOOPS):
+    def _scan(self, seat: Seat, response: Any) -> None:
+        for loop in range(0, self._length + _SCAN_LOOPS, _SCAN_LOOPS):
             if loop:
-                self._game.step(_SURVEY_LOOPS)
+                self._game.step(_SCAN_LOOPS)
                 response = self._game.observe()
             seat.count(response.observation)
             for action in response.actions:
-                pieces = _pieces(action.action_raw, self.options.controls.picks)
+                pieces = _split_command(action.action_raw, self.options.controls.picks)
                 self._commands.extend((action.game_loop, piece) for piece in pieces)
             if response.player_result:
                 break
         builds = seat.builds
         order = tuple(item.name for item in builds.order)
-        self.strategy = known(Strategy(order, builds.units, frozenset(builds.upgrades)))
+        self.strategy = buildable(Strategy(order, builds.units, frozenset(builds.upgrades)))
 
-    def _asking(self, observation: Any) -> Any:
+    def _working_query(self, observation: Any) -> Any:
         """Return the game's query, or None if this build answers none about a replay's units."""
         tags = [unit.tag for unit in by_side(observation.raw_data.units)[0]]
         try:
@@ -134,9 +134,9 @@ class Playback(Match):
         except ProtocolError:
             return None
 
-    def _look(self, response: Any) -> None:
+    def _observe(self, response: Any) -> None:
         over = response.player_result or self.loop >= self._length
-        self.seats[0].look(response.observation, None if over else self._query)
+        self.seats[0].observe(response.observation, None if over else self._query)
         if over or self.loop >= self.options.loops:
             decided = over and self._result is not None
             self.status, self.outcome = (OVER, self._result or 0) if decided else (TIME_LIMIT, 0)
@@ -152,11 +152,11 @@ class Playback(Match):
             seat.dropped += action is None
         following = min(commands[0][0] if commands else self._length, self.options.loops)
         self._wait = min(max(following - self.loop, 0), controls.delay or LONGEST_DELAY)
-        self.answer = action or controls.idle(seat.frame)
-        self.answer[DELAY] = (controls.delay or max(self._wait, 1)) - 1
+        self.recorded_action = action or controls.idle(seat.frame)
+        self.recorded_action[DELAY] = (controls.delay or max(self._wait, 1)) - 1
 
 
-def _pieces(raw: Any, picks: int) -> Iterator[Any]:
+def _split_command(raw: Any, picks: int) -> Iterator[Any]:
     """Yield a command to units as commands to at most `picks` each."""
     if (field := raw.WhichOneof("action")) in ("unit_command", "toggle_autocast"):
         tags = sorted(getattr(raw, field).unit_tags)
@@ -174,4 +174,4 @@ class RecordedPlayer(Player):
 
     def act(self, turn: Turn) -> np.ndarray:
         matches = turn.table.matches  # type: ignore[attr-defined]
-        return np.array([matches[slot].answer for slot in turn.slots])
+        return np.array([matches[slot].recorded_action for slot in turn.slots])

@@ -9,7 +9,7 @@ from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
-from sparring.games.starcraft.catalogue import known
+from sparring.games.starcraft.catalogue import buildable
 from sparring.games.starcraft.replays import read_replays
 from sparring.games.strategy import Strategy
 from sparring.storage.tensors import FORMAT, check_format
@@ -27,13 +27,13 @@ def winners(source: Path) -> Mapping[str, list[Strategy]]:
 @functools.lru_cache(maxsize=4)  # A run makes its game many times, and a replay is slow to read.
 def _winners(source: Path, modified: int) -> Mapping[str, list[Strategy]]:
     found: dict[str, list[Strategy]] = {}
-    strange: set[str] = set()
+    unbuildable: set[str] = set()
     try:
         for side in _sides(source):
             if side["result"].strip().lower() == "win":
                 given = Strategy.from_json(side)
-                strategy = known(given)
-                strange |= {name for name in given.order if not known(Strategy((name,))).order}
+                strategy = buildable(given)
+                unbuildable |= {x for x in given.order if not buildable(Strategy((x,))).order}
                 if strategy.order:  # The other player may have left at once.
                     found.setdefault(side["race"].strip().lower(), []).append(strategy)
     except InputError:
@@ -44,10 +44,10 @@ def _winners(source: Path, modified: int) -> Mapping[str, list[Strategy]]:
             f"{source} does not hold strategies{where}. Make it with: "
             f"sparring strategy REPLAY... --json > FILE.json"
         ) from error
-    if strange:
+    if unbuildable:
         log.warning(
             f"Left out of the build orders in {source}, as no command builds them: "
-            f"{', '.join(map(repr, sorted(strange)))}."
+            f"{', '.join(map(repr, sorted(unbuildable)))}."
         )
     return found
 

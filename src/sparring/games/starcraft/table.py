@@ -8,17 +8,18 @@ import numpy as np
 from sparring.core import seeds
 from sparring.core.game import RUNNING, Deals, Table
 from sparring.games import strategy
-from sparring.games.starcraft import features, figures, playback
+from sparring.games.starcraft import features, playback
 from sparring.games.starcraft.catalogue import LOOPS_PER_MINUTE, VOCABULARY
+from sparring.games.starcraft.describe import SEAT_STATS, draw, seat_stats, text
 from sparring.games.starcraft.engine import Engine
-from sparring.games.starcraft.match import Live, Match, Seat
+from sparring.games.starcraft.match import LiveMatch, Match, Seat
 from sparring.games.starcraft.options import DIFFICULTIES
 from sparring.support.errors import SparringError, describe
 
 if TYPE_CHECKING:
     from sparring.games.starcraft.game import StarCraftGame
 
-_SCORE = list(figures.FIGURES).index("score")
+_SCORE = list(SEAT_STATS).index("score")
 
 
 class StarCraftTable(Table):
@@ -31,10 +32,10 @@ class StarCraftTable(Table):
         self._threads = ThreadPoolExecutor(slots, "starcraft")
         self._jobs: dict[int, Future[None]] = {}
         self._keys = np.zeros(slots, np.uint64)
-        self._followers = [
-            strategy.Follower(VOCABULARY, slots, self.options.follow) for _ in range(game.seats)
+        self._trackers = [
+            strategy.Tracker(VOCABULARY, slots, self.options.follow) for _ in range(game.seats)
         ]
-        self._noted = np.zeros((slots, game.seats), np.int64)  # Builds passed to each tracker.
+        self._tracked = np.zeros((slots, game.seats), np.int64)  # Builds passed to each tracker.
         self._first_scores = np.zeros((slots, game.seats))
         self._new = np.zeros(slots, np.bool_)
 
@@ -50,14 +51,14 @@ class StarCraftTable(Table):
             else:
                 level = views[-1] if views[-1] in DIFFICULTIES else options.difficulty
                 players = options.players(level)
-                match = Live(options, engine, players, int(deals.numbers[row]), int(key))
+                match = LiveMatch(options, engine, players, int(deals.numbers[row]), int(key))
             self.matches[slot], self._keys[slot], self._new[slot] = match, key, True
             self._jobs[slot] = self._threads.submit(match.begin)
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         seen = np.zeros((len(slots), self.game.space(seat).size), np.float32)
         for row, slot, own in self._seats(seat, slots):
-            target = self._followers[seat].features[slot]
+            target = self._trackers[seat].features[slot]
             seen[row] = features.encode(own.frame, own.controls, target, own.races, own.last)
         return seen
 
@@ -74,7 +75,7 @@ class StarCraftTable(Table):
     def advance(self) -> None:
         for slot in np.flatnonzero((self.status == RUNNING) & ~self.waiting.any(axis=1)).tolist():
             if slot not in self._jobs:
-                self._jobs[slot] = self._threads.submit(self.matches[slot].carry_on)
+                self._jobs[slot] = self._threads.submit(self.matches[slot].step)
         wait(self._jobs.values(), return_when=FIRST_COMPLETED)
         for slot in [slot for slot, job in self._jobs.items() if job.done()]:
             self._collect(slot, self._jobs.pop(slot))
@@ -87,21 +88,21 @@ class StarCraftTable(Table):
     def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
         facts = np.zeros((len(slots), len(self.game.facts)))
         for row, _, own in self._seats(seat, slots):
-            facts[row] = own.frame.observation.game_loop, *figures.figures(own)
+            facts[row] = own.frame.observation.game_loop, *seat_stats(own)
         return facts
 
     def bonuses(self, seat: int, slots: np.ndarray) -> np.ndarray:
         gained = self.facts(seat, slots)[:, 1 + _SCORE] - self._first_scores[slots, seat]
-        return self._followers[seat].bonuses(slots, self.options.score * gained, self.game.bonuses)
+        return self._trackers[seat].bonuses(slots, self.options.score * gained, self.game.bonuses)
 
     def text(self, seat: int, slot: int) -> str:
         seats = self.matches[slot].seats
-        return figures.describe(seats[seat].frame) if seat < len(seats) else ""
+        return text(seats[seat].frame) if seat < len(seats) else ""
 
     def picture(self, slot: int) -> np.ndarray:
         if job := self._jobs.get(slot):
             wait([job])
-        return figures.draw(self.matches[slot].seats[0].frame)
+        return draw(self.matches[slot].seats[0].frame)
 
     def _seats(self, seat: int, slots: np.ndarray) -> list[tuple[int, int, Seat]]:
         """Return (row, slot, seat) where `seat` is not the game's own bot, which shows nothing."""
@@ -123,23 +124,23 @@ class StarCraftTable(Table):
         for index, seat in enumerate(match.seats):
             if self._new[slot]:
                 self._assign_strategy(slot, index, match)
-            for loop, name, kind, ordered in seat.builds.made[self._noted[slot, index] :]:
+            for loop, name, kind, ordered in seat.builds.made[self._tracked[slot, index] :]:
                 if name in VOCABULARY.columns:
-                    self._followers[index].note(slot, name, kind, loop / LOOPS_PER_MINUTE, ordered)
-            self._noted[slot, index] = len(seat.builds.made)
-            self.waiting[slot, index] = match.status == RUNNING and seat.due <= match.loop
+                    self._trackers[index].add(slot, name, kind, loop / LOOPS_PER_MINUTE, ordered)
+            self._tracked[slot, index] = len(seat.builds.made)
+            self.waiting[slot, index] = match.status == RUNNING and seat.next_loop <= match.loop
         self._new[slot] = False
         seen = match.seats[0].frame.observation
         outcomes = np.array([match.outcome, -match.outcome][: self.game.seats])
         self.returns[slot] = seen.score.score if self.game.scored else outcomes
         if match.status != RUNNING:
-            stats = [seen.game_loop, *(x for seat in match.seats for x in figures.figures(seat))]
+            stats = [seen.game_loop, *(x for seat in match.seats for x in seat_stats(seat))]
             self.stats[slot] = stats + [np.nan] * (len(self.game.stats) - len(stats))
             self.status[slot], self.outcomes[slot] = match.status, outcomes
 
     def _assign_strategy(self, slot: int, index: int, match: Match) -> None:
         seat, key = match.seats[index], int(seeds.mix(self._keys[slot], index))
         pool = [match.strategy] if match.strategy else self.game.strategies.get(seat.race.lower())
-        self._followers[index].start(slot, strategy.draw(pool or [], key, self.options.blank), key)
-        self._noted[slot, index] = 0
+        self._trackers[index].start(slot, strategy.draw(pool or [], key, self.options.blank), key)
+        self._tracked[slot, index] = 0
         self._first_scores[slot, index] = seat.frame.observation.score.score

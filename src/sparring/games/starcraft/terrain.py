@@ -48,18 +48,18 @@ class Terrain:
         samples = tiles.take(self._y, axis=0, mode="clip").take(self._x, axis=1, mode="clip")
         return self._pool(np.minimum(samples, most) * self._inside) / most
 
-    def density(self, places: Any) -> np.ndarray:
+    def density(self, positions: Any) -> np.ndarray:
         """Return [CELLS, CELLS] that grows with the number of places in each cell."""
-        cells = self.locate(np.reshape(places, (-1, 2)))[0]
+        cells = self.locate(np.reshape(positions, (-1, 2)))[0]
         return np.sqrt(np.bincount(cells, minlength=CELLS**2) / 4).reshape(CELLS, CELLS)
 
-    def scale(self, places: np.ndarray) -> np.ndarray:
+    def scale(self, positions: np.ndarray) -> np.ndarray:
         """Return [n, 2] places in the game's units as shares of the grid's side."""
-        return (np.clip(places, self.low, self.high - 1e-3) - self.low) / self.side
+        return (np.clip(positions, self.low, self.high - 1e-3) - self.low) / self.side
 
-    def locate(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def locate(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the cell of each of [n, 2] places, and its step within that cell."""
-        cell, step = np.divmod((self.scale(places) * CELLS * STEPS).astype(np.int64), STEPS)
+        cell, step = np.divmod((self.scale(positions) * CELLS * STEPS).astype(np.int64), STEPS)
         return cell[:, 1] * CELLS + cell[:, 0], step[:, 1] * STEPS + step[:, 0]
 
     def place(self, cell: int, step: int) -> tuple[float, float]:

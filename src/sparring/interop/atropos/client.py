@@ -35,7 +35,7 @@ class Client:
         self._trainer: Any = None
 
     @property
-    def room(self) -> int:
+    def capacity(self) -> int:
         """How many more groups may wait on the server."""
         return self.settings.ahead * self.batch_size // self.settings.group_size - self.queued
 
@@ -46,7 +46,7 @@ class Client:
 
     def join(self) -> None:
         """Wait until a trainer has registered and asked for a batch, then register."""
-        settings, told = self.settings, False
+        settings, logged = self.settings, False
         while True:
             self._trainer = trainer = self._call("GET", "/info", "batch_size", "max_token_len")
             if (size := trainer["batch_size"]) > 0:
@@ -62,9 +62,9 @@ class Client:
                 terms |= {"weight": settings.weight, "group_size": settings.group_size}
                 if "env_id" in (answer := self._call("POST", "/register-env", body=terms)):
                     break
-            if not told:
+            if not logged:
                 log.info(f"Waiting for a trainer to start at {self.url}.")
-            told = True
+            logged = True
             time.sleep(_POLL_SECONDS)
         self.env_id, self.batch_size, self.queued = answer["env_id"], size, 0
         self.step, self.last_step = answer.get("starting_step", 0), answer.get("num_steps", 0)
@@ -96,7 +96,7 @@ class Client:
         self.env_id = None
 
     def _call(self, method: str, path: str, *keys: str, body: Any = None) -> dict[str, Any]:
-        deadline, told = time.monotonic() + self.settings.patience, False
+        deadline, logged = time.monotonic() + self.settings.patience, False
         while True:
             try:
                 answer = self._once(method, path, body)
@@ -104,9 +104,9 @@ class Client:
             except Unreachable as error:
                 if time.monotonic() >= deadline:
                     raise
-                if not told:
+                if not logged:
                     log.warning(f"{error} Trying for {self.settings.patience:g} s.")
-                told = True
+                logged = True
                 time.sleep(_POLL_SECONDS)
         if not all(isinstance(answer.get(key), int) for key in keys):
             raise _Rejected(f"{self.url} is not an Atropos server; check --url.")

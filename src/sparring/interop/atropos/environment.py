@@ -15,8 +15,8 @@ from sparring.evaluation.schedules import Pairing, Seat, pair_up, seat_option
 from sparring.evaluation.summary import Evaluation, own
 from sparring.interop.atropos.client import Client, Unreachable
 from sparring.interop.atropos.groups import Scored, check, scored_groups
-from sparring.interop.atropos.journal import Journal
 from sparring.interop.atropos.matches import Group, GroupSchedule, Played, RecordingPlayer, Score
+from sparring.interop.atropos.run_log import RunLog
 from sparring.interop.atropos.sequences import Encoder
 from sparring.interop.atropos.settings import AtroposSettings
 from sparring.interop.wandb import read_project
@@ -35,7 +35,7 @@ DEFAULT_GAME = "pokemon:gen9randombattle"
 _DEFAULT_BOT = "max-damage"
 _PROCESS_GROUPS = 10
 _MOST_LOST = 3  # Groups in a row that could not be played or exported.
-_REFRESH_SECONDS, _NOTE_SECONDS = 0.2, 10.0
+_REFRESH_SECONDS, _LOG_SECONDS = 0.2, 10.0
 # In a "flat" group all scores are equal, so every advantage is zero and it is not sent.
 _COUNTS = (
     *("groups", "flat_groups", "lost_groups", "scored_groups"),
@@ -93,7 +93,7 @@ class Environment:
         self.counts = Counter(dict.fromkeys(_COUNTS, 0))
         self.evaluations: list[Evaluation] = []
         self._flat = self._lost = 0
-        self._noted, self._evaluated = time.monotonic(), -1
+        self._logged, self._evaluated = time.monotonic(), -1
 
     def run(self, out: str | os.PathLike[str] | None = None) -> dict[str, Any]:
         """Do the mode's work in the folder `out`, and return what is also in its summary.json."""
@@ -103,7 +103,7 @@ class Environment:
         plan: dict[str, Any] = {"mode": self.mode, "game": game.name, "seed": self.seed}
         plan |= {"players": [side.name for side in sides], "seats": self.pairing.seats}
         with run.locked():
-            self.journal = Journal(run, plan | asdict(self.settings), self.settings.wandb)
+            self.run_log = RunLog(run, plan | asdict(self.settings), self.settings.wandb)
             if not self._own_transcripts:
                 self.player.transcripts = Transcripts(str(run.folder / "transcripts.jsonl"), "")
             ended = "it was interrupted"
@@ -115,7 +115,7 @@ class Environment:
             finally:
                 self.client.leave()
                 summary = {"run": str(run.folder), **plan, **self._summary(), "ended": ended}
-                self.journal.close(summary)
+                self.run_log.close(summary)
         return summary
 
     def _summary(self) -> dict[str, Any]:
@@ -130,14 +130,14 @@ class Environment:
         return {**self.counts, **rate, **self.encoder.counts, **spent}
 
     def _evaluate(self) -> str:
-        self._measure(self.seed)
+        self._run_evaluation(self.seed)
         return "the matches were played"
 
     def _process(self) -> str:
         def write(groups: Sequence[Scored]) -> None:
             for group in groups:
                 check(group, self.settings.group_size, self.settings.token_limit)
-            self.journal.keep("groups.jsonl", groups)
+            self.run_log.keep("groups.jsonl", groups)
 
         groups = self.settings.groups or _PROCESS_GROUPS
         return self._play(self.seed, groups, lambda: groups, write)
@@ -148,11 +148,12 @@ class Environment:
         # An environment that is started again, or beside another, must not repeat the deals.
         seed = seeds.derive(self.seed, seeds.TRAINING, client.env_id or 0, max(client.step, 0))
 
-        def measure() -> None:
+        def run_evaluation() -> None:
             self._evaluated = client.step
-            self._measure(seeds.derive(seed, seeds.EVALUATION, len(self.evaluations)) % 2**31)
+            key = seeds.derive(seed, seeds.EVALUATION, len(self.evaluations))
+            self._run_evaluation(key % 2**31)
 
-        def room() -> int | None:
+        def capacity() -> int | None:
             nonlocal refreshed
             if time.monotonic() - refreshed > _REFRESH_SECONDS:
                 client.refresh()
@@ -160,12 +161,12 @@ class Environment:
             if client.finished:
                 return None
             if every and client.step // every != self._evaluated // every:
-                measure()
-            return client.room
+                run_evaluation()
+            return client.capacity
 
-        ended = self._play(seed, self.settings.groups or 2**62, room, self._send)
+        ended = self._play(seed, self.settings.groups or 2**62, capacity, self._send)
         if every and client.step != self._evaluated and not self.player.model.exhausted:
-            measure()
+            run_evaluation()
         return ended
 
     def _send(self, groups: Sequence[Scored]) -> None:
@@ -176,23 +177,23 @@ class Environment:
                 except Unreachable:  # The server went down after `refresh`. This waits for it.
                     self.client.send(group)
             except Failure as error:
-                self.journal.keep("unsent.jsonl", groups[index:])
+                self.run_log.keep("unsent.jsonl", groups[index:])
                 raise Failure(f"{error} What was not sent is in unsent.jsonl.") from error
 
     def _play(
         self,
         seed: int,
         groups: int,
-        room: Callable[[], int | None],
+        capacity: Callable[[], int | None],
         deliver: Callable[[Sequence[Scored]], None],
     ) -> str:
-        """Deliver `groups` useful groups, or play until `room` is None. Return why play ended."""
+        """Deliver `groups` useful groups, or play until `capacity` is None. Return why it ended."""
         settings, model = self.settings, self.player.model
         slots = max(settings.group_size, model.concurrency)
         schedule = GroupSchedule(self.pairing, self.score, settings, slots, seed)
         with schedule.arena:
             while (left := groups - self.counts["groups"]) > 0:
-                if (wanted := room()) is None:
+                if (wanted := capacity()) is None:
                     return "the trainer has all its batches"
                 if model.exhausted and not schedule.arena.busy:
                     return f"the budget of {model.budget:,} tokens was spent"
@@ -202,9 +203,9 @@ class Environment:
 
     def _take(self, group: Group, deliver: Callable[[Sequence[Scored]], None]) -> None:
         settings, scores, scored = self.settings, group.scores(self.score.graded), []
-        loss = group.error and f"a match failed {settings.replays + 1} time(s): {group.error}"
-        flat = not loss and len(set(scores)) == 1
-        if not loss and not flat:
+        problem = group.error and f"a match failed {settings.replays + 1} time(s): {group.error}"
+        flat = not problem and len(set(scores)) == 1
+        if not problem and not flat:
             limit = self.client.limit or settings.token_limit
             encoded = [
                 [s for e in match.record.exchanges if (s := self.encoder.encode(e, limit))]
@@ -215,13 +216,14 @@ class Environment:
                 scored = [g | sampling for g in scored_groups(encoded, scores, settings.decisions)]
                 deliver(scored)
             else:
-                loss = f"a match has no decision that can be exported within {limit:,} tokens"
-        self._record(group, scores, len(scored), "lost" if loss else "flat" if flat else "useful")
-        self._flat = self._flat + 1 if flat else self._flat * bool(loss)
-        self._lost = self._lost + 1 if loss else 0
-        kept = f"Finished work is in {self.journal.run.folder}."
+                problem = f"a match has no decision that can be exported within {limit:,} tokens"
+        fate = "lost" if problem else "flat" if flat else "useful"
+        self._record(group, scores, len(scored), fate)
+        self._flat = self._flat + 1 if flat else self._flat * bool(problem)
+        self._lost = self._lost + 1 if problem else 0
+        kept = f"Finished work is in {self.run_log.run.folder}."
         if self._lost >= _MOST_LOST and not self.player.model.exhausted:
-            raise Failure(f"{_MOST_LOST} groups in a row were lost; in the last, {loss}. {kept}")
+            raise Failure(f"{_MOST_LOST} groups in a row were lost; in the last, {problem}. {kept}")
         if self._flat >= settings.max_flat:
             advice = "another opponent" if self.score.graded else "--score margin, another opponent"
             if all(match.record.totals["forfeits"] for match in group.matches):
@@ -231,8 +233,8 @@ class Environment:
                 f"which teaches nothing. Try {advice}, a higher temperature or a larger "
                 f"--group-size; --set max_flat=N waits longer. {kept}"
             )
-        if loss:
-            log.warning(f"The group on deal {group.deal} was lost: {loss}.")
+        if problem:
+            log.warning(f"The group on deal {group.deal} was lost: {problem}.")
 
     def _record(self, group: Group, scores: list[float], scored: int, fate: str) -> None:
         counts, played = self.counts, len(group.matches)
@@ -242,22 +244,22 @@ class Environment:
         row = {"step": self.client.step, "deal": group.deal, "seat": group.seat, "fate": fate}
         if played:
             row |= {"win_rate": wins / played, "mean_score": sum(scores) / played, "scores": scores}
-        said = Counter[str]()
+        reported = Counter[str]()
         for match in group.matches:
-            said.update(match.record.totals)
-        counts.update({key: said[key] for key in ("forfeits", "random_moves")})
+            reported.update(match.record.totals)
+        counts.update({key: reported[key] for key in ("forfeits", "random_moves")})
         totals = {f"total_{key}": n for key, n in (dict(counts) | self.encoder.counts).items()}
-        self.journal.log("group", row | said | totals)
+        self.run_log.log("group", row | reported | totals)
         if group.deal % self.settings.sample_every == 0:
-            self.journal.sample(f"deal {group.deal}", group.matches)
-        if time.monotonic() - self._noted > _NOTE_SECONDS:
-            self._noted = time.monotonic()
+            self.run_log.sample(f"deal {group.deal}", group.matches)
+        if time.monotonic() - self._logged > _LOG_SECONDS:
+            self._logged = time.monotonic()
             log.info(
                 f"{counts['groups']:,} useful groups and {counts['flat_groups']:,} flat; "
                 f"{counts['wins']:,} of {counts['matches']:,} matches won."
             )
 
-    def _measure(self, seed: int) -> None:
+    def _run_evaluation(self, seed: int) -> None:
         pairing = self.pairing
         found = evaluate(
             pairing.game,
@@ -268,14 +270,14 @@ class Environment:
             warn=False,
         )
         self.evaluations.append(found)
-        self.journal.log("evaluation", {"step": self.client.step, **found.as_json()})
+        self.run_log.log("evaluation", {"step": self.client.step, **found.as_json()})
         reports = own(found.results.reports, found.seats)
         played = [
             Played(report[RECORD], outcome, outcome > 0)
             for report, outcome in zip(reports, found.outcomes, strict=True)
             if report and outcome is not None
         ]
-        self.journal.sample(f"evaluation at step {self.client.step}", played)
+        self.run_log.sample(f"evaluation at step {self.client.step}", played)
         if self.mode == "serve":
             won = f"{found.wins} of {found.matches} fresh matches won"
             failed = f"; {found.errors} failed ({found.failures[0].reason})" if found.errors else ""

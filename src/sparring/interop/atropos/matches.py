@@ -53,7 +53,7 @@ class Score:
 
 
 class RecordingPlayer(Player):
-    """Wraps a language model, and adds its transcript and the final facts to each match's report."""
+    """Wraps a language model, and adds its transcript and the final facts to each report."""
 
     def __init__(self, player: Player, facts: bool, check: Callable[[Reply], None]) -> None:
         self.player, self.name, self._facts, self._check = player, player.name, facts, check
@@ -101,7 +101,7 @@ class Group:
 
 
 @dataclass
-class _Place:
+class _Attempt:
     """One attempt at one of a group's matches."""
 
     group: Group
@@ -119,8 +119,8 @@ class GroupSchedule:
         self.size, self.replays = settings.group_size, settings.replays
         self.seed, self.open, self._wanted, self._deals, self._numbers = seed, 0, 0, 0, 0
         self._most = 2 * math.ceil(slots / self.size)  # A long match must not idle the other slots.
-        self._waiting: list[_Place] = []
-        self._playing: dict[int, _Place] = {}
+        self._waiting: list[_Attempt] = []
+        self._playing: dict[int, _Attempt] = {}
         self.players: Sequence[Player] = pairing.schedule(np.zeros(1, np.int64), seed).players
         self.arena = Arena(pairing.game, self, seed=seed, slots=slots)
 
@@ -131,29 +131,30 @@ class GroupSchedule:
         if results is None:
             time.sleep(0 if self.arena.busy else 0.05)
             return []
-        groups = [self._settle(results, row) for row in range(len(results))]
+        groups = [self._finish(results, row) for row in range(len(results))]
         return [group for group in groups if group]
 
     def draw(self, count: int) -> Matches:
         now = time.monotonic()
-        due = [place for place in self._waiting if place.not_before <= now]
-        self._waiting = [place for place in self._waiting if place.not_before > now]
+        due = [attempt for attempt in self._waiting if attempt.not_before <= now]
+        self._waiting = [attempt for attempt in self._waiting if attempt.not_before > now]
         while len(due) < count and self.open < self._wanted:
             deal = np.array([self._deals])
             lineup = self.pairing.schedule(deal, self.seed).matches.lineups[0]
             group = Group(self._deals, int(self.pairing.seat_in(deal)[0]), lineup, self.size)
-            due += [_Place(group) for _ in range(self.size)]
+            due += [_Attempt(group) for _ in range(self.size)]
             self._deals, self.open = self._deals + 1, self.open + 1
         due, self._waiting = due[:count], due[count:] + self._waiting
         numbers = np.arange(self._numbers, self._numbers + len(due))
         self._numbers += len(due)
         self._playing.update(zip(numbers.tolist(), due, strict=True))
-        lineups = np.array([place.group.lineup for place in due], np.int64)
-        return Matches(numbers, np.array([place.group.deal for place in due], np.int64), lineups)
+        lineups = np.array([attempt.group.lineup for attempt in due], np.int64)
+        deals = np.array([attempt.group.deal for attempt in due], np.int64)
+        return Matches(numbers, deals, lineups)
 
-    def _settle(self, results: Results, row: int) -> Group | None:
-        place = self._playing.pop(int(results.numbers[row]))
-        group, error = place.group, results.errors[row]
+    def _finish(self, results: Results, row: int) -> Group | None:
+        attempt = self._playing.pop(int(results.numbers[row]))
+        group, error = attempt.group, results.errors[row]
         if forfeit := results.forfeited_by(group.seat)[row]:
             error = None
         report = results.reports[row, group.seat] or {}
@@ -166,9 +167,9 @@ class GroupSchedule:
             error = None if math.isfinite(score) else f"its {self.score.kind} is not a number"
         if not error:
             group.matches.append(Played(report[RECORD], int(outcome), score))
-        elif place.failures < self.replays and not group.error:
-            delay = min(_FIRST_DELAY * 2**place.failures, _LONGEST_DELAY)
-            self._waiting.append(_Place(group, place.failures + 1, time.monotonic() + delay))
+        elif attempt.failures < self.replays and not group.error:
+            delay = min(_FIRST_DELAY * 2**attempt.failures, _LONGEST_DELAY)
+            self._waiting.append(_Attempt(group, attempt.failures + 1, time.monotonic() + delay))
             group.replayed += 1
             return None
         else:

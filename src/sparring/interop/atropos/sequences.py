@@ -12,7 +12,7 @@ from sparring.players.llm.player import Exchange
 from sparring.support.errors import InputError
 
 MASKED, NO_LOGPROB = -100, 1.0  # What Atropos's trainers expect at a prompt's positions.
-_NOTES = {
+_WARNINGS = {
     "too_long": "A prompt and its reply have {detail} tokens. Such decisions are left out whole "
     "and counted. Raise the limit, or shorten the prompt.",
     "unusable": "A reply has no tokens, or none that decode to it. Such decisions are left out "
@@ -38,7 +38,7 @@ class Encoder:
     def __init__(self, tokenizer: str) -> None:
         self.tokenizer: Any = load_tokenizer(tokenizer) if tokenizer else None
         self._end = end_of_turn(self.tokenizer) if tokenizer else 0
-        self.counts = Counter(dict.fromkeys(_NOTES, 0))
+        self.counts = Counter(dict.fromkeys(_WARNINGS, 0))
 
     def check(self, reply: Reply) -> None:
         if self.tokenizer is None and not (reply.prompt_ids and (reply.ids or not reply.text)):
@@ -88,5 +88,5 @@ class Encoder:
 
     def _count(self, what: str, detail: str = "") -> None:
         if not self.counts[what]:
-            logging.getLogger(__name__).warning(_NOTES[what].format(detail=detail))
+            logging.getLogger(__name__).warning(_WARNINGS[what].format(detail=detail))
         self.counts[what] += 1

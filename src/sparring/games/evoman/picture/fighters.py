@@ -46,7 +46,7 @@ def sprite(who: int, left: bool, stride: int, flicker: int, look: str) -> Sprite
 
 @functools.lru_cache(maxsize=2 * BURST)
 def burst(who: int, age: int) -> Sprite:
-    pen, done = Pen(180, 180, (90, 90), fine=2), age / BURST
+    pen, done = Pen(180, 180, (90, 90), scale=2), age / BURST
     reach = 80 * (1 - (1 - done) ** 2)
     for x, y in ring(0, 0, [reach, reach * 0.6] * 8):
         pen.disc(x, y, 9 * (1 - done), COLOURS[who])
@@ -62,7 +62,7 @@ def _legs(pen: Pen, stride: int, colour: str, width: float = 5) -> None:
         pen.box((x - 5, y - 7, x + 8, y), colour, 3, _LINE)
 
 
-def _glare(pen: Pen, x: float, y: float) -> None:
+def _eyes(pen: Pen, x: float, y: float) -> None:
     """Draw two angry eyes round (x, y)."""
     for side in (-1, 1):
         pen.disc(x + 5.5 * side, y, 5, _WHITE, _LINE)
@@ -95,7 +95,7 @@ def _flashman(pen: Pen, colour: str, stride: int, flicker: int) -> None:
     pen.box((18, -1, 25, 8), colour, 2, _LINE)
     pen.disc(21.5, 27, 22.5, colour, _LINE)
     pen.disc(22.5, 27, 16.5, "#efe8ff", _LINE)
-    _glare(pen, 24, 23)
+    _eyes(pen, 24, 23)
     pen.line([(15, 37), (24, 32), (32, 35)], "#6a45d8", 2.5)
     pen.disc(24, 32, 2.4, _LINE)
 
@@ -113,7 +113,7 @@ def _airman(pen: Pen, colour: str, stride: int, flicker: int) -> None:
         pen.disc(x, y, radius - 1, colour)
     for x, y, radius in puffs[:3]:
         pen.disc(x, y - 1, radius - 2.5, "#dcedff")
-    _glare(pen, 26, 27)
+    _eyes(pen, 26, 27)
     pen.oval((26, 36, 33, 43), _LINE)
 
 
@@ -133,7 +133,7 @@ def _woodman(pen: Pen, colour: str, stride: int, flicker: int) -> None:
         pen.disc(x, y, radius - 1, colour)
     for x, y in ((10, 9), (22, 3), (33, 10)):
         pen.disc(x, y, 2.2, RED)
-    _glare(pen, 25, 30)
+    _eyes(pen, 25, 30)
     pen.line([(20, 43), (23, 40), (26, 43), (29, 40), (32, 43)], _LINE, 1.8)
 
 
@@ -144,7 +144,7 @@ def _heatman(pen: Pen, colour: str, stride: int, flicker: int) -> None:
     tongues = [back, back, (12, 20), tip, tip, (31, 20), front, front]
     pen.shape(curve([*tongues, (47, 38), (36, 52), (7, 52), (-4, 36)]), colour, _LINE)
     pen.shape(curve([(22, 10), (22, 10), (40, 35), (33, 48), (14, 48), (7, 35)]), GOLD)
-    _glare(pen, 25, 31)
+    _eyes(pen, 25, 31)
     pen.shape([(20, 40), (32, 39), (27, 45)], _LINE)
 
 
@@ -170,7 +170,7 @@ def _crashman(pen: Pen, colour: str, stride: int, flicker: int) -> None:
     for x in range(7, 34, 8):
         pen.shape([(x + 2, 36.5), (x + 6, 36.5), (x + 4, 41.5), (x, 41.5)], _WHITE)
     pen.oval((6, 15, 12, 23), "#fff0bd")
-    _glare(pen, 26, 25)
+    _eyes(pen, 26, 25)
 
 
 def _bubbleman(pen: Pen, colour: str, stride: int, flicker: int) -> None:
@@ -184,7 +184,7 @@ def _bubbleman(pen: Pen, colour: str, stride: int, flicker: int) -> None:
     pen.box((-2, 29, 45, 37), "#e060ae", 4, _LINE)
     for x, y, radius in ((9, 13, 3), (16, 7, 2)):
         pen.disc(x, y, radius, "#ffe3f4")
-    _glare(pen, 26, 21)
+    _eyes(pen, 26, 21)
 
 
 def _quickman(pen: Pen, colour: str, stride: int, flicker: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from sparring.core.film import RATE, Caption
-from sparring.games.drawing import FAINT, GOLD, INK, PANEL, PAPER, bar, card, stamp, words
+from sparring.games.drawing import FAINT, GOLD, INK, PANEL, PAPER, bar, card, paste, text_sprite
 from sparring.games.evoman.picture import fighters, scenery, shots
 from sparring.games.evoman.picture.fighters import COLOURS, HERO
 from sparring.games.evoman.rules import state
@@ -33,9 +33,9 @@ def draw(
 ) -> np.ndarray:
     """Return uint8 [576, 736, 3]. The frames `before` this one show who walks and who was hit."""
     number, frame = int(fight["number"]), int(fight["frame"])
-    image = _stage(number, caption.note, bool(fight["frozen"])).copy()
+    image = _background(number, caption.note, bool(fight["frozen"])).copy()
     if number == state.METALMAN:
-        stamp(image, scenery.belt(int(fight["belt"]), frame % 8), SCREEN_WIDTH / 2, HEADER + 429)
+        paste(image, scenery.belt(int(fight["belt"]), frame % 8), SCREEN_WIDTH / 2, HEADER + 429)
     for side, who in (("enemy", number), ("player", HERO)):
         _fighter(image, fight, before, side, who, since_end)
     if not since_end:
@@ -43,17 +43,17 @@ def draw(
         for shot in (*fight["shots"][: fight["shot_count"]], *pellets):
             x, y = shot["x"] + shot["width"] / 2, HEADER + shot["y"] + shot["height"] / 2
             turn = (frame // 2 + int(shot["rank"])) % shots.TURNS
-            stamp(image, shots.sprite(int(shot["kind"]), bool(shot["direction"] < 0), turn), x, y)
+            paste(image, shots.sprite(int(shot["kind"]), bool(shot["direction"] < 0), turn), x, y)
     image.paste(_header(number, tuple(caption.players)))  # Over whatever has left the arena.
     for seat, (side, who) in enumerate(zip(_SIDES, (HERO, number), strict=True)):
         life, box = float(fight[side]["life"]), BARS[seat]
         if before:
             bar(image, box, float(before[0][side]["life"]) / 100, INK, seat == 1)
         bar(image, box, life / 100, COLOURS[who], seat == 1)
-        stamp(image, words(_points(life), 15), box[0 if seat else 2], 19, 1 - seat)
-    stamp(image, words(f"{frame / RATE:.1f} s", 17), SCREEN_WIDTH / 2, 42)
+        paste(image, text_sprite(_points(life), 15), box[0 if seat else 2], 19, 1 - seat)
+    paste(image, text_sprite(f"{frame / RATE:.1f} s", 17), SCREEN_WIDTH / 2, 42)
     if since_end > _CARD_DELAY:
-        stamp(image, _result(fight, caption), SCREEN_WIDTH / 2, HEADER + 150)
+        paste(image, _result(fight, caption), SCREEN_WIDTH / 2, HEADER + 150)
     return np.array(image)
 
 
@@ -64,7 +64,7 @@ def _fighter(
     x, y = own["x"] + WIDTH / 2, HEADER + own["y"] + HEIGHT / 2
     if since_end and own["life"] == 0:
         if since_end < fighters.BURST:
-            stamp(image, fighters.burst(who, since_end), x, y)
+            paste(image, fighters.burst(who, since_end), x, y)
         return
     walking = bool(before) and before[-1][side]["x"] != own["x"]
     stride = fighters.STANDING if own["grounded"] else fighters.LEAPING
@@ -78,17 +78,17 @@ def _fighter(
     if before and before[-min(3, len(before))][side]["life"] > own["life"]:
         look = fighters.HURT
     flicker = (int(fight["frame"]) + since_end) // 4 % 2
-    stamp(image, fighters.sprite(who, bool(own["facing"] < 0), stride, flicker, look), x, y)
+    paste(image, fighters.sprite(who, bool(own["facing"] < 0), stride, flicker, look), x, y)
 
 
 @functools.lru_cache(maxsize=4)
-def _stage(number: int, note: str, frozen: bool) -> Image.Image:
+def _background(number: int, note: str, frozen: bool) -> Image.Image:
     image, arena = Image.new("RGB", (SCREEN_WIDTH, HEADER + SCREEN_HEIGHT)), scenery.arena(number)
     if frozen:
         arena = Image.blend(arena, Image.new("RGB", arena.size, "#9fdcff"), 0.2)
-        stamp(arena, words("TIME STOPS", 20), SCREEN_WIDTH / 2, 70)
+        paste(arena, text_sprite("TIME STOPS", 20), SCREEN_WIDTH / 2, 70)
     image.paste(arena, (0, HEADER))
-    stamp(image, words(note, 13, INK, 600), SCREEN_WIDTH / 2, image.height - 15)
+    paste(image, text_sprite(note, 13, INK, 600), SCREEN_WIDTH / 2, image.height - 15)
     return image
 
 
@@ -97,8 +97,8 @@ def _header(number: int, players: tuple[str, ...]) -> Image.Image:
     image = Image.new("RGB", (SCREEN_WIDTH, HEADER), PAPER)
     for seat, (name, who) in enumerate(zip(_names(number, players), (HERO, number), strict=True)):
         bar(image, BARS[seat], 1, PANEL)
-        stamp(image, words(name, 15, COLOURS[who], 240), BARS[seat][2 * seat], 19, seat)
-    stamp(image, words(f"ENEMY {number}", 11, FAINT), SCREEN_WIDTH / 2, 19)
+        paste(image, text_sprite(name, 15, COLOURS[who], 240), BARS[seat][2 * seat], 19, seat)
+    paste(image, text_sprite(f"ENEMY {number}", 11, FAINT), SCREEN_WIDTH / 2, 19)
     return image
 
 

@@ -29,19 +29,19 @@ class _Theme(NamedTuple):
 
 @functools.cache
 def arena(number: int) -> Image.Image:
-    theme, chance, pen = _THEMES[number], Random(number), Pen(*_SIZE, fine=2)
+    theme, rng, pen = _THEMES[number], Random(number), Pen(*_SIZE, scale=2)
     for band in range(_BANDS):
         colour = blend(theme.zenith, theme.horizon, band / (_BANDS - 1))
         pen.box((0, band * _HORIZON / _BANDS, *_SIZE), colour)
     for _ in range(theme.stars):
-        x, y = chance.uniform(0, SCREEN_WIDTH), chance.uniform(30, 260)
-        pen.disc(x, y, chance.uniform(0.7, 1.6), blend(theme.horizon, "#ffffff", 0.5))
+        x, y = rng.uniform(0, SCREEN_WIDTH), rng.uniform(30, 260)
+        pen.disc(x, y, rng.uniform(0.7, 1.6), blend(theme.horizon, "#ffffff", 0.5))
     if theme.sun:
-        x, sky = chance.choice((142, 594)), blend(theme.zenith, theme.horizon, 0.3)
+        x, sky = rng.choice((142, 594)), blend(theme.zenith, theme.horizon, 0.3)
         for radius, share in ((62, 0.08), (48, 0.18), (34, 0.85)):
             pen.disc(x, 125, radius, blend(sky, theme.sun, share))
     for depth, height in ((0.2, 250), (0.4, 170), (0.6, 95)):
-        theme.layer(pen, chance, blend(theme.horizon, theme.ground, depth), height)
+        theme.layer(pen, rng, blend(theme.horizon, theme.ground, depth), height)
     if ENEMIES[number].arena == "water":
         _spikes(pen, theme)
     image = pen.sprite().convert("RGB")
@@ -52,7 +52,7 @@ def arena(number: int) -> Image.Image:
 @functools.cache
 def belt(direction: int, step: int) -> Sprite:
     """Return MetalMan's conveyor, whose arrows move as the player is carried."""
-    pen = Pen(617, 20, fine=2)
+    pen = Pen(617, 20, scale=2)
     pen.box((0, 0, 617, 20), "#14171e")
     pen.box((0, 0, 617, 3), _THEMES[5].edge)
     for start in range(-27, 660, 27):
@@ -93,62 +93,62 @@ def _spikes(pen: Pen, theme: _Theme) -> None:
     pen.box((0, 0, SCREEN_WIDTH, bottom - 62), theme.ground)
 
 
-def _crystals(pen: Pen, chance: Random, colour: str, height: float) -> None:
+def _crystals(pen: Pen, rng: Random, colour: str, height: float) -> None:
     for x in range(0, SCREEN_WIDTH, 55):
-        top, half = 370 - height * chance.uniform(0.4, 1), chance.uniform(16, 28)
-        tip = (x + chance.uniform(-20, 20), top)
+        top, half = 370 - height * rng.uniform(0.4, 1), rng.uniform(16, 28)
+        tip = (x + rng.uniform(-20, 20), top)
         left, right = (tip[0] - half, top + 40), (tip[0] + half, top + 40)
         pen.shape([(x - half, 512), left, tip, right, (x + half, 512)], colour)
         pen.shape([(x, 512), tip, right, (x + half, 512)], blend(colour, "#ffffff", 0.05))
 
 
-def _clouds(pen: Pen, chance: Random, colour: str, height: float) -> None:
+def _clouds(pen: Pen, rng: Random, colour: str, height: float) -> None:
     level = _HORIZON - height * 0.62
     for x in range(0, SCREEN_WIDTH + 60, 58):
-        pen.disc(x, level + chance.uniform(0, 34), chance.uniform(38, 58), colour)
+        pen.disc(x, level + rng.uniform(0, 34), rng.uniform(38, 58), colour)
     pen.box((0, level + 20, *_SIZE), colour)
 
 
-def _firs(pen: Pen, chance: Random, colour: str, height: float) -> None:
+def _firs(pen: Pen, rng: Random, colour: str, height: float) -> None:
     for x in range(20, SCREEN_WIDTH, 52):
-        top = _HORIZON - height * chance.uniform(0.7, 1.15)
+        top = _HORIZON - height * rng.uniform(0.7, 1.15)
         for tier in range(8):
             y, half = top + 34 * tier, 22 + 7 * tier
             pen.shape([(x, y), (x + half, y + 62), (x - half, y + 62)], colour)
 
 
-def _peaks(pen: Pen, chance: Random, colour: str, height: float) -> None:
+def _peaks(pen: Pen, rng: Random, colour: str, height: float) -> None:
     ridge = [
-        (x + chance.uniform(-20, 20), _HORIZON - height * chance.uniform(*rise))
+        (x + rng.uniform(-20, 20), _HORIZON - height * rng.uniform(*rise))
         for x, rise in zip(range(-80, 900, 80), [(0.35, 0.55), (0.75, 1.05)] * 7, strict=False)
     ]
     pen.shape([(-80, 512), *ridge, (900, 512)], colour)
 
 
-def _cogs(pen: Pen, chance: Random, colour: str, height: float) -> None:
+def _cogs(pen: Pen, rng: Random, colour: str, height: float) -> None:
     for start in range(60, SCREEN_WIDTH, int(height * 0.9)):
-        x, y = start + chance.uniform(0, 40), _HORIZON - height * chance.uniform(0.1, 1)
-        radius = height * chance.uniform(0.28, 0.4)
+        x, y = start + rng.uniform(0, 40), _HORIZON - height * rng.uniform(0.1, 1)
+        radius = height * rng.uniform(0.28, 0.4)
         pen.box((x - radius / 7, y, x + radius / 7, 512), colour)
         pen.shape(ring(x, y, [radius, radius, 0.84 * radius, 0.84 * radius] * 12), colour)
         pen.disc(x, y, radius * 0.55, blend(colour, "#ffffff", 0.04))
         pen.disc(x, y, radius * 0.2, colour)
 
 
-def _towers(pen: Pen, chance: Random, colour: str, height: float) -> None:
-    for x in range(chance.randrange(30), SCREEN_WIDTH, 62):
-        top = int(_HORIZON - height * chance.uniform(0.5, 1.1))
+def _towers(pen: Pen, rng: Random, colour: str, height: float) -> None:
+    for x in range(rng.randrange(30), SCREEN_WIDTH, 62):
+        top = int(_HORIZON - height * rng.uniform(0.5, 1.1))
         pen.box((x, top, x + 54, 512), colour)
         for left in range(x + 9, x + 46, 14):
             for y in range(top + 12, _HORIZON, 20):
-                if chance.random() < 0.25:
+                if rng.random() < 0.25:
                     pen.box((left, y, left + 7, y + 9), blend(colour, GOLD, 0.22))
 
 
-def _kelp(pen: Pen, chance: Random, colour: str, height: float) -> None:
+def _kelp(pen: Pen, rng: Random, colour: str, height: float) -> None:
     for start in range(30, SCREEN_WIDTH, 64):
-        x, phase = start + chance.uniform(-25, 25), chance.uniform(0, 6)
-        rises = range(0, int(height * chance.uniform(0.6, 1.2)), 4)
+        x, phase = start + rng.uniform(-25, 25), rng.uniform(0, 6)
+        rises = range(0, int(height * rng.uniform(0.6, 1.2)), 4)
         edges = [
             [
                 (x + 8 * math.sin(up / 22 + phase) + side * (1 - up / rises.stop), 490 - up)
@@ -159,10 +159,10 @@ def _kelp(pen: Pen, chance: Random, colour: str, height: float) -> None:
         pen.shape(edges[0] + edges[1][::-1], colour)
 
 
-def _mesas(pen: Pen, chance: Random, colour: str, height: float) -> None:
+def _mesas(pen: Pen, rng: Random, colour: str, height: float) -> None:
     for start in range(-40, SCREEN_WIDTH, 210):
-        x, top = start + chance.uniform(0, 90), 400 - height * chance.uniform(0.6, 0.9)
-        width = chance.uniform(50, 110)
+        x, top = start + rng.uniform(0, 90), 400 - height * rng.uniform(0.6, 0.9)
+        width = rng.uniform(50, 110)
         cliff = [(x - 14, top + 60), (x, top), (x + width, top), (x + width + 14, top + 60)]
         pen.shape([(x - 190, top + 260), *cliff, (x + width + 190, top + 260)], colour)
 

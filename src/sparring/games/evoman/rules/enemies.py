@@ -7,16 +7,16 @@ import numpy as np
 
 from sparring.games.evoman.rules import state
 from sparring.games.evoman.rules.physics import (
+    collide,
     draw,
     fall,
     fire,
     hurt,
     in_contact,
+    inlined,
     jump,
+    knock_back,
     moved,
-    rule,
-    settle,
-    shove,
     stepped,
     touched_blocks,
 )
@@ -26,7 +26,7 @@ BULLET_OFFSETS = np.array([(0, 20, 20, 45, 36, 125, 108, 35), (10, 12, 16, 22, 3
 SHIELD_OFFSETS = np.array([(-25, 50, 7, 7), (-24, 50, 1, 1), (10, 10, -20, 45)])  # Left, right; y.
 
 
-@rule
+@inlined
 def enemy_turn(fight: Fight, moves: int) -> None:
     """Play the enemy's turn. `moves` counts only if the enemy is controlled."""
     enemy = fight.enemy
@@ -55,7 +55,7 @@ def enemy_turn(fight: Fight, moves: int) -> None:
         fight.frozen = False
 
 
-@rule
+@inlined
 def script(fight: Fight) -> int:
     """Return the moves that the enemy's script makes in this frame."""
     enemy, t = fight.enemy, fight.clock
@@ -82,7 +82,7 @@ def script(fight: Fight) -> int:
     return dash | M4 * (40 <= t <= 49) | M5 * (t == 50) | M6 * (apart <= 200)
 
 
-@rule
+@inlined
 def flashman(fight: Fight, moves: int) -> None:
     """Chases the player, then stops time and fires."""
     enemy = fight.enemy
@@ -97,7 +97,7 @@ def flashman(fight: Fight, moves: int) -> None:
             if fight.contacts % 16 == 0:
                 jump(enemy, 600.0)
         fall(fight, enemy, 1.0)
-        settle(fight, enemy, old_x, old_y, False)
+        collide(fight, enemy, old_x, old_y, False)
     if moves & M2 and may_use(fight, fight.special_reload):
         fight.frozen = True
         fight.special_reload = 182
@@ -108,7 +108,7 @@ def flashman(fight: Fight, moves: int) -> None:
             fire(fight, state.BULLET, right, BULLET_OFFSETS[1, rank], rank)
 
 
-@rule
+@inlined
 def airman(fight: Fight, moves: int) -> None:
     """Sends out tornadoes, whose wind pushes the player away."""
     enemy = fight.enemy
@@ -127,7 +127,7 @@ def airman(fight: Fight, moves: int) -> None:
             fire(fight, state.TORNADO, 10, 59, rank)
 
 
-@rule
+@inlined
 def woodman(fight: Fight, moves: int) -> None:
     """Throws a shield of leaves, while others fall from above."""
     enemy = fight.enemy
@@ -150,7 +150,7 @@ def woodman(fight: Fight, moves: int) -> None:
             fight.shots[fight.shot_count - 1].direction = 1
 
 
-@rule
+@inlined
 def heatman(fight: Fight, moves: int) -> None:
     """Lobs embers, and answers fire with a charge during which he cannot be hurt."""
     enemy = fight.enemy
@@ -182,7 +182,7 @@ def heatman(fight: Fight, moves: int) -> None:
             fight.clock -= 1
 
 
-@rule
+@inlined
 def metalman(fight: Fight, moves: int) -> None:
     """Throws blades from the air, above a conveyor belt, and leaps away from the player."""
     enemy = fight.enemy
@@ -208,12 +208,12 @@ def metalman(fight: Fight, moves: int) -> None:
     land(fight, old_x, old_y)
 
 
-@rule
+@inlined
 def draw_volley(fight: Fight) -> None:
     fight.volley = 1 + draw(fight, 3) if fight.random_volley else 2
 
 
-@rule
+@inlined
 def run_belt(fight: Fight) -> None:
     """Carry the player once for every block that it touches, walls included."""
     player = fight.player
@@ -226,7 +226,7 @@ def run_belt(fight: Fight) -> None:
             fight.belt = -fight.belt
 
 
-@rule
+@inlined
 def crashman(fight: Fight, moves: int) -> None:
     """Runs to and fro, leaps at a player who fires, and drops bombs."""
     player, enemy = fight.player, fight.enemy
@@ -248,7 +248,7 @@ def crashman(fight: Fight, moves: int) -> None:
     land(fight, old_x, old_y)
 
 
-@rule
+@inlined
 def bubbleman(fight: Fight, moves: int) -> None:
     """Swims at the player under a ceiling of spikes, with darts and bouncing bubbles."""
     enemy = fight.enemy
@@ -275,10 +275,10 @@ def bubbleman(fight: Fight, moves: int) -> None:
     fall(fight, enemy, 0.4)
     if contact(fight):
         enemy.x = min(max(enemy.x, 70), 610)
-    settle(fight, enemy, old_x, old_y, False)
+    collide(fight, enemy, old_x, old_y, False)
 
 
-@rule
+@inlined
 def quickman(fight: Fight, moves: int) -> None:
     """Dashes about and throws boomerangs that home in."""
     enemy = fight.enemy
@@ -301,18 +301,18 @@ def quickman(fight: Fight, moves: int) -> None:
     land(fight, old_x, old_y)
 
 
-@rule
+@inlined
 def may_use(fight: Fight, reload: int) -> bool:
     """Most scripts fire whether or not the weapon is ready; a controller has to wait."""
     return reload == 0 or not fight.controlled
 
 
-@rule
+@inlined
 def walk(fight: Fight, speed: float) -> None:
     fight.enemy.x = moved(fight, fight.enemy.x, speed * fight.enemy.facing)
 
 
-@rule
+@inlined
 def turn(fight: Fight) -> None:
     """A script turns the enemy towards the player; a controller turns him round."""
     player, enemy = fight.player, fight.enemy
@@ -322,7 +322,7 @@ def turn(fight: Fight) -> None:
         enemy.facing = -1 if player.x < enemy.x else 1
 
 
-@rule
+@inlined
 def rebound(fight: Fight, low: int, high: int) -> bool:
     """Turn the enemy round at a bound that he has passed, and say whether he had."""
     enemy = fight.enemy
@@ -333,7 +333,7 @@ def rebound(fight: Fight, low: int, high: int) -> bool:
     return True
 
 
-@rule
+@inlined
 def contact(fight: Fight) -> bool:
     """Apply the damage of body contact, and return whether there is contact."""
     if not in_contact(fight):
@@ -341,15 +341,15 @@ def contact(fight: Fight) -> bool:
     victim = fight.enemy if fight.contact_hurts_enemy else fight.player
     hurt(victim, fight.level * fight.contact_damage)
     if fight.contact_shoves:
-        shove(fight, 50.0 * fight.enemy.facing)
+        knock_back(fight, 50.0 * fight.enemy.facing)
     return True
 
 
-@rule
+@inlined
 def land(fight: Fight, old_x: int, old_y: int) -> None:
     """End a move as most enemies do: contact, gravity, terrain."""
     contact(fight)
     fall(fight, fight.enemy, 1.0)
-    settle(fight, fight.enemy, old_x, old_y, False)
+    collide(fight, fight.enemy, old_x, old_y, False)
     if fight.enemy.grounded:
         fight.thrown = False

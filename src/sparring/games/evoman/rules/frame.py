@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sparring.games.evoman.rules import state
+from sparring.games.evoman.rules import physics, state
 from sparring.games.evoman.rules.enemies import draw_volley, enemy_turn
-from sparring.games.evoman.rules.physics import draw, fall, jump, make_shot, rule, settle, stepped
+from sparring.games.evoman.rules.physics import collide, draw, fall, inlined, jump, stepped
 from sparring.games.evoman.rules.shots import pellets_turn, shots_turn
 from sparring.games.evoman.rules.state import (
     DT,
@@ -21,8 +21,8 @@ RANDOM_STARTS = np.array([enemy.random_starts for enemy in state.ENEMIES.values(
 NO_MOVES = np.int64(0)  # For a scripted enemy. Numba would compile anew for a literal 0.
 
 
-@rule
-def deal(fight: Fight, seed: int) -> None:
+@inlined
+def randomise(fight: Fight, seed: int) -> None:
     """Make a new fight's random draws."""
     fight.seed = seed
     start = RANDOM_STARTS[fight.number - 1, draw(fight, 4)]
@@ -50,18 +50,18 @@ def player_half(fight: Fight, buttons: int) -> None:
     pellets_turn(fight, old)
 
 
-@rule
+@inlined
 def knocked_out(fight: Fight) -> bool:
     return (fight.player.life == 0) | (fight.enemy.life == 0)
 
 
-@rule
+@inlined
 def is_over(fight: Fight) -> bool:
     """Whether the frame just finished was the last."""
     return knocked_out(fight) | (fight.frame >= fight.frame_limit)
 
 
-@rule
+@inlined
 def player_turn(fight: Fight, buttons: int) -> None:
     player = fight.player
     old_x, old_y = player.x, player.y
@@ -75,14 +75,14 @@ def player_turn(fight: Fight, buttons: int) -> None:
     if buttons & state.JUMP and player.grounded:
         jump(player, 2000.0 if in_water else 900.0)
     fall(fight, player, drag)
-    settle(fight, player, old_x, old_y, True)
+    collide(fight, player, old_x, old_y, True)
     fight.just_fired = buttons & state.SHOOT != 0 and player.reload == 0
     if fight.just_fired:
         player.reload = 13
         x = player.x + WIDTH if player.facing > 0 else player.x
         if fight.pellet_count < state.MAX_PELLETS:
             pellet = fight.pellets[fight.pellet_count]
-            make_shot(pellet, state.PELLET, x, player.y + 29, player.facing, 0)
+            physics.make_shot(pellet, state.PELLET, x, player.y + 29, player.facing, 0)
             fight.pellet_count += 1
     player.reload = max(player.reload - 1, 0)
     left, top, right, bottom = SPIKES
@@ -90,7 +90,7 @@ def player_turn(fight: Fight, buttons: int) -> None:
         player.life = 0.0
 
 
-@rule
+@inlined
 def read_sensors(fight: Fight, sensors: np.ndarray) -> None:
     """Fill `sensors`, [20]: distances from the player's centre, and both facings."""
     player, enemy = fight.player, fight.enemy
@@ -110,7 +110,7 @@ def read_sensors(fight: Fight, sensors: np.ndarray) -> None:
 def begin(fights: np.ndarray, seed: int, sensors: np.ndarray) -> None:
     """Read the sensors of a lone new fight, then make its draws."""
     read_sensors(fights[0], sensors)
-    deal(fights[0], seed)
+    randomise(fights[0], seed)
 
 
 @jit(_nrt=False)

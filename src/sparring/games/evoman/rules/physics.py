@@ -30,7 +30,7 @@ from sparring.support.compiled import OPTIONS
 
 # A function that is compiled into its callers. It gets no Python entry point, which takes time to
 # compile, and no reference counting, which would cost more than the rules themselves.
-rule = register_jitable(_nrt=False, forceinline=True, **OPTIONS)
+inlined = register_jitable(_nrt=False, forceinline=True, **OPTIONS)
 
 
 def _touched_along(axis: int, size: int) -> np.ndarray:
@@ -43,27 +43,27 @@ def _touched_along(axis: int, size: int) -> np.ndarray:
 _TOUCHED_AT_X, _TOUCHED_AT_Y = _touched_along(0, WIDTH), _touched_along(1, HEIGHT)
 
 
-@rule
+@inlined
 def stepped(fight: Fight, coordinate: int, step: float) -> int:
     """Return the coordinate after a step, rounded or truncated according to the edition."""
     exact = coordinate + step
     return int(exact + math.copysign(fight.rounding, exact))
 
 
-@rule
+@inlined
 def moved(fight: Fight, coordinate: int, speed: float) -> int:
     """Return the coordinate after one frame at `speed` pixels a second."""
     return stepped(fight, coordinate, speed * DT)
 
 
-@rule
+@inlined
 def draw(fight: Fight, count: int) -> int:
     """Return the fight's next random number, below `count`."""
     fight.draws += 1
     return int(uniform(fight.seed, fight.draws) * count)
 
 
-@rule
+@inlined
 def touched_blocks(fight: Fight, x: int, y: int) -> int:
     """Return, as bits, the blocks with which a fighter at (x, y) shares at least a corner."""
     column = min(np.uint64(x + WIDTH + 1), np.uint64(len(_TOUCHED_AT_X) - 1))
@@ -71,45 +71,45 @@ def touched_blocks(fight: Fight, x: int, y: int) -> int:
     return _TOUCHED_AT_X[column] & _TOUCHED_AT_Y[row] & fight.blocks
 
 
-@rule
+@inlined
 def in_contact(fight: Fight) -> bool:
     player, enemy = fight.player, fight.enemy
     return (abs(player.x - enemy.x) < WIDTH) & (abs(player.y - enemy.y) < HEIGHT)
 
 
-@rule
+@inlined
 def overlaps(shot: Shot, x: int, y: int, width: int, height: int) -> bool:
     across = (shot.x < x + width) & (shot.x + shot.width > x)
     return across & (shot.y < y + height) & (shot.y + shot.height > y)
 
 
-@rule
+@inlined
 def fully_out(shot: Shot) -> bool:
     beside = (shot.x + shot.width < 1) | (shot.x > SCREEN_WIDTH)
     return beside | (shot.y + shot.height < 1) | (shot.y > SCREEN_HEIGHT)
 
 
-@rule
+@inlined
 def clipped(shot: Shot) -> bool:
     beside = (shot.x + shot.width < 1) | (shot.x > SCREEN_WIDTH)
     return beside | (shot.y < 1) | (shot.y + shot.height > SCREEN_HEIGHT)
 
 
-@rule
+@inlined
 def fall(fight: Fight, fighter: Fighter, drag: float) -> None:
     """Apply gravity. `drag` scales the step: 1 on land."""
     fighter.vy = min(fighter.vy + 100.0, 400.0)
     fighter.y = stepped(fight, fighter.y, fighter.vy * DT * drag)
 
 
-@rule
+@inlined
 def jump(fighter: Fighter, strength: float) -> None:
     fighter.vy = -strength
     fighter.grounded = False
 
 
-@rule
-def settle(fight: Fight, fighter: Fighter, old_x: int, old_y: int, is_player: bool) -> None:
+@inlined
+def collide(fight: Fight, fighter: Fighter, old_x: int, old_y: int, is_player: bool) -> None:
     """Stop a fighter at each face of the terrain that it crossed since (old_x, old_y)."""
     # These three are not caught by the sides of a block that they were above.
     clears_edges = is_player or fight.number == FLASHMAN or fight.number == QUICKMAN
@@ -140,17 +140,17 @@ def settle(fight: Fight, fighter: Fighter, old_x: int, old_y: int, is_player: bo
                 fighter.vy = -600.0
 
 
-@rule
-def shove(fight: Fight, speed: float) -> None:
+@inlined
+def knock_back(fight: Fight, speed: float) -> None:
     fight.player.x = min(max(moved(fight, fight.player.x, speed), 60), 620)
 
 
-@rule
+@inlined
 def hurt(fighter: Fighter, damage: float) -> None:
     fighter.life = max(fighter.life - damage, 0.0)
 
 
-@rule
+@inlined
 def make_shot(shot: Shot, kind: int, x: int, y: int, direction: int, rank: int) -> None:
     shot.kind = kind
     shot.width = SHOT_SIZES[kind, 0]
@@ -163,7 +163,7 @@ def make_shot(shot: Shot, kind: int, x: int, y: int, direction: int, rank: int) 
     shot.phase = 0
 
 
-@rule
+@inlined
 def fire(fight: Fight, kind: int, right: int, down: int, rank: int) -> None:
     """Add an enemy shot, `right` and `down` from the enemy's corner."""
     if fight.shot_count < MAX_SHOTS:

@@ -7,10 +7,10 @@ from sparring.games.evoman.rules.physics import (
     clipped,
     fully_out,
     hurt,
+    inlined,
+    knock_back,
     moved,
     overlaps,
-    rule,
-    shove,
     stepped,
 )
 from sparring.games.evoman.rules.state import DT, HEAVY, HEIGHT, LIGHT, NORMAL, WIDTH, Fight, Shot
@@ -22,7 +22,7 @@ EMBER_ARC = np.array([0.55, 0.60, 0.65])
 FLOOR = 410  # Where embers, bombs and boomerangs come to rest.
 
 
-@rule
+@inlined
 def shots_turn(fight: Fight, old: int) -> None:
     """Play the turns of the enemy's `old` oldest shots; any others were made in this frame."""
     kept = 0
@@ -34,7 +34,7 @@ def shots_turn(fight: Fight, old: int) -> None:
     fight.shot_count = kept
 
 
-@rule
+@inlined
 def pellets_turn(fight: Fight, old: int) -> None:
     """Play the turns of the player's `old` oldest shots."""
     kept = 0
@@ -46,7 +46,7 @@ def pellets_turn(fight: Fight, old: int) -> None:
     fight.pellet_count = kept
 
 
-@rule
+@inlined
 def pellet(fight: Fight, shot: Shot) -> bool:
     if clipped(shot):
         return False
@@ -59,7 +59,7 @@ def pellet(fight: Fight, shot: Shot) -> bool:
     return False
 
 
-@rule
+@inlined
 def fly(fight: Fight, shot: Shot) -> bool:
     shot.age += 1
     if shot.kind == state.BULLET:
@@ -79,7 +79,7 @@ def fly(fight: Fight, shot: Shot) -> bool:
     return dart_or_bubble(fight, shot)
 
 
-@rule
+@inlined
 def bullet(fight: Fight, shot: Shot) -> bool:
     if fully_out(shot):
         return False
@@ -87,7 +87,7 @@ def bullet(fight: Fight, shot: Shot) -> bool:
     return not strike(fight, shot, HEAVY, False)
 
 
-@rule
+@inlined
 def tornado(fight: Fight, shot: Shot) -> bool:
     if fully_out(shot):
         return False
@@ -98,13 +98,13 @@ def tornado(fight: Fight, shot: Shot) -> bool:
             shot.y = moved(fight, shot.y, -550.0)
     elif shot.age > 50:
         shot.x = moved(fight, shot.x, 650.0 * shot.direction)
-        shove(fight, 150.0 * shot.direction)
+        knock_back(fight, 150.0 * shot.direction)
     strike(fight, shot, NORMAL, False)
     block_pellets(fight, shot)
     return True
 
 
-@rule
+@inlined
 def leaf(fight: Fight, shot: Shot) -> bool:
     if fully_out(shot):
         return False
@@ -121,7 +121,7 @@ def leaf(fight: Fight, shot: Shot) -> bool:
     return True
 
 
-@rule
+@inlined
 def ember(fight: Fight, shot: Shot) -> bool:
     left, right = fight.player.x, fight.player.x + WIDTH
     stand_off = EMBER_STAND_OFF[shot.rank]
@@ -143,7 +143,7 @@ def ember(fight: Fight, shot: Shot) -> bool:
     return True
 
 
-@rule
+@inlined
 def blade(fight: Fight, shot: Shot) -> bool:
     shot.x = moved(fight, shot.x, 550.0 * shot.direction)
     if shot.y + shot.height < fight.player.y + HEIGHT:
@@ -154,7 +154,7 @@ def blade(fight: Fight, shot: Shot) -> bool:
     return True
 
 
-@rule
+@inlined
 def bomb(fight: Fight, shot: Shot) -> bool:
     if shot.age == 71:
         return False
@@ -163,7 +163,7 @@ def bomb(fight: Fight, shot: Shot) -> bool:
     return True
 
 
-@rule
+@inlined
 def dart_or_bubble(fight: Fight, shot: Shot) -> bool:
     if shot.kind == state.DART:
         shot.x = moved(fight, shot.x, 500.0 * shot.direction)
@@ -178,7 +178,7 @@ def dart_or_bubble(fight: Fight, shot: Shot) -> bool:
     return True
 
 
-@rule
+@inlined
 def boomerang(fight: Fight, shot: Shot) -> bool:
     if shot.age <= 30:
         shot.y = min(moved(fight, shot.y, 500.0), FLOOR)
@@ -193,18 +193,18 @@ def boomerang(fight: Fight, shot: Shot) -> bool:
     return True
 
 
-@rule
+@inlined
 def strike(fight: Fight, shot: Shot, damage: float, shoves: bool) -> bool:
     """Hurt the player if the shot overlaps it, and say whether it does."""
     if not overlaps(shot, fight.player.x, fight.player.y, WIDTH, HEIGHT):
         return False
     hurt(fight.player, fight.level * damage)
     if shoves:
-        shove(fight, 100.0 * shot.direction)
+        knock_back(fight, 100.0 * shot.direction)
     return True
 
 
-@rule
+@inlined
 def block_pellets(fight: Fight, shot: Shot) -> None:
     kept = 0
     for index in range(fight.pellet_count):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from sparring.games.pokemon.battle.reveals import Reveals
-from sparring.games.pokemon.battle.sides import BOOSTS, Seen, Side, Stint, types_of
+from sparring.games.pokemon.battle.sides import BOOSTS, ActiveState, Seen, Side, types_of
 from sparring.games.pokemon.showdown.dex import Dex
 from sparring.games.pokemon.showdown.protocol import is_pokemon, read_condition, read_details, to_id
 
@@ -43,24 +43,24 @@ class Knowledge(Reveals):
         return seen
 
     def _switch(self, parts: list[str]) -> None:
-        side, stint = self._side(parts[2]), Stint(since=self.turn)
+        side, state = self._side(parts[2]), ActiveState(since=self.turn)
         if "Baton Pass" in parts[-1]:
-            stint.boosts = side.stint.boosts
-        if "substitute" in side.stint.volatiles and parts[-1].endswith(("Baton Pass", "Shed Tail")):
-            stint.volatiles["substitute"] = self.turn
+            state.boosts = side.state.boosts
+        if "substitute" in side.state.volatiles and parts[-1].endswith(("Baton Pass", "Shed Tail")):
+            state.volatiles["substitute"] = self.turn
         if side.active and side.active.status == "tox":
             side.active.status_turns = 0
         side.active = seen = self._member(side, parts[2][5:], parts[3])
-        stint.before = replace(seen)
+        state.before = replace(seen)
         seen.hp, _, seen.status = read_condition(parts[4])
-        side.stint, side.acted = stint, self.turn
+        side.state, side.acted = state, self.turn
         if sum(bool(seen.name) for seen in side.team) == side.size:
             side.team = [seen for seen in side.team if seen.name]  # The rest were not picked.
 
     def _replace(self, parts: list[str]) -> None:
         """An Illusion has broken: move what was seen of the disguise to the real Pokémon."""
         side = self._side(parts[2])
-        disguise, before = side.active, side.stint.before
+        disguise, before = side.active, side.state.before
         side.active = real = self._member(side, parts[2][5:], parts[3])
         if disguise is None or before is None or disguise is real:
             return
@@ -72,33 +72,33 @@ class Knowledge(Reveals):
 
     def _move(self, parts: list[str]) -> None:
         side, seen, move = self._side(parts[2]), self._seen(parts[2]), to_id(parts[3])
-        stint, side.acted = side.stint, self.turn
-        stint.volatiles.pop("mustrecharge", None)
-        stint.volatiles.pop("charging", None)
+        state, side.acted = side.state, self.turn
+        state.volatiles.pop("mustrecharge", None)
+        state.volatiles.pop("charging", None)
         data = self.dex.moves.get(move, {})
         if self.dex.gen == 1 and data.get("volatileStatus") == "partiallytrapped":
-            self.sides[side is self.sides[0]].stint.end("mustrecharge")
+            self.sides[side is self.sides[0]].state.end("mustrecharge")
         if any(part.startswith("[from]") and "Sleep Talk" not in part for part in parts[4:]):
-            if self.dex.gen <= 2 and stint.last_move in ("mirrormove", "metronome"):
-                stint.borrowed = move  # Its later turns have no `[from]` tag.
+            if self.dex.gen <= 2 and state.last_move in ("mirrormove", "metronome"):
+                state.borrowed = move  # Its later turns have no `[from]` tag.
             return  # A called, reflected or continued move says nothing about the moveset.
         if parts[3].startswith("Z-"):  # A status move with Z-Power added.
             move = move[1:]
-        if move != stint.last_move:
-            stint.protections = 0
-        stint.last_move = move
+        if move != state.last_move:
+            state.protections = 0
+        state.last_move = move
         if move == "wish":
             side.began[move] = self.turn
-        if stint.copied or "dynamax" in stint.volatiles or "isZ" in data:
+        if state.copied or "dynamax" in state.volatiles or "isZ" in data:
             return
-        if move not in ("struggle", stint.mimicked, stint.borrowed, *seen.moves):
+        if move not in ("struggle", state.mimicked, state.borrowed, *seen.moves):
             seen.moves = (*seen.moves[-3:], move)
 
     def _cant(self, parts: list[str]) -> None:
         side = self._side(parts[2])
         side.acted = self.turn
-        side.stint.volatiles.pop("mustrecharge", None)
-        side.stint.interrupt()
+        side.state.volatiles.pop("mustrecharge", None)
+        side.state.interrupt()
         if parts[3] == "slp":
             self._seen(parts[2]).status_turns += 1
 
@@ -107,13 +107,13 @@ class Knowledge(Reveals):
         if parts[1] == "-damage" and len(parts) == 4:
             seen.hits_taken += 1
         elif parts[-1] == "[from] confusion":
-            self._side(parts[2]).stint.interrupt()
+            self._side(parts[2]).state.interrupt()
         elif parts[-1] == "[from] move: Revival Blessing":
             self._side(parts[2]).fainted -= 1
         seen.hp, _, seen.status = read_condition(parts[3])
 
-    def _weak_spot(self, parts: list[str]) -> None:
-        self._side(parts[2]).weak_spots_hit += 1
+    def _super_effective(self, parts: list[str]) -> None:
+        self._side(parts[2]).super_effective_taken += 1
 
     def _faint(self, parts: list[str]) -> None:
         side, seen = self._side(parts[2]), self._seen(parts[2])
@@ -124,14 +124,14 @@ class Knowledge(Reveals):
         seen = self._seen(parts[2])
         seen.status, seen.status_turns = parts[3] if parts[1] == "-status" else "", 0
         if self.dex.gen == 1 and seen.status == "slp":
-            self._side(parts[2]).stint.end("mustrecharge")
+            self._side(parts[2]).state.end("mustrecharge")
 
     def _cure_team(self, parts: list[str]) -> None:
         for seen in self._side(parts[2]).team:
             seen.status = ""
 
     def _boost(self, parts: list[str]) -> None:
-        boosts, stat = self._side(parts[2]).stint.boosts, parts[3]
+        boosts, stat = self._side(parts[2]).state.boosts, parts[3]
         if stat not in boosts:
             return
         stages = int(parts[4])
@@ -142,10 +142,10 @@ class Knowledge(Reveals):
     def _change_boosts(self, parts: list[str]) -> None:
         change = _BOOST_CHANGES[parts[1]]
         for side in self.sides if parts[1] == "-clearallboost" else [self._side(parts[2])]:
-            side.stint.boosts = {stat: change(n) for stat, n in side.stint.boosts.items()}
+            side.state.boosts = {stat: change(n) for stat, n in side.state.boosts.items()}
 
     def _share_boosts(self, parts: list[str]) -> None:
-        user, target = self._side(parts[2]).stint.boosts, self._side(parts[3]).stint.boosts
+        user, target = self._side(parts[2]).state.boosts, self._side(parts[3]).state.boosts
         named = parts[4].split(", ") if len(parts) > 4 else []
         for stat in [stat for stat in named if stat in BOOSTS] or BOOSTS:
             user[stat], held = target[stat], user[stat]
@@ -157,19 +157,19 @@ class Knowledge(Reveals):
         if effect == "typechange":
             foe = self.sides[side is self.sides[0]]
             reflected = parts[4][:1] == "["
-            side.stint.types = types_of(self.dex, foe) if reflected else tuple(parts[4].split("/"))
+            side.state.types = types_of(self.dex, foe) if reflected else tuple(parts[4].split("/"))
         elif effect == "typeadd":
-            side.stint.types = tuple(dict.fromkeys((*types_of(self.dex, side), parts[4])))
+            side.state.types = tuple(dict.fromkeys((*types_of(self.dex, side), parts[4])))
         elif effect == "mimic":
-            side.stint.mimicked = to_id(parts[4])
+            side.state.mimicked = to_id(parts[4])
         elif effect in ("futuresight", "doomdesire"):
             side.began["futuresight"] = self.turn
         else:
             if effect[-1:].isdigit():  # A count, such as Perish Song's, replaces the last.
-                side.stint.end(effect[:-1])
+                side.state.end(effect[:-1])
             elif effect == "smackdown":
-                side.stint.end(*_AIRBORNE)
-            side.stint.volatiles[effect] = self.turn
+                side.state.end(*_AIRBORNE)
+            side.state.volatiles[effect] = self.turn
             side.used_gimmick |= effect == "dynamax"
 
     def _end(self, parts: list[str]) -> None:
@@ -177,39 +177,39 @@ class Knowledge(Reveals):
         if self._seen(parts[2]) is not side.active:
             return
         if effect == "typechange":
-            side.stint.types = ()
-        side.stint.end(effect)
+            side.state.types = ()
+        side.state.end(effect)
         if "[partiallytrapped]" in parts and effect != "octolock":
-            side.stint.end("partiallytrapped")
+            side.state.end("partiallytrapped")
 
     def _activate(self, parts: list[str]) -> None:
         if not is_pokemon(parts[2]):
             return
-        stint, effect = self._side(parts[2]).stint, to_id(parts[3])
+        state, effect = self._side(parts[2]).state, to_id(parts[3])
         if effect in _BINDING:
-            stint.volatiles["partiallytrapped"] = self.turn
+            state.volatiles["partiallytrapped"] = self.turn
         elif effect == "gravity":
-            stint.end(*_AIRBORNE)
-        elif effect == "sketch" or (effect == "mimic" and stint.last_move == "sketch"):
+            state.end(*_AIRBORNE)
+        elif effect == "sketch" or (effect == "mimic" and state.last_move == "sketch"):
             seen = self._seen(parts[2])  # Early generations announce Sketch as Mimic.
             seen.moves = tuple(to_id(parts[4]) if x == "sketch" else x for x in seen.moves)
         elif effect == "mimic":
-            stint.mimicked = to_id(parts[4])
+            state.mimicked = to_id(parts[4])
 
     def _item_used(self, parts: list[str]) -> None:
-        self._side(parts[2]).stint.volatiles["itemlost"] = self.turn
+        self._side(parts[2]).state.volatiles["itemlost"] = self.turn
 
-    def _pause(self, parts: list[str]) -> None:
+    def _lose_turn(self, parts: list[str]) -> None:
         effect = "charging" if parts[1] == "-prepare" else "mustrecharge"
-        self._side(parts[2]).stint.volatiles[effect] = self.turn
+        self._side(parts[2]).state.volatiles[effect] = self.turn
 
-    def _release(self, parts: list[str]) -> None:
+    def _skip_charge(self, parts: list[str]) -> None:
         """A two-turn move skipped its charging turn, as Solar Beam does in the sun."""
-        self._side(parts[2]).stint.end("charging")
+        self._side(parts[2]).state.end("charging")
 
     def _single_turn(self, parts: list[str]) -> None:
         if to_id(parts[3]) in ("protect", "endure", "maxguard"):
-            self._side(parts[2]).stint.protections += 1
+            self._side(parts[2]).state.protections += 1
 
     def _forme(self, parts: list[str]) -> None:
         side, seen, species = self._side(parts[2]), self._seen(parts[2]), read_details(parts[3])[0]
@@ -217,15 +217,15 @@ class Knowledge(Reveals):
         if lasting:
             seen.species = species
         if seen is side.active:
-            side.stint.forme, side.stint.types = "" if lasting else species, ()
+            side.state.forme, side.state.types = "" if lasting else species, ()
 
     def _transform(self, parts: list[str]) -> None:
-        stint, model = self._side(parts[2]).stint, self._side(parts[3])
-        stint.copied = copied = replace(model.stint.copied or self._seen(parts[3]))
-        if mimicked := model.stint.mimicked:
+        state, model = self._side(parts[2]).state, self._side(parts[3])
+        state.copied = copied = replace(model.state.copied or self._seen(parts[3]))
+        if mimicked := model.state.mimicked:
             copied.moves = tuple(mimicked if move == "mimic" else move for move in copied.moves)
-        stint.boosts, stint.types = dict(model.stint.boosts), model.stint.types
-        stint.ability, stint.forme = model.ability or "", model.stint.forme
+        state.boosts, state.types = dict(model.state.boosts), model.state.types
+        state.ability, state.forme = model.ability or "", model.state.forme
 
     def _gimmick(self, parts: list[str]) -> None:
         self._side(parts[2]).used_gimmick = True
@@ -235,13 +235,14 @@ class Knowledge(Reveals):
     def _side_condition(self, parts: list[str]) -> None:
         side, effect = self._side(parts[2]), to_id(parts[3])
         if parts[1] == "-sidestart":
-            side.hazards[effect], side.began[effect] = side.hazards.get(effect, 0) + 1, self.turn
+            side.conditions[effect] = side.conditions.get(effect, 0) + 1
+            side.began[effect] = self.turn
         else:
-            side.hazards.pop(effect, None)
+            side.conditions.pop(effect, None)
 
     def _swap_sides(self, parts: list[str]) -> None:
         first, second = self.sides
-        first.hazards, second.hazards = second.hazards, first.hazards
+        first.conditions, second.conditions = second.conditions, first.conditions
         first.began, second.began = second.began, first.began
 
     def _weather(self, parts: list[str]) -> None:
@@ -262,8 +263,8 @@ class Knowledge(Reveals):
             if side.active and side.active.status == "tox":
                 side.active.status_turns += 1
             for pause in ("charging", "mustrecharge"):  # Each lasts one turn, however that went.
-                if side.stint.volatiles.get(pause, self.turn) < self.turn - 1:
-                    side.stint.end(pause)
+                if side.state.volatiles.get(pause, self.turn) < self.turn - 1:
+                    side.state.end(pause)
 
     def _preview(self, parts: list[str]) -> None:
         self._side(parts[2]).team.append(Seen("", *read_details(parts[3])))
@@ -287,7 +288,7 @@ _HANDLERS: dict[str, Callable[[Knowledge, list[str]], None]] = {
         "move": Knowledge._move,
         "cant": Knowledge._cant,
         "-damage -heal -sethp": Knowledge._health,
-        "-supereffective": Knowledge._weak_spot,
+        "-supereffective": Knowledge._super_effective,
         "faint": Knowledge._faint,
         "-status -curestatus": Knowledge._status,
         "-cureteam": Knowledge._cure_team,
@@ -297,8 +298,8 @@ _HANDLERS: dict[str, Callable[[Knowledge, list[str]], None]] = {
         "-start": Knowledge._start,
         "-end": Knowledge._end,
         "-activate": Knowledge._activate,
-        "-prepare -mustrecharge": Knowledge._pause,
-        "-anim": Knowledge._release,
+        "-prepare -mustrecharge": Knowledge._lose_turn,
+        "-anim": Knowledge._skip_charge,
         "-singleturn": Knowledge._single_turn,
         "-enditem": Knowledge._item_used,
         "detailschange -formechange": Knowledge._forme,

@@ -15,7 +15,7 @@ class Reveals:
 
     def __init__(self, dex: Dex) -> None:
         self.dex, self.sides = dex, (Side(), Side())
-        self._chewing = False  # Whether Cud Chew has just been announced.
+        self._cud_chew = False  # Whether Cud Chew has just been announced.
 
     def reveal(self, line: str, parts: list[str]) -> None:
         """Read a line, before any of its other effects are applied."""
@@ -35,8 +35,8 @@ class Reveals:
         """Note the ability that a Pokémon has now, which may be borrowed."""
         side = self._side(who)
         seen = side.named(who)
-        if seen is side.active and side.stint.ability is not None:
-            side.stint.ability = ability
+        if seen is side.active and side.state.ability is not None:
+            side.state.ability = ability
         else:
             seen.ability = ability
 
@@ -63,13 +63,13 @@ class Reveals:
         if "[from]" in tags and "[fail]" not in tags:
             if parts[4][:1] != "[":
                 self._has(who, to_id(parts[4]))
-            side.stint.ability = ability
+            side.state.ability = ability
         elif ability == "asone":
-            side.stint.as_one = True
+            side.state.as_one = True
             for usual in self.dex.species(side.species)["abilities"]:
                 if usual.startswith(ability):
                     self._has(who, usual)
-        elif not side.stint.as_one or ability not in _AS_ONE:
+        elif not side.state.as_one or ability not in _AS_ONE:
             self._has(who, ability)
         elif whole := _AS_ONE[ability]:
             self._has(who, whole)
@@ -78,10 +78,10 @@ class Reveals:
         who, effect = parts[2], to_id(parts[3])
         if parts[3].startswith("ability: "):
             self._has(who, effect)
-            self._chewing = effect == "cudchew"
+            self._cud_chew = effect == "cudchew"
             if lost := read_tags(parts).get("[ability]"):  # Mummy spreads.
                 self._has(parts[4], to_id(lost))
-                self._side(parts[4]).stint.ability = effect
+                self._side(parts[4]).state.ability = effect
         elif effect == "poltergeist":
             self._seen(who).item = to_id(parts[4])
         elif effect == "skillswap":
@@ -91,7 +91,7 @@ class Reveals:
                     self._has(owner, to_id(name))
             first, second = self.sides
             swapped = second.ability or "", first.ability or ""
-            first.stint.ability, second.stint.ability = swapped
+            first.state.ability, second.state.ability = swapped
 
     def _new_forme(self, parts: list[str]) -> None:
         """A lasting change of forme, such as Mega Evolution, brings the forme's own ability."""
@@ -100,12 +100,12 @@ class Reveals:
         if seen.ability not in self.dex.species(read_details(parts[3])[0])["abilities"]:
             seen.ability = None
         if seen is side.active:
-            side.stint.ability = None
+            side.state.ability = None
 
     def _item(self, parts: list[str]) -> None:
         seen, tags = self._seen(parts[2]), read_tags(parts)
-        if parts[1] == "-enditem" and (self._chewing or parts[3:] == ["Micle Berry"]):
-            self._chewing = False
+        if parts[1] == "-enditem" and (self._cud_chew or parts[3:] == ["Micle Berry"]):
+            self._cud_chew = False
             return  # The late effect of a berry that was eaten earlier.
         seen.item = to_id(parts[3]) if parts[1] == "-item" else ""
         if parts[1] == "-item" and to_id(tags.get("[from]", "")) in _THEFTS:

@@ -25,7 +25,7 @@ class Seen:
 
 
 @dataclass(slots=True)
-class Stint:
+class ActiveState:
     """The active Pokémon's temporary state, which is reset when it switches out."""
 
     since: int = 0
@@ -55,13 +55,13 @@ class Stint:
 class Side:
     team: list[Seen] = field(default_factory=list)
     active: Seen | None = None
-    stint: Stint = field(default_factory=Stint)
+    state: ActiveState = field(default_factory=ActiveState)
     size: int = 6
     fainted: int = 0
-    hazards: dict[str, int] = field(default_factory=dict)  # Side conditions, and their layers.
+    conditions: dict[str, int] = field(default_factory=dict)  # Side conditions, and their layers.
     began: dict[str, int] = field(default_factory=dict)  # The turn of each, and of delayed moves.
     used_gimmick: bool = False  # Its one Terastallization, Dynamax or the like.
-    weak_spots_hit: int = 0  # Super-effective hits that it has taken.
+    super_effective_taken: int = 0  # Super-effective hits that it has taken.
     acted: int = -1  # The last turn on which it moved or switched.
 
     def find(self, name: str) -> Seen | None:
@@ -78,15 +78,15 @@ class Side:
     @property
     def ability(self) -> str | None:
         """The active Pokémon's ability as it is now, if it is known."""
-        if self.stint.ability is not None:
-            return self.stint.ability or None
+        if self.state.ability is not None:
+            return self.state.ability or None
         return self.active.ability if self.active else None
 
     @property
     def species(self) -> str:
         """The active Pokémon's species and forme as they are now."""
-        model = self.stint.copied or self.active
-        return self.stint.forme or (model.species if model else "")
+        model = self.state.copied or self.active
+        return self.state.forme or (model.species if model else "")
 
 
 def types_of(dex: Dex, side: Side) -> tuple[str, ...]:
@@ -95,4 +95,4 @@ def types_of(dex: Dex, side: Side) -> tuple[str, ...]:
         return ()
     if side.active.tera not in ("", "Stellar"):
         return (side.active.tera,)
-    return side.stint.types or tuple(dex.species(side.species)["types"])
+    return side.state.types or tuple(dex.species(side.species)["types"])

@@ -35,7 +35,7 @@ class Viewpoint:
     def __init__(self, dex: Dex, format_id: str = "", packed_team: str | None = None) -> None:
         """Requests omit team preview's restrictions, so those come from the format and team."""
         self.dex, self._format_id, self._packed_team = dex, format_id, packed_team
-        self.told: list[str] = []  # Protocol lines, in the batches in which they came.
+        self.messages: list[str] = []  # Protocol lines, in the batches in which they came.
         self.picks: list[int] = []  # The team order chosen so far, in team preview.
         self.forfeits = False  # Whether the next choice gives up instead.
         self._knowledge, self._read = Knowledge(dex), 0
@@ -43,22 +43,23 @@ class Viewpoint:
         self._request: dict[str, Any] | None = None
         self._legal: list[bool] | None = None
 
-    def hear(self, lines: str) -> bool:
+    def receive(self, lines: str) -> bool:
         """Take in protocol lines, and return whether they ask for a decision."""
         # Lines are parsed lazily, since many players need only the legal actions.
         events, asked, request = f"\n{lines}".partition(f"\n{_REQUEST}")
-        if not self.told and (gen := _GENERATION.search(events)) and int(gen[1]) != self.dex.gen:
+        gen = None if self.messages else _GENERATION.search(events)
+        if gen and int(gen[1]) != self.dex.gen:
             self.dex = load(f"gen{gen[1]}")  # Random Roulette draws a generation for each battle.
             self._knowledge = Knowledge(self.dex)
         if len(events) > 1:
-            self.told.append(events[1:])
+            self.messages.append(events[1:])
         request = request.rpartition(f"\n{_REQUEST}")[2].strip()
         if not asked or not request:
             return False
         self._request_text, self._request, self._legal, self.picks = request, None, None, []
         return not request.startswith('{"wait":true')
 
-    def ask(self, request: dict[str, Any]) -> None:
+    def set_request(self, request: dict[str, Any]) -> None:
         """Take a request that has been parsed already."""
         self._request, self._legal, self.picks = request, None, []
 
@@ -71,9 +72,9 @@ class Viewpoint:
 
     @property
     def knowledge(self) -> Knowledge:
-        for lines in self.told[self._read :]:
+        for lines in self.messages[self._read :]:
             self._knowledge.read(lines)
-        self._read = len(self.told)
+        self._read = len(self.messages)
         return self._knowledge
 
     @property
@@ -155,7 +156,7 @@ class Viewpoint:
         return legal
 
     def choose(self, action: int) -> str | None:
-        """Return Showdown's words for a legal action, or None if team preview needs more picks."""
+        """Return Showdown's text for a legal action, or None if team preview needs more picks."""
         if self.forfeits:
             return "forfeit"
         if action < FIRST_GIMMICK:

@@ -147,8 +147,8 @@ def base_power(now: Any, move: Any, user: Any, target: Any) -> float:
     elif rule == r.TERRAIN_BOOST:
         power *= 1.5 if now.terrain in (r.ELECTRIC_TERRAIN, r.PSYCHIC_TERRAIN) else 1.0
     elif (
-        (rule == r.IF_ILL and user.status < r.SLEEP)
-        or (rule == r.IF_TARGET_ILL and target.status != r.HEALTHY)
+        (rule == r.IF_STATUS and user.status < r.SLEEP)
+        or (rule == r.IF_FOE_STATUS and target.status != r.HEALTHY)
         or (rule == r.WEATHER_BALL and now.weather != r.CLEAR)
     ):
         power *= 2
@@ -272,7 +272,7 @@ def damage(
     defence *= target.stat[defending]
 
     if category == r.PHYSICAL and user.status != r.HEALTHY:
-        burnt = user.status == r.BURN and move.rule != r.IF_ILL and user.when_ill < 1.25
+        burnt = user.status == r.BURN and move.rule != r.IF_STATUS and user.when_ill < 1.25
         factor *= 0.5 if burnt else user.when_ill
     factor *= _power_factor(now, move, kind, user, target) * target.takes_category[category]
     factor *= blend(target.screens[category] * (1 - user.infiltrator), 0.5)
@@ -303,7 +303,7 @@ def is_slow(now: Any, move: Any, user: Any) -> float:
 
 
 @jit
-def readiness(pokemon: Any) -> float:
+def can_move(pokemon: Any) -> float:
     """Return the chance that its status lets a Pokémon move."""
     if pokemon.status == r.SLEEP:
         return (0.0, 1 / 3, 0.5, 1.0)[min(int(pokemon.status_turns), 3)]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.games.pokemon.battle.sides import Seen, Side, Stint
+from sparring.games.pokemon.battle.sides import ActiveState, Seen, Side
 from sparring.games.pokemon.battle.viewpoint import MOVES, TEAM, Viewpoint
 from sparring.games.pokemon.features import records as r
 from sparring.games.pokemon.features.kernel import describe_all
@@ -17,18 +17,18 @@ from sparring.games.pokemon.features.traits import NORMAL_BECOMES, traits
 from sparring.games.pokemon.showdown.dex import Dex
 from sparring.games.pokemon.showdown.protocol import read_condition, read_details
 
-MISFIT = 0.01  # How much less likely a set becomes for each observation that contradicts it.
+MISMATCH = 0.01  # How much less likely a set becomes for each observation that contradicts it.
 _CACHED_BUILDS = 2048
 _SIZES = (
     *(r.width(r.FIELD), 2 * r.width(r.SIDE)),
     *(2 * MOVES * r.width(r.MOVE_FEATURES), 2 * TEAM * r.width(r.POKEMON_FEATURES)),
 )
-_BENCHED, _UNSEEN = Stint(since=-9), Seen("", "", 100)
+_BENCHED, _UNSEEN = ActiveState(since=-9), Seen("", "", 100)
 _ABSENT = bytes(r.POKEMON.itemsize)
 _STATUSES = {status: number for number, status in enumerate(r.STATUSES)}
 _VOLATILES = {name: number for number, name in enumerate(r.VOLATILES)}
 _TYPES = {name: number for number, name in enumerate(r.TYPES)}
-_SURGES = {
+_PARADOX_BOOSTS = {
     f"{ability}{stat}": number
     for ability in ("protosynthesis", "quarkdrive")
     for number, stat in enumerate(("atk", "def", "spa", "spd", "spe"))
@@ -90,36 +90,36 @@ class Encoder:
     def _own_team(self, viewpoint: Viewpoint, side: Side, turn: int) -> bytes:
         parts, public = [], {seen.name: seen for seen in side.team}
         for place, member in enumerate(viewpoint.team[:TEAM]):
-            stint = side.stint if place == 0 and side.active else _BENCHED
+            state = side.state if place == 0 and side.active else _BENCHED
             species, level = read_details(member["details"])
             hp, max_hp, status = read_condition(member["condition"])
-            if "dynamax" in stint.volatiles:
+            if "dynamax" in state.volatiles:
                 max_hp //= 2
             stats = (max_hp, *member["stats"].values())
-            if stint.copied:
-                species = stint.copied.species
-                stats = (max_hp, *self._usual_stats(species, stint.copied.level)[1:])
+            if state.copied:
+                species = state.copied.species
+                stats = (max_hp, *self._usual_stats(species, state.copied.level)[1:])
             ability = member.get("ability", member["baseAbility"])
             moves = tuple(member["moves"])
-            species = stint.forme or species
-            build = (species, level, stats, stint.types, moves, ability, member["item"])
+            species = state.forme or species
+            build = (species, level, stats, state.types, moves, ability, member["item"])
             parts.append(self.known_build(*build))
             tera = member.get("teraType", ""), bool(member.get("terastallized"))
             seen = public.get(member["ident"][4:], _UNSEEN)
-            parts.append(self._state(hp, status, tera, seen, side, stint, turn))
+            parts.append(self._state(hp, status, tera, seen, side, state, turn))
         return b"".join(parts) + _ABSENT * (TEAM - len(parts) // 2)
 
     def _foe_team(self, side: Side, turn: int) -> bytes:
         parts, bench = [], [seen for seen in side.team if seen is not side.active]
         for seen in ([side.active, *bench] if side.active else bench)[:TEAM]:
-            stint = side.stint if seen is side.active else _BENCHED
-            model = stint.copied or seen
+            state = side.state if seen is side.active else _BENCHED
+            model = state.copied or seen
             ability = side.ability if seen is side.active else seen.ability
-            species = stint.forme or model.species
-            build = (species, model.level, stint.types, model.moves, ability, seen.item)
+            species = state.forme or model.species
+            build = (species, model.level, state.types, model.moves, ability, seen.item)
             parts.append(self.guessed_build(*build))
             tera = seen.tera, bool(seen.tera)
-            parts.append(self._state(seen.hp, seen.status, tera, seen, side, stint, turn))
+            parts.append(self._state(seen.hp, seen.status, tera, seen, side, state, turn))
         return b"".join(parts) + _ABSENT * (TEAM - len(parts) // 2)
 
     def _state(
@@ -129,21 +129,21 @@ class Encoder:
         tera: tuple[str, bool],
         seen: Seen,
         side: Side,
-        stint: Stint,
+        state: ActiveState,
         turn: int,
     ) -> bytes:
-        volatiles, conditions, surge = stint.volatiles, side.hazards, -1
+        volatiles, conditions, surge = state.volatiles, side.conditions, -1
         for name in volatiles:
-            surge = _SURGES.get(name, surge)
+            surge = _PARADOX_BOOSTS.get(name, surge)
         veil = "auroraveil" in conditions
         return _pack_state(
             *(_STATUSES.get(status, r.HEALTHY), _TYPES.get(tera[0], r.TYPELESS), tera[1]),
-            *(self.rows.get(stint.last_move, 0), surge, 1, hp, seen.status_turns, seen.hits_taken),
+            *(self.rows.get(state.last_move, 0), surge, 1, hp, seen.status_turns, seen.hits_taken),
             *(side.fainted, "tailwind" in conditions),
             *(veil or "reflect" in conditions, veil or "lightscreen" in conditions),
-            *stint.boosts.values(),
+            *state.boosts.values(),
             *("dynamax" in volatiles, "substitute" in volatiles, "magnetrise" in volatiles),
-            *("encore" in volatiles, stint is _BENCHED or turn - stint.since <= 1),
+            *("encore" in volatiles, state is _BENCHED or turn - state.since <= 1),
             *("itemlost" in volatiles, "slowstart" in volatiles),
         )
 
@@ -177,23 +177,24 @@ class Encoder:
         item: str | None,
     ) -> bytes:
         """Return the mean over the species' usual sets, weighted by their posterior probability."""
-        kits: defaultdict[tuple[str, str], float] = defaultdict(float)
-        suspects: defaultdict[str, float] = defaultdict(float)
+        ability_items: defaultdict[tuple[str, str], float] = defaultdict(float)
+        move_weights: defaultdict[str, float] = defaultdict(float)
         for set_ability, set_item, set_moves, count in self.sets(species) or self._guess(species):
-            misfits = sum(move not in set_moves for move in moves)
-            misfits += (ability not in (None, set_ability)) + (item not in (None, "", set_item))
-            weight = count * MISFIT**misfits
-            kits[ability or set_ability, set_item if item is None else item] += weight
+            mismatches = sum(move not in set_moves for move in moves)
+            mismatches += (ability not in (None, set_ability)) + (item not in (None, "", set_item))
+            weight = count * MISMATCH**mismatches
+            ability_items[ability or set_ability, set_item if item is None else item] += weight
             for move in set_moves:
-                suspects[move] += weight
-        total = sum(kits.values())
+                move_weights[move] += weight
+        total = sum(ability_items.values())
         chances = [(self._row(move), 1.0) for move in moves]
         if len(moves) < MOVES:
-            ranked = sorted(suspects, key=suspects.__getitem__, reverse=True)
-            chances += [(self._row(x), suspects[x] / total) for x in ranked if x not in moves]
-        vectors = [traits("" if species in _BROKEN else a, i) for a, i in kits]
-        mean = (np.array(list(kits.values())) / total) @ np.array(vectors)
-        stats, likeliest = self._usual_stats(species, level), max(kits, key=kits.__getitem__)[0]
+            ranked = sorted(move_weights, key=move_weights.__getitem__, reverse=True)
+            chances += [(self._row(x), move_weights[x] / total) for x in ranked if x not in moves]
+        vectors = [traits("" if species in _BROKEN else a, i) for a, i in ability_items]
+        mean = (np.array(list(ability_items.values())) / total) @ np.array(vectors)
+        likeliest, _ = max(ability_items, key=ability_items.__getitem__)
+        stats = self._usual_stats(species, level)
         build = self._build(species, level, stats, types, chances, likeliest)
         return build + mean.astype(np.float32).tobytes()
 
@@ -245,24 +246,24 @@ class Encoder:
         return situation, field
 
     def _side(self, side: Side, turn: int) -> list[float]:
-        stint, conditions, began = side.stint, side.hazards, side.began
+        state, conditions, began = side.state, side.conditions, side.began
         values = [0.0] * (len(r.HAZARDS) + len(r.SCREENS))
         if conditions:
             values = [conditions.get(name, 0) / most for name, most in r.HAZARDS.items()]
             values += [
                 max(1 - (turn - began[x]) / 8, 0.1) if x in conditions else 0 for x in r.SCREENS
             ]
-        values += [stages / 3 for stages in stint.boosts.values()]
+        values += [stages / 3 for stages in state.boosts.values()]
         volatiles = [0.0] * len(r.VOLATILES)
-        for name, since in stint.volatiles.items():
+        for name, since in state.volatiles.items():
             if name in _VOLATILES:
                 volatiles[_VOLATILES[name]] = max(1 - (turn - since) / 8, 0.5)
         unseen = max(side.size - len(side.team), 0)
         hp = unseen + sum([seen.hp for seen in side.team])
         values += [*volatiles, (side.size - side.fainted) / 3, unseen / 3, hp / 3]
-        values += [side.used_gimmick, turn - stint.since <= 1, min(stint.protections, 2)]
+        values += [side.used_gimmick, turn - state.since <= 1, min(state.protections, 2)]
         values += [turn - began.get("wish", -9) == 1, turn - began.get("futuresight", -9) <= 2]
-        last_move = self.rows.get(stint.last_move, 0)
+        last_move = self.rows.get(state.last_move, 0)
         return [*values, last_move > 0 and self.is_status[last_move]]
 
 

@@ -86,13 +86,13 @@ def _match_up(
 def _duel(now: Any, own: Any, foe: Any, ours: Any, theirs: Any) -> float:
     first = d.outspeeds(now, own, foe)
     first += (1 - first) * ours[2] - first * theirs[2] * (1 - ours[2])
-    deals = ours[0] * max(d.readiness(own), 0.4) + _wear(foe)
-    takes = theirs[0] * max(d.readiness(foe), 0.4) + _wear(own)
+    deals = ours[0] * max(d.can_move(own), 0.4) + _residual_damage(foe)
+    takes = theirs[0] * max(d.can_move(foe), 0.4) + _residual_damage(own)
     return d.duel(own.hp * 1.0, deals, foe.hp * 1.0, takes, first)
 
 
 @jit
-def _wear(pokemon: Any) -> float:
+def _residual_damage(pokemon: Any) -> float:
     """Return the HP lost at the end of each turn."""
     loss = 0.0
     if pokemon.status == r.TOXIC:
@@ -179,7 +179,7 @@ def _describe_chances(
                 row.aimed += picks[0, i] * min(dealt, 1.5)
         hp = pokemon.hp * 1.0
         if place > 0:
-            hp -= row.entry + (0.0 if now.free_switch else row.aimed * d.readiness(rival))
+            hp -= row.entry + (0.0 if now.free_switch else row.aimed * d.can_move(rival))
         row.entry_risk = min(1 - hp / pokemon.hp, 1)
         first = max(row.first, ours[2])
         row.entry_duel = d.duel(hp, ours[0], rival.hp * 1.0, theirs[0], first)
@@ -361,7 +361,7 @@ def _look_ahead(
         row.threat, row.ko_risk, _ = d.best_attack(chart, moves, now, foes[0], user, picks)
     else:
         row.threat, row.ko_risk, _ = theirs
-    answers = d.readiness(foes[0]) * (1 - row.ko_first) * (1 - row.flinch) * (1 - row.protect)
+    answers = d.can_move(foes[0]) * (1 - row.ko_first) * (1 - row.flinch) * (1 - row.protect)
     row.ko_risk *= answers
     acts = 1 - row.ko_risk * (1 - row.first)
     heal = row.heal if row.first >= 0.5 else max(row.heal, move.heal * (1 - user.dynamaxed))

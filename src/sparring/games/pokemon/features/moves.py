@@ -18,8 +18,8 @@ _RULES = {
     r.BY_SPEED: "electroball",
     r.BY_HITS: "ragefist",
     r.BY_FAINTED: "lastrespects",
-    r.IF_ILL: "facade",
-    r.IF_TARGET_ILL: "hex infernalparade",
+    r.IF_STATUS: "facade",
+    r.IF_FOE_STATUS: "hex infernalparade",
     r.IF_NO_ITEM: "acrobatics",
     r.IF_TARGET_ITEM: "knockoff",
     r.IF_FIRST: "boltbeak fishiousrend",
@@ -82,7 +82,7 @@ _EXTRAS: tuple[tuple[str, Any, str], ...] = (
 )
 _STATS = BOOSTS[:5]
 _FLAGS = ("contact", "punch", "bite", "pulse", "slicing", "sound", "bullet", "wind", "powder")
-_SWITCHES = {
+_PRESENCE_FLAGS = {
     "uses_target": "overrideOffensivePokemon",
     "ignores_boosts": "ignoreDefensive",
     "breaker": "ignoreAbility",
@@ -151,7 +151,7 @@ def _describe(row: np.void, move: dict[str, Any]) -> None:
     row["aimed"] = move.get("target") in ("normal", "any", "allAdjacent", "allAdjacentFoes")
     for flag in (*_FLAGS, "charge", "recharge"):
         row[flag] = flag in flags
-    for field, key in _SWITCHES.items():
+    for field, key in _PRESENCE_FLAGS.items():
         row[field] = key in move
     for field in ("heal", "drain", "recoil"):
         numerator, denominator = move.get(field, (0, 1))

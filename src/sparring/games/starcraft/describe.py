@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 
 from sparring.games.starcraft.catalogue import UNITS
-from sparring.games.starcraft.frame import Frame, by_side, places
+from sparring.games.starcraft.frame import Frame, by_side, positions
 from sparring.games.starcraft.match import Seat
 from sparring.games.starcraft.terrain import CELLS
 
-FIGURES = {
+SEAT_STATS = {
     "supply": "Supply in use.",
     "army": "Supply in use by the army.",
     "workers": "Supply in use by workers.",
@@ -27,7 +27,7 @@ _PIXELS = 16  # Along a cell's side.
 _COLOURS = ((70, 220, 90), (235, 70, 60), (90, 190, 230))  # Own, enemy and neutral.
 
 
-def figures(seat: Seat) -> list[float]:
+def seat_stats(seat: Seat) -> list[float]:
     seen = seat.frame.observation
     player, details = seen.player_common, seen.score.score_details
     return [
@@ -39,7 +39,7 @@ def figures(seat: Seat) -> list[float]:
     ]
 
 
-def describe(frame: Frame) -> str:
+def text(frame: Frame) -> str:
     seen, player = frame.observation, frame.observation.player_common
     lines = [
         f"Game loop {seen.game_loop}: {player.minerals} minerals, {player.vespene} gas, "
@@ -60,7 +60,7 @@ def draw(frame: Frame) -> np.ndarray:
     shade *= 1 + terrain.plane(raw.map_state.visibility, 2) / 2
     picture = np.kron(shade, np.ones((_PIXELS, _PIXELS))).astype(np.uint8)[..., None].repeat(3, 2)
     for units, colour in reversed(list(zip(by_side(raw.units), _COLOURS, strict=True))):
-        for unit, (x, y) in zip(units, terrain.scale(places(units)) * size, strict=True):
+        for unit, (x, y) in zip(units, terrain.scale(positions(units)) * size, strict=True):
             half = max(1.0, unit.radius * size / terrain.side * 0.8)
             rows, columns = (slice(max(0, round(at - half)), round(at + half)) for at in (y, x))
             picture[rows, columns] = colour

@@ -13,21 +13,21 @@ from sparring.support.documents import write_json
 from sparring.support.errors import require
 from sparring.support.files import append
 
-_FIGURES = {"group": "train", "evaluation": "eval"}  # Each kind of row, by its section there.
+_SECTIONS = {"group": "train", "evaluation": "eval"}  # Each kind of row, by its section there.
 
 
-class Journal:
+class RunLog:
     def __init__(self, run: Run, plan: Mapping[str, Any], project: str) -> None:
         self.run = run
         write_json(run.folder / "atropos.json", {"format": FORMAT, **plan})
         options = {"name": run.folder.name, "dir": os.fspath(run.folder)}
-        self._board = start_wandb(project, plan, **options) if project else None
+        self._wandb = start_wandb(project, plan, **options) if project else None
 
     def log(self, kind: str, row: Mapping[str, Any]) -> None:
         self.run.log({"kind": kind, **row})
-        if self._board:
+        if self._wandb:
             numbers = {key: x for key, x in row.items() if isinstance(x, int | float)}
-            self._board.log({f"{_FIGURES[kind]}/{key}": x for key, x in numbers.items()})
+            self._wandb.log({f"{_SECTIONS[kind]}/{key}": x for key, x in numbers.items()})
 
     def sample(self, title: str, matches: Sequence[Played]) -> None:
         """Keep the best and the worst of these matches, in a form for reading."""
@@ -36,9 +36,9 @@ class Journal:
         for _, score, words in rows:
             heading = f"===== {title}, score {score:g} ====="
             append(self.run.folder / "samples.txt", f"{heading}\n{words}\n\n")
-        if self._board and rows:
+        if self._wandb and rows:
             columns, wandb = ["from", "score", "rollout"], require("wandb", "wandb")
-            self._board.log({"samples": wandb.Table(columns, data=list(map(list, rows)))})
+            self._wandb.log({"samples": wandb.Table(columns, data=list(map(list, rows)))})
 
     def keep(self, name: str, groups: Sequence[Mapping[str, Any]]) -> None:
         lines = (json.dumps(group, allow_nan=False) + "\n" for group in groups)
@@ -46,8 +46,8 @@ class Journal:
 
     def close(self, summary: Mapping[str, Any]) -> None:
         write_json(self.run.folder / "summary.json", summary)
-        if self._board:
-            self._board.finish()
+        if self._wandb:
+            self._wandb.finish()
 
 
 def _in_words(match: Played) -> str:

@@ -31,7 +31,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 log = logging.getLogger(__name__)
 
 
-class Outside(Player):
+class ExternalPlayer(Player):
     """Answers each decision with a future, which the caller's `step` completes."""
 
     name = "the outside player"
@@ -50,7 +50,7 @@ class Outcome(int):
 
 
 @dataclass(frozen=True)
-class Ending:
+class EpisodeEnd:
     terminated: bool  # Otherwise it was truncated, by a time limit or an error.
     outcomes: list[int | None]
     stats: dict[str, float]
@@ -62,15 +62,15 @@ class Ending:
 
 
 class Matches:
-    """One match after another, of a pairing whose first side is an `Outside`."""
+    """One match after another, of a pairing whose first side is an `ExternalPlayer`."""
 
     def __init__(self, pairing: Pairing) -> None:
-        assert isinstance(pairing.sides[0], Outside)
+        assert isinstance(pairing.sides[0], ExternalPlayer)
         self.pairing, self.game, self.asked = pairing, pairing.game, pairing.sides[0].asked
         self.spaces = [self.game.space(seat) for seat in range(self.game.seats)]
         self.number = -1
-        self.seats: list[int] = []  # Those that are played from outside in this match.
-        self.ending: Ending | None = None
+        self.seats: list[int] = []  # Those that are played by the caller in this match.
+        self.ending: EpisodeEnd | None = None
         self._arena: Arena | None = None
         self._failures = 0
 
@@ -96,12 +96,12 @@ class Matches:
         schedule = self.pairing.schedule(np.array([self.number]), self.arena.seed)
         self.arena.schedule = schedule
         seated = (schedule.players[index] for index in schedule.matches.lineups[0])
-        self.seats = [seat for seat, player in enumerate(seated) if isinstance(player, Outside)]
+        self.seats = [seat for seat, side in enumerate(seated) if isinstance(side, ExternalPlayer)]
         self.asked.clear()
         self.ending = None
-        self._paid = np.zeros(self.game.seats)
+        self._rewarded = np.zeros(self.game.seats)
         self._seen = [np.zeros(space.size, np.float32) for space in self.spaces]
-        self.play_on()
+        self.run()
 
     def read(self, seat: int, action: Any) -> np.ndarray:
         """Return an action as int64 [1, parts], or refuse one that is not in the seat's space."""
@@ -134,8 +134,8 @@ class Matches:
     def answer(self, seat: int, actions: np.ndarray) -> None:
         self.asked.pop(seat)[1].set_result(actions)
 
-    def play_on(self) -> None:
-        """Play until an outside seat must act, or the match has ended."""
+    def run(self) -> None:
+        """Play until an external seat must act, or the match has ended."""
         arena, table = self.arena, self.arena.table
         while True:
             # The arena may wait for a slow opponent, but never for the loop that is calling it.
@@ -151,7 +151,7 @@ class Matches:
         error, outcomes = results.errors[0], results.outcomes[0].tolist()
         stats = dict(zip(self.game.stats, results.stats[0].tolist(), strict=True))
         outcomes = [None if error else Outcome(outcome) for outcome in outcomes]
-        self.ending = Ending(bool(results.status[0] == OVER), outcomes, stats, error)
+        self.ending = EpisodeEnd(bool(results.status[0] == OVER), outcomes, stats, error)
         self._failures = self._failures + 1 if error else 0
         if error:
             where = f"Match {self.number} of seed {arena.seed} ended in an error: {error}"
@@ -179,13 +179,13 @@ class Matches:
         total = self.arena.table.returns[0, seat]
         if not np.isfinite(total):  # The arena ends such a match as an error.
             return 0.0
-        earned, self._paid[seat] = total - self._paid[seat], total
+        earned, self._rewarded[seat] = total - self._rewarded[seat], total
         return float(earned)
 
     def worst_reward(self, seat: int) -> float | None:
         """Return the game's worst return, less what the seat has gained, or None if unknown."""
         worst = self.game.worst_return(seat)
-        return None if worst is None else worst - max(float(self._paid[seat]), 0.0)
+        return None if worst is None else worst - max(float(self._rewarded[seat]), 0.0)
 
     def text(self, seat: int) -> str:
         try:
