@@ -62,7 +62,7 @@ def test_an_attribute_that_only_shares_a_name_is_no_ability():
 
 def test_a_users_game_gets_exact_best_responses():
     game = Borrowed()
-    for member in ("payoffs", "rounds", "residue", "situations"):
+    for member in ("payoffs", "rounds", "tie_tolerance", "situations"):
         setattr(game, member, getattr(game.rps, member))
 
     # Paper beats rock in each of the two rounds.

@@ -194,7 +194,7 @@ def test_a_whole_real_match_is_encoded_and_counted():
     seat = Seat(info, views[0][0].observation, CONTROLS)
 
     for response in views[0]:
-        seat.look(response.observation, None)
+        seat.observe(response.observation, None)
         seen = blocks(seat.frame)
         assert max(np.abs(seen[name]).max() for name in ("scalars", "units", "map")) < 4
         assert seen["units.kind"][: len(seat.frame.units)].all()  # No unit is unknown.

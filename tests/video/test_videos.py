@@ -17,7 +17,7 @@ from sparring.core.arena import Arena
 from sparring.core.film import ENDING, Caption
 from sparring.evaluation.replays import play_back, record
 from sparring.evaluation.schedules import pair_up
-from sparring.games.drawing import words
+from sparring.games.drawing import text_sprite
 from sparring.games.evoman import views
 from sparring.games.evoman.picture import fighters, scene, shots
 from sparring.games.evoman.rules import state
@@ -148,7 +148,7 @@ def test_any_name_is_one_line_that_keeps_to_its_place(name, fight):
 
     rows, columns = (plain != named).any(axis=2).nonzero()
     assert rows.max() < 34 and columns.max() < 265
-    assert words(name, 15, width=240).width <= 242
+    assert text_sprite(name, 15, width=240).width <= 242
 
 
 def test_scale_gives_even_sides(tmp_path):

@@ -68,7 +68,7 @@ class RepeatedMatrix(Protocol):
 
     payoffs: np.ndarray  # float64 [rows, columns, 2]
     rounds: int
-    residue: float  # Totals that differ by no more than this are equal.
+    tie_tolerance: float  # Totals that differ by no more than this are equal.
 
     def situations(self) -> Table:
         """Return a table with a match before its first round, then one after each joint action."""

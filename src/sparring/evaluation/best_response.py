@@ -61,7 +61,7 @@ def known_value(game: Game) -> dict[int, float]:
     from sparring.evaluation.nash import nash_equilibrium
 
     sums = matrix.payoffs.sum(axis=2)
-    if np.ptp(sums) > matrix.residue:
+    if np.ptp(sums) > matrix.tie_tolerance:
         return {}
     value = nash_equilibrium(matrix.payoffs[..., 0]).value
     return {0: matrix.rounds * value, 1: matrix.rounds * (float(sums.mean()) - value)}
