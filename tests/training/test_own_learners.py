@@ -4,6 +4,7 @@ import re
 import shutil
 import signal
 import sys
+import textwrap
 from collections import deque
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 import torch
 from support import ROOT, cli, cli_json
+from support import run as run_program
 
 import sparring
 from sparring.learners import LEARNERS
@@ -144,6 +146,18 @@ def test_a_dictionary_is_a_study_of_learners_with_their_own_settings():
     assert sparring.study(asked).trained == 0
     sparring.report(study, out="report.html")
     assert "own_learner.py:AWR" in Path("report.html").read_text()
+
+
+def test_a_scripts_own_class_is_the_same_learner_in_a_worker_and_in_a_later_call():
+    script = Path("own_term.py").read_text() + textwrap.dedent("""
+        mean = 3  # The loss uses an attribute of this name, and not this global.
+        asked = {"game": "rps", "algo": SmallValues, "steps": 300}
+        study = sparring.study(asked | {"settings": {"evaluate_matches": 0}}, workers=1)
+        print(study.trained, sparring.resume(study.runs[0]).steps)
+    """)
+    Path("script.py").write_text(script)
+    assert run_program([sys.executable, "script.py"]).stdout == "1 300\n"
+    assert run_program([sys.executable, "script.py"]).stdout == "0 300\n"
 
 
 def with_loss(change):

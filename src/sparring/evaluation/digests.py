@@ -1,6 +1,7 @@
 """Hashing plain data, and reducing any Python object to plain data that can be hashed."""
 
 import contextlib
+import dis
 import hashlib
 import json
 import sys
@@ -123,13 +124,17 @@ def _code_children(thing: Any) -> Iterable[Any]:
 
 
 def _names_in(code: CodeType) -> list[str]:
+    """Return the globals that code reads, which are those that a worker's copy of it has too."""
+    own = (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
     nested = (constant for constant in code.co_consts if isinstance(constant, CodeType))
-    return [*code.co_names, *(name for inner in nested for name in _names_in(inner))]
+    return [*own, *(name for inner in nested for name in _names_in(inner))]
 
 
 def _is_users(definition: type | FunctionType) -> bool:
     """Return whether a class or function is in a script, a notebook or a module of the user's."""
     home = definition.__module__ or ""
+    if home == "__main__":  # In a worker, that module is no longer the script.
+        return True
     file = getattr(sys.modules.get(home), "__file__", None)
     return user_code.is_own(file) if file else home not in sys.stdlib_module_names
 

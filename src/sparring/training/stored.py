@@ -90,7 +90,10 @@ def read(run: Run, shown: Path, objects: Mapping[str, Any]) -> tuple[TrainConfig
 def _objects(stored: Mapping[str, Any], shown: Path, given: Mapping[str, Any]) -> dict[str, Any]:
     needed, found = [key for key in stored.get("objects", ()) if key != "start_from"], dict(given)
     for key in given.keys() - needed:
-        raise InputError(f"{shown} was not given its {key} as a Python object; leave {key}= out.")
+        raise InputError(
+            f"resume takes no {key}= for {shown}. It takes steps or minutes, and whatever the run "
+            f"was given as a Python object: {', '.join(needed) or 'nothing'}."
+        )
     if "algo" in needed and "algo" not in found:
         try:
             found["algo"] = find_learner(stored["algo"])
