@@ -55,5 +55,4 @@ def test_no_commands_help_loads_torch_or_an_extra():
 def test_the_main_job_loads_neither_torch_nor_plots_nor_solvers(tmp_path):
     loaded = imported_by("train", "evoman:2,start=random", "--steps", 1000, cwd=tmp_path)
     assert "sparring.games.evoman" in loaded
-    # Numba itself looks for SciPy's linear algebra.
-    assert not loaded & {"torch", "matplotlib", "scipy.optimize", "scipy.stats", "scipy.special"}
+    assert not loaded & {"torch", "matplotlib", "scipy.linalg", "scipy.stats", "scipy.special"}

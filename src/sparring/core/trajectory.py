@@ -211,6 +211,13 @@ class Recorder:
         self._log.append(columns)
 
 
+def take_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return `values[rows]`, faster. NumPy would visit each row even of an array of no columns."""
+    if not values.size:
+        return np.empty((len(rows), *values.shape[1:]), values.dtype)
+    return values.take(rows, axis=0)
+
+
 def _stack(parts: Sequence[Columns]) -> Columns:
     """Concatenate the parts. One that lacks a column has zeros there."""
     examples: Columns = {}
@@ -235,7 +242,7 @@ def _zeros(part: Columns, example: np.ndarray) -> np.ndarray:
 
 
 def _rows(columns: Columns, rows: np.ndarray, zeroed: Iterable[str] = ()) -> Columns:
-    taken = {name: values.take(rows, axis=0) for name, values in columns.items()}
+    taken = {name: take_rows(values, rows) for name, values in columns.items()}
     for name in zeroed:
         taken[name][...] = 0
     return taken

@@ -12,7 +12,7 @@ import numpy as np
 from sparring import returns
 from sparring.core import seeds
 from sparring.core.game import Space
-from sparring.core.trajectory import Columns, Trajectory, bootstrapped
+from sparring.core.trajectory import Columns, Trajectory, bootstrapped, take_rows
 from sparring.learners import saved_state
 from sparring.learners.fast.optimiser import CompiledOptimiser
 from sparring.networks import CompiledMlp, Network
@@ -192,8 +192,11 @@ class Learner:
         rows = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(
             lengths.sum()
         )
-        batch = {name: values.take(rows, axis=0) for name, values in columns.items()}
-        return batch | {"lengths": lengths, "first_memory": self.own_memory(columns)[starts]}
+        batch = {name: take_rows(values, rows) for name, values in columns.items()}
+        return batch | {
+            "lengths": lengths,
+            "first_memory": take_rows(self.own_memory(columns), starts),
+        }
 
     def shuffled(self, steps: int, sequences: int) -> Iterator[np.ndarray]:
         """Yield the numbers of the sequences in each minibatch."""

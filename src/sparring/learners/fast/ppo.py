@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.core.trajectory import Columns
+from sparring.core.trajectory import Columns, take_rows
 from sparring.learners.fast import losses
 from sparring.learners.fast.optimiser import (
     CompiledOptimiser,
@@ -51,7 +51,7 @@ def fit(
     """Return the mean metrics. Each epoch is an order of the steps, and where it is cut."""
     rows, inputs, sizes = [], columns["observations"], optimiser.network.sizes
     for order, cuts in epochs:
-        steps = _Steps(*(columns[name].take(order, axis=0) for name in _Steps._fields))
+        steps = _Steps(*(take_rows(columns[name], order) for name in _Steps._fields))
         workspace = optimiser.workspace(cuts[1])
         rows.append(
             _epoch(workspace, inputs, order, cuts, steps, sizes, weights, learning_rate, max_norm)

@@ -14,7 +14,10 @@ def infer(
 ) -> np.ndarray:
     """Return the outputs. Each call has its own activations, so threads may share the weights."""
     outputs = np.empty((len(inputs), widths[-1]), np.float32)
-    hidden = np.empty(_BLOCK * widths[1:].sum() + 16, np.float32)
+    size = 16
+    for width in widths[1:]:  # An array's own `sum` would have numba import SciPy at every start.
+        size += _BLOCK * width
+    hidden = np.empty(size, np.float32)
     hidden = hidden[-address(hidden) % 64 // 4 :]  # Begin on a cache line.
     forward(parameters, widths, offsets, inputs, hidden, outputs, np.bool_(False))
     return outputs
