@@ -1,5 +1,6 @@
 """What a learner's `loss` is given: a minibatch and the network's outputs, as torch tensors."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -49,7 +50,7 @@ class Outputs:
     @property
     def log_prob(self) -> Tensor:
         """[N]: the log-probability of the action that was taken."""
-        return self.total(self.chosen(self.log_policy))
+        return self.total(self.chosen(self._logs))
 
     @property
     def entropy(self) -> Tensor:
@@ -62,12 +63,12 @@ class Outputs:
 
     def chosen(self, columns: Tensor) -> Tensor:
         """From [N, choices] to the [N, parts] entries of the actions that were taken."""
-        actions = self._batch.actions
-        return columns.gather(1, actions + actions.new_tensor(np.cumsum([0, *self._sizes[:-1]])))
+        places = self._batch.arrays["actions"] + np.cumsum([0, *self._sizes[:-1]])
+        return columns.gather(1, torch.from_numpy(places).to(columns.device))
 
     def by_part(self, columns: Tensor) -> Tensor:
         """From [N, choices] to the [N, parts] sums over each part's choices."""
-        return torch.stack([part.sum(1) for part in columns.split(self._sizes, 1)], 1)
+        return self._for_each_part(lambda part: part.sum(1, keepdim=True), columns)
 
     def total(self, parts: Tensor) -> Tensor:
         """From [N, parts] to the [N] sums over the parts that were used."""
@@ -76,4 +77,9 @@ class Outputs:
     @cached_property
     def _logs(self) -> Tensor:
         masked = self.logits.masked_fill(~self._batch.legal, -1e30)
-        return torch.cat([part.log_softmax(1) for part in masked.split(self._sizes, 1)], 1)
+        return self._for_each_part(lambda part: part.log_softmax(1), masked)
+
+    def _for_each_part(self, function: Callable[[Tensor], Tensor], columns: Tensor) -> Tensor:
+        if len(self._sizes) == 1:
+            return function(columns)
+        return torch.cat([*map(function, columns.split(self._sizes, 1))], 1)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from sparring.core.trajectory import Columns
 from sparring.learners.fast.optimiser import BETAS, EPSILON, MOMENTS, require_finite
@@ -39,9 +40,14 @@ class TorchOptimiser:
             if isinstance(layer, torch.nn.RNNBase) and not layer.dropout:
                 layer.train()  # cuDNN has no backward pass otherwise.
         self._copy_weights()
-        self.parameters = [p for p in self.module.parameters() if p.requires_grad]
-        fused = self.device.type in ("cpu", "cuda")
-        self.adam = torch.optim.Adam(self.parameters, betas=BETAS, eps=EPSILON, fused=fused)
+        self.parameters = {n: p for n, p in self.module.named_parameters() if p.requires_grad}
+        self._fused = self.device.type in ("cpu", "cuda")
+        # For each parameter. Making a `torch.optim.Adam` would take a second, to import Dynamo.
+        self._states = [
+            {key: torch.zeros_like(parameter) for key in MOMENTS}
+            | {"step": torch.zeros((), device=self.device if self._fused else "cpu")}
+            for parameter in self.parameters.values()
+        ]
 
     def forward(self, batch: Batch) -> Tensor:
         """Return a row of logits, and last the value, for each of the batch's steps."""
@@ -74,43 +80,51 @@ class TorchOptimiser:
             outputs.register_hook(lambda gradient: gradient.hardshrink(1e-15))
         match loss(Outputs(outputs, batch, self.network.space), batch):
             case (Tensor(requires_grad=True) as total, Mapping() as metrics) if total.numel() == 1:
-                self.adam.zero_grad()
+                for parameter in self.parameters.values():
+                    parameter.grad = None
                 total.backward()
             case other:
                 raise InputError(
                     f"loss() returned {repr(other)[:80]}. Return one number that torch has "
                     f"computed from the outputs, and a dictionary of metrics: `return loss, {{}}`."
                 )
-        norm = require_finite(float(torch.nn.utils.clip_grad_norm_(self.parameters, max_norm)))
-        self.adam.param_groups[0]["lr"] = learning_rate
-        self.adam.step()
-        return {**metrics, "gradient_norm": norm}
+        return {**metrics, "gradient_norm": self._descend(learning_rate, max_norm)}
 
     def publish(self) -> None:
         """Give the acting network the new weights."""
         self.network.set_weights(weights_of(self.module))
 
     def save(self) -> Arrays:
-        return {
-            f"{index}.{name}": values.cpu().numpy().copy()
-            for index, state in self.adam.state_dict()["state"].items()
-            for name, values in state.items()
-        }
+        states = ({key: x.cpu().numpy().copy() for key, x in own.items()} for own in self._states)
+        return {f"{i}.{key}": x for i, own in enumerate(states) for key, x in own.items()}
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         """Go on from `save`, or that of a `CompiledOptimiser`, and from the network's weights."""
         self._copy_weights()
-        saved = {}
-        for index, name in enumerate(
-            n for n, p in self.module.named_parameters() if p.requires_grad
-        ):
+        for index, name in enumerate(self.parameters):
             own = section(state, str(index))
             if "steps" in state:
                 own = {key: state[f"moments.{row}.{name}"] for row, key in enumerate(MOMENTS)}
-                own["step"] = state["steps"][0].astype(np.float32)
-            if own:
-                saved[index] = {key: torch.tensor(values) for key, values in own.items()}
-        self.adam.load_state_dict({**self.adam.state_dict(), "state": saved})
+                own["step"] = state["steps"]
+            for key, values in own.items():
+                live = self._states[index][key]
+                live.copy_(torch.tensor(values).reshape(live.shape))
+
+    @torch.no_grad()
+    def _descend(self, learning_rate: float, max_norm: float) -> float:
+        """Take a clipped step, and return the gradient's norm before clipping."""
+        pairs = zip(self.parameters.values(), self._states, strict=True)
+        reached = [(parameter, own) for parameter, own in pairs if parameter.grad is not None]
+        parameters = [parameter for parameter, _ in reached]
+        gradients: list[Any] = [parameter.grad for parameter in parameters]
+        norm = torch.nn.utils.get_total_norm(gradients)
+        if require_finite(float(norm)) > max_norm:
+            torch.nn.utils.clip_grads_with_norm_(parameters, max_norm, norm)
+        means, squares, steps = ([own[key] for _, own in reached] for key in (*MOMENTS, "step"))
+        options: dict[str, Any] = {"beta1": BETAS[0], "beta2": BETAS[1], "eps": EPSILON}
+        options |= {"amsgrad": False, "maximize": False, "weight_decay": 0, "fused": self._fused}
+        adam([*parameters], gradients, means, squares, [], steps, lr=learning_rate, **options)
+        return float(norm)
 
     def _copy_weights(self) -> None:
         weights = self.network.weights()
