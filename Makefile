@@ -10,9 +10,11 @@ demo: .venv/.core
 # These folders need no other program. The files that are left out train for long, or in processes.
 QUICK := tests/core tests/evaluation tests/training \
 	--ignore tests/evaluation/test_audit.py \
+	--ignore tests/evaluation/test_jobs.py \
 	--ignore tests/training/test_actors.py \
 	--ignore tests/training/test_league.py \
-	--ignore tests/training/test_learning.py
+	--ignore tests/training/test_learning.py \
+	--ignore tests/training/test_runs.py
 
 quick: .venv/.test
 	$(BIN)/pytest -q -n 2 --dist loadfile $(QUICK)
