@@ -42,3 +42,14 @@ def test_a_module_that_could_play_but_not_learn_is_refused_at_once(tmp_path):
     with pytest.raises(sparring.InputError, match="OnlyInDouble fails on"):
         sparring.train("rps", network=named("OnlyInDouble"), out=tmp_path / "run", **SMALL)
     assert not (tmp_path / "run").exists()
+
+
+def test_making_a_network_seeds_none_of_the_users_generators(monkeypatch):
+    seeded, before = [], torch.get_rng_state()
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", seeded.append)
+    monkeypatch.setattr(torch.mps, "manual_seed", seeded.append)
+    make_network(sparring.Space("test/1", (3,), (2,)), Architecture(network="lstm"), 7)
+    assert not seeded and torch.equal(torch.get_rng_state(), before)
+    with torch.random.fork_rng([]):
+        torch.manual_seed(7)  # This is what would reach them.
+    assert seeded == [7, 7]
