@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import asdict, fields
@@ -30,7 +29,7 @@ from sparring.support.documents import json_object
 from sparring.support.errors import InputError
 from sparring.support.files import file_digest, write_atomically
 from sparring.support.mirror import locate, origin
-from sparring.support.names import whole_number
+from sparring.support.names import is_name, whole_number
 
 MATCHES = 200
 
@@ -65,7 +64,7 @@ def cross_play(
     labels = [player_label(*both) or both[1].name for both in zip(players, opened, strict=True)]
     rules = identity.of_game(made)
     identities = [
-        identity.of_player(player, named=isinstance(given, str | os.PathLike))
+        identity.of_player(player, named=is_name(given))
         for given, player in zip(players, opened, strict=True)
     ]
 

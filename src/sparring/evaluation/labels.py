@@ -17,7 +17,7 @@ from sparring.players.mix import Mix
 from sparring.players.scripted import Restricted
 from sparring.support.errors import InputError
 from sparring.support.mirror import locate
-from sparring.support.names import parse
+from sparring.support.names import is_name, parse
 
 _ARCHITECTURE = (
     "Architecture(network={0.network!r}, hidden={0.hidden!r}, memory={0.memory}, "
@@ -37,7 +37,7 @@ def player_label(given: Any, player: Player) -> str | None:
     if isinstance(player, Mix):
         members = [(weight, player_label(given, member)) for weight, member in player.members()]
         return _hash(members) if all(label for _, label in members) else None
-    if isinstance(given, str | os.PathLike):
+    if is_name(given):
         return _hash(player.name, *contents(player.name))
     return None
 

@@ -30,7 +30,7 @@ class SideBySide:
     actions: np.ndarray  # int64 [n, parts]: the copy's, or -1 where it failed.
 
 
-class Comparison(Player):
+class _AgentAndCopy(Player):
     """Plays as the saved agent does. The copy follows along, with a memory of its own."""
 
     def __init__(self, saved: AgentPlayer, copy: Player) -> None:
@@ -98,15 +98,13 @@ def play_side_by_side(pairing: Pairing, copy: Player, matches: int, seed: int) -
     """Play a pairing's agent in one seat with `copy` beside it. None if it made no decision."""
     saved = pairing.sides[0]
     assert isinstance(saved, AgentPlayer)
-    comparison = Comparison(saved, copy)
-    comparisoned = replace(pairing, sides=(comparison, *pairing.sides[1:]))
-    schedule, slots = (
-        comparisoned.schedule(np.arange(matches), seed),
-        min(pairing.game.slots, _SLOTS),
-    )
-    with Arena(pairing.game, schedule, seed=seed, slots=min(slots, -(-matches // 2))) as arena:
-        while (arena.step() is not None or arena.busy) and comparison.numbers < _MAX_NUMBERS:
+    both = _AgentAndCopy(saved, copy)
+    pairing = replace(pairing, sides=(both, *pairing.sides[1:]))
+    schedule = pairing.schedule(np.arange(matches), seed)
+    slots = min(pairing.game.slots, _SLOTS, -(-matches // 2))
+    with Arena(pairing.game, schedule, seed=seed, slots=slots) as arena:
+        while (arena.step() is not None or arena.busy) and both.numbers < _MAX_NUMBERS:
             pass
-    if not comparison.parts:
+    if not both.parts:
         return None
-    return SideBySide(*map(np.concatenate, zip(*comparison.parts, strict=True)))
+    return SideBySide(*map(np.concatenate, zip(*both.parts, strict=True)))

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any
+from typing import Any, TypeGuard
 
 from sparring.support.errors import InputError, unknown
 from sparring.support.mirror import base_folder, locate
@@ -97,9 +97,14 @@ class Name:
         return value
 
 
+def is_name(given: object) -> TypeGuard[str | os.PathLike[str]]:
+    """Return whether this is a name or a path, as opposed to an object made in Python."""
+    return isinstance(given, str | os.PathLike)
+
+
 def parse(source: str | os.PathLike[str], kinds: Iterable[str] = ()) -> Name:
     """Parse a name. An existing path is that path, unless it is a folder named like a kind."""
-    if not isinstance(source, str | os.PathLike):
+    if not is_name(source):
         raise InputError(f"Expected a name such as 'rps' or a path, but got {source!r}.")
     text = os.fspath(source).strip()
     if not text:

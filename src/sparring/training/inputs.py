@@ -16,6 +16,7 @@ from sparring.networks.base import Architecture, load_network_class
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.registry import PlayerLike, make_game, make_player
 from sparring.support.errors import InputError
+from sparring.support.names import is_name
 from sparring.support.settings import plain_key
 from sparring.training.config import Request, TrainConfig
 
@@ -136,10 +137,6 @@ def identity_of(config: TrainConfig, inputs: Inputs) -> identity.Stored:
     if callable(config.reward):
         roles["the reward"] = identity.of_code(config.reward)
     return identity.stored(roles)
-
-
-def is_name(given: Any) -> bool:
-    return isinstance(given, str | os.PathLike)
 
 
 def name_of(given: Any) -> str:

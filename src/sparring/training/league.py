@@ -19,12 +19,13 @@ from sparring.players.agent import Weights
 from sparring.reporting.crossplay_files import write_table
 from sparring.storage import tensors
 from sparring.storage.run import Run
+from sparring.support.names import is_name
 from sparring.support.privacy import without_secrets
 from sparring.support.settings import Settings, setting
 from sparring.support.state import Arrays, section
 from sparring.training.actor import Opponent, Rollout
 from sparring.training.config import SELF, TrainConfig
-from sparring.training.inputs import is_name, name_of
+from sparring.training.inputs import name_of
 from sparring.training.matchmaking import Matchmaker
 from sparring.training.payoffs import BOT, LEAGUE_EXPLOITER, MAIN, MAIN_EXPLOITER, Payoffs
 from sparring.training.trainee import Trainee

@@ -57,9 +57,7 @@ def resolve(request: Request, inputs: Inputs) -> TrainConfig:
         if key not in values:
             raise _unknown_setting(key, values, algo, mode)
     values |= _inherited(inputs.start, given) | given
-    settings = {
-        k: v for kind in setting_kinds(learner, mode) for k, v in asdict(kind.pick(values)).items()
-    }
+    settings = pick_settings(learner, mode, values)
     steps, minutes = budget(request.steps, request.minutes)
     if steps is minutes is None and not settings["max_matches"]:
         steps = whole_number("steps", usual_steps, 1)
@@ -86,9 +84,7 @@ def resolve(request: Request, inputs: Inputs) -> TrainConfig:
 
 def defaults(game: Game, learner: type[Learner], mode: str) -> dict[str, Any]:
     """Return every setting's default, and `steps`. Each layer wins over those before it."""
-    values: dict[str, Any] = {"steps": STEPS}
-    for kind in setting_kinds(learner, mode):
-        values |= asdict(kind())
+    values = {"steps": STEPS} | pick_settings(learner, mode, {})
     untuned = dict(learner.untuned_defaults)
     untuned["slots"] = min(untuned.get("slots", game.slots), game.slots)
     tuned = dict(game.defaults(learner.family))
@@ -121,6 +117,12 @@ def setting_kinds(learner: type[Learner], mode: str) -> tuple[type[Settings], ..
             f"it, or to change its default, write `defaults = {{{name!r}: ...}}` in the learner."
         )
     return (learner.Settings, *others)
+
+
+def pick_settings(learner: type[Learner], mode: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return every setting, checked: as `values` has it, or else its declared default."""
+    kinds = setting_kinds(learner, mode)
+    return {key: value for kind in kinds for key, value in asdict(kind.pick(values)).items()}
 
 
 def budget(steps: Any, minutes: Any) -> tuple[int | None, float | None]:

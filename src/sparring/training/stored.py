@@ -3,7 +3,7 @@
 import contextlib
 import secrets
 from collections.abc import Mapping
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -15,10 +15,11 @@ from sparring.storage.run import Run
 from sparring.support import trust
 from sparring.support.errors import InputError
 from sparring.support.mirror import origin, working_folder
+from sparring.support.names import is_name
 from sparring.support.privacy import each_text, without_secrets
 from sparring.training.config import TrainConfig
-from sparring.training.inputs import Inputs, is_name, name_of, open_evaluation, open_inputs
-from sparring.training.resolve import mode_of, setting_kinds
+from sparring.training.inputs import Inputs, name_of, open_evaluation, open_inputs
+from sparring.training.resolve import mode_of, pick_settings
 
 _FIELDS = [field.name for field in fields(TrainConfig) if field.name != "ray"]
 _AGENTS = ("start", "guide")  # The run keeps copies of these, as they may move or change.
@@ -81,8 +82,7 @@ def read(run: Run, shown: Path, objects: Mapping[str, Any]) -> tuple[TrainConfig
             f"{shown} began under version {stored.get('game_version')} of {stored['game']}, "
             f"and this is {inputs.game.version}. Go on in a new run, with --from {shown}."
         )
-    kinds = setting_kinds(inputs.learner, mode_of(config))
-    settings = {k: v for kind in kinds for k, v in asdict(kind.pick(config.settings)).items()}
+    settings = pick_settings(inputs.learner, mode_of(config), config.settings)
     config = replace(config, settings=MappingProxyType(settings))
     return config, open_evaluation(config, replace(inputs, guide=guide or inputs.guide))
 

@@ -27,7 +27,7 @@ from sparring.storage.outputs import Outputs
 from sparring.storage.run import Run
 from sparring.support.documents import json_object, json_text
 from sparring.support.errors import InputError
-from sparring.support.names import whole_number
+from sparring.support.names import is_name, whole_number
 from sparring.support.trust import Untrusted, takes_trust
 from sparring.workflows.remeasure import AuditConfig, play, samples
 
@@ -138,7 +138,7 @@ def _changed(
     with Run(config.folder).where_it_began():
         roles = {game_role: identity.of_game(game)}
         if opponent:
-            named = isinstance(config.opponent, str | os.PathLike)
+            named = is_name(config.opponent)
             roles[opponent_role] = identity.of_player(opponent, named)
     return tuple(identity.changes(history.identity, identity.stored(roles)))
 

@@ -19,12 +19,11 @@ from sparring.storage.mix_origins import TABLE
 from sparring.storage.outputs import refuse_inputs
 from sparring.storage.run import Run, slug
 from sparring.support.errors import InputError
-from sparring.support.names import FILE, PLAYER_KINDS, parse
+from sparring.support.names import FILE, PLAYER_KINDS, is_name, parse
 from sparring.support.trust import storing, takes_trust
 from sparring.training.inputs import name_of
 
 MAX_PLAYERS = 512
-_NAME = (str, os.PathLike)
 _MIXES = ("nash.toml", "nash-seat-0.toml", "nash-seat-1.toml")
 _FILES = (TABLE, "crossplay.csv", "ratings.csv", "crossplay.png", *_MIXES)
 
@@ -50,7 +49,7 @@ def tournament(
     the table is written beside them as JSON, CSV and a picture, and its Nash mixture as a mix.
     `workers` is 1 by default, and with `ray`, the address of a cluster, all of its cores.
     """
-    entrants = _expand([players] if isinstance(players, _NAME) else players)
+    entrants = _expand([players] if isinstance(players, str | os.PathLike) else players)
     workers = count_workers(workers, ray)
     folder = output_folder(out)
     if folder:
@@ -70,7 +69,7 @@ def tournament(
             on_progress=on_progress,
         )
     if folder:
-        named = all(isinstance(player, _NAME) for player in entrants)
+        named = all(map(is_name, entrants))
         # Old mixes are moved aside, as they may be in use. So is the table of another tournament.
         keep = _MIXES if _extends_stored(folder, table.game, entrants) else _FILES
         write_table(folder, table, named, int(seed), _names(entrants), keep)
@@ -106,7 +105,7 @@ def _extends_stored(folder: Path, game: str, entrants: Sequence[PlayerLike]) -> 
 
 def _names(entrants: Sequence[PlayerLike]) -> list[str]:
     return [
-        str(parse(player, PLAYER_KINDS)) if isinstance(player, _NAME) else name_of(player)
+        str(parse(player, PLAYER_KINDS)) if is_name(player) else name_of(player)
         for player in entrants
     ]
 
@@ -116,7 +115,7 @@ def _expand(players: Sequence[PlayerLike]) -> list[PlayerLike]:
     entrants: dict[str | int, PlayerLike] = {}
     for player in players:
         for entry in _snapshots(player, alone=len(players) == 1) or [player]:
-            key = parse(entry, PLAYER_KINDS).typed if isinstance(entry, _NAME) else id(entry)
+            key = parse(entry, PLAYER_KINDS).typed if is_name(entry) else id(entry)
             entrants.setdefault(key, entry)
     if len(entrants) > MAX_PLAYERS:
         raise InputError(
@@ -127,7 +126,7 @@ def _expand(players: Sequence[PlayerLike]) -> list[PlayerLike]:
 
 
 def _snapshots(player: PlayerLike, alone: bool) -> list[PlayerLike]:
-    if not isinstance(player, _NAME):
+    if not is_name(player):
         return []
     name = parse(player, PLAYER_KINDS)
     if name.kind != FILE or name.options.get("at", "all" if alone else "").lower() != "all":

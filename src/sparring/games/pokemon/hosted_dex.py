@@ -43,10 +43,8 @@ def extend_data(dex: Dex) -> None:
 
 def _move_entry(move: dict[str, Any]) -> dict[str, Any]:
     entry = _UNSET | move | {"type": known_type(move.get("type", ""))}
-    if isinstance(hits := move.get("multihit"), list) and hits != [
-        2,
-        5,
-    ]:  # poke-env has only 2-5.
+    hits = move.get("multihit")
+    if isinstance(hits, list) and hits != [2, 5]:  # poke-env has only 2-5.
         entry["multihit"] = sum(hits) // 2
     return entry
 

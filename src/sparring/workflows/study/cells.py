@@ -26,10 +26,12 @@ def place(
 ) -> list[Recipe]:
     """Return the recipes, each with the cell that holds its runs or is to hold them."""
     records = {name: record for name, record in folder.cells().items() if folder.runs_of(name)}
-    listed = {cell.folder for cell in folder.listing().cells} if folder.exists() else set()
+    listing = folder.listing() if folder.exists() else None
+    listed = {cell.folder for cell in listing.cells} if listing else set()
+    words = set(re.findall(r"\w+", plain_key(listing.source))) if listing else set()
     placed = []
     for recipe in recipes:
-        if unrecorded := _unrecorded(recipe, folder, records):
+        if unrecorded := _unrecorded(recipe, folder, records, listed, words):
             placed.append(unrecorded)
             continue
         found = {
@@ -67,15 +69,17 @@ def record(recipes: Sequence[Recipe], folder: StudyFolder) -> None:
 
 
 def _unrecorded(
-    recipe: Recipe, folder: StudyFolder, records: Mapping[str, Record]
+    recipe: Recipe,
+    folder: StudyFolder,
+    records: Mapping[str, Record],
+    listed: set[str],
+    words: set[str],
 ) -> Recipe | None:
     """Return the recipe in a cell that was stored without a record, and is known by its name.
 
     That name depends on the defaults of its day, so it is worked out from the cell's own settings.
+    `listed` and `words` are the cells and the words of the study file that the folder last ran.
     """
-    listing = folder.listing() if folder.exists() else None
-    words = set(re.findall(r"\w+", plain_key(listing.source))) if listing else set()
-    listed = {cell.folder for cell in listing.cells} if listing else set()
     stem, seats = recipe.cell.folder.rpartition("-")[0], recipe.request["seats"]
     names = [f"runs/{path.name}" for path in sorted(folder.folder.glob(f"{stem}-*"))]
     for name in sorted(names, key=lambda name: name != recipe.cell.folder):

@@ -109,8 +109,9 @@ def _located(error: Exception, source: str) -> str:
 
 def _understood(document: dict[str, Any]) -> tuple[Any, ...]:
     """Return the fields of a `StudyFile` from `training` on."""
+    known_settings = _defaults(LEARNERS.values())
     for key in document:
-        if key in _defaults(LEARNERS.values()):
+        if key in known_settings:
             raise InputError(f"{key} is a setting; move it below [settings].")
         if key not in _KEYS:
             raise unknown("key", key, _KEYS)

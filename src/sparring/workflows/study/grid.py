@@ -7,7 +7,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -25,7 +25,7 @@ from sparring.support.privacy import each_text, without_secrets
 from sparring.training import stored
 from sparring.training.config import SELF, Request, TrainConfig
 from sparring.training.inputs import Inputs
-from sparring.training.resolve import has_human, mode_of, setting_kinds
+from sparring.training.resolve import has_human, mode_of, pick_settings
 from sparring.workflows.study.file import FIELDS, Axes, StudyFile
 from sparring.workflows.train import check_trainable, prepare
 
@@ -208,8 +208,7 @@ def _folder(
     Its hash is of what a run does and not of how the file says so: a default that is spelt out,
     or a value that becomes one of a list, leaves it as it is. So does a setting new to sparring.
     """
-    kinds = setting_kinds(inputs.learner, mode_of(config))
-    usual = _as_json({key: value for kind in kinds for key, value in asdict(kind()).items()})
+    usual = _as_json(pick_settings(inputs.learner, mode_of(config), {}))
     games, algo = (inputs.game, inputs.evaluation_game), learner_name(config.algo)
     names = (*(game.name for game in games), config.settings["network"])
     parts = {
