@@ -33,6 +33,18 @@ def weights(run):
     return sparring.load(run).tensors()
 
 
+def interrupted(algo):
+    stops = []
+
+    def stop(row, done):
+        if done > 0.4 and not stops:
+            stops.append(signal.raise_signal(signal.SIGINT))
+
+    with pytest.raises(KeyboardInterrupt):
+        sparring.train("rps", algo=algo, out="stopped", on_progress=stop, **SMALL)
+    return "stopped"
+
+
 def test_an_added_term_is_minimised_logged_and_keeps_the_games_defaults():
     sizes = {}
     for weight in (0, 100):
@@ -86,19 +98,77 @@ def test_a_stopped_run_goes_on_with_its_learners_state_and_draws(caplog):
             loss, metrics = super().loss(outputs, batch)
             return loss + (sum(self.recent) + self.seen[1][0]) * outputs.values.mean(), metrics
 
-    def stop(row, done):
-        if done > 0.4 and not stops:
-            stops.append(signal.raise_signal(signal.SIGINT))
-
-    stops, generator = [], torch.get_rng_state()
+    generator = torch.get_rng_state()
     whole = sparring.train("rps", algo=Curious, **SMALL)
-    with pytest.raises(KeyboardInterrupt):
-        sparring.train("rps", algo=Curious, out="stopped", on_progress=stop, **SMALL)
+    interrupted(Curious)
     with pytest.raises(sparring.InputError, match=r"algo=\.\.\."):
         sparring.resume("stopped")
     np.testing.assert_equal(weights(sparring.resume("stopped", algo=Curious)), weights(whole))
     assert torch.equal(torch.get_rng_state(), generator)
     assert set(re.findall(r"learner's (\w+) holds .* not saved", caplog.text)) == {"console"}
+
+
+BUFFERED = """
+import random
+from collections import Counter, defaultdict, deque, namedtuple
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+import sparring
+
+Step = namedtuple("Step", "reward tag")
+
+
+@dataclass(frozen=True)
+class Tag:
+    update: int
+
+
+class Buffer:
+    def __init__(self):
+        self.steps, self.draws = deque(maxlen=5), random.Random(0)
+
+
+class Buffered(sparring.PPO):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.buffer, self.noise = Buffer(), np.random.default_rng(0)
+        self.visits, self.counts = defaultdict(lambda: defaultdict(int)), Counter()
+        self.heads = [torch.nn.Linear(1, 1)]
+
+    def loss(self, outputs, batch):
+        self.buffer.steps.append(Step(self.noise.random(), Tag(self.updates)))
+        step = self.buffer.draws.choice(self.buffer.steps)
+        self.visits[0][step.tag] += 1
+        self.counts[self.updates % 2] += 1
+        self.heads[0].bias.data += 1
+        total = step.reward + sum(self.visits[0].values()) + self.counts.total()
+        loss, metrics = super().loss(outputs, batch)
+        return loss, metrics | {"total": total + step.tag.update + self.heads[0].bias.item()}
+"""
+
+
+def test_a_users_buffer_counters_and_generators_go_on_in_a_new_process(caplog):
+    Path("buffered.py").write_text(BUFFERED)
+    whole = sparring.train("rps", algo="py:buffered.py:Buffered", **SMALL)
+    before = len(Run(interrupted("py:buffered.py:Buffered")).metrics("train"))
+    resumed = cli_json("resume", "stopped")["run"]
+    first, second = ([row["total"] for row in Run(r).metrics("train")] for r in (whole, resumed))
+    assert 0 < before < len(second)
+    assert first[-1] == second[-1]
+    assert "not saved" not in caplog.text
+
+
+def test_state_that_resume_cannot_make_is_refused_with_the_fix():
+    class Late(sparring.PPO):
+        def update(self, trajectory):
+            self.heads = [torch.nn.Linear(1, 1)]
+            return super().update(trajectory)
+
+    with pytest.raises(sparring.InputError, match=r"heads held a Linear.*Make it in __init__"):
+        sparring.resume(interrupted(Late), algo=Late)
 
 
 def test_a_class_from_a_module_resumes_by_itself(monkeypatch, tmp_path):

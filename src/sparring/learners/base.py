@@ -254,12 +254,13 @@ class Learner:
         arrays = {"updates": np.array([self.updates]), "sums": self._sums.copy()}
         for name in sorted(vars(self).keys() - self._not_own):  # A subclass's attributes.
             try:
-                arrays |= prefixed(f"own.{name}", saved_state.pack(getattr(self, name)))
+                packed = saved_state.pack(getattr(self, name), type(self).__module__)
+                arrays |= prefixed(f"own.{name}", packed)
             except saved_state.Unsaveable as kind:
                 self._not_own.add(name)
                 log.warning(
                     f"The learner's {name} holds a {kind}, which is not saved, so it begins afresh "
-                    f"on `resume`. Plain data, arrays, tensors, modules and optimisers are saved."
+                    f"on `resume`. Keep what matters as plain data, arrays, tensors or modules."
                 )
         return arrays | prefixed("fitter", self.optimiser.save())
 
@@ -267,10 +268,17 @@ class Learner:
         """Go on from `save`, once the network has its weights back."""
         self.updates, self._sums = int(arrays["updates"][0]), arrays["sums"].copy()
         self.optimiser.restore(section(arrays, "fitter"))
-        own = section(arrays, "own")
+        own, home = section(arrays, "own"), type(self).__module__
         for name in sorted({key.partition(".")[0] for key in own}):
             live = getattr(self, name, None)
-            setattr(self, name, saved_state.unpack(section(own, name), live, self.device))
+            try:
+                setattr(self, name, saved_state.unpack(section(own, name), live, home, self.device))
+            except saved_state.Unsaveable as kind:
+                raise InputError(
+                    f"The learner's {name} held a {kind}, which `resume` can fill but not make. "
+                    f"Make it in __init__, and resume with --allow-changes (in Python, "
+                    f"allow_changes=True)."
+                ) from None
 
     def _gradient(self, outputs: np.ndarray, batch: Columns) -> tuple[np.ndarray, Metrics]:
         """Return the gradient of `loss` in the outputs, and its metrics, without torch."""
