@@ -184,6 +184,7 @@ def test_only_one_module_moves_the_process():
     [
         ("py:a/b.py:Game", "a/b.py"),
         ("poke-env:bots:Mine", "bots"),
+        ("showdown:bots:Mine", "bots"),
         ("gym:my.envs:mine/Maze-v0", "my.envs"),
         ("gym:CartPole-v1", ""),
         ("llm:qwen:7b", ""),

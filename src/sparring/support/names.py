@@ -15,10 +15,10 @@ from sparring.support.privacy import HIDDEN, SECRETS, is_secret
 
 FILE = "file"  # The kind of a name that is a path.
 PLAYER_KINDS = (
-    *("random", "course", "llm", "hf", "poke-env", "sb3"),
+    *("random", "course", "llm", "hf", "poke-env", "showdown", "sb3"),
     *("py", "human", "zoo", "bot", "mix"),
 )
-CODE_KINDS = ("py", "poke-env")  # Those whose variant is MODULE:NAME.
+CODE_KINDS = ("py", "poke-env", "showdown")  # Those whose variant is MODULE:NAME.
 MAX_NAME = 4096  # Characters.
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 

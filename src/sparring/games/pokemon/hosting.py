@@ -18,7 +18,7 @@ from poke_env.ps_client import PSClient
 
 from sparring.core.game import Game
 from sparring.core.player import Forfeit, RowPlayer, Turn
-from sparring.games.pokemon.battle.orders import read_order, read_team_order
+from sparring.games.pokemon.battle.orders import TRIES, read_order, read_team_order
 from sparring.games.pokemon.battle.viewpoint import FIRST_SWITCH, Viewpoint
 from sparring.games.pokemon.hosted_battle import HostedBattle
 from sparring.games.pokemon.hosted_dex import extend_data
@@ -26,7 +26,6 @@ from sparring.games.pokemon.hosted_history import note_finished
 from sparring.games.pokemon.table import PokemonTable
 from sparring.support.errors import InputError, describe
 
-TRIES = 10  # A server asks again after an illegal order; in the end the player forfeits.
 _NOT_EVENTS = frozenset({"error", "bigerror", "t:", "c:", "uhtmlchange"})
 
 log = logging.getLogger(__name__)
