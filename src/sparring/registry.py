@@ -87,7 +87,7 @@ GAMES = {
         "pokemon",
         "pokemon:gen9randombattle",
         "Singles battles on the Pokémon Showdown simulator.",
-        "team=FILE, opponent_team=FILE",
+        "team=FILE|FOLDER, opponent_team=FILE|FOLDER",
         "pokemon:gen9randombattle",
         extra="pokemon",
         imports="poke_env",

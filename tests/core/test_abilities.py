@@ -79,6 +79,20 @@ def test_a_file_that_a_game_was_made_from_is_not_written_over(tmp_path):
         watch(game, "random", out=opening, seed=1)
 
 
+def test_a_users_game_gets_results_by_team():
+    game = Borrowed()
+    game.team_names = lambda seeds: [("red", "blue")] * len(seeds)
+
+    # Paper beats rock with either team.
+    result = sparring.evaluate(game, "random,actions=1", "random,actions=0", matches=5)
+    assert [(tally.team, tally.wins) for tally in result.by_team] == [("blue", 2), ("red", 3)]
+    assert [tally.wins for tally in result.by_opponent_team] == [3, 2]
+
+    game.team_names = lambda seeds: ["red"] * len(seeds)
+    with pytest.raises(sparring.InputError, match=r"a name for each seed and seat, \(5, 2\)"):
+        sparring.evaluate(game, "random", matches=5)
+
+
 def test_a_users_game_is_replayed_from_its_engines_orders():
     class Ordered(Borrowed):
         """Its table keeps the throws, and a copy of the game then makes them for both seats."""

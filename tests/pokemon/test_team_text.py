@@ -67,6 +67,15 @@ NICKNAMES = [
     *("#1 Fan", "~Luna~", "-Dash-", "// TODO", "[Boss]", "{Curly}", "Mother Nature", "Level: 5"),
     *("Mew@home", "a @ b", "Big (M)", "Tom (Mew)", ":(", "=== ace", "---", "* Star", "ねむい 💤"),
 ]
+POOLS = {
+    "backup": f"=== [gen8ubers] a ===\n\n{TEAM}\n\n=== [gen8ubers] Folder/b ===\n\n{TEAM}",
+    "no first title": f"{TEAM}===b===\n{TEAM}",
+    "titles that name a species": f"=== Sun (Mew) ===\n{TEAM}=== Snorlax\n{TEAM}",
+    "an empty team and a note": f"=== [gen8] a ===\n\n=== b ===\n{TEAM}" * 2 + "=== End ===\nBye",
+    "packed": f"{PACKED}\n{PACKED}",
+    "packed backup": f"gen8ubers]a|{PACKED}\ngen8]empty|\ngen8ubers]Folder/b|{PACKED}",
+    "a form for each": f"=== a ===\n{PACKED}\n=== b ===\n{json.dumps(SETS)}",
+}
 REFUSALS = {
     TEAM.replace("252 Atk", "252 Atak"): "line 3",
     TEAM.replace("Ability: Thick", "Abilty: Thick"): "line 2",
@@ -75,24 +84,18 @@ REFUSALS = {
     TEAM.replace("- Rest", "Rest"): "line 6",
     TEAM.replace("Shiny: Yes", "Level: fifty"): "line 10",
     f"- Rest\n{TEAM}": "line 1",
-    f"=== a ===\n{TEAM}\n=== b ===\n{TEAM}": "several teams",
-    f"{PACKED}\n{PACKED}": "several teams",
+    f"=== a ===\n{TEAM}\n=== b ===\n- Rest\n{TEAM}": "line 16",
     PACKED[:-20]: "fields missing",
     json.dumps(SETS)[:-5]: "not a team in JSON",
     json.dumps([SETS[0] | {"level": "n/a"}]): '"n/a" stands where',
     '[{"species": "Mew"}]': 'list of "moves"',
 }
 _READ_ALL = """
-const {readTeam, Unreadable} = require(process.argv[1]);
+const {readTeams} = require(process.argv[1]);
 const {Teams} = require(process.argv[2]);
-console.log(JSON.stringify(JSON.parse(require('fs').readFileSync(0, 'utf8')).map(text => {
-  try {
-    return Teams.pack(readTeam(text));
-  } catch (error) {
-    if (error instanceof Unreadable) return error.message;
-    throw error;
-  }
-})));
+console.log(JSON.stringify(JSON.parse(require('fs').readFileSync(0, 'utf8')).map(
+  text => readTeams(text).map(team => team.unreadable ?? Teams.pack(team.sets)).join('\\n'),
+)));
 """
 
 
@@ -105,7 +108,7 @@ def nicknamed(name):
 @pytest.fixture(scope="module")
 def read():
     need_program("node")
-    texts = [*SPELLINGS.values(), *map(nicknamed, NICKNAMES), *REFUSALS]
+    texts = [*SPELLINGS.values(), *POOLS.values(), *map(nicknamed, NICKNAMES), *REFUSALS]
     command = [engine.node(), "-e", _READ_ALL, engine.SCRIPTS / "teams.js"]
     output = subprocess.check_output(
         [*command, engine.package() / "dist" / "sim"], input=json.dumps(texts).encode()
@@ -116,6 +119,11 @@ def read():
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_every_spelling_gives_the_same_team(read, spelling):
     assert read[SPELLINGS[spelling]] == PACKED
+
+
+@pytest.mark.parametrize("spelling", POOLS)
+def test_a_file_may_hold_several_teams(read, spelling):
+    assert read[POOLS[spelling]].split("\n") == [PACKED, PACKED]
 
 
 @pytest.mark.parametrize("name", NICKNAMES)

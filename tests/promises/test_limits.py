@@ -14,7 +14,7 @@ import pytest
 from support import ROOT
 
 import sparring
-from sparring.games.pokemon.showdown.formats import read_team
+from sparring.games.pokemon.showdown.pools import read_team
 from sparring.games.starcraft.strategies import winners
 from sparring.parallel.pool import count_workers
 from sparring.workflows.watch import watch_replay
@@ -54,6 +54,14 @@ def study(text):
     return sparring.study(write("s.toml", f'game = "rps"\n{text}'), out="run")
 
 
+def crowded(name, files):
+    if not Path(name).exists():
+        Path(name).mkdir()
+        for number in range(files):
+            Path(name, str(number)).touch()
+    return name
+
+
 def mix(name, players):
     return "mix:" + write(name, "".join(f'[[players]]\nname = "{x}"\n' for x in players))
 
@@ -89,6 +97,7 @@ PAST = {
         lambda n: play(f"course:{sparse('a.txt', n)}", "evoman:2"),
         lambda n: play(f"course:{sparse('a.npy', n)}", "evoman:2"),
     ],
+    "Files in a folder of teams": [lambda n: read_team(crowded("teams", n), None)],
     "Characters in the name of a game or a player": [lambda n: play("r" + "," * (n - 1))],
     "Characters in a reward's source": [lambda n: train(reward=write("a.py", "#" * n))],
     "Actions of a seat in a payoff table": [

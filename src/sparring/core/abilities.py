@@ -45,6 +45,13 @@ class MadeFromFiles(Protocol):
         """Return those files, whether or not the game's name spells them out."""
 
 
+class DrawsTeams(Protocol):
+    """A game whose deals draw a named team, deck or the like for each seat, for results by team."""
+
+    def team_names(self, seeds: np.ndarray) -> np.ndarray | None:
+        """Return [n, seats] names for these `Deals.seeds`, or None if this variant draws none."""
+
+
 class NotExact(InputError):
     """The exact exploitability is out of reach; a learned lower bound may not be."""
 

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from sparring.core import seeds
+from sparring.core.abilities import DrawsTeams, ability
 from sparring.core.game import Game
 from sparring.core.results import Results, enough_finished
 from sparring.evaluation.intervals import mean_interval, win_interval
 from sparring.evaluation.repeats import are_mostly_repeats, digests, is_deterministic
 from sparring.evaluation.schedules import Pairing
-from sparring.support.errors import Failure
+from sparring.support.errors import Failure, InputError
 
 LISTED_FAILURES = 100  # In JSON, which a run folder keeps for every evaluation.
 
@@ -46,6 +48,11 @@ class SeatTally(Tally):
 
 
 @dataclass(frozen=True, kw_only=True)
+class TeamTally(Tally):
+    team: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class FailedMatch:
     """A match that ended in an error, with all that is needed to play it again."""
 
@@ -68,6 +75,8 @@ class Evaluation(Tally):
     measured: bool  # False if too many matches failed for any estimate.
     deterministic: bool  # Whether nothing was random, so that the same matches kept repeating.
     by_seat: list[SeatTally]
+    by_team: list[TeamTally]  # Empty, and not in the JSON, unless the game draws teams.
+    by_opponent_team: list[TeamTally]  # Alike, and also from the player's side.
     distinct: int  # How many of the finished matches differ from one another.
     reports: list[dict[str, float]]  # For each of `players`, the sums of what it reported.
     sprt: dict[str, Any] | None  # The sequential test's verdict and settings.
@@ -94,6 +103,9 @@ class Evaluation(Tally):
     def as_json(self) -> dict[str, Any]:
         """Return plain data, without the rows for each match."""
         plain = {column.name: getattr(self, column.name) for column in fields(self) if column.repr}
+        for key in ("by_team", "by_opponent_team"):
+            if tallies := plain.pop(key):
+                plain[key] = [{"team": tally.team, **asdict(tally)} for tally in tallies]
         return {
             **{key: plain[key] for key in ("game", "players", "seed")},
             **plain,
@@ -193,6 +205,8 @@ def summarise(
     )
     names = [side.name for side in pairing.sides]
     reports = [_sum_reports(own(results.reports, side)) for side in pairing.by_side(seats)]
+    teams = _team_names(game, results, seed)
+    by_team = [tallier.by_team(results, seats, teams, side) for side in pairing.by_side(seats)]
     return Evaluation(
         **tallier.tally(results, seats, pairing.paired),
         game=game.name,
@@ -207,6 +221,8 @@ def summarise(
             for seat in pairing.seats
             if (rows := seats == seat).any()
         ],
+        by_team=by_team[0],
+        by_opponent_team=by_team[1] if game.seats == 2 else [],
         distinct=distinct,
         reports=reports,
         sprt=sprt if tallier.winners else None,
@@ -250,6 +266,19 @@ class _Tallier:
             "stats": dict(zip(self.game.stats, map(_mean, stats.T), strict=True)),
         }
 
+    def by_team(
+        self, results: Results, seats: np.ndarray, teams: np.ndarray | None, side: np.ndarray
+    ) -> list[TeamTally]:
+        """Tally the player's matches by the name of the team that the seats `side` had."""
+        if teams is None:
+            return []
+        names, groups, counts = np.unique(own(teams, side), return_inverse=True, return_counts=True)
+        parts = np.split(np.argsort(groups, kind="stable"), np.cumsum(counts)[:-1])
+        return [
+            TeamTally(team=str(name), **self.tally(results[rows], seats[rows], paired=False))
+            for name, rows in zip(names, parts, strict=True)
+        ]
+
     def _returns(self, results: Results, seats: np.ndarray, forfeited: np.ndarray) -> np.ndarray:
         """Return the player's returns, with NaN for those that count in no mean.
 
@@ -262,6 +291,21 @@ class _Tallier:
             returns[forfeited] = worst[seats[forfeited]]
             usable = self.played_out if np.isnan(worst).any() else self.measured
         return returns if usable else np.full(len(returns), np.nan)
+
+
+def _team_names(game: Game, results: Results, seed: int) -> np.ndarray | None:
+    """Return each seat's team in each match, if the game draws teams."""
+    if (drawer := ability(game, DrawsTeams)) is None:
+        return None
+    names = drawer.team_names(seeds.keys(seeds.derive(seed, seeds.DEAL), results.deals))
+    if names is None:
+        return None
+    if (names := np.asarray(names, object)).shape != (shape := (len(results), game.seats)):
+        raise InputError(
+            f"{game.name}'s team_names() returned the shape {names.shape}. "
+            f"Return a name for each seed and seat, {shape}."
+        )
+    return names
 
 
 def _repeats(finished: Results, distinct: int, deterministic: bool) -> list[str]:

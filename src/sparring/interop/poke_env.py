@@ -15,7 +15,8 @@ from sparring.games.pokemon.features.encode import encoder_for
 from sparring.games.pokemon.game import SPACE
 from sparring.games.pokemon.showdown.dex import Dex
 from sparring.games.pokemon.showdown.dex import load as load_dex
-from sparring.games.pokemon.showdown.formats import find_format, read_team, shipped_team
+from sparring.games.pokemon.showdown.formats import find_format, shipped_team
+from sparring.games.pokemon.showdown.pools import read_team
 from sparring.players.agent import Agent
 from sparring.support.errors import InputError, require
 from sparring.support.names import parse

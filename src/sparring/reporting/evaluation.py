@@ -6,10 +6,10 @@ from typing import Any
 
 from sparring.evaluation.evaluate import describe_failures
 from sparring.evaluation.sequential import BETTER, NOT_BETTER, UNDECIDED
-from sparring.evaluation.summary import Evaluation, Tally
+from sparring.evaluation.summary import Evaluation, Tally, TeamTally
 from sparring.reporting.tables import as_text, number, percent, printable, span
 
-_WIDTH, _MAX_ENTRIES = 100, 24
+_WIDTH, _MAX_ENTRIES, _MAX_TEAMS = 100, 24, 50
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
@@ -56,6 +56,8 @@ def format_evaluation(evaluation: Evaluation) -> str:
         tallies |= {f"seat {tally.seat}": tally for tally in evaluation.by_seat}
     rows = [_row(label, tally, evaluation) for label, tally in tallies.items()]
     lines.append(as_text(list(rows[0]), [list(row.values()) for row in rows]))
+    lines += _team_table("with the team", evaluation.by_team, evaluation)
+    lines += _team_table("against the team", evaluation.by_opponent_team, evaluation)
     notes = _wrapped("Means", evaluation.stats) if evaluation.measured else []
     for name, sums in zip(evaluation.players, evaluation.reports, strict=True):
         notes += _wrapped(f"Totals of {name}", sums)
@@ -66,6 +68,16 @@ def format_evaluation(evaluation: Evaluation) -> str:
         if evaluation.sprt["verdict"] != UNDECIDED:
             notes.append("Stopping early skews the win rate; quote one from a fixed --matches.")
     return "\n".join([*lines, *([""] if notes else []), *map(printable, notes)])
+
+
+def _team_table(title: str, tallies: list[TeamTally], whole: Evaluation) -> list[str]:
+    """Return the lines of a table by team. A single team's would only repeat the whole."""
+    if len(tallies) < 2:
+        return []
+    rows = [_row(tally.team, tally, whole) for tally in tallies[:_MAX_TEAMS]]
+    table = as_text([title, *list(rows[0])[1:]], [list(row.values()) for row in rows])
+    more = len(tallies) - _MAX_TEAMS
+    return ["", table, *[f"and {more:,} more in --json"] * (more > 0)]
 
 
 def _row(label: str, tally: Tally, whole: Evaluation) -> dict[str, str]:

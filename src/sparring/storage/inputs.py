@@ -15,7 +15,8 @@ from sparring.support.mirror import locate
 from sparring.support.names import CODE_KINDS, FILE, PLAYER_KINDS, Name, parse
 from sparring.support.privacy import is_secret
 
-FOLDER_OPTIONS = ("replays", "playback")  # Those of a name's options that read a whole folder.
+# Those of a name's options that read a whole folder.
+FOLDER_OPTIONS = ("replays", "playback", "team", "opponent_team")
 OUTPUT_OPTIONS = ("transcripts", "record")
 
 

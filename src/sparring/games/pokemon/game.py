@@ -9,14 +9,18 @@ from importlib import metadata
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
 from sparring.core.game import DEFAULT_VIEW, Game, Space
 from sparring.core.player import Player
+from sparring.core.seeds import uniforms
 from sparring.games.pokemon.battle.viewpoint import ACTIONS, MOVES, TEAM
 from sparring.games.pokemon.facts import FACTS
 from sparring.games.pokemon.features.records import BLOCKS, VERSION
 from sparring.games.pokemon.replay_page import replay_page
 from sparring.games.pokemon.showdown import dex, engine
-from sparring.games.pokemon.showdown.formats import find_format, read_team, shipped_team
+from sparring.games.pokemon.showdown.formats import find_format, shipped_team
+from sparring.games.pokemon.showdown.pools import Pool, read_pools
 from sparring.games.pokemon.table import MOST_TURNS, PokemonTable
 from sparring.support.errors import InputError, require, unknown
 from sparring.support.names import Name
@@ -54,6 +58,16 @@ def _version() -> str:
         return f"1, Showdown {engine.VERSION}"
 
 
+def _told_apart(first: Pool, second: Pool) -> tuple[Pool, Pool]:
+    """Rename different teams that share a name, so that their results are never added up."""
+    clashes = {name for name in first if second.get(name, first[name]) != first[name]}
+    first, second = (
+        {f"{name} (seat {seat})" if name in clashes else name: pool[name] for name in pool}
+        for seat, pool in enumerate((first, second))
+    )
+    return first, second
+
+
 class PokemonGame(Game):
     version = _version()
     stats = ("turns",)
@@ -74,8 +88,14 @@ class PokemonGame(Game):
         self.format = find_format(name.variant or "gen9randombattle")
         self.shortcuts = name.flag("shortcuts", True) and self.format.official
         self.name = str(replace(name, variant=self.format.id))
-        self.teams = self._teams(name.options)
-        self.player_seat = 0 if self.teams[0] != self.teams[1] else None
+        pools = self._read_pools(name.options)
+        packed = [sorted(pool.values()) for pool in pools]
+        self.player_seat = 0 if pools and packed[0] != packed[1] else None
+        # A deal draws from each seat's pool, or else has `teams`, where None is a random team.
+        self.pools = _told_apart(*pools) if any(len(pool) > 1 for pool in pools) else None
+        self.teams: tuple[str | None, str | None] = (None, None)
+        if pools and not self.pools:
+            self.teams = (packed[0][0], packed[1][0])
         self.rules = (
             f"A Pokémon singles battle in the format {self.format.name}. Each turn both sides "
             f"choose at once: a move, or a switch to another Pokémon. Switches come first, then "
@@ -86,17 +106,32 @@ class PokemonGame(Game):
     def dex(self) -> dex.Dex:
         return dex.load(self.format.mod)
 
-    def _teams(self, options: Mapping[str, str]) -> tuple[str | None, str | None]:
+    def _read_pools(self, options: Mapping[str, str]) -> list[Pool]:
         if self.format.random:
             if "team" in options or "opponent_team" in options:
                 raise InputError(
                     f"{self.format.name} deals its own teams. Leave the team out, "
                     f"or choose a format that takes one, such as gen9ou."
                 )
-            return None, None
+            return []
         own = options["team"] if "team" in options else shipped_team(self.format)
-        other = options.get("opponent_team", own)
-        return read_team(own, self.format), read_team(other, self.format)
+        return read_pools([own, options.get("opponent_team", own)], self.format)
+
+    def team_names(self, seeds: np.ndarray) -> np.ndarray | None:
+        """Return the name of each seat's team in these deals, [n, 2], if teams are drawn."""
+        if not self.pools:
+            return None
+        columns = [
+            np.array([*pool], object)[(uniforms(seeds, seat) * len(pool)).astype(np.int64)]
+            for seat, pool in enumerate(self.pools)
+        ]
+        return np.stack(columns, axis=1)
+
+    def packed_teams(self, seeds: np.ndarray) -> list[tuple[str | None, str | None]]:
+        """Return both seats' teams in each of these deals."""
+        if not self.pools or (names := self.team_names(seeds)) is None:
+            return [self.teams] * len(seeds)
+        return [(self.pools[0][first], self.pools[1][second]) for first, second in names]
 
     def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
         return SPACE

@@ -51,12 +51,15 @@ class PokemonTable(Table):
         return self._battles[int(slot)].viewpoints[seat]
 
     def start(self, deals: Deals) -> None:
-        for slot, seed in zip(deals.slots.tolist(), deals.seeds.tolist(), strict=True):
+        drawn = self.game.packed_teams(deals.seeds)
+        for slot, seed, teams in zip(
+            deals.slots.tolist(), deals.seeds.tolist(), drawn, strict=True
+        ):
             # One seed for the battle and one for each side's random team.
             digests = (hashlib.sha256(f"{seed} {part}".encode()).hexdigest() for part in range(3))
             seeds = [f"gen5,{digest[:16]}" for digest in digests]
-            start = {"format": self.game.format.id, "seeds": seeds, "teams": self.game.teams}
-            first, second = (Viewpoint(self.dex, self.game.format.id, x) for x in self.game.teams)
+            start = {"format": self.game.format.id, "seeds": seeds, "teams": teams}
+            first, second = (Viewpoint(self.dex, self.game.format.id, x) for x in teams)
             self._battles[slot] = _Battle((first, second), start)
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Formats and team files, both checked by Showdown before any battle begins."""
+"""Showdown's formats, and what their rules ask of a team."""
 
 import functools
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from pathlib import Path
 from sparring.games.pokemon.showdown import engine
 from sparring.games.pokemon.showdown.protocol import to_id
 from sparring.support.errors import InputError, unknown
-from sparring.support.files import MAX_SMALL_BYTES, read_text
 
 TEAMS = Path(__file__).parent / "teams"
 
@@ -49,18 +48,6 @@ def shipped_team(format: Format) -> Path:
             f"and write pokemon:{format.id},team=FILE."
         )
     return path
-
-
-def read_team(path: str | Path, format: Format) -> str:
-    """Return a team file in Showdown's packed form, or refuse it with the validator's reasons."""
-    text = read_text(path, "team file", MAX_SMALL_BYTES)
-    answer = engine.ask("team", format=format.id, text=text)
-    if "unreadable" in answer:
-        raise InputError(f"{path} {answer['unreadable']}")
-    if "problems" in answer:
-        problems = "".join(f"\n  {problem}" for problem in answer["problems"])
-        raise InputError(f"{path} is not a legal {format.name} team. Correct this:{problems}")
-    return answer["packed"]
 
 
 @functools.lru_cache(maxsize=1024)

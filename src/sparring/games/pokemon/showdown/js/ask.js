@@ -4,7 +4,7 @@
 'use strict';
 
 const {Battle, Dex, Teams, TeamValidator} = require(process.argv[2]);
-const {readTeam, Unreadable} = require('./teams');
+const {readTeams} = require('./teams');
 
 const SEED = 'sodium,00000000000000000000000000000001';
 const SETS_PER_SPECIES = 40;
@@ -83,14 +83,15 @@ function dex({mod}) {
   };
 }
 
-function team({format, text}) {
-  let sets;
-  try {
-    sets = readTeam(text);
-  } catch (error) {
-    if (error instanceof Unreadable) return {unreadable: error.message};
-    throw error;
-  }
+// For each file, its teams. A backup holds every format's, so those of other formats get no verdict.
+function teams({format, texts}) {
+  return JSON.parse(texts).map(readTeams).map(found => found.map(({sets, unreadable, ...team}) => {
+    if (found.length > 1 && team.format && team.format !== format) return team;
+    return {...team, ...(unreadable ? {unreadable} : validate(format, sets))};
+  }));
+}
+
+function validate(format, sets) {
   if (!sets.length) return {problems: ['No Pokémon could be read.']};
   const problems = TeamValidator.get(format).validateTeam(sets);
   if (problems) return {problems};
@@ -118,4 +119,4 @@ function selections({format, packed}) {
 }
 
 const question = JSON.parse(require('fs').readFileSync(0, 'utf8'));
-process.stdout.write(JSON.stringify({formats, dex, team, selections}[question.about](question)));
+process.stdout.write(JSON.stringify({formats, dex, teams, selections}[question.about](question)));

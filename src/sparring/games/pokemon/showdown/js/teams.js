@@ -1,4 +1,4 @@
-// Reads a team file: Showdown's export text, its packed form or its JSON.
+// Reads a file of one or more teams: Showdown's export text, its packed form or its JSON.
 //
 // Showdown's importer does the reading. It knows each line in one spelling only and skips any other
 // without a word, so export text is first put into that spelling.
@@ -14,21 +14,78 @@ const LABELS = new Map([
 const OLD_STAT_NAMES = new Map([['satk', 'spa'], ['sdef', 'spd']]);
 const MOVE = /^[-~*\u2010-\u2015\u2022\u2212] ?(.*)/;
 const COMMENT = /^(#|\/\/|===)/;
+const TITLE = /^={3,} ?(?:\[([^\]]*)\])?(.*?)=*$/;
 const EXPORT_IT = "Write the team as Showdown's teambuilder exports it.";
 
 // Its message follows the file's name.
 class Unreadable extends Error {}
 
-const severalTeams = () => new Unreadable('holds several teams. Keep one, or give each its own file.');
+const isPacked = line => line.text.split('|').length > BARS_IN_A_PACKED_SET;
 const notUnderstood = ({number, text}) => new Unreadable(
   `has a line that is not understood, line ${number}: ${JSON.stringify(text.slice(0, 80))}. ${EXPORT_IT}`);
 
+function toLines(text) {
+  return text.split(/[\n\u0085\u2028\u2029]/)
+    .map((line, i) => ({number: i + 1, text: line.replace(/[\s\u200b]+/g, ' ').trim()}));
+}
+
+// Returns a file's teams, at least one. Each has the `title` and `format` that a backup gives it,
+// its first `line`, and its `sets` or else why it is `unreadable`.
+function readTeams(text) {
+  const read = ({lines, ...team}) => {
+    try {
+      return {...team, line: lines[0].number, sets: readTeam(lines)};
+    } catch (error) {
+      if (error instanceof Unreadable) return {...team, line: lines[0].number, unreadable: error.message};
+      throw error;
+    }
+  };
+  // A backup lists empty teams too, and a title without a format may head a note.
+  const meant = part => part.format && part.lines.some(line => line.text && !COMMENT.test(line.text));
+  const lines = toLines(text);
+  const teams = splitAtTitles(lines).flatMap(splitPacked).flatMap(part => {
+    const team = read(part);
+    return team.unreadable || team.sets.length || meant(part) ? [team] : [];
+  });
+  return teams.length ? teams : [read({title: '', format: '', lines})];
+}
+
+// The teambuilder's backup begins each team with `=== [format] Folder/Name ===`.
+function splitAtTitles(lines) {
+  const parts = [];
+  for (const line of lines) {
+    const [, format = '', title = ''] = TITLE.exec(line.text) ?? [];
+    const nicknamed = ({known, name}) => known && name && !line.text.endsWith('===');
+    const isTitle = (format || /[^= ]/.test(title)) && !nicknamed(readHeading(line.text));
+    if (isTitle || !parts.length) parts.push({title: isTitle ? title.trim() : '', format: isTitle ? Dex.toID(format) : '', lines: []});
+    parts.at(-1).lines.push(isTitle ? {...line, text: ''} : line);
+  }
+  return parts;
+}
+
+// A packed team is one line, or goes on where a line ends in `]`.
+function splitPacked(part) {
+  const teams = [];
+  for (const line of part.lines.filter(isPacked)) {
+    if (teams.at(-1)?.lines.at(-1).text.endsWith(']')) {
+      teams.at(-1).lines.push(line);
+    } else {
+      const [, format = part.format, title = part.title] = packedTitle(line.text) ?? [];
+      teams.push({title, format: Dex.toID(format), lines: [line]});
+    }
+  }
+  return teams.length ? teams : [part];
+}
+
+// The teambuilder's packed backup puts the format and the team's name first.
+function packedTitle(text) {
+  return text.split('|').length % BARS_IN_A_PACKED_SET === 2 ? /^(\w+(?:-box)?)\]([^|]*)\|/.exec(text) : null;
+}
+
 // Returns the sets as a server gets them from the teambuilder, which is packed. What packing leaves
 // out, such as EVs that are all 0, then gets the format's default from the validator.
-function readTeam(text) {
-  const lines = text.split(/[\n\u0085\u2028\u2029]/)
-    .map((line, i) => ({number: i + 1, text: line.replace(/[\s\u200b]+/g, ' ').trim()}));
-  const packed = lines.filter(line => line.text.split('|').length > BARS_IN_A_PACKED_SET);
+function readTeam(lines) {
+  const packed = lines.filter(isPacked);
   const whole = lines.map(line => line.text).filter(line => !COMMENT.test(line) && !line.startsWith('```')).join('\n').trim();
   const sets = /^(\[\s*)?\{\s*["']/.test(whole) ? fromJSON(whole) : packed.length ? fromPacked(packed) : fromExport(lines);
   for (const set of sets) set.name = String(set.name ?? '').replaceAll('|', ' ');
@@ -51,12 +108,8 @@ function fromJSON(text) {
 }
 
 function fromPacked(lines) {
-  if (lines.slice(0, -1).some(line => !line.text.endsWith(']'))) throw severalTeams();
-  let text = lines.map(line => line.text).join('').replace(/\]$/, '');
-  // The teambuilder's backup puts the format and the team's name first.
-  if (/^\w+(-box)?\][^|]*\|/.test(text) && text.split('|').length % BARS_IN_A_PACKED_SET === 2) {
-    text = text.slice(text.indexOf('|') + 1);
-  }
+  const whole = lines.map(line => line.text).join('').replace(/\]$/, '');
+  const text = whole.slice(packedTitle(whole)?.[0].length);
   const sets = Teams.unpack(text);
   if (!sets || text.split('|').length !== sets.length * BARS_IN_A_PACKED_SET + 1) {
     throw new Unreadable(`is a packed team with fields missing or to spare. ${EXPORT_IT}`);
@@ -73,16 +126,12 @@ function fromExport(all) {
     if (!COMMENT.test(line.text) || beginsSet(line)) next = line;
   }
   const sets = [];
-  let titled = false;
   for (const line of lines) {
     if (beginsSet(line)) {
-      if (titled) throw severalTeams();
       sets.push({...line.heading, details: []});
-    } else if (COMMENT.test(line.text)) {
-      titled ||= sets.length > 0 && /^===.*[^=]/.test(line.text);
     } else if (line.detail && sets.length) {
       sets.at(-1).details.push(...line.detail);
-    } else if (line.detail || (sets.length && meansSomething(line.text))) {
+    } else if (line.detail || (sets.length && !COMMENT.test(line.text) && meansSomething(line.text))) {
       throw notUnderstood(line);
     }
   }
@@ -169,4 +218,4 @@ function importSet({name, species, gender, item, details}) {
   return {...set, name, gender, dynamaxLevel: Math.min(Number(last('Dynamax Level') ?? 10), 10)};
 }
 
-module.exports = {readTeam, Unreadable};
+module.exports = {readTeams};
