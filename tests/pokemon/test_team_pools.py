@@ -1,6 +1,7 @@
 """Pools of teams: a folder or a backup, a draw for each deal, and results by team."""
 
 import json
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def backup(teams, format="gen8ubers"):
 def write(files):
     for name, text in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text)
+        Path(name).write_text(text, "utf-8")
 
 
 def species(pool):
@@ -108,6 +109,12 @@ def test_players_that_swap_seats_swap_teams():
     )
     assert own["weak"]["win_rate"] < 0.5 < own["strong"]["win_rate"]
     assert other["strong"]["win_rate"] < 0.5 < other["weak"]["win_rate"]
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped():
+    write({"backup.txt": backup({"Rain \N{UMBRELLA}": TEAMS["strong"], "Dry": TEAMS["middling"]})})
+    words = ("eval", f"{GAME},team=backup.txt,turns=1", "random", "--matches", "12")
+    assert "\nRain \\u2602 " in cli(*words, env=os.environ | {"PYTHONIOENCODING": "cp1252"}).stdout
 
 
 def test_different_teams_of_one_name_are_not_added_up():

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
 import sys
@@ -57,6 +58,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     # The networks are small; idle threads of the numerical libraries would only take up cores.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # A name that the output's encoding lacks, such as a team's, must not cost a finished result.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.getLogger("sparring").addHandler(_Notes())
     logging.getLogger("sparring").setLevel(logging.INFO)
     logging.getLogger("sparring").propagate = False
