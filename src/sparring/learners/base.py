@@ -15,7 +15,8 @@ from sparring.core.game import Space
 from sparring.core.trajectory import Columns, Trajectory, bootstrapped, take_rows
 from sparring.learners import saved_state
 from sparring.learners.fast.optimiser import CompiledOptimiser
-from sparring.networks import CompiledMlp, Network
+from sparring.networks import Network
+from sparring.networks.compiled_network import CompiledNetwork
 from sparring.support import settings as declared
 from sparring.support.errors import Failure, InputError
 from sparring.support.settings import setting
@@ -66,7 +67,7 @@ class Learner:
     imitates: ClassVar[bool] = False  # A teacher plays in the agent's place.
     guided: ClassVar[bool] = False  # It is given a frozen teacher to stay near.
     corrects_lag: ClassVar[bool] = False  # It is made for actors that play with older weights.
-    has_compiled_update: ClassVar[bool] = False  # For its own `loss`, on the default network.
+    has_compiled_update: ClassVar[bool] = False  # For its own `loss`, on a compiled network.
     trains_values: ClassVar[bool] = True  # Whether the network's values estimate returns.
     saves_itself: ClassVar[tuple[str, ...]] = ()  # Attributes that its own `save` deals with.
     extras: tuple[str, ...] = ()  # The further columns that actors must record for it.
@@ -99,10 +100,10 @@ class Learner:
         self.random = np.random.default_rng(self.seed)
         # Of discounted reward sums: their count, the sum of their squares, and the largest.
         self._sums = np.zeros(3)
-        plain = isinstance(network, CompiledMlp) and setup.device == "cpu"
+        plain = isinstance(network, CompiledNetwork) and setup.device == "cpu"
         self.compiled = plain and self._has_built_in_loss()
         if self.compiled:
-            assert isinstance(network, CompiledMlp)
+            assert isinstance(network, CompiledNetwork)
             self.optimiser: Any = CompiledOptimiser(network)
         else:
             from sparring.learners.torch_optimiser import TorchOptimiser

@@ -19,6 +19,7 @@ MODULES = {
     "lstm": "sparring.networks.modules:Lstm",
     "conv": "sparring.networks.modules:Conv",
     "scorer": "sparring.networks.scorer:Scorer",
+    "embedding": "sparring.networks.embedding:Embedding",
     "rts": "sparring.networks.rts:Rts",
 }
 FIRST_BIAS = 0.2  # The standard deviation of the first layer's biases at the start.

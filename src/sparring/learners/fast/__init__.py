@@ -1,1 +1,1 @@
-"""Compiled updates: what the built-in losses do to the default network, without torch."""
+"""Compiled updates: what the built-in losses do to a compiled network, without torch."""

@@ -1,6 +1,6 @@
 """The built-in losses' gradients with respect to the network's outputs, compiled.
 
-They spare the default network the cost of torch. The tests hold each one to autograd's gradient of
+They spare a compiled network the cost of torch. The tests hold each one to autograd's gradient of
 its learner's `loss`. Every loss is a mean over rows. `probabilities` and `logs` come from
 `sampling.softmax`, so an illegal choice has probability 0 and gets no gradient.
 """

@@ -1,14 +1,14 @@
-"""Adam for the compiled perceptron."""
+"""Adam for a compiled network."""
 
+import functools
 import math
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparring.core.trajectory import Columns
-from sparring.networks.compiled_network import CompiledMlp
-from sparring.networks.fast import mlp
+from sparring.networks.compiled_network import CompiledNetwork, Passes
 from sparring.networks.fast.matmul import aligned
 from sparring.support.compiled import jit
 from sparring.support.errors import Failure
@@ -32,11 +32,9 @@ def require_finite(norm: float) -> float:
 class Workspace(NamedTuple):
     """The arrays that compiled code needs for a gradient step."""
 
+    network: Any  # What its `passes` take.
+    part: int  # The most rows that they take at once.
     parameters: np.ndarray
-    widths: np.ndarray
-    offsets: np.ndarray
-    hidden: np.ndarray
-    scratch: np.ndarray
     gradient: np.ndarray
     moments: np.ndarray
     steps: np.ndarray  # int64 [1]
@@ -45,7 +43,7 @@ class Workspace(NamedTuple):
 class CompiledOptimiser:
     """Changes the network's own weights."""
 
-    def __init__(self, network: CompiledMlp) -> None:
+    def __init__(self, network: CompiledNetwork) -> None:
         self.network, self.steps = network, np.zeros(1, np.int64)
         self.gradient = aligned(len(network.parameters))
         self.moments = aligned(2, len(network.parameters))
@@ -55,9 +53,8 @@ class CompiledOptimiser:
         """Return the arrays for minibatches of up to so many rows."""
         if rows > self._rows:
             network, self._rows = self.network, rows
-            layout = (network.parameters, network.widths, network.offsets)
-            room = mlp.workspace(network.widths, len(network.parameters), rows)
-            self._workspace = Workspace(*layout, *room, self.gradient, self.moments, self.steps)
+            arrays = (network.parameters, self.gradient, self.moments, self.steps)
+            self._workspace = Workspace(*network.workspace(int(rows)), *arrays)
         return self._workspace
 
     def infer(self, inputs: np.ndarray) -> np.ndarray:
@@ -68,10 +65,11 @@ class CompiledOptimiser:
     ) -> dict[str, float]:
         inputs = np.ascontiguousarray(batch["observations"], np.float32)
         workspace = self.workspace(len(inputs))
-        outputs = forward(workspace, inputs)
+        passes, whole = self.network.passes, len(inputs) <= workspace.part
+        outputs = passes.forward(workspace.network, inputs) if whole else self.infer(inputs)
         output_gradient, metrics = gradient(outputs, batch)
         assert output_gradient.shape == outputs.shape  # Compiled code checks no bounds.
-        norm = descend(workspace, inputs, output_gradient, learning_rate, max_norm)
+        norm = _step_function(passes)(workspace, inputs, output_gradient, learning_rate, max_norm)
         return metrics | {"gradient_norm": require_finite(norm)}
 
     def publish(self) -> None:
@@ -94,27 +92,33 @@ class CompiledOptimiser:
             self.network.fill(row, saved)
 
 
-@jit(nogil=True, inline="always")
-def forward(workspace: Workspace, inputs: np.ndarray) -> np.ndarray:
-    """Return the outputs, and keep the activations for `descend`."""
-    parameters, widths, offsets, hidden = workspace[:4]
-    outputs = np.empty((len(inputs), widths[-1]), np.float32)
-    keep = np.bool_(True)  # Numba would compile anew for a literal.
-    mlp.forward(parameters, widths, offsets, inputs, hidden, outputs, keep)
-    return outputs
+@functools.cache
+def _step_function(passes: Passes) -> Callable[..., float]:
+    forward, backward = passes
+
+    @jit(nogil=True)
+    def step(
+        workspace: Workspace,
+        inputs: np.ndarray,
+        output_gradient: np.ndarray,
+        learning_rate: float,
+        max_norm: float,
+    ) -> float:
+        network, part = workspace.network, workspace.part
+        for first in range(0, len(inputs), part):
+            seen, delta = inputs[first : first + part], output_gradient[first : first + part]
+            if len(inputs) > part:  # Only one part's activations are kept.
+                forward(network, seen)
+            backward(network, seen, delta, workspace.gradient, first == 0)
+        return descend(workspace, learning_rate, max_norm)
+
+    return step
 
 
-@jit(nogil=True, inline="always")
-def descend(
-    workspace: Workspace,
-    inputs: np.ndarray,
-    output_gradient: np.ndarray,
-    learning_rate: float,
-    max_norm: float,
-) -> float:
+@jit(inline="always")
+def descend(workspace: Workspace, learning_rate: float, max_norm: float) -> float:
     """Return the gradient's norm, and take a clipped step unless that is NaN or infinite."""
-    parameters, widths, offsets, hidden, scratch, gradient, moments, steps = workspace
-    mlp.backward(parameters, widths, offsets, inputs, hidden, output_gradient, scratch, gradient)
+    _, _, parameters, gradient, moments, steps = workspace
     norm = math.sqrt(_sum_of_squares(gradient))
     if math.isfinite(norm):
         steps[0] += 1

@@ -1,1 +1,1 @@
-"""Compiled twins of the default network. Nothing here imports torch."""
+"""The kernels of the networks' compiled twins. Nothing here imports torch."""

@@ -1,11 +1,22 @@
 """The forward and backward pass of a ReLU perceptron whose weights lie in one padded vector."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from sparring.networks.fast.matmul import GATED, PLAIN, RELU, address, aligned, matmul
+from sparring.networks.fast.matmul import address, aligned, matmul
+from sparring.networks.fast.vectors import GATED, PLAIN, RELU
 from sparring.support.compiled import jit
 
 _BLOCK = 64  # Rows taken through all layers at once, so that they stay in the first-level cache.
+
+
+class Workspace(NamedTuple):
+    parameters: np.ndarray
+    widths: np.ndarray
+    offsets: np.ndarray
+    hidden: np.ndarray
+    scratch: np.ndarray
 
 
 @jit(nogil=True)
@@ -19,12 +30,22 @@ def infer(
         size += _BLOCK * width
     hidden = np.empty(size, np.float32)
     hidden = hidden[-address(hidden) % 64 // 4 :]  # Begin on a cache line.
-    forward(parameters, widths, offsets, inputs, hidden, outputs, np.bool_(False))
+    _fill(parameters, widths, offsets, inputs, hidden, outputs, np.bool_(False))
+    return outputs
+
+
+@jit(nogil=True, inline="always")
+def forward(workspace: Workspace, inputs: np.ndarray) -> np.ndarray:
+    """Return the outputs, and keep the activations for `backward`."""
+    parameters, widths, offsets, hidden, _ = workspace
+    outputs = np.empty((len(inputs), widths[-1]), np.float32)
+    keep = np.bool_(True)  # Numba would compile anew for a literal.
+    _fill(parameters, widths, offsets, inputs, hidden, outputs, keep)
     return outputs
 
 
 @jit(nogil=True)
-def forward(
+def _fill(
     parameters: np.ndarray,
     widths: np.ndarray,
     offsets: np.ndarray,
@@ -47,22 +68,20 @@ def forward(
             else:
                 target, finish = place, RELU
                 place += 4 * _BLOCK * m
-            matmul(rows, n, m, source, n, 1, matrix, matrix + 4 * n * m, 0, target, 0, finish)
+            matmul(rows, n, m, m, source, n, 1, matrix, matrix + 4 * n * m, 0, target, 0, finish)
             source = target
 
 
 @jit(nogil=True)
 def backward(
-    parameters: np.ndarray,
-    widths: np.ndarray,
-    offsets: np.ndarray,
+    workspace: Workspace,
     inputs: np.ndarray,
-    hidden: np.ndarray,
     output_gradient: np.ndarray,
-    scratch: np.ndarray,
     gradient: np.ndarray,
+    begin: bool,
 ) -> None:
-    """Set `gradient`, laid out like `parameters`, from the gradient in the outputs."""
+    """Add to `gradient`, laid out like `parameters`, given the gradient in the outputs."""
+    parameters, widths, offsets, hidden, scratch = workspace
     layers, widest = len(widths) - 1, 0
     for layer in range(1, layers + 1):
         widest = max(widest, widths[layer])
@@ -76,7 +95,8 @@ def backward(
     zeros = blocks + 8 * _BLOCK * widest
     ones = zeros + 4 * widest
     scratch[len(parameters) + (2 * _BLOCK + 1) * widest] = 1
-    gradient[:] = 0
+    if begin:
+        gradient[:] = 0
 
     place = address(hidden)
     for first in range(0, len(inputs), _BLOCK):
@@ -89,16 +109,19 @@ def backward(
             source = source - 4 * _BLOCK * n if layer else address(inputs) + 4 * first * n
             matrix = address(gradient) + 4 * offsets[layer]
             bias = matrix + 4 * n * m
-            matmul(n, rows, m, source, 1, n, delta, matrix, m, matrix, 0, PLAIN)
-            matmul(1, rows, m, ones, 0, 0, delta, bias, 0, bias, 0, PLAIN)
+            matmul(n, rows, m, m, source, 1, n, delta, matrix, m, matrix, 0, PLAIN)
+            matmul(1, rows, m, m, ones, 0, 0, delta, bias, 0, bias, 0, PLAIN)
             if layer:
                 transposed = address(scratch) + 4 * offsets[layer]
                 target = blocks + 4 * _BLOCK * widest * (layer % 2)
-                matmul(rows, m, n, delta, m, 1, transposed, zeros, 0, target, source, GATED)
+                matmul(rows, m, n, n, delta, m, 1, transposed, zeros, 0, target, source, GATED)
                 delta = target
 
 
-def workspace(widths: np.ndarray, parameters: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the `hidden` and `scratch` arrays for a backward pass over up to `rows` rows."""
+def workspace(
+    parameters: np.ndarray, widths: np.ndarray, offsets: np.ndarray, rows: int
+) -> Workspace:
+    """Return the arrays for a backward pass over up to `rows` rows."""
     hidden = aligned((rows + _BLOCK) * int(widths[1:-1].sum()) + 1)
-    return hidden, aligned(parameters + (2 * _BLOCK + 1) * int(widths[1:].max()) + 1)
+    scratch = aligned(len(parameters) + (2 * _BLOCK + 1) * int(widths[1:].max()) + 1)
+    return Workspace(parameters, widths, offsets, hidden, scratch)
