@@ -122,6 +122,9 @@ def find(masks: Any, rows: int, count: int, address: int, stride: int, step: int
             _of_columns(masks, first, count, address + 4 * first, step)
     else:
         for row in range(rows):
+            # Observations lie too far apart for the processor to foresee the next.
+            for line in range(0, 4 * count + 60, 64):
+                vectors.prefetch(address + (row + 8) * stride + line)
             masks[row] = mask_of(count, address + row * stride, step)
     total = 0
     for row in range(rows):

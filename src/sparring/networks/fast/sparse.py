@@ -167,6 +167,9 @@ def bags(
     """
     for row in range(rows):
         own = out + 4 * row * width
+        for line in (0, 4 * bag - 4):
+            vectors.prefetch(tokens + 4 * (row + 4) * tokens_row + line)
+            vectors.prefetch(weights + 4 * (row + 4) * weights_row + line)
         for k in range(0, bag, BITS):
             ids, shares = tokens + 4 * (row * tokens_row + k), weights + 4 * (row * weights_row + k)
             mask = masks.mask_of(min(BITS, bag - k), shares, np.int64(4))

@@ -27,6 +27,20 @@ def pointer(typing: Any, address: Any) -> Any:
     return kind(types.int64), generate
 
 
+@intrinsic
+def prefetch(typing: Any, address: Any) -> Any:
+    """Begin to bring a line into the cache. Any address will do."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        word, byte = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        # The flags ask for data, to be read, in every level of the cache.
+        builder.call(function, [builder.inttoptr(arguments[0], byte), word(0), word(3), word(1)])
+
+    return types.void(types.int64), generate
+
+
 def _vector(kind: Any = None) -> Any:
     return ir.VectorType(kind or ir.FloatType(), LANES)
 
