@@ -167,7 +167,7 @@ def test_a_token_out_of_range_is_clamped(token):
         *zip(*((name, math.prod(shape)) for name, shape in SPACE.blocks), strict=True)
     )
     tokens, clamped = np.char.endswith(names, "tokens"), inputs.copy()
-    inputs[:, tokens], clamped[:, tokens] = token, 1535 if token > 1 else 0
+    inputs[:, tokens], clamped[:, tokens] = token / 2048, 1535 / 2048 if token > 1 else 0
     outputs = network.infer(inputs, None)[0]
     np.testing.assert_array_equal(outputs, network.infer(clamped, None)[0])
     np.testing.assert_allclose(outputs, torch_outputs(network, inputs), 0, 1e-5, equal_nan=False)

@@ -26,7 +26,7 @@ def observations(space, count, random):
     """Return random observations, where a third of the Pokémon and some tokens have no weight."""
     blocks = {name: random.random((count, *shape)) for name, shape in space.blocks}
     for name in ("pokemon_tokens", "move_tokens"):
-        blocks[name] = np.floor(blocks[name] * 1536)
+        blocks[name] = np.floor(blocks[name] * 1536) / 2048
     weights = blocks["pokemon_weights"]
     weights *= (random.random(weights.shape) < 0.75) & (random.random((count, 12, 1)) < 2 / 3)
     return np.hstack([block.reshape(count, -1) for block in blocks.values()], dtype=np.float32)
@@ -41,7 +41,7 @@ class Tokens(sparring.Game):
     def deal(seeds):
         """Return the observations and the right actions."""
         count, right = len(seeds), (seeds % 14).astype(np.int64)
-        tokens = np.where(np.arange(14) == right[:, None], 7, 8)
+        tokens = np.where(np.arange(14) == right[:, None], 7, 8) / 2048
         blocks = {name: np.zeros((count, *shape)) for name, shape in SPACE.blocks}
         blocks["move_tokens"][:, :8] = tokens[:, :8]
         blocks["pokemon_tokens"][:, :6, 1] = tokens[:, 8:]

@@ -19,7 +19,7 @@ from sparring.support.names import read_integer
 from sparring.support.trust import trusting
 from sparring.training.config import LEAGUE, TRAIN, Request, options, spelling
 from sparring.training.process import Interrupted
-from sparring.workflows.train import Training, start_run
+from sparring.workflows.train import Training, start_training
 
 
 def flag(name: str) -> Any:
@@ -72,7 +72,7 @@ def run_command(name: str, start: Callable[..., Training], about: str) -> Callab
     return command
 
 
-command = run_command(TRAIN, start_run, "Train an agent, and measure it on fresh matches.")
+command = run_command(TRAIN, start_training, "Train an agent, and measure it on fresh matches.")
 
 
 def read_steps(text: str | None) -> int | None:

@@ -125,6 +125,13 @@ class NativeReplays(Protocol):
         """Return a game's name without the options that a replay does not need."""
 
 
+class TrainingVariants(Protocol):
+    """A game that an agent may be better trained on in another form, and then play."""
+
+    def training_variants(self) -> list[tuple[str, bool]]:
+        """Return their names, best first, each with whether it is on another, faster engine."""
+
+
 class ForwardModel(Protocol):
     """Builds matches from what one seat knows, so that a search cannot see what the seat cannot."""
 

@@ -19,6 +19,7 @@ from sparring.networks.embedding_shape import (
     VALUE_GAIN,
     shape_of,
 )
+from sparring.networks.fast.sparse import TOKEN_SCALE
 from sparring.networks.parts import linear
 
 
@@ -81,4 +82,4 @@ def _table(width: int) -> nn.Embedding:
 
 
 def _ids(tokens: Tensor) -> Tensor:
-    return tokens.nan_to_num(0).clamp(0, TOKENS - 1).long()
+    return (tokens * TOKEN_SCALE).nan_to_num(0).clamp(0, TOKENS - 1).long()

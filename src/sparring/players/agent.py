@@ -310,9 +310,11 @@ class AgentPlayer(Player):
 
 
 def _view_for(agent: Agent, game: Game) -> str:
-    for view in dict.fromkeys((DEFAULT_VIEW, *game.views)):
-        if any(game.space(seat, view) in agent.networks for seat in range(game.seats)):
-            return view
+    """Return the view for the last of an agent's networks that fits the game."""
+    for space in reversed(agent.networks):
+        for view in dict.fromkeys((DEFAULT_VIEW, *game.views)):
+            if any(game.space(seat, view) == space for seat in range(game.seats)):
+                return view
     return DEFAULT_VIEW
 
 

@@ -56,10 +56,12 @@ def _summarise(function: FunctionType) -> tuple[str, list[FunctionType]]:
         for value, kind in templates.builtin_registry.globals
         if value is function
         for template in kind.templates
+        if hasattr(template, "_overload_func")
     ]
     cells = [cell.cell_contents for cell in function.__closure__ or ()]
     read = list(_globals_read(code, function.__globals__))
-    parts = (code, function.__defaults__, function.__kwdefaults__, cells, read, overloads)
+    defaults = function.__defaults__, function.__kwdefaults__
+    parts = (code, defaults, cells, read, overloads, getattr(function, "compiled_as", None))
     return _digest((function.__module__, _describe(parts, callees))), callees
 
 
@@ -101,11 +103,11 @@ def _describe(thing: Any, reached: list[FunctionType]) -> Any:
             return repr(thing)
         case np.ndarray() | np.generic() if not thing.dtype.hasobject:
             content = hashlib.sha256(thing.tobytes()).hexdigest()
-            return str(thing.dtype), thing.shape, thing.strides, content
+            return _name_of(thing.dtype), thing.shape, thing.strides, content
         case enum.Enum():
             return each(type(thing), thing.name)
         case np.dtype():
-            return "dtype", str(thing)
+            return "dtype", _name_of(thing)
         case tuple() | list():
             return each(type(thing), *thing)
         case set() | frozenset():
@@ -139,6 +141,11 @@ def _describe(thing: Any, reached: list[FunctionType]) -> Any:
         case np.ufunc():
             return "ufunc", thing.__name__
     return _name_in_library(thing)
+
+
+@functools.cache
+def _name_of(dtype: np.dtype[Any]) -> str:
+    return _digest(str(dtype))
 
 
 def _number(function: FunctionType, reached: list[FunctionType]) -> int:

@@ -56,7 +56,7 @@ def resolve(request: Request, inputs: Inputs) -> TrainConfig:
     for key in given:
         if key not in values:
             raise _unknown_setting(key, values, algo, mode)
-    values |= _inherited(inputs.start, given) | given
+    values |= _inherited(inputs.start, game, given) | given
     settings = pick_settings(learner, mode, values)
     steps, minutes = budget(request.steps, request.minutes)
     if steps is minutes is None and not settings["max_matches"]:
@@ -162,11 +162,12 @@ def _seats(request: Request, inputs: Inputs) -> tuple[int, ...]:
     return seats
 
 
-def _inherited(start: Agent | None, given: Mapping[str, Any]) -> dict[str, Any]:
+def _inherited(start: Agent | None, game: Game, given: Mapping[str, Any]) -> dict[str, Any]:
     """Return the architecture and the restriction of the agent to start from."""
     if start is None:
         return {}
-    own = asdict(next(iter(start.networks.values())).architecture)
+    spaces = [game.space(seat) for seat in range(game.seats)]
+    own = asdict(min(start.networks.values(), key=lambda n: n.space not in spaces).architecture)
     for key, value in asdict(Architecture.pick(own | dict(given))).items():
         if without_home(str(value)) != without_home(str(own[key])):
             raise InputError(

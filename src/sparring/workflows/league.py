@@ -10,7 +10,7 @@ from sparring.registry import GameLike
 from sparring.support.trust import takes_trust
 from sparring.training.config import LEAGUE, SELF, Request, takes_options
 from sparring.training.loop import OnProgress
-from sparring.workflows.train import Training, start_run
+from sparring.workflows.train import Training, start_training
 
 
 @takes_trust
@@ -38,4 +38,4 @@ def start_league(
     bots: Any = () if request.bots is None else request.bots
     bots = list(bots) if isinstance(bots, Iterable) and not isinstance(bots, str) else [bots]
     capacity(request.ray)  # A wrong address is refused before a folder is made.
-    return start_run(replace(request, against=SELF, bots=bots), out, on_progress)
+    return start_training(replace(request, against=SELF, bots=bots), out, on_progress)

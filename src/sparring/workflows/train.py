@@ -29,6 +29,7 @@ from sparring.training.loop import OnProgress, TrainingLoop
 from sparring.training.matchmaking import Matchmaker, SelfPlay
 from sparring.training.resolve import budget, resolve, with_reward
 from sparring.training.trainee import Trainee
+from sparring.training.variants import on_best_variant
 
 _WANDB = "the Weights & Biases project "
 
@@ -72,7 +73,14 @@ def train(
     `on_progress` is given each row of metrics as it is logged, and the share of the run that is
     done. `trust` lets somebody else's agent import its network's code.
     """
-    return start_run(Request.of(TRAIN, game, settings), out, on_progress)
+    return start_training(Request.of(TRAIN, game, settings), out, on_progress)
+
+
+def start_training(
+    request: Request, out: str | os.PathLike[str] | None, on_progress: OnProgress | None
+) -> Training:
+    """Start a run that stands alone. Runs that are compared, as a study's, keep their game."""
+    return start_run(on_best_variant(request), out, on_progress)
 
 
 @takes_trust

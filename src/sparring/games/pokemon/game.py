@@ -11,17 +11,21 @@ from typing import Any
 
 import numpy as np
 
+from sparring.core.abilities import ForwardModel
 from sparring.core.game import DEFAULT_VIEW, Game, Space
 from sparring.core.player import Player
 from sparring.core.seeds import uniforms
-from sparring.games.pokemon.battle.viewpoint import ACTIONS, MOVES, TEAM
+from sparring.games.pokemon.battle.viewpoint import ACTION_NAMES, ACTIONS
 from sparring.games.pokemon.facts import FACTS
 from sparring.games.pokemon.features.records import BLOCKS, VERSION
 from sparring.games.pokemon.replay_page import replay_page
 from sparring.games.pokemon.showdown import dex, engine
 from sparring.games.pokemon.showdown.formats import find_format, shipped_team
 from sparring.games.pokemon.showdown.pools import Pool, read_pools
-from sparring.games.pokemon.table import MOST_TURNS, PokemonTable
+from sparring.games.pokemon.simulator import observation
+from sparring.games.pokemon.simulator.game import NETWORK, CompiledGame
+from sparring.games.pokemon.simulator.names import FORMAT
+from sparring.games.pokemon.table import MOST_TURNS, TOKENS, PokemonTable
 from sparring.support.errors import InputError, require, unknown
 from sparring.support.names import Name
 
@@ -30,11 +34,7 @@ SPACE = Space(
     (sum(math.prod(shape) for _, shape in BLOCKS),),
     (ACTIONS,),
     BLOCKS,
-    (
-        *(f"move{i + 1}" for i in range(MOVES)),
-        *(f"gimmick{i + 1}" for i in range(MOVES)),
-        *(f"switch{i + 1}" for i in range(TEAM)),
-    ),
+    ACTION_NAMES,
 )
 _BOTS = {"max-damage": "MaxBasePowerPlayer", "heuristics": "SimpleHeuristicsPlayer"}
 # A step costs far more to play than to learn from, and only a battle's end is rewarded.
@@ -83,11 +83,17 @@ class PokemonGame(Game):
     quick_learner = "dqn"  # For a reward search's short runs: it needs the fewest battles.
 
     def __init__(self, name: Name) -> None:
-        name.allow("team", "opponent_team", "turns", "shortcuts")
+        name.allow("team", "opponent_team", "turns", "shortcuts", "engine", "features")
         self.turns = name.integer("turns", MOST_TURNS, 1, MOST_TURNS)
         self.format = find_format(name.variant or "gen9randombattle")
         self.shortcuts = name.flag("shortcuts", True) and self.format.official
         self.name = str(replace(name, variant=self.format.id))
+        self._name = replace(name, variant=self.format.id)
+        self.tokens_by_default = name.choice("features", ("general", TOKENS), "general") == TOKENS
+        if self.format.id == FORMAT:
+            self.views = (DEFAULT_VIEW, TOKENS)
+        elif self.tokens_by_default:
+            raise InputError(f"features={TOKENS} is for {FORMAT} alone. Leave features= out.")
         pools = self._read_pools(name.options)
         packed = [sorted(pool.values()) for pool in pools]
         self.player_seat = 0 if pools and packed[0] != packed[1] else None
@@ -134,7 +140,23 @@ class PokemonGame(Game):
         return [(self.pools[0][first], self.pools[1][second]) for first, second in names]
 
     def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
-        return SPACE
+        return observation.SPACE if view == TOKENS or self.tokens_by_default else SPACE
+
+    def training_variants(self) -> list[tuple[str, bool]]:
+        if self.format.id != FORMAT or "features" in self._name.options:
+            return []
+        tokens = replace(self._name, options={**self._name.options, "features": TOKENS})
+        compiled = [] if "engine" in self._name.options else [(str(self._compiled()), True)]
+        return [*compiled, (str(tokens), False)]
+
+    def forward_model(self) -> ForwardModel:
+        if self.format.id != FORMAT:
+            raise InputError(f"{self.name} has no forward model; of Pokémon, only {FORMAT} has.")
+        return CompiledGame(self._compiled()).forward_model()
+
+    def _compiled(self) -> Name:
+        kept = self._name.without("engine", "features", "shortcuts")
+        return replace(kept, options={"engine": "compiled", **kept.options})
 
     def open(self, slots: int) -> PokemonTable:
         return PokemonTable(self, slots)
@@ -153,4 +175,8 @@ class PokemonGame(Game):
         return -1.0
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
-        return _DEFAULTS | _DEFAULTS_BY_ALGO.get(algo, {})
+        return (
+            _DEFAULTS
+            | _DEFAULTS_BY_ALGO.get(algo, {})
+            | (NETWORK if self.tokens_by_default else {})
+        )

@@ -3,6 +3,7 @@
 from sparring.core.game import Game
 from sparring.core.player import Player
 from sparring.games.pokemon import PokemonGame
+from sparring.games.pokemon.simulator.game import CompiledGame, needs_showdown
 from sparring.support.errors import InputError, require
 from sparring.support.loading import load_object
 from sparring.support.names import Name
@@ -11,6 +12,8 @@ from sparring.support.user_code import making
 
 def make(name: Name, game: Game) -> Player:
     """Options become the class's arguments, read as Python values where they can be."""
+    if isinstance(game, CompiledGame):
+        raise needs_showdown(name)
     if not isinstance(game, PokemonGame):
         raise InputError(f"{name} plays only Pokémon, not {game.name}; choose another player.")
     base = require("poke_env.player", "pokemon").Player

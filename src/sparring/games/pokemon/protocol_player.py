@@ -15,6 +15,7 @@ from sparring.games.adapters.guarded import located
 from sparring.games.pokemon.battle.orders import TRIES, bare_order, read_order, read_team_order
 from sparring.games.pokemon.battle.viewpoint import FIRST_SWITCH, Viewpoint
 from sparring.games.pokemon.game import PokemonGame
+from sparring.games.pokemon.simulator.game import CompiledGame, needs_showdown
 from sparring.games.pokemon.table import PokemonTable
 from sparring.support import deadline, generators
 from sparring.support.errors import InputError
@@ -24,6 +25,8 @@ from sparring.support.names import Name
 
 def make(name: Name, game: Game) -> Player:
     """Options become the class's arguments, read as Python values where they can be."""
+    if isinstance(game, CompiledGame):
+        raise needs_showdown(name)
     if not isinstance(game, PokemonGame):
         raise InputError(f"{name} plays only Pokémon, not {game.name}; choose another player.")
     kind = build(name, lambda: load_object(name))

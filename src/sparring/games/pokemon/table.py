@@ -13,11 +13,13 @@ from sparring.games.pokemon.battle.viewpoint import ACTIONS, Viewpoint
 from sparring.games.pokemon.facts import FACTS, facts_of
 from sparring.games.pokemon.features.encode import encoder_for
 from sparring.games.pokemon.showdown.bridge import Bridge, Command, Reply
+from sparring.games.pokemon.simulator import reading
 
 if TYPE_CHECKING:
     from sparring.games.pokemon.game import PokemonGame
 
 MOST_TURNS = 1000  # Showdown's own limit.
+TOKENS = "tokens"  # The view with the compiled engine's features.
 _OUTCOMES = {"p1": (1, -1), "p2": (-1, 1), "tie": (0, 0)}
 _OUT_OF_TURNS = f"\n|message|It is turn {MOST_TURNS}."
 _NO_CHOICE = [False] * ACTIONS
@@ -64,9 +66,14 @@ class PokemonTable(Table):
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         viewpoints = self._viewpoints(seat, slots)
+        if view == TOKENS or self.game.tokens_by_default:
+            return reading.observe(viewpoints)
         if all(viewpoint.dex is self.dex for viewpoint in viewpoints):
             return encoder_for(self.dex).observe(viewpoints)
         return np.vstack([encoder_for(each.dex).observe([each]) for each in viewpoints])
+
+    def knowledge(self, seat: int, slots: np.ndarray) -> np.ndarray:
+        return reading.knowledge(self._viewpoints(seat, slots))
 
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         battles = map(self._battles.__getitem__, slots.tolist())

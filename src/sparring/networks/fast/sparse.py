@@ -18,6 +18,7 @@ from sparring.networks.fast.matmul import matmul
 from sparring.networks.fast.vectors import LANES, PLAIN, intrinsic, load, number, place
 from sparring.support.compiled import jit
 
+TOKEN_SCALE = 2048  # An observation holds a token's number divided by this, to keep it small.
 _VECTORS = 8  # In a panel: the columns of one row whose sums stay in registers.
 _PANEL = _VECTORS * LANES
 _DENSE = 0.8  # With a larger share of nonzero numbers, `matmul` is faster than whole panels.
@@ -120,6 +121,7 @@ def _bag(backwards: bool) -> Any:
                         number(builder, place(builder, row, k.type(4), k))
                         for row in (tokens, weights)
                     )
+                    token = builder.fmul(token, last.type(TOKEN_SCALE))
                     for test, limit in ((">", last.type(0)), ("<", last)):
                         token = builder.select(
                             builder.fcmp_ordered(test, token, limit), token, limit

@@ -20,6 +20,11 @@ from sparring.games.pokemon.showdown.formats import selections
 # Actions: a move, the same move with the generation's gimmick, or a place in the team.
 MOVES, TEAM = 4, 6
 FIRST_GIMMICK, FIRST_SWITCH, ACTIONS = MOVES, 2 * MOVES, 2 * MOVES + TEAM
+ACTION_NAMES = (
+    *(f"move{i + 1}" for i in range(MOVES)),
+    *(f"gimmick{i + 1}" for i in range(MOVES)),
+    *(f"switch{i + 1}" for i in range(TEAM)),
+)
 _GIMMICKS = {
     "canTerastallize": "terastallize",
     "canDynamax": "dynamax",
@@ -38,6 +43,7 @@ class Viewpoint:
         self.messages: list[str] = []  # Protocol lines, in the batches in which they came.
         self.picks: list[int] = []  # The team order chosen so far, in team preview.
         self.forfeits = False  # Whether the next choice gives up instead.
+        self.reader: Any = None  # Of the same lines for the compiled engine, once it is wanted.
         self._knowledge, self._read = Knowledge(dex), 0
         self._request_text = "{}"
         self._request: dict[str, Any] | None = None

@@ -90,17 +90,27 @@ def ask(about: str, **question: str) -> Any:
     kept = home() / "answers" / f"{about}-{digest}.json"
     with contextlib.suppress(OSError, ValueError):
         return json.loads(kept.read_bytes())
-    done = _run(run, asked, 600)
+    answer = _output(run, asked)
+    try:
+        write_atomically(kept, answer)
+    except Failure:
+        log.debug("Cannot keep %s; it will be asked for again.", kept)
+    return json.loads(answer)
+
+
+def run_script(script: str, *arguments: str) -> Any:
+    """Return the JSON that one of our scripts writes."""
+    return json.loads(_output([*command(script), *arguments], ""))
+
+
+def _output(run: list[str], text: str) -> str:
+    done = _run(run, text, 600)
     if done.returncode:
         raise Failure(
             f"Showdown failed. Delete {home()} to have it installed afresh. "
             f"It said:\n{done.stderr.strip()[-1000:]}"
         )
-    try:
-        write_atomically(kept, done.stdout)
-    except Failure:
-        log.debug("Cannot keep %s; it will be asked for again.", kept)
-    return json.loads(done.stdout)
+    return done.stdout
 
 
 def _run(

@@ -1,0 +1,1 @@
+"""Our own simulator of gen9randombattle, compiled by numba. Showdown is its referee."""

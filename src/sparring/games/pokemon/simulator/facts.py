@@ -1,0 +1,48 @@
+"""The game's named facts, from what a side knows of compiled battles."""
+
+import numpy as np
+
+from sparring.games.pokemon.simulator import names as n
+from sparring.games.pokemon.simulator.data import IMMUNE
+from sparring.games.pokemon.simulator.tables import CHART, SPECIES
+
+_MULTIPLIERS = np.where(CHART == IMMUNE, 0, 2.0 ** np.maximum(CHART, -1))
+_MULTIPLIERS[0] = 0  # A missing second type attacks nothing.
+
+
+def facts_of(knowledge: np.ndarray, seat: int, outcomes: np.ndarray) -> dict[str, np.ndarray]:
+    public = knowledge["public"]
+    own, foe = public["sides"][:, seat], public["sides"][:, 1 - seat]
+    facts = {"turn": public["turn"], "outcome": outcomes, **_of_side(own, foe)}
+    facts |= {f"opponent_{name}": column for name, column in _of_side(foe, own).items()}
+    team = knowledge["request"]["team"]  # A side knows its own HP exactly.
+    shares = team["hp"] / np.maximum(team["stats"][..., n.HP], 1)
+    return facts | {"team_hp": shares.sum(axis=1), "active_hp": shares[:, 0]}
+
+
+def _active(side: np.ndarray, field: str) -> np.ndarray:
+    return np.asarray(side["team"][field][np.arange(len(side)), side["active"]])
+
+
+def _types(side: np.ndarray) -> np.ndarray:
+    stay, tera = side["stay"], _active(side, "tera")[:, None]
+    types = np.where(stay["types"][:, :1], stay["types"], SPECIES["types"][stay["species"]])
+    return np.where((tera != 0) & (tera != n.T.stellar), tera * [1, 0], types)
+
+
+def _of_side(side: np.ndarray, other: np.ndarray) -> dict[str, np.ndarray]:
+    hp, conditions = side["team"]["hp"] / 100, side["conditions"]
+    multipliers = _MULTIPLIERS[_types(side)[:, :, None], _types(other)[:, None, :]]
+    return {
+        "team_hp": np.maximum(6 - side["fainted"] - ((1 - hp) * (hp > 0)).sum(axis=1), 0),
+        "fainted": side["fainted"],
+        "statused": (side["team"]["status"] != 0).sum(axis=1),
+        "revealed": side["count"],
+        "active_hp": _active(side, "hp") / 100,
+        "boosts": side["stay"]["stages"].sum(axis=1),
+        "hazards": conditions[:, : n.REFLECT].sum(axis=1),
+        "screens": (conditions[:, n.REFLECT :] > 0).sum(axis=1),
+        "used_gimmick": side["tera_used"],
+        "type_advantage": multipliers.prod(axis=2).max(axis=1),
+        "super_effective_hits": side["super_effective"],
+    }

@@ -1,0 +1,53 @@
+"""Moves a training to a faster engine of its game, or to the features of the agent it starts from."""
+
+import logging
+from dataclasses import replace
+
+from sparring.core.abilities import TrainingVariants, ability
+from sparring.core.game import DEFAULT_VIEW, Game
+from sparring.learners import find_learner
+from sparring.players.agent import AgentPlayer
+from sparring.players.scripted import RandomPlayer
+from sparring.registry import GAMES, PlayerLike, make_game, make_player
+from sparring.storage.inputs import names_within
+from sparring.support.names import FILE, is_name, parse
+from sparring.support.settings import plain_key
+from sparring.training.config import Request
+
+log = logging.getLogger(__name__)
+
+
+def on_best_variant(request: Request) -> Request:
+    """Return the request for the first of its game's variants that suits all that it names."""
+    if not is_name(request.game) or parse(request.game, GAMES).kind in ("py", "gym"):
+        return request  # The user's own game is made once, and is what they asked for.
+    game = make_game(request.game)
+    if not (offers := ability(game, TrainingVariants)):
+        return request
+    settings = {plain_key(key): value for key, value in request.settings.items()}
+    own = [player for player in (request.start_from, request.teacher) if player is not None]
+    others = [*([] if request.self_play else [request.against or "random"]), *(request.bots or ())]
+    for name, faster in offers.training_variants():
+        variant = make_game(name)
+        network = variant.defaults(find_learner(request.algo).family)["network"]
+        needed = [*own, *others] if faster else own
+        if (not needed and not faster) or str(settings.get("network", network)) != network:
+            continue
+        if all(_plays(player, game, variant, faster) for player in needed):
+            log.info(f"Training on {variant.name}.")
+            return replace(request, game=variant.name)
+    return request
+
+
+def _plays(player: PlayerLike, game: Game, variant: Game, or_at_random: bool) -> bool:
+    """Return whether a player is an agent for the variant, or else may be the random player."""
+    if is_name(player) and any(
+        n.kind not in (FILE, "zoo", "mix", "random") for n in names_within([player])
+    ):
+        return False  # Making it would run the user's code, or load a model, for nothing.
+    spaces = {variant.space(seat, DEFAULT_VIEW) for seat in range(variant.seats)}
+    return all(
+        (or_at_random and type(member) is RandomPlayer)
+        or (type(member) is AgentPlayer and spaces <= member.agent.networks.keys())
+        for _, member in make_player(player, game).members()
+    )
