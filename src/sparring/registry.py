@@ -14,7 +14,7 @@ from sparring.core.game import Game, Space
 from sparring.core.player import Player
 from sparring.games.adapters import user as user_games
 from sparring.games.adapters.guarded import GuardedGame
-from sparring.players import sb3
+from sparring.players import sb3, search
 from sparring.players import user as user_players
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.agent_file import open_agent
@@ -151,7 +151,7 @@ _FACTORIES = {
 }
 PLAYERS = {
     "random": "Uniform over the legal actions.",
-    "PATH": "A run folder or an agent file; greedy=true, at=last|best|STEP.",
+    "PATH": "A run folder or an agent file; greedy=true, at=last|best|STEP, search=N.",
     "zoo:NAME": "A trained agent that ships with sparring.",
     "bot:NAME": "One of the game's own bots.",
     "mix:FILE.toml": "A weighted mix, drawn once a match.",
@@ -229,7 +229,13 @@ def warn_of_other_games(game: Game, players: Iterable[Player]) -> None:
 
 def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
     if name.kind in (FILE, "zoo"):
-        return AgentPlayer(open_agent(name), game)
+        agent = open_agent(name.without("search"))
+        if "search" not in name.options:
+            return AgentPlayer(agent, game)
+        agent.name = str(name)
+        return search.SearchPlayer(
+            agent, game, name.integer("search", 0, search.FEWEST, search.MOST)
+        )
     plain = name.without("actions")
     if name.kind == "mix":
         player: Player = _mix(plain, game, mixes)

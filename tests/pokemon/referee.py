@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,10 +40,6 @@ def advance(battles):
     status, waiting = np.full(len(battles), RUNNING, np.int8), np.zeros((len(battles), 2), bool)
     batch.advance(battles, status, waiting, np.zeros((len(battles), 2), np.int8), TURNS)
     return status, waiting
-
-
-def legal(battles, seat):
-    return batch.legal(knowledge_of(battles, seat, np.arange(len(battles))))
 
 
 def play(seeds, policies):
@@ -205,13 +202,59 @@ class Referee:
                 masks.append(viewpoint.legal())
         theirs = np.frombuffer(b"".join(known), ours.dtype).copy()
         assert not reader.unknown
-        for at, one, other in zip(rows, ours, theirs, strict=True):
-            if one.tobytes() != other.tobytes() and (fields := differing_fields(one, other)):
-                yield at, f"seat {seat} knows {', '.join(fields[:3])}"
-                return
+        for row in np.flatnonzero(ours != theirs)[:1]:
+            fields = differing_fields(ours[row], theirs[row])
+            yield rows[row], f"seat {seat} knows {', '.join(fields[:3])}"
         for what, one, other in (
             ("legal actions", batch.legal(ours), np.array(masks)),
             ("observations", observations_of(ours), observations_of(theirs)),
         ):
             if len(wrong := np.flatnonzero((one != other).any(axis=1))):
                 yield rows[wrong[0]], f"the {what} of seat {seat} differ"
+
+
+def acted(played):
+    """Count the decisions after which each move, ability and item made a difference.
+
+    A move acted if its use did not fail. An ability or an item acted if the same step without it
+    ends in another battle, or tells the sides something else.
+    """
+    before, counts = played.states[:-1].view(Battle.dtype), Counter()
+    steps = np.arange(len(before))
+    for seat in range(2):
+        lead = played.states["pokemon"][1:][steps, before["sides"]["order"][:, seat, 0]]
+        pp = before["pokemon"]["pp"][steps, lead["number"]]
+        used = (lead["pp"] < pp) & ~(lead["now"]["failed"] | lead["now"]["failed_before"])[:, None]
+        counts.update(("move", n.MOVES[move]) for move in lead["moves"][used])
+    # Those that are in play before a step or after it.
+    leads = [states["sides"]["order"][..., 0] for states in (before, played.states[1:])]
+    rows, columns = np.nonzero((np.hstack(leads)[:, :, None] == np.arange(12)).any(axis=1))
+    each = np.arange(len(rows))
+    for kind, names, keys in (
+        ("ability", n.ABILITIES, ["ability", "own_ability", "dealt_ability"]),
+        ("item", n.ITEMS, ["item"]),
+    ):
+        without, after = before[rows], played.states[1:][rows]
+        mon = without["pokemon"][each, columns]
+        had = np.where(mon[keys[0]], mon[keys[0]], mon[keys[len(keys) // 2]])
+        for key in keys:
+            without["pokemon"][key][each, columns] = 0
+        advance(without)
+        for battles in (without, after):
+            battles["draws"] = battles["sides"]["choice"] = 0
+            for key in keys:
+                battles["pokemon"][key][each, columns] = 0
+        counts.update((kind, names[x]) for x in had[(without != after) & (had != 0)])
+    return counts
+
+
+def dealt():
+    """Return every move, ability and item of the generator's sets."""
+    kinds = (
+        ("move", n.MOVES, "moves"),
+        ("ability", n.ABILITIES, "ability"),
+        ("item", n.ITEMS, "item"),
+    )
+    return {
+        (kind, names[x]) for kind, names, key in kinds for x in np.unique(tables.SETS[key]) if x
+    }

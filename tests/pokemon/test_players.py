@@ -196,7 +196,8 @@ def test_an_agent_can_be_challenged_on_a_real_server():
 
     async def challenge(server, format, team):
         options = {"server_configuration": server, "log_level": logging.ERROR}
-        agent = sparring.to_poke_env("zoo:pokemon", format, **options)
+        name = "zoo:pokemon" if team else "zoo:pokemon,search=24"
+        agent = sparring.to_poke_env(name, format, **options)
         visitor = RandomPlayer(battle_format=format, team=team, **options)
         await asyncio.wait_for(visitor.battle_against(agent, n_battles=2), 120)
         for player in (agent, visitor):

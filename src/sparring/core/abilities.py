@@ -143,6 +143,7 @@ class ForwardModel(Protocol):
 
         Each uint64 key samples what the seat cannot know: hidden cards, future dice and, where
         both seats move at once, the other's move. Call `act` for that seat to replace its move.
+        Its `legal` is all False if it has none to make.
         """
 
 

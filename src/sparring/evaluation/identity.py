@@ -18,6 +18,7 @@ from sparring.evaluation.digests import code_in, data_in, digest_of, is_plain
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.mix import Mix
 from sparring.players.scripted import Restricted
+from sparring.players.search import SearchPlayer
 from sparring.registry import GAMES
 from sparring.storage.inputs import OUTPUT_OPTIONS, files_of, module_of
 from sparring.support import user_code
@@ -117,6 +118,8 @@ def _add_player(identity: Identity, player: Player | Agent, named: bool) -> None
         _add_agent(identity, player)
     elif isinstance(player, AgentPlayer):
         _add_agent(identity, player.agent)
+        if isinstance(player, SearchPlayer):
+            identity.add(f"the search of {player.name}", player.simulations)
     elif isinstance(player, Restricted):
         identity.add(f"the actions of {player.name}", player.actions)
         _add_player(identity, player.player, named)

@@ -15,6 +15,7 @@ from sparring.core.player import Player
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.mix import Mix
 from sparring.players.scripted import Restricted
+from sparring.players.search import SearchPlayer
 from sparring.support.errors import InputError
 from sparring.support.mirror import locate
 from sparring.support.names import is_name, parse
@@ -29,6 +30,8 @@ _ARCHITECTURE = (
 
 def player_label(given: Any, player: Player) -> str | None:
     """Return a hash of an agent's weights, or of a name and its files. An object has none."""
+    if isinstance(player, SearchPlayer):
+        return _hash("search", player.simulations, *_agent_parts(player.agent))
     if isinstance(player, AgentPlayer):
         return _hash(player.exploration, *_agent_parts(player.agent))
     if isinstance(player, Restricted):

@@ -120,7 +120,7 @@ class Agent:
         It is of the discounted return, with any shaped reward, in the game's own units.
         """
         found = self._infer(observation, legal, memory, seat)
-        if (scale := self._reward_scale(found.network)) is None:
+        if (scale := self.reward_scale(found.network)) is None:
             raise InputError(f"{self.name}'s learner kept its critics apart, so it has no values.")
         values = found.values.astype(np.float64) / scale
         return float(values[0]) if found.single else values
@@ -131,7 +131,7 @@ class Agent:
 
         [network] = self._networks_of(seat)
         allowed = self.restrict(network.space, np.ones(network.space.choices, np.bool_))
-        return AgentModule(network, allowed, self.greedy, self._reward_scale(network) or 1.0)
+        return AgentModule(network, allowed, self.greedy, self.reward_scale(network) or 1.0)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         from sparring.players.agent_file import to_bytes  # That module imports this one.
@@ -170,7 +170,7 @@ class Agent:
             return sampling.greedy_policy(outputs, legal, network.space.actions), outputs, after
         return sampling.softmax(outputs, legal, network.sizes)[0], outputs, after
 
-    def _reward_scale(self, network: Network) -> float | None:
+    def reward_scale(self, network: Network) -> float | None:
         """Return what training multiplied rewards by: None without a critic, and 1 if unknown."""
         scales = self.info.get("reward_scales")
         return scales[list(self.networks).index(network.space)] if scales else 1.0
@@ -307,6 +307,15 @@ class AgentPlayer(Player):
         network = self.agent.networks[turn.space]
         legal = self.agent.restrict(turn.space, turn.legal)
         return self.agent.policy(network, turn.observations, legal, turn.memory)[0]
+
+
+def as_teacher(player: Player, game: Game) -> Player:
+    """Return a player whose agents use the default view if they can, as their student must."""
+    for _, member in player.members():
+        spaces = {game.space(seat) for seat in range(game.seats)}
+        if isinstance(member, AgentPlayer) and spaces & member.agent.networks.keys():
+            member.view = DEFAULT_VIEW
+    return player
 
 
 def _view_for(agent: Agent, game: Game) -> str:

@@ -101,6 +101,12 @@ def _describe(thing: Any, reached: list[FunctionType]) -> Any:
     match thing:
         case _ if type(thing) in _PLAIN:
             return repr(thing)
+        case np.ndarray() | np.void() if thing.dtype.names:  # The padding between fields is noise.
+            return (
+                _name_of(thing.dtype),
+                thing.strides,
+                each(*map(thing.__getitem__, thing.dtype.names)),
+            )
         case np.ndarray() | np.generic() if not thing.dtype.hasobject:
             content = hashlib.sha256(thing.tobytes()).hexdigest()
             return _name_of(thing.dtype), thing.shape, thing.strides, content

@@ -9,7 +9,7 @@ that first reaches it. Routines allocate nothing, and cannot be recursive.
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, TypeVar, get_args, get_origin
 
 import numba
 import numpy as np
@@ -21,6 +21,7 @@ from numba.extending import intrinsic, lower_builtin
 F = TypeVar("F", bound=Callable[..., Any])
 Long = Annotated[int, np.int64]
 Key = Annotated[int, np.uint64]
+Grid = np.ndarray  # `Annotated[Grid, 2, 3]` is an array of floats with several axes.
 _FIELDS = {int: np.int16, bool: np.bool_, float: np.float32}
 _VALUES = {int: types.int64, bool: types.boolean, float: types.float64, None: types.none}
 
@@ -41,21 +42,16 @@ class Record:
     def zeros(cls, *shape: int) -> np.ndarray:
         return np.zeros(shape, cls.dtype)
 
-    @classmethod
-    def view(cls, array: np.ndarray) -> list[Self]:
-        """Return an array of these records with its fields as attributes, for Python code."""
-        return array.view(np.recarray)  # type: ignore[return-value]
-
 
 def _field(kind: Any) -> Any:
     if get_origin(kind) is not Annotated:
         return _FIELDS.get(kind) or kind.dtype
     base, *details = get_args(kind)
-    if get_origin(base) is not list:
-        return details[0]
-    while get_origin(base) is list:
-        base = get_args(base)[0]
-    return np.dtype((_field(base), tuple(details)))
+    if base is Grid:
+        return np.dtype((np.float32, tuple(details)))
+    if get_origin(base) is list:
+        return np.dtype((_field(get_args(base)[0]), tuple(details)))
+    return details[0]
 
 
 @functools.cache
@@ -93,7 +89,7 @@ def routine(function: F) -> F:
         library = context.active_code_library
         compiled = vars(library).setdefault("routines", {})
         if function not in compiled:
-            flags = compiler.Flags()
+            flags: Any = compiler.Flags()
             flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
             flags.error_model, flags.nrt = "numpy", False
             flags.boundscheck = bool(numba.config.BOUNDSCHECK)  # type: ignore[attr-defined]
@@ -110,7 +106,7 @@ def routine(function: F) -> F:
 
 
 @intrinsic
-def clear(typing, record):  # type: ignore[no-untyped-def]
+def _clear(typing, record):  # type: ignore[no-untyped-def]
     """Set all of a record's fields to zero."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -120,7 +116,7 @@ def clear(typing, record):  # type: ignore[no-untyped-def]
 
 
 @intrinsic
-def copy(typing, target, source):  # type: ignore[no-untyped-def]
+def _copy(typing, target, source):  # type: ignore[no-untyped-def]
     """Give one record the fields of another."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -128,3 +124,7 @@ def copy(typing, target, source):  # type: ignore[no-untyped-def]
         cgutils.raw_memmove(builder, arguments[0], arguments[1], size, 1)
 
     return types.none(target, target), generate
+
+
+clear: Callable[[Record], None] = _clear  # type: ignore[assignment]
+copy: Callable[[Record, Record], None] = _copy  # type: ignore[assignment]

@@ -17,7 +17,7 @@ from sparring.core.player import Player
 from sparring.core.results import Matches, Results
 from sparring.core.trajectory import Extra, Recorder, Trajectory
 from sparring.evaluation.schedules import seat_error
-from sparring.players.agent import Agent, AgentPlayer, Weights
+from sparring.players.agent import Agent, AgentPlayer, Weights, as_teacher
 from sparring.players.agent_file import from_bytes
 from sparring.players.observer import WithObserver
 from sparring.registry import GameLike, PlayerLike, make_game, make_player
@@ -118,7 +118,7 @@ class Actor:
         if config.teacher is not None:
             own = [
                 (share, WithObserver(member, self.live.agent, is_student=False))
-                for share, member in make_player(config.teacher, game).members()
+                for share, member in as_teacher(make_player(config.teacher, game), game).members()
             ]
         fixed = {key: make_player(player, game) for key, player in config.fixed.items()}
         self._members = {SELF: self._add_players(SELF, own)}

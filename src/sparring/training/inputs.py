@@ -13,7 +13,7 @@ from sparring.evaluation.schedules import fitting_seats
 from sparring.learners import LEARNERS, Learner, find_learner, learner_name
 from sparring.learners.shaping import Shaper
 from sparring.networks.base import Architecture, load_network_class
-from sparring.players.agent import Agent, AgentPlayer
+from sparring.players.agent import Agent, AgentPlayer, as_teacher
 from sparring.registry import PlayerLike, make_game, make_player
 from sparring.support.errors import InputError
 from sparring.support.names import is_name
@@ -150,7 +150,7 @@ def name_of(given: Any) -> str:
 def _teacher(given: PlayerLike | None, game: Game) -> Player:
     if given is None:
         raise InputError("Cloning needs a teacher. Name one, as in --teacher bot:heuristics.")
-    teacher = make_player(given, game)
+    teacher = as_teacher(make_player(given, game), game)
     if any(p.view != DEFAULT_VIEW and not p.copyable for _, p in teacher.members()):
         raise InputError(
             f"{teacher.name} plays through other features and actions than an agent "
@@ -161,7 +161,7 @@ def _teacher(given: PlayerLike | None, game: Game) -> Player:
 
 def _agent(given: PlayerLike, game: Game, lack: str, samples: bool = False) -> Agent:
     player = make_player(given, game)
-    if not isinstance(player, AgentPlayer) or (samples and player.agent.greedy):
+    if type(player) is not AgentPlayer or (samples and player.agent.greedy):
         raise InputError(
             f"{player.name} {lack}. Clone it first: --algo clone --teacher {player.name}"
         )

@@ -1,4 +1,4 @@
-"""Moves a training to a faster engine of its game, or to the features of the agent it starts from."""
+"""Moves a training to a faster engine of its game, or to the features of its first agent."""
 
 import logging
 from dataclasses import replace
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def on_best_variant(request: Request) -> Request:
     """Return the request for the first of its game's variants that suits all that it names."""
-    if not is_name(request.game) or parse(request.game, GAMES).kind in ("py", "gym"):
+    if not isinstance(request.game, str) or parse(request.game, GAMES).kind in ("py", "gym"):
         return request  # The user's own game is made once, and is what they asked for.
     game = make_game(request.game)
     if not (offers := ability(game, TrainingVariants)):
@@ -48,6 +48,6 @@ def _plays(player: PlayerLike, game: Game, variant: Game, or_at_random: bool) ->
     spaces = {variant.space(seat, DEFAULT_VIEW) for seat in range(variant.seats)}
     return all(
         (or_at_random and type(member) is RandomPlayer)
-        or (type(member) is AgentPlayer and spaces <= member.agent.networks.keys())
+        or (isinstance(member, AgentPlayer) and spaces <= member.agent.networks.keys())
         for _, member in make_player(player, game).members()
     )

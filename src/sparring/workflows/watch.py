@@ -180,7 +180,9 @@ class _Narrator(Spectator):
 
     def note(self, turn: Turn, actions: np.ndarray) -> None:
         names = turn.space.action_names
-        if turn.view == DEFAULT_VIEW:
+        if turn.view == DEFAULT_VIEW or (
+            names and names == self.game.space(turn.seat).action_names
+        ):
             names = turn.table.action_names(turn.seat, 0)
         choices = actions[0].tolist()
         if len(names) == turn.space.choices:

@@ -25,7 +25,7 @@ from sparring.games.pokemon.showdown.pools import Pool, read_pools
 from sparring.games.pokemon.simulator import observation
 from sparring.games.pokemon.simulator.game import NETWORK, CompiledGame
 from sparring.games.pokemon.simulator.names import FORMAT
-from sparring.games.pokemon.table import MOST_TURNS, TOKENS, PokemonTable
+from sparring.games.pokemon.table import GENERAL, MOST_TURNS, TOKENS, PokemonTable
 from sparring.support.errors import InputError, require, unknown
 from sparring.support.names import Name
 
@@ -89,10 +89,10 @@ class PokemonGame(Game):
         self.shortcuts = name.flag("shortcuts", True) and self.format.official
         self.name = str(replace(name, variant=self.format.id))
         self._name = replace(name, variant=self.format.id)
-        self.tokens_by_default = name.choice("features", ("general", TOKENS), "general") == TOKENS
+        self.features = name.choice("features", (GENERAL, TOKENS), GENERAL)
         if self.format.id == FORMAT:
-            self.views = (DEFAULT_VIEW, TOKENS)
-        elif self.tokens_by_default:
+            self.views = (DEFAULT_VIEW, TOKENS if self.features == GENERAL else GENERAL)
+        elif self.features == TOKENS:
             raise InputError(f"features={TOKENS} is for {FORMAT} alone. Leave features= out.")
         pools = self._read_pools(name.options)
         packed = [sorted(pool.values()) for pool in pools]
@@ -140,7 +140,10 @@ class PokemonGame(Game):
         return [(self.pools[0][first], self.pools[1][second]) for first, second in names]
 
     def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
-        return observation.SPACE if view == TOKENS or self.tokens_by_default else SPACE
+        return observation.SPACE if self.features_in(view) == TOKENS else SPACE
+
+    def features_in(self, view: str) -> str:
+        return self.features if view == DEFAULT_VIEW else view
 
     def training_variants(self) -> list[tuple[str, bool]]:
         if self.format.id != FORMAT or "features" in self._name.options:
@@ -178,5 +181,5 @@ class PokemonGame(Game):
         return (
             _DEFAULTS
             | _DEFAULTS_BY_ALGO.get(algo, {})
-            | (NETWORK if self.tokens_by_default else {})
+            | (NETWORK if self.features == TOKENS else {})
         )

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from sparring.games.pokemon.game import PokemonGame
 
 MOST_TURNS = 1000  # Showdown's own limit.
-TOKENS = "tokens"  # The view with the compiled engine's features.
+# The features for every format, and those of the compiled engine. Each is also a view.
+GENERAL, TOKENS = "general", "tokens"
 _OUTCOMES = {"p1": (1, -1), "p2": (-1, 1), "tie": (0, 0)}
 _OUT_OF_TURNS = f"\n|message|It is turn {MOST_TURNS}."
 _NO_CHOICE = [False] * ACTIONS
@@ -66,7 +67,7 @@ class PokemonTable(Table):
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         viewpoints = self._viewpoints(seat, slots)
-        if view == TOKENS or self.game.tokens_by_default:
+        if self.game.features_in(view) == TOKENS:
             return reading.observe(viewpoints)
         if all(viewpoint.dex is self.dex for viewpoint in viewpoints):
             return encoder_for(self.dex).observe(viewpoints)

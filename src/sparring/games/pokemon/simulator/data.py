@@ -171,7 +171,7 @@ def convert(found: dict[str, Any]) -> dict[str, np.ndarray]:
             )
     if others := {e["species"] for e in found["sets"] if e["tera"] == "stellar"} - {"terapagos"}:
         raise InputError(
-            f"The compiled engine has no rules for the Stellar type on {', '.join(sorted(others))}. "
+            f"The compiled engine has no rules for a Stellar {', '.join(sorted(others))}. "
             f"Use engine=showdown."
         )
     bases = {entry["base"] for entry in found["species"].values()}

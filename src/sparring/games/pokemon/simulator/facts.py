@@ -24,9 +24,15 @@ def _active(side: np.ndarray, field: str) -> np.ndarray:
     return np.asarray(side["team"][field][np.arange(len(side)), side["active"]])
 
 
+def _stay(side: np.ndarray, field: str) -> np.ndarray:
+    """A fainted Pokémon's stages and types count until it is replaced."""
+    return np.where(_active(side, "hp") > 0, side["stay"][field].T, side["last_stay"][field].T).T
+
+
 def _types(side: np.ndarray) -> np.ndarray:
-    stay, tera = side["stay"], _active(side, "tera")[:, None]
-    types = np.where(stay["types"][:, :1], stay["types"], SPECIES["types"][stay["species"]])
+    tera = (_active(side, "tera") * (_active(side, "hp") > 0))[:, None]
+    changed, species = _stay(side, "types"), _stay(side, "species")
+    types = np.where(changed[:, :1], changed, SPECIES["types"][species])
     return np.where((tera != 0) & (tera != n.T.stellar), tera * [1, 0], types)
 
 
@@ -39,7 +45,7 @@ def _of_side(side: np.ndarray, other: np.ndarray) -> dict[str, np.ndarray]:
         "statused": (side["team"]["status"] != 0).sum(axis=1),
         "revealed": side["count"],
         "active_hp": _active(side, "hp") / 100,
-        "boosts": side["stay"]["stages"].sum(axis=1),
+        "boosts": _stay(side, "stages").sum(axis=1),
         "hazards": conditions[:, : n.REFLECT].sum(axis=1),
         "screens": (conditions[:, n.REFLECT :] > 0).sum(axis=1),
         "used_gimmick": side["tera_used"],

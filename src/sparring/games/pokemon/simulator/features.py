@@ -45,7 +45,7 @@ from sparring.games.pokemon.simulator.rules.using import is_forbidden
 from sparring.games.pokemon.simulator.state import ACTION, REPLACEMENT, REVIVAL, Battle, Pokemon
 from sparring.games.pokemon.simulator.tables import move_data, species_data
 from sparring.games.pokemon.simulator.tracker import place_of
-from sparring.support.records import Record, clear, routine
+from sparring.support.records import Grid, Record, clear, routine
 
 # Where each kind of token begins, with room to grow.
 MOVE, ABILITY, ITEM, TYPE, TERA, SPECIES = 0, 420, 680, 780, 810, 840
@@ -59,9 +59,9 @@ class Workings(Record):
     speeds: Annotated[list[float], 12]
     scarf_odds: Annotated[list[float], 12]
     # By user, the target's place on its side, and move: the highest roll.
-    damage: Annotated[list[list[list[float]]], 12, 6, LIKELY_MOVES]
-    best: Annotated[list[list[float]], 12, 6]  # Over the moves,
-    quickest: Annotated[list[list[float]], 12, 6]  # and over those with priority.
+    damage: Annotated[Grid, 12, 6, LIKELY_MOVES]
+    best: Annotated[Grid, 12, 6]  # Over the moves,
+    quickest: Annotated[Grid, 12, 6]  # and over those with priority.
 
 
 @routine
@@ -195,7 +195,7 @@ def _hp_in_play(b: Battle, mon: Pokemon) -> int:
 
 @routine
 def _duel(w: Workings, mon: Pokemon, other: Pokemon, hp: float) -> float:
-    """Return 1 if `mon` would win an exchange of best attacks from `hp`, and -1 if it would lose."""
+    """Return 1 if `mon` would win an exchange of best attacks from `hp`, -1 if it would lose."""
     deals = MEAN_ROLL * w.best[mon.number, other.number % 6]
     takes = MEAN_ROLL * w.best[other.number, mon.number % 6]
     needed = min(math.ceil(other.hp / max(deals, 1.0)), 8)

@@ -5,7 +5,7 @@ from typing import Annotated
 from sparring.core.game import Space
 from sparring.games.pokemon.battle.viewpoint import ACTION_NAMES, ACTIONS
 from sparring.games.pokemon.simulator.events import VOLATILE_COUNT
-from sparring.support.records import Record
+from sparring.support.records import Grid, Record
 
 VERSION = "pokemon-tokens/1"
 BAG = 15
@@ -114,8 +114,8 @@ class MoveRow(Record):
 class Observation(Record):
     field: FieldRow
     pokemon: Annotated[list[PokemonRow], 12]
-    pokemon_tokens: Annotated[list[list[float]], 12, BAG]
-    pokemon_weights: Annotated[list[list[float]], 12, BAG]
+    pokemon_tokens: Annotated[Grid, 12, BAG]
+    pokemon_weights: Annotated[Grid, 12, BAG]
     moves: Annotated[list[MoveRow], 14]
     move_tokens: Annotated[list[float], 14]
 

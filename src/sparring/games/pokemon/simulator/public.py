@@ -79,6 +79,7 @@ class PublicSide(Record):
     team: Annotated[list[Seen], 6]
     before: Seen  # The active one as it was before it came in, in case it is an Illusion.
     stay: Stay
+    last_stay: Stay  # As the active one fainted.
     count: int
     active: int
     fainted: int

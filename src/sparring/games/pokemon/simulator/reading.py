@@ -47,4 +47,4 @@ def _caught_up(viewpoint: Viewpoint) -> "Reader":
     for lines in viewpoint.messages[reader.batches :]:
         reader.read(lines)
     reader.take_request(viewpoint.request)
-    return reader  # type: ignore[no-any-return]
+    return reader

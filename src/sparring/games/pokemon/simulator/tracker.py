@@ -46,6 +46,7 @@ def note(public: Public, kind: int, seat: int, first: int, second: int) -> None:
         side.fainted, side.fallen = side.fainted + 1, side.fallen + 1
         side.healing_wish |= side.move == M.healingwish and seen.hp > 0
         seen.hp = seen.status = 0
+        copy(side.last_stay, stay)
         _end_stay(side, other)
     elif kind in (E.revive, E.cure_bench):
         side.fainted -= kind == E.revive

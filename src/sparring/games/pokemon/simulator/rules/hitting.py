@@ -132,6 +132,7 @@ def _attack(b: Battle, user: Pokemon, target: Pokemon) -> None:
         if hit > 1 and (not target.hp or (user.status == n.SLEEP and use.how != CALLED)):
             break
         if hit > 1 and rechecks and not _lands(b, user, target):
+            last = max(last, 0)  # After a miss, hits on a substitute count as on its owner.
             break
         landed, last = hit, _hit(b, user, target)
         use.total += max(last, 0)

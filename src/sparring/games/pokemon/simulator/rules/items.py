@@ -156,8 +156,9 @@ def check_item(b: Battle, mon: Pokemon) -> None:
         for slot in range(4):
             if mon.item and mon.moves[slot] and not mon.pp[slot]:
                 eat(b, mon)
-    elif item == IT.boosterenergy and now.booster_ready and not field_powers(b, mon):
-        if mon.ability in (A.protosynthesis, A.quarkdrive):
+    elif item == IT.boosterenergy and now.booster_ready:
+        unpowered = not field_powers(b, mon)
+        if unpowered and mon.ability in (A.protosynthesis, A.quarkdrive):
             use_up(b, mon)
             now.boosted_by_item = not now.paradox
             start_paradox(b, mon)

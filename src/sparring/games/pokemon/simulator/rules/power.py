@@ -45,10 +45,9 @@ def power_of(b: Battle, user: Pokemon, target: Pokemon) -> int:
         by = chain(by, _by_terrain(b, user, target))
     power = max(scale(power, chain(by, _by_move(b, user, target))), 1)
     # Terastallization lifts weak moves of its type, unless they are quick, multiple or variable.
-    if power < 60 and user.terastallized and data.priority <= 0 and data.most_hits == 1:
-        if 0 < data.power < 150 and (user.tera_type == T.stellar or has_type(user, use.type)):
-            return 60
-    return power
+    lifted = user.terastallized and (user.tera_type == T.stellar or has_type(user, use.type))
+    plain = data.priority <= 0 and data.most_hits == 1 and 0 < data.power < 150
+    return max(power, 60) if lifted and plain else power
 
 
 @routine

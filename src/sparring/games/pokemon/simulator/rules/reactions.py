@@ -98,7 +98,8 @@ def _react_to_contact(b: Battle, user: Pokemon, target: Pokemon) -> None:
         show_ability(b, target)
         lower(b, user, target, one(n.SPE, -1))
     elif ability == A.cutecharm and chance(b, 3, 10) and user.gender * target.gender == 2:
-        if not user.now.loves and user.ability != A.oblivious and conditions.mind_is_open(b, user):
+        free = not user.now.loves and user.ability != A.oblivious
+        if free and conditions.mind_is_open(b, user):
             user.now.loves = target.number + 1
             show_ability(b, target)
             tell(b, E.start, user, V.attract)
@@ -141,7 +142,8 @@ def _react_by_ability(b: Battle, user: Pokemon, target: Pokemon) -> None:
         if field.add_condition(b, user.side, n.TOXIC_SPIKES):
             show_ability(b, target)
     elif ability == A.gulpmissile and target.species != S.cramorant:
-        if user.hp and in_play(b, user.number):
+        present = in_play(b, user.number)
+        if user.hp and present:
             hurt(b, user, full_hp(user) // 4)
             if target.species == S.cramorantgulping:
                 lower(b, user, target, one(n.DEF, -1))

@@ -306,11 +306,11 @@ def _change_type(b: Battle, user: Pokemon) -> None:
     if user.ability not in (A.protean, A.libero) or user.now.changed_type or user.terastallized:
         return
     first, second = types_of(user)
-    if use.how != BOUNCED and use.move not in (M.sleeptalk, M.struggle):
-        if first != use.type or second:
-            user.types[0], user.types[1], user.now.changed_type = use.type, 0, True
-            show_ability(b, user)
-            tell(b, E.types, user, use.type)
+    differs = first != use.type or second != 0
+    if differs and use.how != BOUNCED and use.move not in (M.sleeptalk, M.struggle):
+        user.types[0], user.types[1], user.now.changed_type = use.type, 0, True
+        show_ability(b, user)
+        tell(b, E.types, user, use.type)
 
 
 @routine
