@@ -1,6 +1,8 @@
 """The compiled engine: its rules against Showdown's, and its place among the games."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -116,6 +118,10 @@ def test_its_facts_are_those_that_showdowns_lines_give(referee, showdown):
             f"{SHOWDOWN},features=tokens",
         ),
         ({"against": "zoo:pokemon-general"}, SHOWDOWN),
+        (
+            {"against": lambda observation, legal: legal.argmax(), "start_from": "zoo:pokemon"},
+            SHOWDOWN,
+        ),
         ({"algo": "clone", "teacher": "zoo:pokemon", "network": "mlp"}, SHOWDOWN),
     ],
 )
@@ -126,6 +132,11 @@ def test_training_uses_it_where_all_can_and_is_judged_on_showdown(
     assert json.loads((tmp_path / "run.json").read_text())["game"] == trained_on
     assert "compiled" not in run.evaluation.game and run.evaluation.errors == 0
     assert (SPACE in sparring.load(run).networks) == (trained_on != SHOWDOWN)
+
+
+def test_such_a_run_passes_its_audit(simulator, tmp_path):
+    run = sparring.train(f"{SHOWDOWN},turns=5", out=tmp_path, steps=128, **QUICK)
+    assert [checkpoint.faults for checkpoint in sparring.audit(run, matches=4).checkpoints] == [[]]
 
 
 def test_a_run_resumes_exactly(referee, tmp_path):
@@ -150,3 +161,14 @@ def test_the_shipped_agent_plays_other_formats_with_the_general_network(simulato
     )
     np.testing.assert_array_equal(new.fingerprints, old.fingerprints)
     assert make_player("zoo:pokemon", make_game(SHOWDOWN)).view == "tokens"
+
+
+def test_a_later_start_compiles_nothing(referee):
+    script = (
+        "import sparring, numba.core.event as events\n"
+        "with events.install_recorder('numba:run_pass') as passes:\n"
+        f"    sparring.evaluate({COMPILED!r}, 'zoo:pokemon,search=24', matches=2)\n"
+        "print(len(passes.buffer))"
+    )
+    outputs = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
+    assert outputs[1].strip() == "0"

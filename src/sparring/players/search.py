@@ -103,12 +103,13 @@ class SearchPlayer(AgentPlayer):
             waiting = table.waiting & live[:, None]
             decisions += waiting[:, seat]
             ends = live & (decisions == DEPTH)
+            # The opponent's critic knows what was drawn for it, and a win for it is a loss.
+            judges = waiting & (bool(table.game.winnable) | (np.arange(waiting.shape[1]) == seat))
             for each in range(table.game.seats):
                 if not len(rows := np.flatnonzero(waiting[:, each])):
                     continue
                 chosen, values = self._ask(table, each, rows, keys, 2 * step + each)
-                # The opponent's critic sees what was drawn for it, so both are asked.
-                shares = ends[rows] / waiting[rows].sum(axis=1)
+                shares = ends[rows] * judges[rows, each] / judges[rows].sum(axis=1).clip(1)
                 estimates[rows] += (1 if each == seat else -1) * shares * values
                 goes_on = ~ends[rows]
                 table.waiting[rows[goes_on], each] = False

@@ -4,6 +4,7 @@ It follows globals, closures and defaults. Methods added with `numba.extending.o
 and overloads of a library's functions, cannot be reached that way, so compiled code uses none.
 """
 
+import contextlib
 import dis
 import enum
 import functools
@@ -137,6 +138,10 @@ def _describe(thing: Any, reached: list[FunctionType]) -> Any:
             return each(thing.name, thing.key)
         case FunctionType() if not _is_library(thing.__globals__.get("__name__")):
             return _number(thing, reached)
+        case FunctionType() if thing.__globals__ is vars(contextlib) and hasattr(
+            thing, "__wrapped__"
+        ):
+            return each(thing.__code__.co_qualname, thing.__wrapped__)
         case enum.EnumType():
             return each(thing.__qualname__, {x.name: x.value for x in list[Any](thing)})
         case type() if hasattr(thing, "_fields"):

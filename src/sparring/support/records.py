@@ -3,7 +3,8 @@
 Numba optimises a jitted function again inside each of its callers, and compiles it anew for each
 constant argument, so a deep program of hundreds of functions would take very long to compile. A
 routine has the one signature of its annotations, and is compiled once, into the jitted function
-that first reaches it. Routines allocate nothing, and cannot be recursive.
+that first reaches it. Routines allocate nothing and cannot be recursive, and numba cannot type
+`:=` in their conditions.
 """
 
 import functools

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparring.core import seeds
-from sparring.core.player import Player
 from sparring.evaluation.evaluate import MAX_MATCHES, evaluate
 from sparring.evaluation.replays import record
 from sparring.evaluation.schedules import seat_option
@@ -46,9 +45,7 @@ class Evaluator:
         self.opponent: PlayerLike | None = self.settings.evaluate_against or against
         # Agents stay as they were read, although their files may change. Others are made afresh.
         opened = inputs.evaluation_opponent or inputs.opponent
-        if type(opened) is AgentPlayer:
-            self.opponent = opened.agent
-        elif opened and all(self._plays_as_it_is(member) for _, member in opened.members()):
+        if opened and all(type(member) is AgentPlayer for _, member in opened.members()):
             self.opponent = opened
         self.unwritten: Arrays = {}  # Each agent file's bytes, by its stem.
 
@@ -80,11 +77,6 @@ class Evaluator:
         for stem, data in self.unwritten.items():
             write_atomically(self.run.best_path.with_stem(stem), data.tobytes())
         self.unwritten = {}
-
-    def _plays_as_it_is(self, player: Player) -> bool:
-        return (
-            type(player) is AgentPlayer and AgentPlayer(player.agent, self.game).view == player.view
-        )
 
     def _seed(self, step: int) -> int:
         return seeds.derive(self.config.seed, seeds.EVALUATION, step) % 2**31

@@ -83,9 +83,8 @@ def open_evaluation(config: TrainConfig, inputs: Inputs) -> Inputs:
         load_network_class(network)  # It may have come from a default or from an agent.
     if name := config.settings.get("evaluate_on"):
         (game := make_game(name)).check()
-        if game.seats != inputs.game.seats or not any(
-            all(game.space(seat, view) == inputs.game.space(seat) for seat in config.seats)
-            for view in game.views
+        if game.seats != inputs.game.seats or any(
+            game.space(seat) != inputs.game.space(seat) for seat in config.seats
         ):
             raise InputError(
                 f"evaluate_on is {game.name}, which has other seats, features or actions "

@@ -4,9 +4,9 @@ import logging
 from dataclasses import replace
 
 from sparring.core.abilities import TrainingVariants, ability
-from sparring.core.game import DEFAULT_VIEW, Game
+from sparring.core.game import Game
 from sparring.learners import find_learner
-from sparring.players.agent import AgentPlayer
+from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.scripted import RandomPlayer
 from sparring.registry import GAMES, PlayerLike, make_game, make_player
 from sparring.storage.inputs import names_within
@@ -22,30 +22,38 @@ def on_best_variant(request: Request) -> Request:
     if not isinstance(request.game, str) or parse(request.game, GAMES).kind in ("py", "gym"):
         return request  # The user's own game is made once, and is what they asked for.
     game = make_game(request.game)
-    if not (offers := ability(game, TrainingVariants)):
-        return request
     settings = {plain_key(key): value for key, value in request.settings.items()}
+    if not (offers := ability(game, TrainingVariants)) or settings.get("evaluate_on"):
+        return request
     own = [player for player in (request.start_from, request.teacher) if player is not None]
     others = [*([] if request.self_play else [request.against or "random"]), *(request.bots or ())]
+    if any(map(_needs_the_features, [*others, settings.get("evaluate_against") or "random"])):
+        return request
     for name, faster in offers.training_variants():
         variant = make_game(name)
         network = variant.defaults(find_learner(request.algo).family)["network"]
         needed = [*own, *others] if faster else own
-        if (not needed and not faster) or str(settings.get("network", network)) != network:
-            continue
-        if all(_plays(player, game, variant, faster) for player in needed):
+        suits = (faster or own) and str(settings.get("network", network)) == network
+        if suits and all(_plays(player, game, variant, faster) for player in needed):
             log.info(f"Training on {variant.name}.")
             return replace(request, game=variant.name)
     return request
 
 
+def _kinds(player: PlayerLike) -> set[str]:
+    return {name.kind for name in names_within([player])}
+
+
+def _needs_the_features(player: PlayerLike) -> bool:
+    """Return whether a player may be written for the features of the game as it was named."""
+    return bool(_kinds(player) & {"py", "sb3"}) if is_name(player) else type(player) is not Agent
+
+
 def _plays(player: PlayerLike, game: Game, variant: Game, or_at_random: bool) -> bool:
     """Return whether a player is an agent for the variant, or else may be the random player."""
-    if is_name(player) and any(
-        n.kind not in (FILE, "zoo", "mix", "random") for n in names_within([player])
-    ):
-        return False  # Making it would run the user's code, or load a model, for nothing.
-    spaces = {variant.space(seat, DEFAULT_VIEW) for seat in range(variant.seats)}
+    if _needs_the_features(player) or _kinds(player) - {FILE, "zoo", "mix", "random"}:
+        return False  # Making it could run the user's code, or load a model, for nothing.
+    spaces = {variant.space(seat) for seat in range(variant.seats)}
     return all(
         (or_at_random and type(member) is RandomPlayer)
         or (isinstance(member, AgentPlayer) and spaces <= member.agent.networks.keys())

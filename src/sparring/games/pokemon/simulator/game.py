@@ -13,7 +13,7 @@ from sparring.games.pokemon.showdown.protocol import to_id
 from sparring.games.pokemon.simulator.names import FORMAT, SHOWDOWN_VERSION
 from sparring.games.pokemon.simulator.observation import SPACE
 from sparring.games.pokemon.simulator.ready import get_ready
-from sparring.games.pokemon.table import MOST_TURNS
+from sparring.games.pokemon.table import MOST_TURNS, TOKENS
 from sparring.support.errors import InputError
 from sparring.support.names import Name
 
@@ -51,7 +51,8 @@ class CompiledGame(Game):
         name.allow("engine", "turns")
         self.turns = name.integer("turns", MOST_TURNS, 1, MOST_TURNS)
         self.name = str(replace(name, variant=FORMAT))
-        self._on_showdown = str(replace(name.without("engine"), variant=FORMAT))
+        options = {**name.without("engine").options, "features": TOKENS}
+        self._on_showdown = str(replace(name, variant=FORMAT, options=options))
 
     def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
         return SPACE

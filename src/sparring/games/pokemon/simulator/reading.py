@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def observe(viewpoints: Sequence[Viewpoint]) -> np.ndarray:
     """A name that the engine lacks is read as none. It plays no battle, so no rule is broken."""
-    get_ready()
+    get_ready(to_play=False)
     from sparring.games.pokemon.simulator.table import observations_of
 
     return observations_of(_rows([_caught_up(viewpoint) for viewpoint in viewpoints]))
@@ -24,7 +24,7 @@ def observe(viewpoints: Sequence[Viewpoint]) -> np.ndarray:
 
 def knowledge(viewpoints: Sequence[Viewpoint]) -> np.ndarray:
     """Return what a forward model needs, or refuse a battle that it would play wrongly."""
-    get_ready()
+    get_ready(to_play=False)
     readers = [_caught_up(viewpoint) for viewpoint in viewpoints]
     if unknown := sorted({name for reader in readers for name in reader.unknown}):
         raise InputError(
