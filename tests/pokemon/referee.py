@@ -182,11 +182,9 @@ class Referee:
 
     def _knowledge(self, played, steps, seat):
         """Compare a side's view of the compiled battle with that from Showdown's lines alone."""
-        reader, viewpoint, rows = (
-            Reader(),
-            Viewpoint(None),
-            np.flatnonzero(played.waiting[: len(steps), seat]),
-        )
+        reader = Reader()
+        viewpoint = Viewpoint(None)
+        rows = np.flatnonzero(played.waiting[: len(steps), seat])
         ours = knowledge_of(played.states, seat, rows)
         known, masks = [], []
         for at, step in enumerate(steps):

@@ -113,3 +113,13 @@ def test_a_battle_with_an_effect_that_the_engine_lacks_is_not_searched(states):
     assert np.isfinite(reading.observe([viewpoint])).all()
     with pytest.raises(sparring.InputError, match="no rules for perishsong"):
         reading.knowledge([viewpoint])
+
+
+def test_chat_tells_the_reader_nothing(states):
+    from sparring.games.pokemon.simulator.protocol import Reader
+
+    quiet, chatty = Reader(), Reader()
+    for reader in (quiet, chatty):
+        reader.read("|switch|p2a: Mew|Mew, L82|100/100\n")
+    chatty.read("|c|x|[from] item: Leftovers|[of] p2a: Mew\n|c|x|[from] ability: Nonsense\n")
+    assert quiet.knowledge == chatty.knowledge and not chatty.unknown

@@ -121,14 +121,10 @@ class SearchPlayer(AgentPlayer):
         self, table: Table, seat: int, slots: np.ndarray, keys: np.ndarray, draw: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the network's actions and values."""
-        network, legal = (
-            self.agent.networks[table.game.space(seat)],
-            table.legal(seat, DEFAULT_VIEW, slots),
-        )
-        seen, memory = (
-            table.observe(seat, DEFAULT_VIEW, slots),
-            np.zeros((len(slots), 0), np.float32),
-        )
+        network = self.agent.networks[table.game.space(seat)]
+        legal = table.legal(seat, DEFAULT_VIEW, slots)
+        seen = table.observe(seat, DEFAULT_VIEW, slots)
+        memory = np.zeros((len(slots), 0), np.float32)
         probabilities, outputs, _ = self.agent.policy(network, seen, legal, memory)
         own_keys = keys[slots] ^ np.uint64(seeds.derive(draw))
         actions = sampling.sample(probabilities, network.sizes, own_keys)[0]

@@ -1,7 +1,6 @@
 """A side's observation, from the public record and its own request alone."""
 
 import math
-from typing import Annotated
 
 from sparring.games.pokemon.simulator import names as n
 from sparring.games.pokemon.simulator.estimates import (
@@ -12,7 +11,15 @@ from sparring.games.pokemon.simulator.estimates import (
 )
 from sparring.games.pokemon.simulator.events import VOLATILE_COUNT, V
 from sparring.games.pokemon.simulator.guessing import foe_place, likeliest
-from sparring.games.pokemon.simulator.names import IT, M
+from sparring.games.pokemon.simulator.matchups import (
+    Workings,
+    duel,
+    foe_move,
+    hp_in_play,
+    is_usable,
+    match_up,
+    outspeeds,
+)
 from sparring.games.pokemon.simulator.observation import (
     TOKEN_UNIT,
     MoveRow,
@@ -30,38 +37,23 @@ from sparring.games.pokemon.simulator.public import (
 )
 from sparring.games.pokemon.simulator.request import Request
 from sparring.games.pokemon.simulator.rules.aiming import priority_of
-from sparring.games.pokemon.simulator.rules.entering import hazard_damage
 from sparring.games.pokemon.simulator.rules.hitting import accuracy_of
 from sparring.games.pokemon.simulator.rules.queries import (
     active,
     foe_of,
     full_hp,
     slot_of,
-    speed_of,
     types_of,
 )
 from sparring.games.pokemon.simulator.rules.stages import change_of
-from sparring.games.pokemon.simulator.rules.using import is_forbidden
 from sparring.games.pokemon.simulator.state import ACTION, REPLACEMENT, REVIVAL, Battle, Pokemon
 from sparring.games.pokemon.simulator.tables import move_data, species_data
 from sparring.games.pokemon.simulator.tracker import place_of
-from sparring.support.records import Grid, Record, clear, routine
+from sparring.support.records import clear, routine
 
 # Where each kind of token begins, with room to grow.
 MOVE, ABILITY, ITEM, TYPE, TERA, SPECIES = 0, 420, 680, 780, 810, 840
 _FOE_MOVES = 8  # The first of their rows.
-
-
-class Workings(Record):
-    """The space in which an observation is worked out."""
-
-    battle: Battle
-    speeds: Annotated[list[float], 12]
-    scarf_odds: Annotated[list[float], 12]
-    # By user, the target's place on its side, and move: the highest roll.
-    damage: Annotated[Grid, 12, 6, LIKELY_MOVES]
-    best: Annotated[Grid, 12, 6]  # Over the moves,
-    quickest: Annotated[Grid, 12, 6]  # and over those with priority.
 
 
 @routine
@@ -71,7 +63,7 @@ def observe(public: Public, request: Request, w: Workings, out: Observation) -> 
     clear(out)
     likeliest(b, public, request)
     for number in range(12):
-        _match_up(w, b.pokemon[number], foes, number // 6 == seat)
+        match_up(w, b.pokemon[number], foes, number // 6 == seat)
     _field(out, b, public, request)
     for place in range(6):
         mon, foe = b.pokemon[6 * seat + place], b.pokemon[6 * (1 - seat) + place]
@@ -136,88 +128,16 @@ def _side(row: SideRow, b: Battle, seat: int, known: PublicSide) -> None:
 
 
 @routine
-def _foe_move(mon: Pokemon, seen: Seen, slot: int) -> tuple[int, float]:
-    """Return one of the moves that a foe may have, and how likely that is."""
-    if mon.now.transformed:
-        return (mon.moves[slot], 1.0) if slot < 4 else (0, 0.0)
-    return seen.belief.moves[slot], float(seen.belief.move_odds[slot])
-
-
-@routine
-def _is_usable(mon: Pokemon, move: int) -> bool:
-    now, slot = mon.now, slot_of(mon, move)
-    held = now.encored_move if now.encore else now.rampage_move if now.rampage else now.choice
-    repeated = move == now.last_move and move_data(move).cantusetwice
-    spent = slot >= 0 and not mon.pp[slot]
-    return (not held or held == move) and not (repeated or spent or is_forbidden(mon, move))
-
-
-@routine
-def _match_up(w: Workings, mon: Pokemon, foes: PublicSide, own: bool) -> None:
-    """Work out a Pokémon's speed, and its damage to each that it may meet."""
-    b, number = w.battle, mon.number
-    seen = foes.team[0 if own else foe_place(foes, number % 6)]
-    w.speeds[number], w.scarf_odds[number] = max(speed_of(b, mon), 1), 0
-    for place in range(2 if not own and seen.item == UNKNOWN else 0):
-        if seen.belief.item.values[place] == IT.choicescarf:
-            w.scarf_odds[number] = seen.belief.item.odds[place]
-    for place in range(6):
-        w.best[number, place] = w.quickest[number, place] = 0
-    for slot in range((4 if own else LIKELY_MOVES) if mon.hp else 0):
-        move, odds = (mon.moves[slot], 1.0) if own else _foe_move(mon, seen, slot)
-        attacks = move != 0 and move_data(move).category != n.STATUS
-        weight = (0.5 + odds / 2) * _is_usable(mon, move) * (move != M.futuresight)
-        quick = attacks and priority_of(b, mon, move) > 0
-        if move in (M.fakeout, M.firstimpression) and mon.now.actions:
-            weight = 0.0
-        for place in range(6):
-            target = b.pokemon[6 * (1 - mon.side) + place]
-            damage = most_damage(b, mon, target, move) if attacks and target.hp else 0.0
-            w.damage[number, place, slot] = damage
-            w.best[number, place] = max(w.best[number, place], weight * damage)
-            if quick:
-                w.quickest[number, place] = max(w.quickest[number, place], weight * damage)
-
-
-@routine
-def _outspeeds(w: Workings, mon: Pokemon, other: Pokemon) -> float:
-    lead = w.speeds[mon.number] - w.speeds[other.number]
-    return 0.5 if lead == 0 else 1.0 * ((lead > 0) != (w.battle.trick_room > 0))
-
-
-@routine
-def _hp_in_play(b: Battle, mon: Pokemon) -> int:
-    """Return the HP that a Pokémon has, or would have once it had come in."""
-    if mon.number % 6 == 0:
-        return mon.hp
-    return mon.hp - hazard_damage(b, mon, n.ROCKS) - hazard_damage(b, mon, n.SPIKES)
-
-
-@routine
-def _duel(w: Workings, mon: Pokemon, other: Pokemon, hp: float) -> float:
-    """Return 1 if `mon` would win an exchange of best attacks from `hp`, -1 if it would lose."""
-    deals = MEAN_ROLL * w.best[mon.number, other.number % 6]
-    takes = MEAN_ROLL * w.best[other.number, mon.number % 6]
-    needed = min(math.ceil(other.hp / max(deals, 1.0)), 8)
-    survived = min(math.ceil(hp / max(takes, 1.0)), 8)
-    if needed == survived:
-        return 0.0 if needed == 8 else 2 * _outspeeds(w, mon, other) - 1
-    return 1.0 if needed < survived else -1.0
-
-
-@routine
 def _pokemon(row: PokemonRow, w: Workings, mon: Pokemon, reviving: bool) -> None:
     b, rival, full = w.battle, foe_of(w.battle, mon), full_hp(mon)
-    row.alive, row.fainted, row.unseen = (
-        not mon.fainted,
-        mon.fainted,
-        not mon.level and not mon.fainted,
-    )
+    row.alive = not mon.fainted
+    row.fainted = mon.fainted
+    row.unseen = not mon.level and not mon.fainted
     for stat in range(6 if mon.hp or reviving else 0):
         row.stats[stat] = mon.stats[stat] / 100 - 2
     if not mon.hp:
         return
-    hp = _hp_in_play(b, mon)
+    hp = hp_in_play(b, mon)
     row.hp, row.unhurt, row.hazard_damage = mon.hp / full, mon.hp == full, 4 * (mon.hp - hp) / full
     row.terastallized, row.hits_taken = mon.terastallized, min(mon.hits_taken, 6) / 6
     if mon.status:
@@ -231,8 +151,8 @@ def _pokemon(row: PokemonRow, w: Workings, mon: Pokemon, reviving: bool) -> None
             count += 1
             row.deals_to_team += min(w.best[mon.number, number % 6] / other.hp, 1.2)
             row.takes_from_team += min(w.best[number, mon.number % 6] / mon.hp, 1.2)
-            row.outspeeds_team += _outspeeds(w, mon, other)
-            row.wins_duels += _duel(w, mon, other, hp)
+            row.outspeeds_team += outspeeds(w, mon, other)
+            row.wins_duels += duel(w, mon, other, hp)
     share = 1 / max(count, 1)
     row.deals_to_team, row.takes_from_team = row.deals_to_team * share, row.takes_from_team * share
     row.outspeeds_team, row.wins_duels = row.outspeeds_team * share, row.wins_duels * share
@@ -243,7 +163,7 @@ def _against_rival(row: PokemonRow, w: Workings, mon: Pokemon, rival: Pokemon, h
     number, place, left = mon.number, mon.number % 6, max(hp, 1)
     deals, takes = w.best[number, 0], w.best[rival.number, place]
     ratio = w.speeds[number] / w.speeds[rival.number]
-    row.faster, row.speed_ratio = _outspeeds(w, mon, rival), min(max(math.log2(ratio), -1.5), 1.5)
+    row.faster, row.speed_ratio = outspeeds(w, mon, rival), min(max(math.log2(ratio), -1.5), 1.5)
     odds = w.scarf_odds[number] + w.scarf_odds[rival.number]
     row.may_be_scarfed = min(odds, 1 - odds) * 2 * (1 / 1.5 < ratio < 1.5)
     row.deals, row.deals_of_rest = min(deals / full_hp(rival), 1.5), min(deals / rival.hp, 1.5)
@@ -253,8 +173,8 @@ def _against_rival(row: PokemonRow, w: Workings, mon: Pokemon, rival: Pokemon, h
     row.knocks_out_first = max(row.knocks_out * row.faster, quick)
     quick = knockout_odds(w.quickest[rival.number, place], left)
     row.is_knocked_out_first = max(row.is_knocked_out * (1 - row.faster), quick)
-    row.wins_duel = _duel(w, mon, rival, hp)
-    row.wins_after_a_hit = _duel(w, mon, rival, hp - MEAN_ROLL * takes)
+    row.wins_duel = duel(w, mon, rival, hp)
+    row.wins_after_a_hit = duel(w, mon, rival, hp - MEAN_ROLL * takes)
 
 
 @routine
@@ -307,7 +227,7 @@ def _foe_tokens(out: Observation, row: int, mon: Pokemon, seen: Seen) -> None:
     if seen.item == UNKNOWN:
         _likely_tokens(out, row, 7, ITEM, seen.belief.item)
     for slot in range(LIKELY_MOVES):
-        move, odds = _foe_move(mon, seen, slot)
+        move, odds = foe_move(mon, seen, slot)
         _token(out, row, 9 + slot, MOVE + move, odds)
 
 
@@ -330,17 +250,13 @@ def _move(out: Observation, at: int, w: Workings, user: Pokemon, move: int, slot
     b.use.priority = priority = priority_of(b, user, move)
     b.use.prankster = priority > data.priority and data.category == n.STATUS
     row.category[b.use.category], row.priority = 1, min(max(priority, -1), 2) / 2
-    row.goes_first = priority > 0 if priority else _outspeeds(w, user, target)
+    row.goes_first = priority > 0 if priority else outspeeds(w, user, target)
     row.accuracy = 5 * (min(accuracy_of(b, user, target) or 100, 100) / 100 - 1)
     row.effect, row.useless = b.use.effect / 2, is_useless(b, user, target)
-    row.damage, row.damage_of_rest = (
-        min(damage / full_hp(target), 1.5),
-        min(damage / target.hp, 1.5),
-    )
-    row.knocks_out, row.two_hits = (
-        knockout_odds(damage, target.hp),
-        knockout_odds(2 * damage, target.hp),
-    )
+    row.damage = min(damage / full_hp(target), 1.5)
+    row.damage_of_rest = min(damage / target.hp, 1.5)
+    row.knocks_out = knockout_odds(damage, target.hp)
+    row.two_hits = knockout_odds(2 * damage, target.hp)
     count, least = 0, 1.0
     for place in range(1, 6 if slot >= 0 else 0):
         other = b.pokemon[target.number + place]
@@ -372,10 +288,10 @@ def _own_moves(out: Observation, w: Workings, request: Request, seen: Seen) -> N
 @routine
 def _foe_moves(out: Observation, w: Workings, foe: Pokemon, seen: Seen) -> None:
     for slot in range(LIKELY_MOVES):
-        move, odds = _foe_move(foe, seen, slot)
+        move, odds = foe_move(foe, seen, slot)
         if move:
             row = _move(out, _FOE_MOVES + slot, w, foe, move, slot)
-            row.odds, row.usable, row.shown = odds, _is_usable(foe, move), _has_shown(seen, move)
+            row.odds, row.usable, row.shown = odds, is_usable(foe, move), _has_shown(seen, move)
 
 
 @routine

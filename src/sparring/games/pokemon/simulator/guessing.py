@@ -182,11 +182,9 @@ def _unseen_member(b: Battle, mon: Pokemon, fainted: bool, drawn: bool) -> None:
 @routine
 def _side(b: Battle, seat: int, public: Public) -> None:
     side, known = b.sides[seat], public.sides[seat]
-    side.fallen, side.healing_wish, side.tera_used = (
-        known.fallen,
-        known.healing_wish,
-        known.tera_used,
-    )
+    side.fallen = known.fallen
+    side.healing_wish = known.healing_wish
+    side.tera_used = known.tera_used
     for place in range(6):
         side.alive -= b.pokemon[6 * seat + place].fainted
     for condition in range(8):
@@ -223,30 +221,24 @@ def _lead(b: Battle, mon: Pokemon, side: PublicSide, own: bool) -> None:
         take_shape(mon, stay.species)
     else:
         mon.species = stay.species
-        mon.types[0], mon.types[1] = (
-            species_data(mon.species).types[0],
-            species_data(mon.species).types[1],
-        )
+        mon.types[0] = species_data(mon.species).types[0]
+        mon.types[1] = species_data(mon.species).types[1]
     if stay.types[0]:
         mon.types[0], mon.types[1], now.changed_type = stay.types[0], stay.types[1], True
     mon.ability = stay.traced or mon.ability
     for stat in range(8):
         now.stages[stat] = stay.stages[stat]
     now.substitute = has[V.substitute] * full_hp(mon) // 8
-    now.confusion, now.taunt, now.yawn = (
-        (has[V.confusion] + 2) // 2 * (has[V.confusion] > 0),
-        has[V.taunt],
-        has[V.yawn],
-    )
+    now.confusion = (has[V.confusion] + 2) // 2 * (has[V.confusion] > 0)
+    now.taunt = has[V.taunt]
+    now.yawn = has[V.yawn]
     now.encore, now.encored_move = has[V.encore] * (stay.last_move != 0), stay.last_move
     now.disable, now.disabled_move = has[V.disable], stay.disabled_move
     now.heal_block, now.throat_chop = has[V.healblock], has[V.throatchop]
     now.magnet_rise, now.slow_start = has[V.magnetrise], has[V.slowstart]
-    now.bound, now.bound_by, now.loves = (
-        has[V.bound],
-        foe.number + 1,
-        has[V.attract] * (foe.number + 1),
-    )
+    now.bound = has[V.bound]
+    now.bound_by = foe.number + 1
+    now.loves = has[V.attract] * (foe.number + 1)
     now.seeded, now.salt_cure, now.cursed = has[V.leechseed], has[V.saltcure], has[V.curse]
     now.charged, now.flash_fire, now.fallen = has[V.charge], has[V.flashfire], has[V.fallen]
     now.shackled, now.no_retreat = has[V.trapped], has[V.noretreat]
@@ -254,24 +246,18 @@ def _lead(b: Battle, mon: Pokemon, side: PublicSide, own: bool) -> None:
     now.recharging, now.charging = has[V.recharging], has[V.charging]
     now.paradox, now.boosted_by_item = has[V.paradox], stay.boosted_by_item
     now.rampage, now.rampage_left, now.rampage_move = has[V.rampage] > 0, 1, stay.last_move
-    now.stall, now.protect_odds = (
-        stay.protects > 0,
-        3 ** min(stay.protects, 6) * (stay.protects > 0),
-    )
-    now.last_move, now.actions, now.turns, now.toxic = (
-        stay.last_move,
-        stay.actions,
-        stay.turns,
-        min(stay.toxic, 15),
-    )
+    now.stall = stay.protects > 0
+    now.protect_odds = 3 ** min(stay.protects, 6) * (stay.protects > 0)
+    now.last_move = stay.last_move
+    now.actions = stay.actions
+    now.turns = stay.turns
+    now.toxic = min(stay.toxic, 15)
     now.choice = stay.last_move if is_choice(mon.item) else 0
     now.loafing = stay.loafing and mon.ability == A.truant
     now.unburdened = stay.lost_item and mon.ability == A.unburden
-    now.unnerving, now.tracing, now.booster_ready = (
-        unnerves(mon.ability),
-        mon.ability == A.trace,
-        True,
-    )
+    now.unnerving = unnerves(mon.ability)
+    now.tracing = mon.ability == A.trace
+    now.booster_ready = True
 
 
 @routine

@@ -25,7 +25,7 @@ _VOLATILES = {name: VOLATILES.index(name) for name in VOLATILES[1:]} | {
     **dict.fromkeys(("protosynthesis", "quarkdrive"), V.paradox),
 }
 # The items that stay with their holder as they act.
-_LASTING = frozenset({"lifeorb", "rockyhelmet", "leftovers", "flameorb", "toxicorb"})
+_LASTING = frozenset({IT.lifeorb, IT.rockyhelmet, IT.leftovers, IT.flameorb, IT.toxicorb})
 
 
 def _seat(ident: str) -> int:
@@ -111,6 +111,9 @@ class Reader:
             self.unknown.add(key)
         return numbers.get(key, 0)
 
+    def _ability(self, name: str) -> int:
+        return 0 if name == "asone" else self._id(_ABILITIES, name)  # Calyrex has but one.
+
     def _events(self, parts: list[str]) -> Iterator[Event]:
         kind = parts[1].lstrip("-")
         if kind in ("turn", "upkeep"):
@@ -127,7 +130,7 @@ class Reader:
                 yield from self._of_active(kind, _seat(parts[2]), [*parts[2:], "", ""], tags)
             elif parts[2].startswith(("p1: ", "p2: ")):
                 yield from self._of_side(kind, _seat(parts[2]), [*parts[2:], ""])
-            if "[from]" in tags:
+            if "[from]" in tags and parts[1].startswith(("-", "move")):  # Not chat, above all.
                 yield from self._cause(kind, parts[2], tags)
 
     def _field(self, kind: str, name: str, tags: Mapping[str, str]) -> Iterator[Event]:
@@ -152,9 +155,9 @@ class Reader:
         own = kind == "heal" or (kind == "item" and cause != "ability: Frisk")
         holder = subject if own else tags.get("[of]", subject)
         if cause.startswith("ability: ") and kind not in ("ability", "enditem"):
-            yield E.ability, _seat(holder), _ABILITIES.get(to_id(cause), 0)
-        elif cause.startswith("item: ") and to_id(cause) in _LASTING:
-            yield E.item, _seat(holder), _ITEMS[to_id(cause)]
+            yield E.ability, _seat(holder), self._ability(to_id(cause))
+        elif cause.startswith("item: ") and (item := self._id(_ITEMS, cause)) in _LASTING:
+            yield E.item, _seat(holder), item
 
     def _of_active(
         self, kind: str, seat: int, words: list[str], tags: Mapping[str, str]
@@ -200,7 +203,7 @@ class Reader:
                 yield (
                     E.trace if cause == "trace" else E.ability,
                     seat,
-                    _ABILITIES.get(to_id(what), 0),
+                    self._ability(to_id(what)),
                 )
             case "item" if cause in ("trick", "switcheroo", "magician", "pickpocket"):
                 yield E.item_taken, seat, self._id(_ITEMS, what), cause in _ABILITIES
@@ -234,7 +237,7 @@ class Reader:
     def _activation(self, seat: int, what: str, detail: str) -> Iterator[Event]:
         name = to_id(what)
         if what.startswith("ability: "):
-            yield E.ability, seat, _ABILITIES.get(name, 0)
+            yield E.ability, seat, self._ability(name)
         elif name == "substitute":
             yield E.substitute_hit, seat
         elif name == "poltergeist":

@@ -10,7 +10,7 @@ from sparring.core.seeds import uniforms
 from sparring.games.pokemon.facts import FACTS
 from sparring.games.pokemon.simulator import batch
 from sparring.games.pokemon.simulator.facts import facts_of
-from sparring.games.pokemon.simulator.features import Workings
+from sparring.games.pokemon.simulator.matchups import Workings
 from sparring.games.pokemon.simulator.observation import SPACE, Observation
 from sparring.games.pokemon.simulator.request import Knowledge
 from sparring.games.pokemon.simulator.state import Battle

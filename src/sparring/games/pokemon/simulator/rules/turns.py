@@ -145,10 +145,8 @@ def _next_move(b: Battle) -> None:
     for seat in range(2):
         side, mon = b.sides[seat], active(b, seat)
         if side.will_prepare:
-            mon.now.beak_blast, mon.now.focusing = (
-                side.move == M.beakblast,
-                side.move != M.beakblast,
-            )
+            mon.now.beak_blast = side.move == M.beakblast
+            mon.now.focusing = side.move != M.beakblast
             side.will_prepare = False
         rank_speed(b, mon)
         side.priority = priority_of(b, mon, side.move)
