@@ -183,6 +183,11 @@ def make_game(game: GameLike) -> Game:
     return made
 
 
+def names_built_in_game(game: GameLike) -> bool:
+    """Return whether a game is given by a name that runs none of the user's code."""
+    return isinstance(game, str) and parse(game, GAMES).kind not in ("py", "gym")
+
+
 def make_player(player: PlayerLike, game: Game) -> Player:
     """Return a player for `game`. Whether it fits a seat is for `Player.check` to say."""
     if isinstance(player, Player):

@@ -26,7 +26,7 @@ MATCHING = {
     *("startswith", "endswith", "removeprefix", "find", "index", "count", "get", "pop"),
     *("match", "fullmatch", "search", "isinstance", "issubclass"),
 }
-FILM = ("games.evoman.film", "twin")
+NO_RESULT = (("games.evoman.film", "twin"), ("players.search", "table"))
 
 
 def assigned(target, value):
@@ -213,14 +213,17 @@ def second_loops(module):
     """Return where a module deals matches or advances a table. Only the arena may do either.
 
     EvoMan's film steps a copy of one slot to see the frames between two decisions. No player acts
-    on that copy, and no result comes from it.
+    on that copy, and no result comes from it. Nor does any come from the matches that a search
+    draws from a forward model, and plays on for a few moves.
     """
     found = []
     for node in module.each(ast.Call) if module.name != "core.arena" else ():
         called = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
         if called == "advance" and not node.args:
             owner = ast.unparse(node.func).rpartition(".")[0]
-            found += [node] * (owner not in ("self", "super()") and (module.name, owner) != FILM)
+            found += [node] * (
+                owner not in ("self", "super()") and (module.name, owner) not in NO_RESULT
+            )
         found += [node] * (called == "Deals")
     return [f"line {node.lineno}" for node in found]
 

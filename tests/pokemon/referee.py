@@ -11,10 +11,11 @@ import numpy as np
 from sparring.core.game import RUNNING
 from sparring.games.pokemon.battle.viewpoint import Viewpoint
 from sparring.games.pokemon.showdown import engine
-from sparring.games.pokemon.simulator import batch, tables
-from sparring.games.pokemon.simulator import names as n
+from sparring.games.pokemon.simulator import batch
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex import tables
 from sparring.games.pokemon.simulator.protocol import Reader
-from sparring.games.pokemon.simulator.state import Battle
+from sparring.games.pokemon.simulator.records.state import Battle
 from sparring.games.pokemon.simulator.table import knowledge_of, observations_of, teams_of
 
 TURNS = 1000

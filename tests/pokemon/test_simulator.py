@@ -9,8 +9,8 @@ import pytest
 from support import need_program
 
 import sparring
-from sparring.games.pokemon.facts import FACTS
-from sparring.games.pokemon.simulator import data
+from sparring.games.pokemon.features.facts import FACTS
+from sparring.games.pokemon.simulator.dex import data
 from sparring.games.pokemon.simulator.observation import SPACE
 from sparring.registry import make_game, make_player
 
@@ -95,7 +95,7 @@ def test_a_row_does_not_depend_on_its_batch(referee):
 
 def test_its_facts_are_those_that_showdowns_lines_give(referee, showdown):
     from sparring.games.pokemon.battle.viewpoint import Viewpoint
-    from sparring.games.pokemon.facts import facts_of
+    from sparring.games.pokemon.features.facts import facts_of
 
     table, differ, count = make_game(COMPILED).open(1), np.zeros(len(FACTS)), 0
     for played in referee.play(range(10), [referee.at_random] * 2):

@@ -40,7 +40,7 @@ def test_skipping_zeros_changes_no_digit(rows, depth, columns, density, order):
 def test_bags_are_a_product_with_their_tokens_weights(bag, columns):
     random, rows, size, columns = np.random.default_rng(0), 9, 20, padded(columns)
     ids = random.integers(size, size=(rows, bag))
-    tokens, weights = ids.astype(np.float32), normal(random, rows, bag).clip(0)
+    tokens, weights = ids.astype(np.float32) / 2048, normal(random, rows, bag).clip(0)
     table, bias, out = (normal(random, count, columns) for count in (size, 1, rows))
     counts, before = np.zeros((rows, size)), table.copy()
     np.add.at(counts, (np.arange(rows)[:, None], ids), weights)

@@ -19,7 +19,7 @@ from sparring.games.pokemon.showdown.dex import load as load_dex
 from sparring.games.pokemon.showdown.formats import find_format, shipped_team
 from sparring.games.pokemon.showdown.pools import read_team
 from sparring.games.pokemon.simulator import reading
-from sparring.games.pokemon.simulator.names import FORMAT
+from sparring.games.pokemon.simulator.dex.names import FORMAT
 from sparring.games.pokemon.simulator.observation import SPACE as TOKEN_SPACE
 from sparring.players.agent import Agent
 from sparring.players.search import FEWEST, MOST, SearchPlayer

@@ -8,9 +8,9 @@ from sparring.core.game import Game
 from sparring.learners import find_learner
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.scripted import RandomPlayer
-from sparring.registry import GAMES, PlayerLike, make_game, make_player
+from sparring.registry import PlayerLike, make_game, make_player, names_built_in_game
 from sparring.storage.inputs import names_within
-from sparring.support.names import FILE, is_name, parse
+from sparring.support.names import FILE, is_name
 from sparring.support.settings import plain_key
 from sparring.training.config import Request
 
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def on_best_variant(request: Request) -> Request:
     """Return the request for the first of its game's variants that suits all that it names."""
-    if not isinstance(request.game, str) or parse(request.game, GAMES).kind in ("py", "gym"):
+    if not names_built_in_game(request.game):
         return request  # The user's own game is made once, and is what they asked for.
     game = make_game(request.game)
     settings = {plain_key(key): value for key, value in request.settings.items()}

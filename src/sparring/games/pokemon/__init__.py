@@ -1,8 +1,8 @@
 """Pokémon singles on the real Showdown simulator, with no server, or on a compiled one."""
 
 from sparring.core.game import Game
+from sparring.games.pokemon.compiled_game import CompiledGame
 from sparring.games.pokemon.game import PokemonGame
-from sparring.games.pokemon.simulator.game import CompiledGame
 from sparring.support.names import Name
 
 

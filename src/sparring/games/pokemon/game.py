@@ -16,15 +16,15 @@ from sparring.core.game import DEFAULT_VIEW, Game, Space
 from sparring.core.player import Player
 from sparring.core.seeds import uniforms
 from sparring.games.pokemon.battle.viewpoint import ACTION_NAMES, ACTIONS
-from sparring.games.pokemon.facts import FACTS
+from sparring.games.pokemon.compiled_game import NETWORK, CompiledGame
+from sparring.games.pokemon.features.facts import FACTS
 from sparring.games.pokemon.features.records import BLOCKS, VERSION
 from sparring.games.pokemon.replay_page import replay_page
 from sparring.games.pokemon.showdown import dex, engine
 from sparring.games.pokemon.showdown.formats import find_format, shipped_team
 from sparring.games.pokemon.showdown.pools import Pool, read_pools
 from sparring.games.pokemon.simulator import observation
-from sparring.games.pokemon.simulator.game import NETWORK, CompiledGame
-from sparring.games.pokemon.simulator.names import FORMAT
+from sparring.games.pokemon.simulator.dex.names import FORMAT
 from sparring.games.pokemon.table import GENERAL, MOST_TURNS, TOKENS, PokemonTable
 from sparring.support.errors import InputError, require, unknown
 from sparring.support.names import Name

@@ -3,7 +3,7 @@
 from sparring.core.game import Game
 from sparring.core.player import Player
 from sparring.games.pokemon import PokemonGame
-from sparring.games.pokemon.simulator.game import CompiledGame, needs_showdown
+from sparring.games.pokemon.compiled_game import CompiledGame, needs_showdown
 from sparring.support.errors import InputError, require
 from sparring.support.loading import load_object
 from sparring.support.names import Name

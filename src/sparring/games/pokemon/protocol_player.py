@@ -14,8 +14,8 @@ from sparring.games.adapters.environments import build, timeout
 from sparring.games.adapters.guarded import located
 from sparring.games.pokemon.battle.orders import TRIES, bare_order, read_order, read_team_order
 from sparring.games.pokemon.battle.viewpoint import FIRST_SWITCH, Viewpoint
+from sparring.games.pokemon.compiled_game import CompiledGame, needs_showdown
 from sparring.games.pokemon.game import PokemonGame
-from sparring.games.pokemon.simulator.game import CompiledGame, needs_showdown
 from sparring.games.pokemon.table import PokemonTable
 from sparring.support import deadline, generators
 from sparring.support.errors import InputError

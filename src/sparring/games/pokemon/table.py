@@ -10,8 +10,8 @@ import numpy as np
 from sparring.core.game import OVER, RUNNING, TIME_LIMIT, Deals, Table
 from sparring.games.pokemon import text
 from sparring.games.pokemon.battle.viewpoint import ACTIONS, Viewpoint
-from sparring.games.pokemon.facts import FACTS, facts_of
 from sparring.games.pokemon.features.encode import encoder_for
+from sparring.games.pokemon.features.facts import FACTS, facts_of
 from sparring.games.pokemon.showdown.bridge import Bridge, Command, Reply
 from sparring.games.pokemon.simulator import reading
 

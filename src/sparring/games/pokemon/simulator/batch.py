@@ -4,7 +4,8 @@ import numpy as np
 
 from sparring.core.game import OVER, RUNNING, TIME_LIMIT
 from sparring.games.pokemon.battle.viewpoint import ACTIONS
-from sparring.games.pokemon.simulator import dealing, features, guessing, tracker
+from sparring.games.pokemon.simulator import dealing, features, guessing
+from sparring.games.pokemon.simulator.records import tracker
 from sparring.games.pokemon.simulator.request import is_legal, make_request
 from sparring.games.pokemon.simulator.rules import turns
 from sparring.support.compiled import jit

@@ -1,10 +1,10 @@
 """Sets up a battle from two of the generator's teams."""
 
 from sparring.core.seeds import uniform
-from sparring.games.pokemon.simulator.names import HP
+from sparring.games.pokemon.simulator.dex.names import HP
+from sparring.games.pokemon.simulator.dex.tables import move_data, set_data, stat_of
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules.formes import take_shape
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import move_data, set_data, stat_of
 from sparring.support.records import Key, clear, routine
 
 

@@ -1,15 +1,15 @@
 """What moves would do in the likeliest battle, by the simulator's own rules."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.data import FOE, FOE_SIDE
-from sparring.games.pokemon.simulator.names import IT, A, M
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.data import FOE, FOE_SIDE
+from sparring.games.pokemon.simulator.dex.names import IT, A, M
+from sparring.games.pokemon.simulator.dex.tables import move_data
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules import aiming, conditions
 from sparring.games.pokemon.simulator.rules.damage import fixed_damage, rolled_damage
 from sparring.games.pokemon.simulator.rules.field import has_room
 from sparring.games.pokemon.simulator.rules.queries import full_hp, guard_of, is_grounded
 from sparring.games.pokemon.simulator.rules.using import can_work
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import move_data
 from sparring.support.records import routine
 
 MEAN_ROLL = 0.925

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.data import IMMUNE
-from sparring.games.pokemon.simulator.tables import CHART, SPECIES
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.data import IMMUNE
+from sparring.games.pokemon.simulator.dex.tables import CHART, SPECIES
 
 _MULTIPLIERS = np.where(CHART == IMMUNE, 0, 2.0 ** np.maximum(CHART, -1))
 _MULTIPLIERS[0] = 0  # A missing second type attacks nothing.

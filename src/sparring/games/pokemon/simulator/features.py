@@ -2,14 +2,14 @@
 
 import math
 
-from sparring.games.pokemon.simulator import names as n
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.tables import move_data, species_data
 from sparring.games.pokemon.simulator.estimates import (
     MEAN_ROLL,
     is_useless,
     knockout_odds,
     most_damage,
 )
-from sparring.games.pokemon.simulator.events import VOLATILE_COUNT, V
 from sparring.games.pokemon.simulator.guessing import foe_place, likeliest
 from sparring.games.pokemon.simulator.matchups import (
     Workings,
@@ -27,7 +27,8 @@ from sparring.games.pokemon.simulator.observation import (
     PokemonRow,
     SideRow,
 )
-from sparring.games.pokemon.simulator.public import (
+from sparring.games.pokemon.simulator.records.events import VOLATILE_COUNT, V
+from sparring.games.pokemon.simulator.records.public import (
     LIKELY_MOVES,
     UNKNOWN,
     Likely,
@@ -35,6 +36,14 @@ from sparring.games.pokemon.simulator.public import (
     PublicSide,
     Seen,
 )
+from sparring.games.pokemon.simulator.records.state import (
+    ACTION,
+    REPLACEMENT,
+    REVIVAL,
+    Battle,
+    Pokemon,
+)
+from sparring.games.pokemon.simulator.records.tracker import place_of
 from sparring.games.pokemon.simulator.request import Request
 from sparring.games.pokemon.simulator.rules.aiming import priority_of
 from sparring.games.pokemon.simulator.rules.hitting import accuracy_of
@@ -46,9 +55,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     types_of,
 )
 from sparring.games.pokemon.simulator.rules.stages import change_of
-from sparring.games.pokemon.simulator.state import ACTION, REPLACEMENT, REVIVAL, Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import move_data, species_data
-from sparring.games.pokemon.simulator.tracker import place_of
 from sparring.support.records import clear, routine
 
 # Where each kind of token begins, with room to grow.

@@ -1,21 +1,15 @@
 """Builds a whole battle from what one side knows: the likeliest one, or one drawn at random."""
 
 from sparring.core.seeds import uniform
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.beliefs import is_choice, sample_set
-from sparring.games.pokemon.simulator.data import USUAL_SPREAD
 from sparring.games.pokemon.simulator.dealing import give_set, seat_teams, teach
-from sparring.games.pokemon.simulator.events import V
-from sparring.games.pokemon.simulator.names import A, M
-from sparring.games.pokemon.simulator.public import UNKNOWN, Public, PublicSide, Seen
-from sparring.games.pokemon.simulator.request import Member, Request
-from sparring.games.pokemon.simulator.rules.choices import limit_choices
-from sparring.games.pokemon.simulator.rules.entering import has_tera_forme, imitate, unnerves
-from sparring.games.pokemon.simulator.rules.formes import take_shape
-from sparring.games.pokemon.simulator.rules.queries import active, foe_of, full_hp, rank_speed
-from sparring.games.pokemon.simulator.rules.status_moves import turn_count
-from sparring.games.pokemon.simulator.rules.turns import UNANSWERED
-from sparring.games.pokemon.simulator.state import (
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.data import USUAL_SPREAD
+from sparring.games.pokemon.simulator.dex.names import A, M
+from sparring.games.pokemon.simulator.dex.tables import random_set, set_data, species_data, stat_of
+from sparring.games.pokemon.simulator.records.beliefs import is_choice, sample_set
+from sparring.games.pokemon.simulator.records.events import V
+from sparring.games.pokemon.simulator.records.public import UNKNOWN, Public, PublicSide, Seen
+from sparring.games.pokemon.simulator.records.state import (
     ACTION,
     FREE,
     OPEN_TRAP,
@@ -24,8 +18,14 @@ from sparring.games.pokemon.simulator.state import (
     Battle,
     Pokemon,
 )
-from sparring.games.pokemon.simulator.tables import random_set, set_data, species_data, stat_of
-from sparring.games.pokemon.simulator.tracker import place_of
+from sparring.games.pokemon.simulator.records.tracker import place_of
+from sparring.games.pokemon.simulator.request import Member, Request
+from sparring.games.pokemon.simulator.rules.choices import limit_choices
+from sparring.games.pokemon.simulator.rules.entering import has_tera_forme, imitate, unnerves
+from sparring.games.pokemon.simulator.rules.formes import take_shape
+from sparring.games.pokemon.simulator.rules.queries import active, foe_of, full_hp, rank_speed
+from sparring.games.pokemon.simulator.rules.status_moves import turn_count
+from sparring.games.pokemon.simulator.rules.turns import UNANSWERED
 from sparring.support.records import Key, copy, routine
 
 

@@ -3,19 +3,21 @@
 import math
 from typing import Annotated
 
-from sparring.games.pokemon.simulator import names as n
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import IT, M
+from sparring.games.pokemon.simulator.dex.tables import move_data
 from sparring.games.pokemon.simulator.estimates import (
     MEAN_ROLL,
     most_damage,
 )
 from sparring.games.pokemon.simulator.guessing import foe_place
-from sparring.games.pokemon.simulator.names import IT, M
-from sparring.games.pokemon.simulator.public import (
+from sparring.games.pokemon.simulator.records.public import (
     LIKELY_MOVES,
     UNKNOWN,
     PublicSide,
     Seen,
 )
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules.aiming import priority_of
 from sparring.games.pokemon.simulator.rules.entering import hazard_damage
 from sparring.games.pokemon.simulator.rules.queries import (
@@ -23,8 +25,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     speed_of,
 )
 from sparring.games.pokemon.simulator.rules.using import is_forbidden
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import move_data
 from sparring.support.records import Grid, Record, routine
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from sparring.core.game import Space
 from sparring.games.pokemon.battle.viewpoint import ACTION_NAMES, ACTIONS
-from sparring.games.pokemon.simulator.events import VOLATILE_COUNT
+from sparring.games.pokemon.simulator.records.events import VOLATILE_COUNT
 from sparring.support.records import Grid, Record
 
 VERSION = "pokemon-tokens/1"

@@ -10,12 +10,19 @@ import numpy as np
 
 from sparring.games.pokemon.showdown.protocol import read_details, read_tags, to_id
 from sparring.games.pokemon.simulator import batch
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator import state as s
-from sparring.games.pokemon.simulator.events import DIRECT, HAZARD, INDIRECT, VOLATILES, E, V
-from sparring.games.pokemon.simulator.names import IT, A, M, T
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import IT, A, M, T
+from sparring.games.pokemon.simulator.dex.tables import ABILITIES, SPECIES, SPECIES_IDS
+from sparring.games.pokemon.simulator.records import state as s
+from sparring.games.pokemon.simulator.records.events import (
+    DIRECT,
+    HAZARD,
+    INDIRECT,
+    VOLATILES,
+    E,
+    V,
+)
 from sparring.games.pokemon.simulator.request import Knowledge, Request
-from sparring.games.pokemon.simulator.tables import ABILITIES, SPECIES, SPECIES_IDS
 
 Event = tuple[int, ...]  # Its kind and side, and up to two more numbers.
 _MOVES, _ABILITIES, _ITEMS, _TYPES = (vars(names) for names in (M, A, IT, T))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sparring.games.pokemon.battle.viewpoint import Viewpoint
-from sparring.games.pokemon.simulator.names import SHOWDOWN_VERSION
+from sparring.games.pokemon.simulator.dex.names import SHOWDOWN_VERSION
 from sparring.games.pokemon.simulator.ready import get_ready
 from sparring.support.errors import InputError
 

@@ -15,8 +15,8 @@ log = logging.getLogger(__name__)
 def get_ready(to_play: bool = True) -> None:
     """Load what reads battles and builds features and, if wanted, what plays them."""
     from sparring.games.pokemon.simulator import batch, table
+    from sparring.games.pokemon.simulator.records.state import Battle
     from sparring.games.pokemon.simulator.request import Knowledge
-    from sparring.games.pokemon.simulator.state import Battle
 
     battles, slots, keys = Battle.zeros(0), np.zeros(0, np.int64), np.zeros(0, np.uint64)
     known, flags = Knowledge.zeros(0), np.zeros((0, 2), np.int8)

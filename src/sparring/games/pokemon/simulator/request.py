@@ -3,12 +3,12 @@
 from typing import Annotated
 
 from sparring.games.pokemon.battle.viewpoint import FIRST_GIMMICK, FIRST_SWITCH
-from sparring.games.pokemon.simulator.names import HP
-from sparring.games.pokemon.simulator.public import Public
+from sparring.games.pokemon.simulator.dex.names import HP
+from sparring.games.pokemon.simulator.dex.tables import stat_of
+from sparring.games.pokemon.simulator.records.public import Public
+from sparring.games.pokemon.simulator.records.state import ACTION, OPEN_TRAP, REVIVAL, Battle
 from sparring.games.pokemon.simulator.rules.choices import can_terastallize, only_move
 from sparring.games.pokemon.simulator.rules.queries import active, can_switch, shown_species
-from sparring.games.pokemon.simulator.state import ACTION, OPEN_TRAP, REVIVAL, Battle
-from sparring.games.pokemon.simulator.tables import stat_of
 from sparring.support.records import Record, clear, routine
 
 

@@ -1,23 +1,19 @@
 """Battles on the compiled engine, and its forward model."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sparring.core.game import RUNNING, Deals, Game, Table
 from sparring.core.seeds import uniforms
-from sparring.games.pokemon.facts import FACTS
+from sparring.games.pokemon.features.facts import FACTS
 from sparring.games.pokemon.simulator import batch
+from sparring.games.pokemon.simulator.dex.tables import TEAMS
 from sparring.games.pokemon.simulator.facts import facts_of
 from sparring.games.pokemon.simulator.matchups import Workings
 from sparring.games.pokemon.simulator.observation import SPACE, Observation
+from sparring.games.pokemon.simulator.records.state import Battle
 from sparring.games.pokemon.simulator.request import Knowledge
-from sparring.games.pokemon.simulator.state import Battle
-from sparring.games.pokemon.simulator.tables import TEAMS
-
-if TYPE_CHECKING:
-    from sparring.games.pokemon.simulator.game import CompiledGame
 
 
 def teams_of(seeds: np.ndarray) -> np.ndarray:
@@ -40,9 +36,9 @@ def observations_of(knowledge: np.ndarray) -> np.ndarray:
 
 
 class CompiledTable(Table):
-    def __init__(self, game: "CompiledGame", slots: int) -> None:
+    def __init__(self, game: Game, slots: int, turns: int) -> None:
         super().__init__(game, slots)
-        self.battles, self._turns = Battle.zeros(slots), game.turns
+        self.battles, self._turns = Battle.zeros(slots), turns
         self._choices = self.battles["sides"]["choice"]
 
     def start(self, deals: Deals) -> None:
@@ -79,16 +75,15 @@ class CompiledTable(Table):
 class Model:
     """The forward model of both engines: it draws compiled battles from what a side was told."""
 
-    def __init__(self, game: "CompiledGame") -> None:
-        self.game: Game = game
-        self._open = game.open
+    def __init__(self, game: Game, turns: int) -> None:
+        self.game, self._turns = game, turns
 
     def knowledge(self, table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
         known: np.ndarray = table.knowledge(seat, slots)  # type: ignore[attr-defined]
         return known
 
     def determinise(self, seat: int, knowledge: np.ndarray, keys: np.ndarray) -> Table:
-        table, other = self._open(len(keys)), 1 - seat
+        table, other = CompiledTable(self.game, len(keys), self._turns), 1 - seat
         batch.sample(knowledge.view(Knowledge.dtype), keys, table.battles)
         table.status[:], table.waiting[:, seat] = RUNNING, True
         sums = table.legal(other, "", slots := np.arange(len(keys))).cumsum(axis=1)

@@ -1,8 +1,15 @@
 """What a move becomes in its user's hands, and what stops it. Only `Battle.use` is changed."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.data import IMMUNE, SELF
-from sparring.games.pokemon.simulator.names import A, M, S, T
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.data import IMMUNE, SELF
+from sparring.games.pokemon.simulator.dex.names import A, M, S, T
+from sparring.games.pokemon.simulator.dex.tables import (
+    item_data,
+    move_data,
+    species_data,
+    type_effect,
+)
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules.queries import (
     full_hp,
     guard_of,
@@ -12,8 +19,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     types_of,
     weather_of,
 )
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import item_data, move_data, species_data, type_effect
 from sparring.support.records import clear, routine
 
 

@@ -1,7 +1,8 @@
 """What acts as soon as its condition holds. It is checked after each hit and each action."""
 
-from sparring.games.pokemon.simulator.events import E, V
-from sparring.games.pokemon.simulator.names import A, S
+from sparring.games.pokemon.simulator.dex.names import A, S
+from sparring.games.pokemon.simulator.records.events import E, V
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules.conditions import cures
 from sparring.games.pokemon.simulator.rules.entering import trace
 from sparring.games.pokemon.simulator.rules.formes import change_forme
@@ -16,7 +17,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     show_ability,
     tell,
 )
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
 from sparring.support.records import routine
 
 

@@ -1,9 +1,18 @@
 """What a side may choose. Actions are four moves, the same with Terastallization, six places."""
 
 from sparring.games.pokemon.battle.viewpoint import FIRST_GIMMICK, FIRST_SWITCH
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.beliefs import is_choice
-from sparring.games.pokemon.simulator.names import IT, A, M, T
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import IT, A, M, T
+from sparring.games.pokemon.simulator.dex.tables import move_data
+from sparring.games.pokemon.simulator.records.beliefs import is_choice
+from sparring.games.pokemon.simulator.records.state import (
+    ACTION,
+    FREE,
+    HIDDEN_TRAP,
+    OPEN_TRAP,
+    Battle,
+    Pokemon,
+)
 from sparring.games.pokemon.simulator.rules.entering import has_tera_forme
 from sparring.games.pokemon.simulator.rules.items import eat
 from sparring.games.pokemon.simulator.rules.queries import (
@@ -16,15 +25,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     slot_of,
 )
 from sparring.games.pokemon.simulator.rules.using import is_forbidden, locked_move
-from sparring.games.pokemon.simulator.state import (
-    ACTION,
-    FREE,
-    HIDDEN_TRAP,
-    OPEN_TRAP,
-    Battle,
-    Pokemon,
-)
-from sparring.games.pokemon.simulator.tables import move_data
 from sparring.support.records import routine
 
 

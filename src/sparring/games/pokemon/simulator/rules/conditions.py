@@ -1,8 +1,9 @@
 """Statuses and confusion: what prevents them, and what answers them."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.events import E, V
-from sparring.games.pokemon.simulator.names import IT, A, S, T
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import IT, A, S, T
+from sparring.games.pokemon.simulator.records.events import E, V
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules.formes import change_forme
 from sparring.games.pokemon.simulator.rules.items import eat
 from sparring.games.pokemon.simulator.rules.queries import (
@@ -14,7 +15,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     tell,
     weather_of,
 )
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
 from sparring.support.records import routine
 
 # What inflicts a status.

@@ -1,7 +1,9 @@
 """The damage of one hit of the move in use. Nothing here changes the battle."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.names import IT, A, M, T
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import IT, A, M, T
+from sparring.games.pokemon.simulator.dex.tables import move_data, species_data, staged
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules.power import power_of
 from sparring.games.pokemon.simulator.rules.queries import (
     DOUBLE,
@@ -21,8 +23,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     scale,
     weather_of,
 )
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import move_data, species_data, staged
 from sparring.support.records import routine
 
 ROLLS = 16

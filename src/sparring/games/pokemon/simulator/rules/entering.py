@@ -1,8 +1,10 @@
 """What acts when a Pokémon enters, or gains an ability."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.events import HAZARD, INDIRECT, E, V
-from sparring.games.pokemon.simulator.names import IT, A, S, T
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import IT, A, S, T
+from sparring.games.pokemon.simulator.dex.tables import ability_data, species_data, type_effect
+from sparring.games.pokemon.simulator.records.events import HAZARD, INDIRECT, E, V
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules import conditions, field, items
 from sparring.games.pokemon.simulator.rules.formes import change_forme, check_shields
 from sparring.games.pokemon.simulator.rules.health import hurt, set_hp
@@ -22,8 +24,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     will_move,
 )
 from sparring.games.pokemon.simulator.rules.stages import INTIMIDATION, boost_by_ability, lower, one
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import ability_data, species_data, type_effect
 from sparring.support.records import routine
 
 

@@ -1,13 +1,13 @@
 """Weather, terrain, hazards and screens: how they begin and end."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.events import E, V
-from sparring.games.pokemon.simulator.names import IT, A, S
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import IT, A, S
+from sparring.games.pokemon.simulator.records.events import E, V
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules.formes import change_forme
 from sparring.games.pokemon.simulator.rules.items import field_powers, start_paradox
 from sparring.games.pokemon.simulator.rules.queries import active, guard_of, tell, weather_of
 from sparring.games.pokemon.simulator.rules.stages import boost_by_ability, one
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
 from sparring.support.records import routine
 
 

@@ -1,12 +1,12 @@
 """Changes of forme."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.events import INDIRECT, E
-from sparring.games.pokemon.simulator.names import S
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import S
+from sparring.games.pokemon.simulator.dex.tables import species_data, stat_of
+from sparring.games.pokemon.simulator.records.events import INDIRECT, E
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules.health import set_hp
 from sparring.games.pokemon.simulator.rules.queries import full_hp, shown_species, tell
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import species_data, stat_of
 from sparring.support.records import routine
 
 

@@ -1,9 +1,9 @@
 """Losing and regaining HP."""
 
-from sparring.games.pokemon.simulator.events import DIRECT, INDIRECT, E
-from sparring.games.pokemon.simulator.names import A
+from sparring.games.pokemon.simulator.dex.names import A
+from sparring.games.pokemon.simulator.records.events import DIRECT, INDIRECT, E
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules.queries import faster, full_hp, show_ability, tell
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
 from sparring.support.records import routine
 
 

@@ -1,8 +1,10 @@
 """From a move's use to its last hit: what is in its way, whether it lands, and the hits."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.events import DIRECT, INDIRECT, E
-from sparring.games.pokemon.simulator.names import IT, A, M, S, T
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import IT, A, M, S, T
+from sparring.games.pokemon.simulator.dex.tables import move_data
+from sparring.games.pokemon.simulator.records.events import DIRECT, INDIRECT, E
+from sparring.games.pokemon.simulator.records.state import BOUNCED, CALLED, Battle, Pokemon
 from sparring.games.pokemon.simulator.rules import aiming, field, items, reactions, side_effects
 from sparring.games.pokemon.simulator.rules.checks import check_all
 from sparring.games.pokemon.simulator.rules.damage import ROLLS, fixed_damage, rolled_damage
@@ -24,8 +26,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     tell,
 )
 from sparring.games.pokemon.simulator.rules.status_moves import end_substitute, use_status_move
-from sparring.games.pokemon.simulator.state import BOUNCED, CALLED, Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import move_data
 from sparring.support.records import routine
 
 # How a move ended. One that was held up did nothing, but Stomping Tantrum does not count it.

@@ -1,9 +1,11 @@
 """Items that are eaten, used up or taken. Those that change numbers are with those numbers."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.beliefs import is_choice
-from sparring.games.pokemon.simulator.events import E, V
-from sparring.games.pokemon.simulator.names import IT, A
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import IT, A
+from sparring.games.pokemon.simulator.dex.tables import item_data, move_data, species_data
+from sparring.games.pokemon.simulator.records.beliefs import is_choice
+from sparring.games.pokemon.simulator.records.events import E, V
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules.health import heal
 from sparring.games.pokemon.simulator.rules.queries import (
     foe_of,
@@ -15,8 +17,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     weather_of,
 )
 from sparring.games.pokemon.simulator.rules.stages import clear_stages
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import item_data, move_data, species_data
 from sparring.support.records import routine
 
 # Pokédex numbers.

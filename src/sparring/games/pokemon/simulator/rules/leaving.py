@@ -1,8 +1,10 @@
 """Switching out and fainting."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.events import E, V
-from sparring.games.pokemon.simulator.names import A, M, S
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import A, M, S
+from sparring.games.pokemon.simulator.dex.tables import species_data, stat_of
+from sparring.games.pokemon.simulator.records.events import E, V
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules.field import notice_weather
 from sparring.games.pokemon.simulator.rules.formes import announce, change_forme, take_shape
 from sparring.games.pokemon.simulator.rules.health import knock_out, percent
@@ -16,8 +18,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     tell,
 )
 from sparring.games.pokemon.simulator.rules.stages import boost_by_ability, one
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import species_data, stat_of
 from sparring.support.records import clear, routine
 
 

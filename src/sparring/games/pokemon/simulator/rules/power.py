@@ -1,7 +1,9 @@
 """The power of the move in use. Nothing here changes the battle."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.names import IT, A, M, T
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import IT, A, M, T
+from sparring.games.pokemon.simulator.dex.tables import item_data, move_data, species_data
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules import items
 from sparring.games.pokemon.simulator.rules.aiming import beat_up_member
 from sparring.games.pokemon.simulator.rules.queries import (
@@ -21,8 +23,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     weather_of,
     will_move,
 )
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import item_data, move_data, species_data
 from sparring.support.records import routine
 
 LATIAS, LATIOS = 380, 381

@@ -3,12 +3,12 @@
 import numpy as np
 
 from sparring.core.seeds import mix
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.events import E
-from sparring.games.pokemon.simulator.names import IT, A, S, T
-from sparring.games.pokemon.simulator.state import DRAW_STREAMS, Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import ability_data, species_data, staged
-from sparring.games.pokemon.simulator.tracker import note
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import IT, A, S, T
+from sparring.games.pokemon.simulator.dex.tables import ability_data, species_data, staged
+from sparring.games.pokemon.simulator.records.events import E
+from sparring.games.pokemon.simulator.records.state import DRAW_STREAMS, Battle, Pokemon
+from sparring.games.pokemon.simulator.records.tracker import note
 from sparring.support.records import routine
 
 ONE = 4096  # Multipliers are in 4096ths, as in the games.

@@ -1,8 +1,10 @@
 """How abilities and items answer an attack."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.events import E, V
-from sparring.games.pokemon.simulator.names import IT, A, M, S, T
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import IT, A, M, S, T
+from sparring.games.pokemon.simulator.dex.tables import move_data
+from sparring.games.pokemon.simulator.records.events import E, V
+from sparring.games.pokemon.simulator.records.state import DANCED, Battle, Pokemon
 from sparring.games.pokemon.simulator.rules import conditions, field, items
 from sparring.games.pokemon.simulator.rules.conditions import ABILITY, afflict
 from sparring.games.pokemon.simulator.rules.formes import break_illusion, change_forme
@@ -20,8 +22,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     will_move,
 )
 from sparring.games.pokemon.simulator.rules.stages import boost, boost_by_ability, lower, one
-from sparring.games.pokemon.simulator.state import DANCED, Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import move_data
 from sparring.support.records import routine
 
 

@@ -1,8 +1,10 @@
 """The end of a turn. Each step is taken by both Pokémon, the faster first, before the next."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.events import E, V
-from sparring.games.pokemon.simulator.names import IT, A, M, S, T
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import IT, A, M, S, T
+from sparring.games.pokemon.simulator.dex.tables import item_data
+from sparring.games.pokemon.simulator.records.events import E, V
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules import conditions, field, items
 from sparring.games.pokemon.simulator.rules.aiming import aim
 from sparring.games.pokemon.simulator.rules.checks import check_all
@@ -28,8 +30,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
 from sparring.games.pokemon.simulator.rules.reactions import pay_life_orb
 from sparring.games.pokemon.simulator.rules.stages import boost_by_ability, one
 from sparring.games.pokemon.simulator.rules.status_moves import turn_count
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import item_data
 from sparring.support.records import clear, routine
 
 FUTURE, WISH, RECOVERY, SEEDS, POISON, BURN, CURSE, CHIP, TIMERS, FIELD, LATE, FORMES, LAST = range(

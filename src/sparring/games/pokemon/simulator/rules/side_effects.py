@@ -1,9 +1,11 @@
 """What an attack does besides its damage."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.data import CONFUSE, FLINCH
-from sparring.games.pokemon.simulator.events import INDIRECT, E, V
-from sparring.games.pokemon.simulator.names import A, M, T
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.data import CONFUSE, FLINCH
+from sparring.games.pokemon.simulator.dex.names import A, M, T
+from sparring.games.pokemon.simulator.dex.tables import item_data, move_data
+from sparring.games.pokemon.simulator.records.events import INDIRECT, E, V
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules import conditions, field, items
 from sparring.games.pokemon.simulator.rules.conditions import ATTACK, afflict, confuse
 from sparring.games.pokemon.simulator.rules.health import hurt, lose_hp
@@ -18,8 +20,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     types_of,
 )
 from sparring.games.pokemon.simulator.rules.stages import SECONDARY, boost, clear_stages, lower
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import item_data, move_data
 from sparring.support.records import routine
 
 

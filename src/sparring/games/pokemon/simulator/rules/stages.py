@@ -1,10 +1,10 @@
 """Changes of stat stages, and the abilities that answer them."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.events import E
-from sparring.games.pokemon.simulator.names import A, T
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.names import A, T
+from sparring.games.pokemon.simulator.records.events import E
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules.queries import guard_of, has_type, show_ability, tell
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
 from sparring.support.records import routine
 
 # What lowers a foe's stats. An ability that stops a secondary effect is not announced.

@@ -1,9 +1,11 @@
 """What each status move does. Each routine returns whether the move worked."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.data import FOE, FOE_SIDE, SELF
-from sparring.games.pokemon.simulator.events import INDIRECT, E, V
-from sparring.games.pokemon.simulator.names import A, M
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.data import FOE, FOE_SIDE, SELF
+from sparring.games.pokemon.simulator.dex.names import A, M
+from sparring.games.pokemon.simulator.dex.tables import move_data, species_data
+from sparring.games.pokemon.simulator.records.events import INDIRECT, E, V
+from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules import conditions, field, items
 from sparring.games.pokemon.simulator.rules.entering import transform
 from sparring.games.pokemon.simulator.rules.health import drain, heal, knock_out, lose_hp, set_hp
@@ -22,8 +24,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
     will_move,
 )
 from sparring.games.pokemon.simulator.rules.stages import boost, clear_stages, lower, one
-from sparring.games.pokemon.simulator.state import Battle, Pokemon
-from sparring.games.pokemon.simulator.tables import move_data, species_data
 from sparring.support.records import routine
 
 

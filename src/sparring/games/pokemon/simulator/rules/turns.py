@@ -1,7 +1,18 @@
 """The order of a turn, from the sides' choices to their next ones."""
 
-from sparring.games.pokemon.simulator.events import E
-from sparring.games.pokemon.simulator.names import M, S
+from sparring.games.pokemon.simulator.dex.names import M, S
+from sparring.games.pokemon.simulator.dex.tables import species_data, tera_forme
+from sparring.games.pokemon.simulator.records.events import E
+from sparring.games.pokemon.simulator.records.state import (
+    ACTION,
+    DRAW_STREAMS,
+    NOTHING,
+    REPLACEMENT,
+    REVIVAL,
+    Battle,
+    Pokemon,
+)
+from sparring.games.pokemon.simulator.records.tracker import update_beliefs
 from sparring.games.pokemon.simulator.rules import field
 from sparring.games.pokemon.simulator.rules.aiming import priority_of
 from sparring.games.pokemon.simulator.rules.checks import check_all
@@ -22,17 +33,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
 )
 from sparring.games.pokemon.simulator.rules.residual import residual
 from sparring.games.pokemon.simulator.rules.using import take_turn
-from sparring.games.pokemon.simulator.state import (
-    ACTION,
-    DRAW_STREAMS,
-    NOTHING,
-    REPLACEMENT,
-    REVIVAL,
-    Battle,
-    Pokemon,
-)
-from sparring.games.pokemon.simulator.tables import species_data, tera_forme
-from sparring.games.pokemon.simulator.tracker import update_beliefs
 from sparring.support.records import clear, routine
 
 UNANSWERED = -1  # As a side's choice.

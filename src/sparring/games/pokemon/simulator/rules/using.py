@@ -1,10 +1,20 @@
 """A Pokémon's turn to move: what keeps it from moving, what the move costs, and what follows."""
 
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.beliefs import is_choice
-from sparring.games.pokemon.simulator.data import FIELD, FOE, FOE_SIDE, SELF
-from sparring.games.pokemon.simulator.events import E, V
-from sparring.games.pokemon.simulator.names import IT, A, M, T
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.data import FIELD, FOE, FOE_SIDE, SELF
+from sparring.games.pokemon.simulator.dex.names import IT, A, M, T
+from sparring.games.pokemon.simulator.dex.tables import move_data
+from sparring.games.pokemon.simulator.records.beliefs import is_choice
+from sparring.games.pokemon.simulator.records.events import E, V
+from sparring.games.pokemon.simulator.records.state import (
+    BOUNCED,
+    CALLED,
+    CHOSEN,
+    DANCED,
+    LOCKED,
+    Battle,
+    Pokemon,
+)
 from sparring.games.pokemon.simulator.rules import aiming, conditions, items, reactions
 from sparring.games.pokemon.simulator.rules.checks import check_all
 from sparring.games.pokemon.simulator.rules.damage import ROLLS, base_damage
@@ -36,16 +46,6 @@ from sparring.games.pokemon.simulator.rules.queries import (
 )
 from sparring.games.pokemon.simulator.rules.stages import boost, one
 from sparring.games.pokemon.simulator.rules.status_moves import use_status_move
-from sparring.games.pokemon.simulator.state import (
-    BOUNCED,
-    CALLED,
-    CHOSEN,
-    DANCED,
-    LOCKED,
-    Battle,
-    Pokemon,
-)
-from sparring.games.pokemon.simulator.tables import move_data
 from sparring.support.records import clear, routine
 
 

@@ -3,7 +3,7 @@
 An event is (kind, side, first, second); each comment gives the last two.
 """
 
-from sparring.games.pokemon.simulator.names import constants
+from sparring.games.pokemon.simulator.dex.names import constants
 
 E = constants(
     (

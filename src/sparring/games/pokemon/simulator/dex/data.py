@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from sparring.games.pokemon.showdown import engine
-from sparring.games.pokemon.simulator import names as n
+from sparring.games.pokemon.simulator.dex import names as n
 from sparring.support.errors import InputError
 from sparring.support.files import build_once
 from sparring.support.records import Long, Record

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sparring.games.pokemon.simulator import data
-from sparring.games.pokemon.simulator.data import Ability, Item, Move, Set, Species
-from sparring.games.pokemon.simulator.names import HP
+from sparring.games.pokemon.simulator.dex import data
+from sparring.games.pokemon.simulator.dex.data import Ability, Item, Move, Set, Species
+from sparring.games.pokemon.simulator.dex.names import HP
 from sparring.support.records import routine
 
 _ARRAYS = data.load()

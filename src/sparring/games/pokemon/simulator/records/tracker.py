@@ -1,20 +1,20 @@
 """Keeps the public record of a battle, one event at a time."""
 
-from sparring.games.pokemon.simulator import beliefs as clue
-from sparring.games.pokemon.simulator import names as n
-from sparring.games.pokemon.simulator.beliefs import may_differ_by, update_belief
-from sparring.games.pokemon.simulator.data import FIELD, FOE, USUAL_SPREAD
-from sparring.games.pokemon.simulator.events import DIRECT, HAZARD, INDIRECT, E, V
-from sparring.games.pokemon.simulator.names import IT, A, M
-from sparring.games.pokemon.simulator.public import UNKNOWN, Public, PublicSide, Seen
-from sparring.games.pokemon.simulator.state import CALLED, CHOSEN, LOCKED
-from sparring.games.pokemon.simulator.tables import (
+from sparring.games.pokemon.simulator.dex import names as n
+from sparring.games.pokemon.simulator.dex.data import FIELD, FOE, USUAL_SPREAD
+from sparring.games.pokemon.simulator.dex.names import IT, A, M
+from sparring.games.pokemon.simulator.dex.tables import (
     item_data,
     move_data,
     species_data,
     staged,
     stat_of,
 )
+from sparring.games.pokemon.simulator.records import beliefs as clue
+from sparring.games.pokemon.simulator.records.beliefs import may_differ_by, update_belief
+from sparring.games.pokemon.simulator.records.events import DIRECT, HAZARD, INDIRECT, E, V
+from sparring.games.pokemon.simulator.records.public import UNKNOWN, Public, PublicSide, Seen
+from sparring.games.pokemon.simulator.records.state import CALLED, CHOSEN, LOCKED
 from sparring.support.records import clear, copy, routine
 
 FRESH_SUBSTITUTE, WORN_SUBSTITUTE = 2, 1

@@ -1,8 +1,8 @@
 """Which of the generator's sets a Pokémon may have, given what it has shown."""
 
-from sparring.games.pokemon.simulator.names import IT, A
-from sparring.games.pokemon.simulator.public import LIKELY_MOVES, UNKNOWN, Likely, Seen
-from sparring.games.pokemon.simulator.tables import set_data, sets_of
+from sparring.games.pokemon.simulator.dex.names import IT, A
+from sparring.games.pokemon.simulator.dex.tables import set_data, sets_of
+from sparring.games.pokemon.simulator.records.public import LIKELY_MOVES, UNKNOWN, Likely, Seen
 from sparring.support.records import clear, routine
 
 # Clues from what did not happen, or from the order of moves. Each may mislead, as under Illusion.

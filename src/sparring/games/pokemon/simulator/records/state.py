@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from sparring.games.pokemon.simulator.public import Public
+from sparring.games.pokemon.simulator.records.public import Public
 from sparring.support.records import Key, Record
 
 # What a side is asked for.

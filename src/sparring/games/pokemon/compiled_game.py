@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from sparring.core.game import DEFAULT_VIEW, Game, Space
 from sparring.core.player import Player
-from sparring.games.pokemon.facts import FACTS
+from sparring.games.pokemon.features.facts import FACTS
 from sparring.games.pokemon.showdown import engine
 from sparring.games.pokemon.showdown.protocol import to_id
-from sparring.games.pokemon.simulator.names import FORMAT, SHOWDOWN_VERSION
+from sparring.games.pokemon.simulator.dex.names import FORMAT, SHOWDOWN_VERSION
 from sparring.games.pokemon.simulator.observation import SPACE
 from sparring.games.pokemon.simulator.ready import get_ready
 from sparring.games.pokemon.table import MOST_TURNS, TOKENS
@@ -64,13 +64,13 @@ class CompiledGame(Game):
         get_ready()
         from sparring.games.pokemon.simulator.table import CompiledTable
 
-        return CompiledTable(self, slots)
+        return CompiledTable(self, slots, self.turns)
 
     def forward_model(self) -> "Model":
         get_ready()
         from sparring.games.pokemon.simulator.table import Model
 
-        return Model(self)
+        return Model(self, self.turns)
 
     def bot(self, name: Name) -> Player:
         raise needs_showdown(name)

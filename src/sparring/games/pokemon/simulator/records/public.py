@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from sparring.games.pokemon.simulator.events import VOLATILE_COUNT
+from sparring.games.pokemon.simulator.records.events import VOLATILE_COUNT
 from sparring.support.records import Record
 
 UNKNOWN = -1
