@@ -2,8 +2,8 @@
 
     python benchmarks/pokemon_training.py [ppo] [dqn]
 
-`ppo` clones SimpleHeuristics and goes on with PPO, as `zoo:pokemon` was made. `dqn` learns the
-gen8ubers mirror match. The times include start-up and training's own evaluations.
+`ppo` clones SimpleHeuristics and goes on with PPO, as `zoo:pokemon-general` was made. `dqn`
+learns the gen8ubers mirror match. The times include start-up and training's own evaluations.
 """
 
 import os
