@@ -142,7 +142,7 @@ def zoo(agent="zoo:pokemon"):
     return passed
 
 
-def server(agent="zoo:pokemon", matches=500):
+def server(agent="zoo:pokemon-general", matches=500):
     with showdown_server() as configuration:
         options = {"server_configuration": configuration, "max_concurrent_battles": 10}
         ours = sparring.to_poke_env(agent, seed=0, **options)

@@ -31,7 +31,7 @@ SHOWDOWN, COMPILED = "pokemon:gen9randombattle", "pokemon:gen9randombattle,engin
 PAIRS = (
     ("zoo:pokemon", "zoo:pokemon,greedy=true"),
     ("zoo:pokemon", "zoo:pokemon,actions=0+1+2+3+9+10+11+12+13"),
-    ("random", "random,actions=0+1+4+5+9+10+11+12+13"),
+    ("random", "random,actions=0+1+2+3+9+10+11+12+13"),
 )
 
 
