@@ -311,8 +311,8 @@ class AgentPlayer(Player):
 
 def as_teacher(player: Player, game: Game) -> Player:
     """Return a player whose agents use the default view if they can, as their student must."""
+    spaces = {game.space(seat) for seat in range(game.seats)}
     for _, member in player.members():
-        spaces = {game.space(seat) for seat in range(game.seats)}
         if isinstance(member, AgentPlayer) and spaces & member.agent.networks.keys():
             member.view = DEFAULT_VIEW
     return player

@@ -21,8 +21,8 @@ from sparring.games.pokemon.simulator.records.state import (
 from sparring.games.pokemon.simulator.records.tracker import place_of
 from sparring.games.pokemon.simulator.request import Member, Request
 from sparring.games.pokemon.simulator.rules.choices import limit_choices
-from sparring.games.pokemon.simulator.rules.entering import has_tera_forme, imitate, unnerves
-from sparring.games.pokemon.simulator.rules.formes import take_shape
+from sparring.games.pokemon.simulator.rules.entering import imitate, unnerves
+from sparring.games.pokemon.simulator.rules.formes import has_tera_forme, take_shape
 from sparring.games.pokemon.simulator.rules.queries import active, foe_of, full_hp, rank_speed
 from sparring.games.pokemon.simulator.rules.status_moves import turn_count
 from sparring.games.pokemon.simulator.rules.turns import UNANSWERED

@@ -23,6 +23,7 @@ from sparring.games.pokemon.simulator.records.events import (
     V,
 )
 from sparring.games.pokemon.simulator.request import Knowledge, Request
+from sparring.games.pokemon.simulator.rules.health import percent
 
 Event = tuple[int, ...]  # Its kind and side, and up to two more numbers.
 _MOVES, _ABILITIES, _ITEMS, _TYPES = (vars(names) for names in (M, A, IT, T))
@@ -48,7 +49,7 @@ def _health(condition: str) -> tuple[int, int, int]:
 
 def _percent(condition: str) -> int:
     hp, full, _ = _health(condition)
-    return hp and min(-(-100 * hp // full), 100 if hp == full else 99)
+    return hp and percent(hp, full)
 
 
 def _gender(details: str) -> int:

@@ -13,7 +13,7 @@ from sparring.games.pokemon.simulator.records.state import (
     Battle,
     Pokemon,
 )
-from sparring.games.pokemon.simulator.rules.entering import has_tera_forme
+from sparring.games.pokemon.simulator.rules.formes import has_tera_forme
 from sparring.games.pokemon.simulator.rules.items import eat
 from sparring.games.pokemon.simulator.rules.queries import (
     active,

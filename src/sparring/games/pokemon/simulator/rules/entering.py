@@ -2,11 +2,15 @@
 
 from sparring.games.pokemon.simulator.dex import names as n
 from sparring.games.pokemon.simulator.dex.names import IT, A, S, T
-from sparring.games.pokemon.simulator.dex.tables import ability_data, species_data, type_effect
+from sparring.games.pokemon.simulator.dex.tables import ability_data, type_effect
 from sparring.games.pokemon.simulator.records.events import HAZARD, INDIRECT, E, V
 from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules import conditions, field, items
-from sparring.games.pokemon.simulator.rules.formes import change_forme, check_shields
+from sparring.games.pokemon.simulator.rules.formes import (
+    change_forme,
+    check_shields,
+    has_tera_forme,
+)
 from sparring.games.pokemon.simulator.rules.health import hurt, set_hp
 from sparring.games.pokemon.simulator.rules.leaving import announce_faints
 from sparring.games.pokemon.simulator.rules.queries import (
@@ -207,11 +211,6 @@ def trace(b: Battle, mon: Pokemon) -> None:
         mon.ability = foe.ability
         tell(b, E.trace, mon, mon.ability)
         start_ability(b, mon)
-
-
-@routine
-def has_tera_forme(species: int) -> bool:
-    return species_data(species).base in (S.ogerpon, S.terapagos)
 
 
 @routine

@@ -52,3 +52,8 @@ def break_illusion(b: Battle, mon: Pokemon) -> None:
     if mon.now.disguise:
         mon.now.disguise = 0
         announce(b, E.unmask, mon, mon)
+
+
+@routine
+def has_tera_forme(species: int) -> bool:
+    return species_data(species).base in (S.ogerpon, S.terapagos)

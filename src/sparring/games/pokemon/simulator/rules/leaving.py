@@ -6,7 +6,12 @@ from sparring.games.pokemon.simulator.dex.tables import species_data, stat_of
 from sparring.games.pokemon.simulator.records.events import E, V
 from sparring.games.pokemon.simulator.records.state import Battle, Pokemon
 from sparring.games.pokemon.simulator.rules.field import notice_weather
-from sparring.games.pokemon.simulator.rules.formes import announce, change_forme, take_shape
+from sparring.games.pokemon.simulator.rules.formes import (
+    announce,
+    change_forme,
+    has_tera_forme,
+    take_shape,
+)
 from sparring.games.pokemon.simulator.rules.health import knock_out, percent
 from sparring.games.pokemon.simulator.rules.items import cure
 from sparring.games.pokemon.simulator.rules.queries import (
@@ -64,9 +69,7 @@ def send_out(b: Battle, seat: int) -> None:
     for place in range(5 if mon.ability == A.illusion else 0, 0, -1):
         last = b.pokemon[side.order[place]]
         if not last.fainted:
-            if not (
-                mon.terastallized and species_data(last.species).base in (S.ogerpon, S.terapagos)
-            ):
+            if not (mon.terastallized and has_tera_forme(last.species)):
                 mon.now.disguise, looks = last.number + 1, last
             break
     announce(b, E.switch, mon, looks)

@@ -17,8 +17,12 @@ from sparring.games.pokemon.simulator.rules import field
 from sparring.games.pokemon.simulator.rules.aiming import priority_of
 from sparring.games.pokemon.simulator.rules.checks import check_all
 from sparring.games.pokemon.simulator.rules.choices import commit, limit_choices, reveals_trap
-from sparring.games.pokemon.simulator.rules.entering import enter, has_tera_forme, start_ability
-from sparring.games.pokemon.simulator.rules.formes import break_illusion, change_forme
+from sparring.games.pokemon.simulator.rules.entering import enter, start_ability
+from sparring.games.pokemon.simulator.rules.formes import (
+    break_illusion,
+    change_forme,
+    has_tera_forme,
+)
 from sparring.games.pokemon.simulator.rules.health import percent
 from sparring.games.pokemon.simulator.rules.leaving import announce_faints, send_out, switch
 from sparring.games.pokemon.simulator.rules.queries import (
