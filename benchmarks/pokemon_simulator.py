@@ -41,18 +41,19 @@ def agreement(battles=100_000):
     with referee.Referee() as showdown:
         for done in range(100, battles + 1, 100):
             seeds = range(first + done - 100, first + done)
+            common = {effect for effect, count in acted.items() if count >= 100}
             for played in referee.play(seeds, [policies[done // 100 % 2]] * 2):
-                acted += referee.acted(played)
+                acted.update(referee.acted(played, common))
                 decisions += played.waiting.sum()
                 if found := showdown.difference(played):
                     differences += 1
                     print(found, flush=True)
             if done % 1000 == 0 or done + 100 > battles:
-                idle = sorted(name for _, name in referee.dealt() - acted.keys())
+                rare = sorted((acted[x], x[1]) for x in referee.dealt() if acted[x] < 100)
                 print(
                     f"{done:,} battles, {decisions:,} decisions, {differences} differ. Of "
-                    f"{len(referee.dealt())} moves, abilities and items, these have not acted: "
-                    f"{' '.join(idle)}",
+                    f"{len(referee.dealt())} moves, abilities and items, all acted 100 times but: "
+                    f"{', '.join(f'{name} {count}' for count, name in rare)}",
                     flush=True,
                 )
     return not differences

@@ -8,7 +8,7 @@ import pytest
 
 from sparring.networks.fast import embedding
 from sparring.support.fingerprint import fingerprint
-from sparring.support.records import Record, clear, copy, routine
+from sparring.support.records import Record, clear, copy, flattened, routine
 
 
 class Counter(Record):
@@ -37,6 +37,18 @@ def test_routines_change_records_in_place():
     assert run(counters) == (5, False)
     assert counters["counts"].tolist() == [[0, 0, 0], [0, 5, 0]]
     assert counters["total"].tolist() == [0, 2.5]
+
+
+@routine
+@flattened
+def add_twice(counter: Counter) -> int:
+    add(counter, 0)
+    return add(counter, 0, 2)[0]
+
+
+def test_a_flattened_routine_shares_a_program_with_what_it_inlines():
+    run = numba.njit(lambda counters: (add_twice(counters[0]), add(counters[0], 0)[0]))
+    assert run(Counter.zeros(1)) == (3, 4)
 
 
 def test_a_routine_does_not_round_a_fraction_unseen():

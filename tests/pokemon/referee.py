@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.core.game import RUNNING
+from sparring.core.seeds import uniforms
 from sparring.games.pokemon.battle.viewpoint import Viewpoint
 from sparring.games.pokemon.showdown import engine
 from sparring.games.pokemon.simulator import batch
@@ -36,6 +37,11 @@ class Played(NamedTuple):
     waiting: np.ndarray  # [decisions + 1, 2]
 
 
+def raw(records):
+    """NumPy compares and joins records field by field, which is slow."""
+    return records.view(f"V{records.itemsize}")
+
+
 def advance(battles):
     """Play on each battle whose sides have chosen, and return the status and who is waiting."""
     status, waiting = np.full(len(battles), RUNNING, np.int8), np.zeros((len(battles), 2), bool)
@@ -45,7 +51,7 @@ def advance(battles):
 
 def play(seeds, policies):
     """Play a battle for each seed. A policy gives weights for (observations, legal actions)."""
-    seeds, random = np.array(seeds, np.uint64), np.random.default_rng(seeds[0])
+    seeds = np.array(seeds, np.uint64)
     battles, live = Battle.zeros(len(seeds)), np.arange(len(seeds))
     batch.deal(battles, live, seeds, teams_of(seeds))
     history = []
@@ -56,14 +62,14 @@ def play(seeds, policies):
             known = knowledge_of(battles, seat, rows)
             if len(rows):
                 sums = policy(observations_of(known), batch.legal(known)).cumsum(axis=1)
-                draws = random.random((len(rows), 1)) * sums[:, -1:]
-                battles["sides"]["choice"][rows, seat] = (sums <= draws).sum(axis=1)
-        history.append((live, battles, waiting))
-        live, battles = live[status == RUNNING], battles[status == RUNNING]
+                draws = uniforms(seeds[live[rows]], 2**43 + 2 * len(history) + seat) * sums[:, -1]
+                battles["sides"]["choice"][rows, seat] = (sums <= draws[:, None]).sum(axis=1)
+        history.append((live, raw(battles), waiting))
+        live, battles = live[status == RUNNING], raw(battles)[status == RUNNING].view(Battle.dtype)
     owners, states, waits = (np.concatenate(part) for part in zip(*history, strict=True))
-    states = states.view(Battle.dtype)
     return [
-        Played(int(seed), states[owners == i], waits[owners == i]) for i, seed in enumerate(seeds)
+        Played(int(seed), states[owners == i].view(Battle.dtype), waits[owners == i])
+        for i, seed in enumerate(seeds)
     ]
 
 
@@ -110,7 +116,8 @@ def differing_fields(ours, theirs, path=""):
 
 class Referee:
     def __init__(self, stock=False):
-        command = [engine.node(), Path(__file__).with_suffix(".js"), engine.package() / "dist/sim"]
+        command = [engine.node(), "--min-semi-space-size=32", "--single-threaded-gc"]
+        command += [Path(__file__).with_suffix(".js"), engine.package() / "dist/sim"]
         self.child = subprocess.Popen(
             command + ["--stock"] * stock, stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
@@ -199,9 +206,9 @@ class Referee:
                 reader.take_request(viewpoint.request)
                 known.append(reader.knowledge.tobytes())
                 masks.append(viewpoint.legal())
-        theirs = np.frombuffer(b"".join(known), ours.dtype).copy()
+        theirs = np.frombuffer(bytearray().join(known), ours.dtype)
         assert not reader.unknown
-        for row in np.flatnonzero(ours != theirs)[:1]:
+        for row in np.flatnonzero(raw(ours) != raw(theirs))[:1]:
             fields = differing_fields(ours[row], theirs[row])
             yield rows[row], f"seat {seat} knows {', '.join(fields[:3])}"
         for what, one, other in (
@@ -212,11 +219,11 @@ class Referee:
                 yield rows[wrong[0]], f"the {what} of seat {seat} differ"
 
 
-def acted(played):
+def acted(played, skipped=()):
     """Count the decisions after which each move, ability and item made a difference.
 
     A move acted if its use did not fail. An ability or an item acted if the same step without it
-    ends in another battle, or tells the sides something else.
+    ends in another battle, or tells the sides something else. Those that are `skipped` are not tried.
     """
     before, counts = played.states[:-1].view(Battle.dtype), Counter()
     steps = np.arange(len(before))
@@ -227,15 +234,17 @@ def acted(played):
         counts.update(("move", n.MOVES[move]) for move in lead["moves"][used])
     # Those that are in play before a step or after it.
     leads = [states["sides"]["order"][..., 0] for states in (before, played.states[1:])]
-    rows, columns = np.nonzero((np.hstack(leads)[:, :, None] == np.arange(12)).any(axis=1))
-    each = np.arange(len(rows))
+    in_play = (np.hstack(leads)[:, :, None] == np.arange(12)).any(axis=1)
     for kind, names, keys in (
         ("ability", n.ABILITIES, ["ability", "own_ability", "dealt_ability"]),
         ("item", n.ITEMS, ["item"]),
     ):
-        without, after = before[rows], played.states[1:][rows]
-        mon = without["pokemon"][each, columns]
-        had = np.where(mon[keys[0]], mon[keys[0]], mon[keys[len(keys) // 2]])
+        mons = before["pokemon"]
+        had = np.where(mons[keys[0]], mons[keys[0]], mons[keys[len(keys) // 2]])
+        wanted = [x for x in np.unique(had) if x and (kind, names[x]) not in skipped]
+        rows, columns = np.nonzero(in_play & np.isin(had, wanted))
+        had, each = had[rows, columns], np.arange(len(rows))
+        without, after = (raw(played.states)[at].view(Battle.dtype) for at in (rows, rows + 1))
         for key in keys:
             without["pokemon"][key][each, columns] = 0
         advance(without)
@@ -243,7 +252,7 @@ def acted(played):
             battles["draws"] = battles["sides"]["choice"] = 0
             for key in keys:
                 battles["pokemon"][key][each, columns] = 0
-        counts.update((kind, names[x]) for x in had[(without != after) & (had != 0)])
+        counts.update((kind, names[x]) for x in had[raw(without) != raw(after)])
     return counts
 
 

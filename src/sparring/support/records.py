@@ -65,8 +65,15 @@ def _type(kind: Any) -> Any:
     return _VALUES[kind] if kind in _VALUES else numba.from_dtype(np.dtype(_field(kind)))
 
 
+def flattened(function: F) -> F:
+    """Inline all that a routine calls, at any depth. It runs faster, and compiles more slowly."""
+    function.flattened = True  # type: ignore[attr-defined]
+    return function
+
+
 def routine(function: F) -> F:
     """Let compiled code call `function`."""
+    flat = hasattr(function, "flattened")
 
     @functools.cache
     def signature() -> Any:
@@ -89,18 +96,20 @@ def routine(function: F) -> F:
     def lower(context: Any, builder: Any, called: Any, arguments: Any) -> Any:
         library = context.active_code_library
         compiled = vars(library).setdefault("routines", {})
-        if function not in compiled:
+        inlined = vars(library).get("flattening", False)
+        if (function, inlined) not in compiled:
             flags: Any = compiler.Flags()
+            flags.forceinline, library.flattening = inlined, inlined or flat
             flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
             flags.error_model, flags.nrt = "numpy", False
             flags.boundscheck = bool(numba.config.BOUNDSCHECK)  # type: ignore[attr-defined]
             contexts, kinds = (context.typing_context, context), (called.args, called.return_type)
             result = compiler.compile_extra(*contexts, function, *kinds, flags, {}, library)
-            compiled[function] = result.fndesc
-        return context.call_internal(builder, compiled[function], called, arguments)
+            compiled[function, inlined], library.flattening = result.fndesc, inlined
+        return context.call_internal(builder, compiled[function, inlined], called, arguments)
 
     # For the compile cache's key. The records' layouts come with the jitted caller's arguments.
-    function.compiled_as = (repr(function.__annotations__), lower.__code__)  # type: ignore[attr-defined]
+    function.compiled_as = (repr(function.__annotations__), flat, lower.__code__)  # type: ignore[attr-defined]
     templates.infer_global(function, types.Function(Template))
     lower_builtin(function, types.VarArg(types.Any))(lower)
     return function

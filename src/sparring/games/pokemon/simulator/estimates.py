@@ -10,12 +10,13 @@ from sparring.games.pokemon.simulator.rules.damage import fixed_damage, rolled_d
 from sparring.games.pokemon.simulator.rules.field import has_room
 from sparring.games.pokemon.simulator.rules.queries import full_hp, guard_of, is_grounded
 from sparring.games.pokemon.simulator.rules.using import can_work
-from sparring.support.records import routine
+from sparring.support.records import flattened, routine
 
 MEAN_ROLL = 0.925
 
 
 @routine
+@flattened
 def most_damage(b: Battle, user: Pokemon, target: Pokemon, move: int) -> float:
     """Return the HP that an attack takes at the highest roll, and leave it as the move in use."""
     use, data = b.use, move_data(move)

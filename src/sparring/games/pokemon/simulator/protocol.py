@@ -3,6 +3,7 @@
 A name that the simulator does not know, as from a newer server, is kept in `Reader.unknown`.
 """
 
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -40,6 +41,7 @@ def _seat(ident: str) -> int:
     return int(ident[1] == "2")
 
 
+@functools.lru_cache(maxsize=4096)
 def _health(condition: str) -> tuple[int, int, int]:
     """Return the HP, the full HP and the status in `120/240 brn` or `0 fnt`."""
     health, _, status = condition.partition(" ")
@@ -52,6 +54,7 @@ def _percent(condition: str) -> int:
     return hp and percent(hp, full)
 
 
+@functools.lru_cache(maxsize=4096)
 def _gender(details: str) -> int:
     parts = details.split(", ")
     return 1 if "M" in parts else 2 if "F" in parts else 0
