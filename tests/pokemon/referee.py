@@ -223,7 +223,7 @@ def acted(played, skipped=()):
     """Count the decisions after which each move, ability and item made a difference.
 
     A move acted if its use did not fail. An ability or an item acted if the same step without it
-    ends in another battle, or tells the sides something else. Those that are `skipped` are not tried.
+    ends in another battle, or tells the sides something else. The `skipped` are not tried.
     """
     before, counts = played.states[:-1].view(Battle.dtype), Counter()
     steps = np.arange(len(before))

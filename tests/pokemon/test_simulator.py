@@ -39,6 +39,12 @@ def test_no_battle_differs_from_showdown(referee, showdown, trained):
     assert [found for played in battles if (found := showdown.difference(played))] == []
 
 
+def test_rare_rules_agree_with_showdown(referee, showdown):
+    """In these, a benched Pokémon's Future Sight lands beside Power Spot or Vessel of Ruin."""
+    battles = referee.play([3015613, 3107593, 3018951, 3028634], [referee.at_random] * 2)
+    assert [found for played in battles if (found := showdown.difference(played))] == []
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [

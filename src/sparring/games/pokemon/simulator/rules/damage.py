@@ -14,6 +14,7 @@ from sparring.games.pokemon.simulator.rules.queries import (
     PLUS_30,
     PLUS_THIRD,
     THREE_QUARTERS,
+    ability_beside,
     chain,
     faster,
     full_hp,
@@ -106,7 +107,7 @@ def _attack(b: Battle, user: Pokemon, target: Pokemon) -> int:
     if user.ability == A.stakeout and not target.now.turns:
         by *= 2
     ruin = A.tabletsofruin if physical else A.vesselofruin
-    if target.ability == ruin and user.ability != ruin:
+    if (target.ability == ruin or ability_beside(b, user) == ruin) and user.ability != ruin:
         by = chain(by, THREE_QUARTERS)
     return scale(value, by)
 
@@ -165,7 +166,7 @@ def _defence(b: Battle, user: Pokemon, target: Pokemon) -> int:
     if eviolite or (target.item == IT.assaultvest and not physical):
         by = chain(by, ONE_AND_A_HALF)
     ruin = A.swordofruin if physical else A.beadsofruin
-    if user.ability == ruin and target.ability != ruin:
+    if (user.ability == ruin or ability_beside(b, user) == ruin) and target.ability != ruin:
         by = chain(by, THREE_QUARTERS)
     return scale(value, by)
 

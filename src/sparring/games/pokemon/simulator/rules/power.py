@@ -14,6 +14,7 @@ from sparring.games.pokemon.simulator.rules.queries import (
     PLUS_20,
     PLUS_30,
     PLUS_THIRD,
+    ability_beside,
     chain,
     full_hp,
     guard_of,
@@ -103,6 +104,7 @@ def _by_ability(b: Battle, user: Pokemon, target: Pokemon, power: int) -> int:
     sandy = use.type in (T.rock, T.ground, T.steel)
     if (
         use.sheer_force
+        or ability_beside(b, user) == A.powerspot
         or (ability == A.toughclaws and use.contact)
         or (ability == A.analytic and not will_move(b, target))
         or (ability == A.sandforce and sandy and weather_of(b) == n.SAND)

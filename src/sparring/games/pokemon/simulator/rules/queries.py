@@ -4,7 +4,7 @@ import numpy as np
 
 from sparring.core.seeds import mix
 from sparring.games.pokemon.simulator.dex import names as n
-from sparring.games.pokemon.simulator.dex.names import IT, A, S, T
+from sparring.games.pokemon.simulator.dex.names import IT, A, M, S, T
 from sparring.games.pokemon.simulator.dex.tables import ability_data, species_data, staged
 from sparring.games.pokemon.simulator.records.events import E
 from sparring.games.pokemon.simulator.records.state import DRAW_STREAMS, Battle, Pokemon
@@ -90,6 +90,13 @@ def guard_of(b: Battle, mon: Pokemon) -> int:
     """Return a Pokémon's ability, unless the move in use ignores it."""
     ignored = b.use.breaks and b.use.user != mon.number and ability_data(mon.ability).breakable
     return 0 if ignored and not b.pokemon[b.use.user].fainted else mon.ability
+
+
+@routine
+def ability_beside(b: Battle, user: Pokemon) -> int:
+    """Return the ability of the teammate that is in play as a benched user's Future Sight lands."""
+    lead = active(b, user.side)
+    return lead.ability if b.use.move == M.futuresight and lead.number != user.number else 0
 
 
 @routine
