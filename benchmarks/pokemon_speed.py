@@ -1,10 +1,11 @@
 """Pokémon's speed beside poke-env with its own Showdown server, in gen9randombattle.
 
-    python benchmarks/pokemon_speed.py [battles] [training]
+    python benchmarks/pokemon_speed.py [battles] [training] [own]
 
 `battles`: CPU time a battle, Node included, with 10 battles at once. `training`: PPO's steps a
-second of wall-clock time against SimpleHeuristics; run it on an idle machine. Both sides are warmed
-up before they are timed. The server's idle chat processes are switched off, which favours it.
+second of wall-clock time against SimpleHeuristics. `own`: the same for DQN in gen9ou, with the
+features and the reward of examples/pokemon_dqn.py. Run these two on an idle machine. Both sides are
+warmed up before they are timed. The server's idle chat processes are off, which favours it.
 """
 
 import asyncio
@@ -18,9 +19,10 @@ from functools import partial
 from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
+sys.path.extend(str(Path(__file__).resolve().parents[1] / name) for name in ("tests", "examples"))
 
 import numpy as np
+import pokemon_dqn
 import psutil
 from gymnasium.spaces import Box
 from gymnasium.wrappers import TransformObservation
@@ -29,6 +31,7 @@ from poke_env.player import MaxBasePowerPlayer, RandomPlayer, SimpleHeuristicsPl
 from showdown_server import showdown_server
 
 import sparring
+from sparring.games.pokemon.showdown.formats import find_format, shipped_team
 
 GAME, AT_ONCE = "pokemon:gen9randombattle", 10
 # The same poke-env classes play on both sides of the comparison: (first, second, battles).
@@ -101,12 +104,28 @@ class SmallEnv(SinglesEnv):
         return features
 
 
-def make_env(server):
+class ExampleEnv(SinglesEnv):
+    calc_reward = pokemon_dqn.calc_reward
+
+    def __init__(self, **options):
+        team = shipped_team(find_format("gen9ou")).read_text("utf-8")
+        super().__init__(battle_format="gen9ou", team=team, **options)
+        self.observation_spaces = {agent: Box(0, 8, (23,)) for agent in self.possible_agents}
+
+    def embed_battle(self, battle):
+        if battle.teampreview:
+            return np.zeros(23, np.float32)
+        return np.array(pokemon_dqn.embed_battle(battle), np.float32)
+
+
+def make_env(server, kind=SmallEnv):
     # Without `strict`, a random move stands in for an illegal one, so the learner needs no mask.
     options = {"strict": False, "log_level": logging.CRITICAL, "open_timeout": None}
-    env = SmallEnv(server_configuration=server, **options)
-    env = SingleAgentWrapper(env, SimpleHeuristicsPlayer(start_listening=False))
-    return TransformObservation(env, lambda seen: seen["observation"], Box(0, 8, (10,)))
+    env = kind(server_configuration=server, **options)
+    opponent = SimpleHeuristicsPlayer(battle_format=env.agent1.format, start_listening=False)
+    env = SingleAgentWrapper(env, opponent)
+    space = env.observation_space["observation"]
+    return TransformObservation(env, lambda seen: seen["observation"], space)
 
 
 def peer_training(server, count):
@@ -118,6 +137,21 @@ def peer_training(server, count):
     model = PPO(
         "MlpPolicy", envs, n_steps=ROLLOUT // count, batch_size=250, n_epochs=3, device="cpu"
     )
+    return timed(model, envs)
+
+
+def peer_dqn(server, count):
+    """Its DQN, with our network, minibatch and number of updates a step."""
+    from stable_baselines3 import DQN
+    from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+
+    makers = [partial(make_env, server, ExampleEnv)] * count
+    envs = (DummyVecEnv if count == 1 else SubprocVecEnv)(makers)
+    options = {"batch_size": 256, "train_freq": 64 // count, "device": "cpu"}
+    return timed(DQN("MlpPolicy", envs, policy_kwargs={"net_arch": [128, 128]}, **options), envs)
+
+
+def timed(model, envs):
     model.learn(ROLLOUT)
     began, cpu = time.perf_counter(), cpu_seconds()
     model.learn(PEER_STEPS, reset_num_timesteps=False)
@@ -126,16 +160,15 @@ def peer_training(server, count):
     return rates
 
 
-def our_training(workers):
+def our_training(workers, game=GAME, steps=OUR_STEPS, **options):
     """The rate over the last two thirds of a run with the default settings."""
     with tempfile.TemporaryDirectory() as folder:
         settings = {"evaluate_matches": 0, "evaluate_every": 10**9, "final_matches": 1}
         run = Path(folder, "run")
-        sparring.train(
-            GAME, against="bot:heuristics", steps=OUR_STEPS, workers=workers, out=run, **settings
-        )
+        settings |= {"against": "bot:heuristics", "steps": steps, "workers": workers, **options}
+        sparring.train(game, out=run, **settings)
         rows = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
-        rows = [row for row in rows if row["kind"] == "train" and 3 * row["step"] >= OUR_STEPS]
+        rows = [row for row in rows if row["kind"] == "train" and 3 * row["step"] >= steps]
     return (rows[-1]["step"] - rows[0]["step"]) / (rows[-1]["seconds"] - rows[0]["seconds"])
 
 
@@ -149,7 +182,16 @@ def training(server):
         print(f"sparring, {workers} worker(s): {rate:.0f} steps/s, {', '.join(ratios)}", flush=True)
 
 
+def own(server):
+    peers = {count: peer_dqn(server, count)[0] for count in (1, 4, 8)}
+    print("poke-env:", ", ".join(f"{n} at once {rate:.0f} steps/s" for n, rate in peers.items()))
+    name = f"py:{pokemon_dqn.__file__}"
+    game = f"pokemon:gen9ou,features={name}:embed_battle"
+    rate = our_training(1, game, 24_000, algo="dqn", reward=f"{name}:calc_reward")
+    print(f"sparring: {rate:.0f} steps/s, {rate / max(peers.values()):.1f} times its best")
+
+
 if __name__ == "__main__":
     with showdown_server() as server:
-        for part in sys.argv[1:] or ("battles", "training"):
-            {"battles": battles, "training": training}[part](server)
+        for part in sys.argv[1:] or ("battles", "training", "own"):
+            {"battles": battles, "training": training, "own": own}[part](server)

@@ -24,10 +24,12 @@ from .learners.ppo import A2C as A2C
 from .learners.ppo import PPO as PPO
 from .learners.vtrace import VTrace as VTrace
 from .registry import load as load
+from .storage.curricula import Curriculum as Curriculum
 from .support.errors import Failure as Failure
 from .support.errors import InputError as InputError
 from .support.errors import SparringError as SparringError
 from .support.settings import setting as setting
+from .training.callbacks import LiveRun as LiveRun
 from .workflows.audit import audit as audit
 from .workflows.exploit import exploit as exploit
 from .workflows.league import league as league

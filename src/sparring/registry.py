@@ -5,7 +5,7 @@ import functools
 import importlib
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -20,12 +20,23 @@ from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.agent_file import open_agent
 from sparring.players.guarded import GuardedPlayer
 from sparring.players.mix import Mix
+from sparring.players.opponents import Itself, Opponents
 from sparring.players.scripted import Restricted, read_actions
+from sparring.storage.curricula import Curriculum, as_name, read_curriculum
 from sparring.storage.mix_origins import is_stored
-from sparring.storage.mixes import MAX_MEMBERS, members_folder, read_members
+from sparring.storage.mixes import (
+    MAX_MEMBERS,
+    Listed,
+    checked_weights,
+    find_members,
+    is_inline,
+    members_folder,
+    read_mix,
+)
 from sparring.support.errors import InputError, unknown
+from sparring.support.loading import load_object
 from sparring.support.mirror import locate, working_folder, working_in
-from sparring.support.names import FILE, PLAYER_KINDS, Name, parse
+from sparring.support.names import FILE, PLAYER_KINDS, SELF, Name, is_name, is_self, parse
 from sparring.support.privacy import without_home
 from sparring.support.trust import stored_in, takes_trust
 
@@ -47,7 +58,16 @@ class Predictor(Protocol):
 
 
 GameLike = str | Game | Environment | Callable[[], Game | Environment]
-PlayerLike = str | os.PathLike[str] | Player | Predictor | Callable[..., Any]
+PlayerLike = (
+    str
+    | os.PathLike[str]
+    | Player
+    | Predictor
+    | Callable[..., Any]
+    | Mapping[Any, float]
+    | Curriculum
+)
+_NESTED = "A curriculum cannot be part of a mix or of another. Give it alone, with mixes as stages."
 
 
 @dataclass(frozen=True)
@@ -155,6 +175,7 @@ PLAYERS = {
     "zoo:NAME": "A trained agent that ships with sparring.",
     "bot:NAME": "One of the game's own bots.",
     "mix:FILE.toml": "A weighted mix, drawn once a match.",
+    "curriculum:FILE.toml": "Opponents to train against in turn; elsewhere, its last stage.",
     "course:FILE": "An EvoMan weight file.",
     "llm:MODEL,url=URL": "A language model behind an OpenAI-compatible endpoint.",
     "hf:MODEL": "A language model from Hugging Face, run in this process.",
@@ -190,15 +211,31 @@ def names_built_in_game(game: GameLike) -> bool:
 
 def make_player(player: PlayerLike, game: Game) -> Player:
     """Return a player for `game`. Whether it fits a seat is for `Player.check` to say."""
-    if isinstance(player, Player):
-        return _guarded(player)
-    if isinstance(player, Agent):
-        return AgentPlayer(player, game)
-    if sb3.is_model(player):
-        return sb3.of_model(player, game)
-    if callable(player) or hasattr(player, "predict"):
-        return user_players.from_object(player, game)
-    return _from_name(parse(player, PLAYER_KINDS), game, ())
+    return make_opponents(player, game).outside_training()
+
+
+def make_opponents(given: PlayerLike, game: Game) -> Opponents:
+    """Open a player, or what only training can take whole: a curriculum, or `self` in a mix."""
+    given = as_name(given)
+    if isinstance(given, Curriculum):
+        curriculum, stages = given, [_open(as_name(stage), game) for stage in given.stages]
+    elif is_name(given) and (name := parse(given, PLAYER_KINDS)).kind == "curriculum":
+        name.allow()
+        curriculum, stages = read_curriculum(name.variant), []
+        for number, listed in enumerate(curriculum.stages):
+            mix = _mix(f"{name}, stage {number}", name.variant, listed, game, ())
+            stages.append(mix.members()[0][1] if len(mix.members()) == 1 else mix)
+    else:
+        return Opponents([_open(given, game)])
+    return Opponents(stages, curriculum.rates, int(curriculum.matches))
+
+
+def load_function(given: Any, what: str) -> Callable[..., Any]:
+    """Return a function that is given as itself, or as `py:MODULE:FUNCTION`."""
+    named = isinstance(given, str) and (name := parse(given)).kind == "py"
+    if not callable(function := load_object(name) if named else given):
+        raise InputError(f"{what} is {given!r}. Give a function, or write py:MODULE:FUNCTION.")
+    return function
 
 
 @takes_trust
@@ -232,6 +269,26 @@ def warn_of_other_games(game: Game, players: Iterable[Player]) -> None:
             log.warning(f"{name} was trained on {trained_on}, and now plays {game.name}.")
 
 
+def _open(player: PlayerLike, game: Game) -> Player:
+    if isinstance(player, Player):
+        return _guarded(player)
+    if isinstance(player, Agent):
+        return AgentPlayer(player, game)
+    if isinstance(player, Curriculum):
+        raise InputError(_NESTED)
+    if isinstance(player, Mapping):
+        members = [_open(member, game) for member in player]
+        names = (member.name for member in members)
+        listed = checked_weights(zip(names, player.values(), strict=True), "The dictionary")
+        name = " + ".join(f"{weight:g} {text}" for weight, text in listed)
+        return Mix(name, [(pair[0], member) for pair, member in zip(listed, members, strict=True)])
+    if sb3.is_model(player):
+        return sb3.of_model(player, game)
+    if callable(player) or hasattr(player, "predict"):
+        return user_players.from_object(player, game)
+    return Itself() if is_self(player) else _from_name(parse(player, PLAYER_KINDS), game, ())
+
+
 def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
     if name.kind in (FILE, "zoo"):
         agent = open_agent(name.without("search"))
@@ -241,9 +298,14 @@ def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
         return search.SearchPlayer(
             agent, game, name.integer("search", 0, search.FEWEST, search.MOST)
         )
+    if name == Name(SELF):
+        return Itself()
+    if name.kind == "curriculum":
+        raise InputError(_NESTED)
     plain = name.without("actions")
     if name.kind == "mix":
-        player: Player = _mix(plain, game, mixes)
+        plain.allow()
+        player: Player = _mix(str(plain), name.variant, read_mix(name.variant), game, mixes)
     elif name.kind == "bot":
         player = _guarded(game.bot(plain))
     elif name.kind in _FACTORIES:
@@ -256,28 +318,29 @@ def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
             f"{unknown('player', name.kind, known)} Or give the path of a run folder or agent file."
         )
     if "actions" in name.options:
+        if any(isinstance(member, Itself) for _, member in player.members()):
+            raise InputError(f"{name} cannot restrict {SELF}. Use --set actions= for the agent.")
         return Restricted(player, read_actions(name.options["actions"]))
     return player
 
 
-def _mix(name: Name, game: Game, mixes: tuple[Path, ...]) -> Mix:
-    name.allow()
-    listed = read_members(name.variant)
-    path = locate(name.variant).resolve()
+def _mix(name: str, source: str, listed: Listed, game: Game, mixes: tuple[Path, ...]) -> Mix:
+    """Open the players that `source` lists. `mixes` are the files that it lies within."""
+    path = Path(source) if is_inline(source) else locate(source).resolve()
     if path in mixes:
-        raise InputError(f"The mix {name.variant} contains itself; take that line out.")
+        raise InputError(f"The mix {source} contains itself; take that line out.")
     members, count = [], 0
-    stored, folder = is_stored(path), members_folder(name.variant)
-    for weight, member in listed:
+    stored, folder = not is_inline(source) and is_stored(path), members_folder(source)
+    for weight, member in find_members(source, listed):
         with (
-            stored_in(name.variant) if stored else contextlib.nullcontext(),
+            stored_in(source) if stored else contextlib.nullcontext(),
             working_in(folder) if folder != working_folder() else contextlib.nullcontext(),
         ):
             members.append((weight, _from_name(member, game, (*mixes, path))))
         count += len(members[-1][1].members()) if weight > 0 else 0
         if count > MAX_MEMBERS:  # Nested mixes multiply: `Mix` refuses it before more are opened.
             break
-    return Mix(str(name), members, folder if folder != working_folder() else None)
+    return Mix(name, members, folder if folder != working_folder() else None)
 
 
 def _guarded(player: Player) -> Player:

@@ -217,6 +217,18 @@ def test_a_league_trains_as_it_does_here_and_outlasts_a_killed_node(cluster, dis
     until(lambda: not busy(cluster))
 
 
+def test_a_curriculum_trains_as_it_does_here(cluster, disk):
+    stages = 'promote_at = 0.1\nstages = ["py:mine:play", {"mix:~/mix.toml" = 1, self = 1}]\n'
+    (disk / "work" / "ladder.toml").write_text(stages)
+    command = ("train", f"matrix:{disk}/tables/rps.csv,rounds=5", "--steps", 10_000)
+    command += ("--against", "curriculum:ladder.toml", "--set", "slots=64", "--set", "rollout=8")
+    run(cluster, *command, "--out", "c-here")
+    run(cluster, *command, "--out", "c-there", *RAY)
+    here, there = (Run(disk / "work" / name) for name in ("c-here", "c-there"))
+    assert contents(here.folder)[1] == contents(there.folder)[1] and there.metrics("promotion")
+    until(lambda: not busy(cluster))
+
+
 CHORES = """
 import os
 from pathlib import Path

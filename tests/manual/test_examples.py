@@ -63,6 +63,11 @@ def test_an_agent_learns_the_own_game(run):
     assert random < 10 and trained > perfect - 5 and perfect == 50
 
 
+def test_psro_lowers_the_exploitability(run):
+    figures = [float(line.split()[-1]) for line in run("psro.py", 3).splitlines()]
+    assert len(figures) == 3 and figures[-1] < 0.15  # That of `random` is 0.458.
+
+
 def test_the_audit_names_the_wrong_mask(run):
     story = " ".join(run("wrong_mask.py").split())
     assert "another action mask" in story and story.endswith("Failed.")

@@ -16,11 +16,12 @@ from training.puzzles import Puzzle, PuzzleTable
 import sparring
 from sparring.learners.vtrace import GAME
 from sparring.storage.run import Run
+from sparring.support.names import SELF
 from sparring.support.state import section
 from sparring.training.actor import Actor, Opponent, RolloutRequest
 from sparring.training.actors import ActorPool
-from sparring.training.config import SELF, Request
-from sparring.training.matchmaking import SelfPlay
+from sparring.training.config import Request
+from sparring.training.matchmaking import Stages
 from sparring.training.trainee import Trainee
 from sparring.workflows.train import prepare
 
@@ -64,7 +65,7 @@ def test_an_opponent_stays_the_same_for_a_whole_match():
 
 def test_a_snapshot_shares_nothing_with_the_live_network():
     trainee = trainee_for("rps", against="self")
-    pool = SelfPlay(trainee.config, [trainee])
+    pool = Stages(trainee.config, [trainee])
     before = {name: values.copy() for name, values in pool.pool[0][0].items()}
     trainee.learn(collect(trainee), 0)
     for name, live in trainee.agent.tensors()[0].items():

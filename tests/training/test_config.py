@@ -12,7 +12,8 @@ import sparring
 from sparring.learners import LEARNERS
 from sparring.registry import GAMES, make_game
 from sparring.storage.run import Run
-from sparring.training.config import LEAGUE, SELF, TRAIN, Request, options, spelling
+from sparring.support.names import SELF
+from sparring.training.config import LEAGUE, TRAIN, Request, options, spelling
 from sparring.training.inputs import open_inputs
 from sparring.training.resolve import defaults, resolve
 

@@ -8,7 +8,7 @@ from sparring.cli.common import GameName, Json, Seat, Seed, Trust, Workers, prin
 from sparring.cli.playing import OpponentName, PlayerName, playing
 from sparring.evaluation.evaluate import evaluate
 from sparring.evaluation.sequential import SPRT
-from sparring.reporting.evaluation import print_evaluation
+from sparring.reporting.evaluation import print_evaluation, print_lost
 from sparring.support.errors import InputError
 
 
@@ -63,4 +63,5 @@ def command(
         print_json(evaluation.as_json())
     else:
         print_evaluation(evaluation)
+        print_lost(evaluation, seat)
     evaluation.require_measured()

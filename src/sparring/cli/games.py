@@ -14,8 +14,8 @@ from sparring.players.agent_file import ZOO
 from sparring.registry import GAMES, PLAYERS, Kind, make_game
 from sparring.reporting.tables import as_text, printable
 from sparring.support.errors import install_hint
-from sparring.support.names import parse
-from sparring.training.config import LEAGUE, SELF, TRAIN
+from sparring.support.names import SELF, parse
+from sparring.training.config import LEAGUE, TRAIN
 from sparring.training.resolve import defaults, setting_kinds
 
 

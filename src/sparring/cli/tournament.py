@@ -26,6 +26,13 @@ def command(
     ],
     matches: Annotated[int, typer.Option(metavar="N", help="Matches for each pair.")] = 200,
     seed: Seed = 0,
+    by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="wins|returns",
+            help="What to rank and solve by.  [default: returns if the game is not zero-sum]",
+        ),
+    ] = None,
     workers: Annotated[
         int | None,
         typer.Option(metavar="N", help="Pairs at once.  [default: 1; with --ray, one a core]"),
@@ -51,6 +58,7 @@ def command(
             players,
             matches=matches,
             seed=seed,
+            by=by,
             workers=workers,
             ray=ray,
             out=folder,

@@ -14,7 +14,8 @@ from typing import Any, Protocol, TypeVar, cast
 import numpy as np
 
 from sparring.core.film import Film
-from sparring.core.game import Game, Table
+from sparring.core.game import Game, Space, Table
+from sparring.core.trajectory import Extra
 from sparring.core.tree import Tree
 from sparring.support.errors import InputError
 from sparring.support.names import Name
@@ -81,11 +82,28 @@ class RepeatedMatrix(Protocol):
         """Return a table with a match before its first round, then one after each joint action."""
 
 
+class Informs(Protocol):
+    """A table whose matches have statistics that the game cannot name beforehand."""
+
+    def info_numbers(self, slots: np.ndarray) -> list[list[dict[str, float] | None]]:
+        """Return those of each seat in these finished matches."""
+
+
 class ReplayPage(Protocol):
     """A game that shows a finished match as a web page."""
 
     def replay_page(self, transcript: str, title: str) -> str:
-        """Return the HTML, from `Table.transcript` or else from an account of each decision."""
+        """Return the HTML, from `Table.transcript` or else from an account of each decision.
+
+        An agent's decisions are put in at `<!--decisions-->`, or else at the end.
+        """
+
+
+class Chronicled(Protocol):
+    """A table that can tell a match's events in words."""
+
+    def chronicle(self, seat: int, slot: int) -> tuple[str, list[str]]:
+        """Return what the present moment is called, and a sentence for each event so far."""
 
 
 class Filmed(Protocol):
@@ -123,6 +141,20 @@ class NativeReplays(Protocol):
 
     def rules_only(self, name: Name) -> Name:
         """Return a game's name without the options that a replay does not need."""
+
+
+class FindsViews(Protocol):
+    """A game that can give an agent features which only the agent's space names."""
+
+    def view_of(self, space: Space) -> str | None:
+        """Return the view for this space, if there can be one. It may import the user's code."""
+
+
+class ScoresBattles(Protocol):
+    """A game whose matches a reward can read whole, as poke-env's `calc_reward` does."""
+
+    def battle_reward(self, function: Callable[..., Any], name: str) -> Extra:
+        """Return a column of what a seat has earned by `function` since its last decision."""
 
 
 class TrainingVariants(Protocol):

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from sparring.core import rows, seeds
+from sparring.core.abilities import Informs, ability
 from sparring.core.game import IDLE, RUNNING, TIME_LIMIT, Deals, Game, Space
 from sparring.core.player import Forfeit, Player, Turn, as_choice, is_async
 from sparring.core.results import NOBODY, Results, Schedule
@@ -59,6 +60,7 @@ class Arena:
         self._notes: dict[tuple[int, int], dict[str, Any]] = {}
         self._faults: dict[int, tuple[int, bool]] = {}  # By slot: the seat, and if it forfeited.
         self._spaces: dict[tuple[str, int], tuple[Space, np.ndarray]] = {}
+        self._informs = ability(self.table, Informs)
         self._deal_seed = seeds.derive(seed, seeds.DEAL)
         # A match's id is its number plus an offset, so that arenas of different seeds share none.
         self._id_offset = seeds.derive(seed, seeds.MATCH) >> 1
@@ -294,7 +296,10 @@ class Arena:
         taken = [column.take(slots, axis=0) for column in columns + figures]
         texts = [np.empty(len(slots), object), np.empty((len(slots), self.game.seats), object)]
         faults = [np.full(len(slots), NOBODY, np.int8), *np.zeros((2, len(slots)), np.bool_)]
-        return Results(*taken, *texts, *faults)
+        infos = [np.empty((len(slots), self.game.seats if self._informs else 0), object)]
+        if self._informs and len(slots):
+            infos[0][:] = self._informs.info_numbers(slots)
+        return Results(*taken, *texts, *faults, *infos)
 
     def _add_errors_and_reports(self, slots: np.ndarray, results: Results) -> None:
         """Move errors and players' notes into the results, and drop answers that come too late."""

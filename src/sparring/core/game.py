@@ -97,6 +97,8 @@ class Game(ABC):
     compiled: bool = False  # Whether its table is compiled code, which any thread may run.
     # Whether its matches have winners. None leaves that to be read from their results.
     winnable: bool | None = None
+    # Whether the seats' returns always have one sum. False ranks players by return, not by wins.
+    zero_sum: bool | None = None
     # The seat that gets the options meant for the player, such as `team=`, if only one does.
     player_seat: int | None = None
 

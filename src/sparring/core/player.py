@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -97,6 +97,12 @@ class Choice:
         return Choice(self.actions[chosen], memory, log_probs, values, extras)
 
 
+class Opinion(NamedTuple):
+    probabilities: np.ndarray  # float32 [n, space.choices]
+    values: np.ndarray  # [n]: the critic's, or NaN.
+    in_units: bool = True  # Whether those are in the game's units, and not scaled by an unknown.
+
+
 class Player(ABC):
     """Networks, scripted bots, language models and humans alike."""
 
@@ -115,6 +121,10 @@ class Player(ABC):
 
     def probabilities(self, turn: Turn) -> np.ndarray | None:
         """Return the [n, space.choices] probabilities behind `act`, or None if unknown."""
+        return None
+
+    def opinion(self, turn: Turn) -> Opinion | None:
+        """Return what an agent makes of a turn, and change nothing. Other players return None."""
         return None
 
     def restrict_legal(self, space: Space, legal: np.ndarray) -> np.ndarray:

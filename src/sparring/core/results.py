@@ -78,6 +78,7 @@ class Results:
     failed_seats: np.ndarray  # int8 [n]: the seat whose player failed or forfeited, or NOBODY.
     forfeits: np.ndarray  # bool [n]: whether that player had no legal move to offer.
     transient: np.ndarray  # bool [n]: whether the game failed in a way that a retry may cure.
+    infos: np.ndarray  # object [n, seats]: from `Informs`; no columns in a game that does not.
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -1,16 +1,18 @@
 """The win rates in a run's log, and why training's may differ from a fresh evaluation's."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from sparring.evaluation.audit_result import Checkpoint
+from sparring.evaluation.identity import roles_of
 from sparring.evaluation.schedules import seat_option
 from sparring.evaluation.significance import Rate, wins_p_value
 from sparring.evaluation.summary import is_measured, read_evaluation
 from sparring.learners import imitates
 from sparring.storage.run import Run
 from sparring.support.errors import InputError, describe
+from sparring.support.names import is_self
 from sparring.support.privacy import without_secrets
 
 _WINDOW = 200  # Training's win rate is taken over at least this many matches, if there are so many.
@@ -47,6 +49,12 @@ def evaluation_roles(roles: Container[str]) -> tuple[str, str]:
     return game, "evaluate_against" if "evaluate_against" in roles else "the opponent"
 
 
+def meets_others(config: Mapping[str, Any]) -> bool:
+    """Return whether a run's training met other players than `against` does in an evaluation."""
+    staged = "the stages" in roles_of(config.get("identity"))
+    return bool(staged or config.get("matchmaking") or is_self(config.get("against")))
+
+
 class History:
     """What an audit needs of a run's config and log."""
 
@@ -57,12 +65,12 @@ class History:
             self.trained_on, self.game_version = str(config["game"]), config["game_version"]
             self.game = str(settings.get("evaluate_on") or self.trained_on)  # Of the evaluations.
             self.identity = config.get("identity")
-            self.against = config["against"]
+            self.against, self.meets_others = config["against"], meets_others(config)
             # A teacher may also be a mere regulariser, which leaves the matches to the agent.
             self.teacher = config["teacher"] if imitates(config) else None
             self.slots, self.restricted = int(settings["slots"]), bool(settings.get("actions"))
             self.seat = seat_option(seats)
-            usual = "random" if str(self.against).strip().lower() == "self" else self.against
+            usual = "random" if is_self(self.against) else self.against
             self.opponent = settings.get("evaluate_against") or usual  # Of the evaluations.
             self.evaluations = {int(row["step"]): _logged(row) for row in run.metrics("evaluation")}
             self.rows = [_training_row(row) for row in run.metrics("train")]
@@ -125,6 +133,11 @@ class History:
                 f"Another opponent: training played against {then}, and the evaluations play "
                 f"against {now}."
             ), 0
+        if self.meets_others:
+            return (
+                "Other opponents: training met others than the evaluations do.",
+                0,
+            )
         if wins_p_value(training, fresh) >= _NOTE_BELOW_P:
             return None, 0
         if exploring := checkpoint.exploring:

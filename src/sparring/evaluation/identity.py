@@ -17,6 +17,7 @@ from sparring.core.player import Player
 from sparring.evaluation.digests import code_in, data_in, digest_of, is_plain
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.mix import Mix
+from sparring.players.opponents import Opponents
 from sparring.players.scripted import Restricted
 from sparring.players.search import SearchPlayer
 from sparring.registry import GAMES
@@ -69,6 +70,14 @@ def of_game(game: Game) -> Identity:
 def of_player(player: Player | Agent, named: bool = False) -> Identity:
     """With `named`, the player was made from its name, so the name is hashed and not the object."""
     _add_player(identity := Identity(), player, named)
+    return identity
+
+
+def of_stages(opponents: Opponents, named: bool) -> Identity:
+    identity = Identity()
+    identity.add("when to promote", list(opponents.promote_at), opponents.matches)
+    for stage in opponents.stages:
+        _add_player(identity, stage, named)
     return identity
 
 
@@ -146,7 +155,8 @@ def _add_agent(identity: Identity, agent: Agent) -> None:
         content += [shape.network.rpartition(":")[2], shape.normalise, shape.attention_heads]
         content += sorted(network.tensors().items())
     identity.add(f"the weights of {agent.name}", content)
-    for own in dict.fromkeys(network.architecture.network for network in agent.networks.values()):
+    code = [network.architecture.network for network in agent.networks.values()]
+    for own in dict.fromkeys([*code, *(space.features for space in agent.networks)]):
         _add_network(identity, own)
 
 

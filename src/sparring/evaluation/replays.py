@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core.abilities import FollowsOrders, KeepsOrders, NativeReplays, Rows, ability
-from sparring.core.game import Game, Table
+from sparring.core.game import DEFAULT_VIEW, Game, Table
 from sparring.core.player import Forfeit, Player, Turn
 from sparring.evaluation.rollout import Rollout, Spectator, play_one
 from sparring.evaluation.schedules import Pairing, Seat, pair_up
@@ -45,11 +45,13 @@ def record_one(
     log = _ActionLog()
     played = play_one(pairing, seed=seed, match=match, spectators=[*spectators, log])
     schedule = pairing.schedule(np.array([played.match]), played.seed)
+    views = [schedule.players[index].view for index in schedule.matches.lineups[0]]
     return played, Replay(
         game=played.game,
         version=str(pairing.game.version),
         players=played.players,
-        views=[schedule.players[index].view for index in schedule.matches.lineups[0]],
+        # The user's own features change no action, and playing back should import no code.
+        views=[DEFAULT_VIEW if view.startswith("py:") else view for view in views],
         seed=played.seed,
         match=played.match,
         deal=played.deal,

@@ -9,15 +9,16 @@ from sparring.core.arena import Arena
 from sparring.core.game import TIME_LIMIT, Space, Table
 from sparring.core.player import Turn
 from sparring.core.results import Results
+from sparring.evaluation.explanations import Explanation, explain
 from sparring.evaluation.schedules import BOTH, Pairing, pair_up
 from sparring.games.adapters.spaces import shown
 from sparring.registry import GameLike, PlayerLike
-from sparring.support.errors import InputError
+from sparring.support.errors import Failure, InputError
 from sparring.support.names import check_range, whole_number
 from sparring.support.trust import takes_trust
 
 MAX_NUMBER = 2**62
-_Step = tuple[np.ndarray, np.ndarray, np.ndarray, float]
+_Step = tuple[np.ndarray, np.ndarray, np.ndarray, float, Explanation]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ class Decisions:
     legal: np.ndarray  # bool [T, space.choices]
     actions: np.ndarray  # int64 [T], or [T, parts] where an action has several parts.
     rewards: np.ndarray  # float64 [T]: all that the seat earned until its next decision.
+    chosen: list[list[str]]  # The names of the action's parts that had any effect.
+    moves: list[dict[str, float | None]]  # The legal moves by name, with an agent's probabilities.
+    probabilities: np.ndarray  # float32 [T, space.choices]; NaN unless the player is an agent.
+    values: np.ndarray  # float64 [T]: its critic's, or NaN.
+    values_in_units: bool  # False if training scaled its rewards by a factor that was not kept.
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -102,11 +108,13 @@ def play_one(
     deals = None if deal is None else np.array([whole_number("deal", deal, 0, MAX_NUMBER)])
     check_range("discount", discount, 0, 1)
     schedule = pairing.schedule(numbers, seed, deals)
+    players = [schedule.players[index] for index in schedule.matches.lineups[0]]
     steps: list[list[_Step]] = [[] for _ in range(game.seats)]
 
     def note(turn: Turn, actions: np.ndarray) -> None:
         earned = float(turn.table.returns[0, turn.seat])
-        steps[turn.seat].append((turn.observations, turn.legal, actions.copy(), earned))
+        explanation = explain(players[turn.seat], turn, actions)
+        steps[turn.seat].append((_seen(turn), turn.legal, actions.copy(), earned, explanation))
         for spectator in spectators:
             spectator.note(turn, actions)
 
@@ -117,7 +125,6 @@ def play_one(
         for spectator in spectators:
             spectator.close(arena.table)
 
-    players = [schedule.players[index] for index in results.lineups[0]]
     decisions = [
         _decisions(steps[seat], game.space(seat, player.view), results.returns[0, seat])
         for seat, player in enumerate(players)
@@ -142,14 +149,29 @@ def play_one(
     )
 
 
+def _seen(turn: Turn) -> np.ndarray:
+    """The user's own features need not work for a seat whose player never reads them."""
+    try:
+        return turn.observations
+    except Failure:
+        if not turn.space.features.startswith("py:"):
+            raise
+        return np.full((1, turn.space.size), np.nan, np.float32)
+
+
 def _decisions(steps: Sequence[_Step], space: Space, total: float) -> Decisions:
-    observations, legal, actions, earned = zip(*steps, strict=True) if steps else ((),) * 4
+    observations, legal, actions, earned, told = zip(*steps, strict=True) if steps else ((),) * 5
     parts = () if len(space.actions) == 1 else (len(space.actions),)
     return Decisions(
         shown(space, np.array(observations, np.float32).reshape(len(steps), space.size)),
         np.array(legal, np.bool_).reshape(len(steps), space.choices),
         np.array(actions, np.int64).reshape(len(steps), *parts),
         np.diff([*earned, total]),
+        [each.chosen for each in told],
+        [each.moves for each in told],
+        np.array([x.probabilities for x in told], np.float32).reshape(len(steps), space.choices),
+        np.array([each.value for each in told], np.float64),
+        all(each.in_units for each in told),
     )
 
 

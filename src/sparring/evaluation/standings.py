@@ -1,4 +1,4 @@
-"""A cross-play table, and what it says: ratings, the Nash average and cycles.
+"""A cross-play table, and what it says: ratings or mean returns, the Nash average and cycles.
 
 The solvers are imported where they are used, as SciPy is slow to load and training needs none.
 """
@@ -15,6 +15,8 @@ import numpy as np
 from sparring.core.results import enough_finished
 from sparring.evaluation.intervals import wilson
 from sparring.support.errors import Failure
+
+WINS, RETURNS = "wins", "returns"  # What a table is ranked and solved by.
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,12 @@ class PairResult:
     interval: list[float] | None
     trials: float  # The score's effective sample size, in independent wins and losses.
     warnings: list[str]
+    # What follows is None where `score` is, and in results that were stored without returns.
+    returns: list[float] | None = None  # Each side's mean.
+    return_errors: list[float] | None = None  # Their standard errors.
+    # The least and the most that both sides earned together in a match, unless the game has
+    # winners apart from its returns.
+    totals: list[float] | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +65,9 @@ class CrossPlay:
     pairs: dict[tuple[int, int], PairResult]  # By the entrants' indices; each pair once.
     played: int  # How many pairs were played now, rather than read from stored results.
     game_version: str = "1"
+    by: str = WINS
+    # By entrant: its matches against itself, where a table by returns needs them.
+    mirrors: dict[int, PairResult] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, document: Mapping[str, Any]) -> "CrossPlay":
@@ -68,7 +79,12 @@ class CrossPlay:
             first, second = pair["players"]
             scored = enough_finished(result.matches, result.errors)
             pairs[first, second] = result if scored else replace(result, score=None)
-        table = cls(str(document["game"]), entrants, pairs, 0)
+        mirrors = {
+            int(pair["player"]): PairResult(**{key: pair[key] for key in keys})
+            for pair in document.get("mirrors", ())
+        }
+        by = RETURNS if document.get("by") == RETURNS else WINS
+        table = cls(str(document["game"]), entrants, pairs, 0, by=by, mirrors=mirrors)
 
         def stored(key: str, *shape: int) -> np.ndarray:
             return np.array(document[key], float).reshape(len(entrants), *shape)
@@ -93,6 +109,7 @@ class CrossPlay:
             for entrant, faults in zip(pair, result.faults, strict=True)
             if not enough_finished(result.matches, faults)
         }
+        out |= {entrant for entrant, result in self.mirrors.items() if result.score is None}
         while unscored := {pair: r for pair, r in unscored.items() if out.isdisjoint(pair)}:
             blame = Counter[int]()
             for pair, result in unscored.items():
@@ -141,6 +158,41 @@ class CrossPlay:
         return intervals
 
     @cached_property
+    def returns(self) -> np.ndarray:
+        """[n, n]: the row's mean return against the column, and NaN where that is unknown."""
+        returns = self._by_side("returns")
+        if self.by == RETURNS and not self.mirrors and self.entrants[0].seat is None:
+            totals = [sum(result.returns) for result in self.pairs.values() if result.returns]
+            np.fill_diagonal(returns, totals[0] / 2 if totals else np.nan)  # The sum is constant.
+        return returns
+
+    @cached_property
+    def mean_returns(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each rated entrant's mean over the rated opponents, [n], and its 95% interval, [n, 2]."""
+        means, errors = np.full((2, len(self.entrants)), np.nan)
+        rated = np.ix_(self.rated, self.rated)
+        returns, spreads = self.returns[rated], np.nan_to_num(self._by_side("return_errors")[rated])
+        counts = np.isfinite(returns).sum(axis=1)
+        with np.errstate(invalid="ignore"):
+            means[self.rated] = np.nansum(returns, axis=1) / counts
+            errors[self.rated] = np.sqrt(np.square(spreads).sum(axis=1)) / counts
+        margins = np.where(errors > 0, 1.96 * errors, np.nan)
+        return means, np.column_stack([means - margins, means + margins])
+
+    @property
+    def strengths(self) -> tuple[np.ndarray, np.ndarray]:
+        """What the entrants are ranked by, with its intervals."""
+        return self.mean_returns if self.by == RETURNS else self.ratings
+
+    def _by_side(self, key: str) -> np.ndarray:
+        values = np.full((len(self.entrants),) * 2, np.nan)
+        for (first, second), result in self.pairs.items():
+            values[first, second], values[second, first] = getattr(result, key) or (np.nan,) * 2
+        for entrant, result in self.mirrors.items():
+            values[entrant, entrant] = np.mean(getattr(result, key) or np.nan)
+        return values
+
+    @cached_property
     def ratings(self) -> tuple[np.ndarray, np.ndarray]:
         """Bradley-Terry ratings in Elo points, [n], and their 95% intervals, [n, 2].
 
@@ -162,7 +214,7 @@ class CrossPlay:
 
     @cached_property
     def nash(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each entrant's weight in its seat's Nash mixture, and its score against the other's."""
+        """Each entrant's weight in its seat's Nash mixture, and its result against the other's."""
         from sparring.evaluation.nash import nash_equilibrium
 
         scores = np.nan_to_num(self.scores, nan=0.5)  # An entrant draws with itself.
@@ -170,6 +222,11 @@ class CrossPlay:
         if not self.rated:
             return weights, averages
         rows, columns = self.by_seat(self.rated)
+        if self.by == RETURNS:
+            first, second = self.returns[np.ix_(rows, columns)], self.returns[np.ix_(columns, rows)]
+            weights[rows], weights[columns] = _solved(first, second, symmetric=rows == columns)
+            averages[rows], averages[columns] = first @ weights[columns], second @ weights[rows]
+            return weights, averages
         table = scores[np.ix_(rows, columns)]
         equilibrium = nash_equilibrium(table)
         weights[columns], averages[columns] = equilibrium.columns, 1 - equilibrium.rows @ table
@@ -184,6 +241,8 @@ class CrossPlay:
         """
         from sparring.evaluation.ratings import find_cycles
 
+        if self.by == RETURNS:
+            return []
         beats = np.zeros(self.scores.shape, np.bool_)
         confidence = 1 - 0.05 / len(self.pairs)
         for (first, second), result in self.rated_pairs.items():
@@ -194,7 +253,8 @@ class CrossPlay:
     @property
     def warnings(self) -> list[str]:
         """The pairs' warnings, beginning with the pairs that have failed matches."""
-        pairs = sorted(self.pairs.items(), key=lambda entry: not entry[1].errors)
+        failed = {(i, i): result for i, result in self.mirrors.items() if result.errors}
+        pairs = sorted((self.pairs | failed).items(), key=lambda entry: not entry[1].errors)
         return [
             f"{self.entrants[first]} against {self.entrants[second]}: {warning}"
             for (first, second), result in pairs
@@ -215,11 +275,13 @@ class CrossPlay:
 
     def as_json(self) -> dict[str, Any]:
         """Return plain data. Tables, pairs and cycles go by the order of `players`."""
-        columns = (*self.ratings, *self.nash)
-        keys = ("ratings", "rating_intervals", "nash_weights", "nash_averages")
+        columns = (*self.ratings, *self.nash, self.returns, *self.mean_returns)
+        keys = ["ratings", "rating_intervals", "nash_weights", "nash_averages"]
+        keys += ["returns", "mean_returns", "mean_return_intervals"]
         return {
             "game": self.game,
             "game_version": self.game_version,
+            "by": self.by,
             "players": [entrant.name for entrant in self.entrants],
             "seats": [entrant.seat for entrant in self.entrants],
             "scores": _with_nulls(self.scores),
@@ -228,9 +290,25 @@ class CrossPlay:
             "unrated": self.unrated,
             "cycles": self.cycles,
             "pairs": [{"players": list(pair), **asdict(r)} for pair, r in self.pairs.items()],
+            "mirrors": [{"player": i, **asdict(result)} for i, result in self.mirrors.items()],
             "played": self.played,
-            "kept": len(self.pairs) - self.played,
+            "kept": self.kept,
         }
+
+    @property
+    def kept(self) -> int:
+        return len(self.pairs) + len(self.mirrors) - self.played
+
+
+def _solved(
+    first: np.ndarray, second: np.ndarray, symmetric: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    from sparring.evaluation import general_sum, nash
+
+    if np.ptp(first + second.T) > 1e-9 * max(np.ptp(first), np.ptp(second)):
+        return general_sum.equilibrium(first, second, symmetric)
+    found = nash.nash_equilibrium(first)
+    return found.rows, found.rows if symmetric else found.columns
 
 
 def _with_nulls(values: np.ndarray) -> Any:

@@ -1,6 +1,7 @@
 """What an evaluation returns, computed from the arena's results."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
@@ -17,7 +18,8 @@ from sparring.evaluation.repeats import are_mostly_repeats, digests, is_determin
 from sparring.evaluation.schedules import Pairing
 from sparring.support.errors import Failure, InputError
 
-LISTED_FAILURES = 100  # In JSON, which a run folder keeps for every evaluation.
+LISTED = 100  # Failed or lost matches in JSON, which a run folder keeps for every evaluation.
+MAX_INFO_STATS = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +41,7 @@ class Tally:
     interval: list[float] | None  # 95%, for the win rate, however the failed would have ended.
     mean_return: float | None
     return_interval: list[float] | None
+    opponent_return: float | None  # Its mean, in a game for two.
     stats: dict[str, float | None]
 
 
@@ -50,6 +53,11 @@ class SeatTally(Tally):
 @dataclass(frozen=True, kw_only=True)
 class TeamTally(Tally):
     team: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpponentTally(Tally):
+    opponent: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +85,7 @@ class Evaluation(Tally):
     by_seat: list[SeatTally]
     by_team: list[TeamTally]  # Empty, and not in the JSON, unless the game draws teams.
     by_opponent_team: list[TeamTally]  # Alike, and also from the player's side.
+    by_opponent: list[OpponentTally]  # Alike, unless the opponent is a mix.
     distinct: int  # How many of the finished matches differ from one another.
     reports: list[dict[str, float]]  # For each of `players`, the sums of what it reported.
     sprt: dict[str, Any] | None  # The sequential test's verdict and settings.
@@ -93,6 +102,11 @@ class Evaluation(Tally):
         return outcomes.tolist()
 
     @cached_property
+    def lost(self) -> list[int]:
+        """The numbers of the matches that the player lost, as `watch` and `rollout` take them."""
+        return self._lost().tolist()
+
+    @cached_property
     def failures(self) -> list[FailedMatch]:
         return self._failures(self.errors)
 
@@ -103,15 +117,21 @@ class Evaluation(Tally):
     def as_json(self) -> dict[str, Any]:
         """Return plain data, without the rows for each match."""
         plain = {column.name: getattr(self, column.name) for column in fields(self) if column.repr}
-        for key in ("by_team", "by_opponent_team"):
+        groups = {"by_team": "team", "by_opponent_team": "team", "by_opponent": "opponent"}
+        for key, name in groups.items():
             if tallies := plain.pop(key):
-                plain[key] = [{"team": tally.team, **asdict(tally)} for tally in tallies]
+                plain[key] = [{name: getattr(x, name), **asdict(x)} for x in tallies]
         return {
             **{key: plain[key] for key in ("game", "players", "seed")},
             **plain,
             "by_seat": [{"seat": tally.seat, **asdict(tally)} for tally in self.by_seat],
-            "failures": [asdict(failure) for failure in self._failures(LISTED_FAILURES)],
+            "failures": [asdict(failure) for failure in self._failures(LISTED)],
+            "lost": self._lost()[:LISTED].tolist(),
         }
+
+    def _lost(self) -> np.ndarray:
+        outcomes, failed = own_outcomes(self.results, self.seats)
+        return self.results.numbers[(outcomes < 0) & ~failed]
 
     def _failures(self, limit: int) -> list[FailedMatch]:
         results = self.results
@@ -137,6 +157,15 @@ def own_outcomes(results: Results, seats: np.ndarray) -> tuple[np.ndarray, np.nd
     forfeited = results.forfeited_by(seats)
     outcomes = np.where(forfeited, np.int8(-1), own(results.outcomes, seats))
     return outcomes, results.failed & ~forfeited
+
+
+def info_means(infos: np.ndarray) -> dict[str, float | None]:
+    """Return the mean of each number in matches' infos, over the matches that have it."""
+    columns = defaultdict(list)
+    for info in filter(None, infos):
+        for name, value in info.items():
+            columns[name].append(value)
+    return {name: _mean(np.array(columns[name])) for name in sorted(columns)[:MAX_INFO_STATS]}
 
 
 def has_winners(game: Game, decided: bool, varied: bool) -> bool:
@@ -223,6 +252,7 @@ def summarise(
         ],
         by_team=by_team[0],
         by_opponent_team=by_team[1] if game.seats == 2 else [],
+        by_opponent=tallier.by_opponent(pairing, results, seats),
         distinct=distinct,
         reports=reports,
         sprt=sprt if tallier.winners else None,
@@ -250,7 +280,12 @@ class _Tallier:
         returns = self._returns(results, seats, forfeited)
         mean = _mean(returns)
         ends = None if mean is None or self.deterministic else mean_interval(returns, results.deals)
-        stats = results.stats[~results.failed & self.played_out]
+        counted = ~results.failed & self.played_out
+        stats = dict(zip(self.game.stats, map(_mean, results.stats[counted].T), strict=True))
+        stats |= info_means(own(results.infos, seats)[counted]) if results.infos.size else {}
+        theirs = None
+        if self.game.seats == 2:
+            theirs = _mean(own(results.returns, self.game.opponent_seat(seats))[counted])
         return {
             "matches": len(results),
             "wins": int(won.sum()),
@@ -263,7 +298,8 @@ class _Tallier:
             "interval": list(win_interval(won, failed, paired)) if has_interval else None,
             "mean_return": mean,
             "return_interval": ends and list(ends),
-            "stats": dict(zip(self.game.stats, map(_mean, stats.T), strict=True)),
+            "opponent_return": theirs,
+            "stats": stats,
         }
 
     def by_team(
@@ -277,6 +313,19 @@ class _Tallier:
         return [
             TeamTally(team=str(name), **self.tally(results[rows], seats[rows], paired=False))
             for name, rows in zip(names, parts, strict=True)
+        ]
+
+    def by_opponent(
+        self, pairing: Pairing, results: Results, seats: np.ndarray
+    ) -> list[OpponentTally]:
+        """Tally the player's matches against each member of a mix."""
+        if len(members := pairing.members[1] if self.game.seats == 2 else ()) < 2:
+            return []
+        drawn = own(results.lineups, self.game.opponent_seat(seats)) - len(pairing.members[0])
+        return [
+            OpponentTally(opponent=member.name, **self.tally(results[rows], seats[rows], False))
+            for number, (_, member) in enumerate(members)
+            if (rows := drawn == number).any()
         ]
 
     def _returns(self, results: Results, seats: np.ndarray, forfeited: np.ndarray) -> np.ndarray:

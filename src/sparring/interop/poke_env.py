@@ -1,8 +1,11 @@
 """A trained agent as a poke-env `Player`, for any Showdown server."""
 
 import contextlib
+import functools
 import logging
 import os
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,28 +14,31 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sparring import registry
-from sparring.games.pokemon.battle.viewpoint import Viewpoint
+from sparring.games.pokemon.battle.viewpoint import ACTION_NAMES, Viewpoint
 from sparring.games.pokemon.features.encode import encoder_for
 from sparring.games.pokemon.game import SPACE
 from sparring.games.pokemon.showdown.dex import Dex
 from sparring.games.pokemon.showdown.dex import load as load_dex
-from sparring.games.pokemon.showdown.formats import find_format, shipped_team
-from sparring.games.pokemon.showdown.pools import read_team
+from sparring.games.pokemon.showdown.formats import Format, find_format, shipped_team
+from sparring.games.pokemon.showdown.pools import pack_team, read_team
 from sparring.games.pokemon.simulator import reading
 from sparring.games.pokemon.simulator.dex.names import FORMAT
 from sparring.games.pokemon.simulator.observation import SPACE as TOKEN_SPACE
+from sparring.games.pokemon.table import OWN
 from sparring.players.agent import Agent
 from sparring.players.search import FEWEST, MOST, SearchPlayer
-from sparring.support.errors import InputError, require
+from sparring.support.errors import Failure, InputError, require
 from sparring.support.names import parse
-from sparring.support.trust import takes_trust
+from sparring.support.trust import stored_in, takes_trust
 
 if not TYPE_CHECKING:
     require("poke_env", "pokemon")
 
 from poke_env.battle import AbstractBattle, Battle
-from poke_env.player import BattleOrder, Player, SingleBattleOrder
+from poke_env.player import BattleOrder, ForfeitBattleOrder, Player, SingleBattleOrder
 from poke_env.teambuilder import Teambuilder
+
+from sparring.games.pokemon.own_functions import OwnFeatures
 
 log = logging.getLogger(__name__)
 
@@ -42,22 +48,23 @@ def to_poke_env(
     agent: str | os.PathLike[str] | Agent,
     battle_format: str | None = None,
     *,
-    team: str | os.PathLike[str] | None = None,
+    team: str | os.PathLike[str] | Teambuilder | None = None,
     seed: int | None = None,
     trust: bool = False,
     **options: Any,
 ) -> Player:
     """Return a poke-env `Player` that plays as `agent` does in sparring.
 
-    The default format is the one that it was trained on. `team` is a team file, checked before
-    anything connects. Other options, such as `server_configuration`, go to poke-env's `Player`.
+    The default format is the one that it was trained on. `team` is a `Teambuilder`, or a team's
+    file or text, which is checked before anything connects. Other options, such as
+    `server_configuration`, go to poke-env's `Player`.
     """
     name = None if isinstance(agent, Agent) else parse(agent, ["zoo"])
     searches = name is not None and "search" in name.options
     if not isinstance(agent, Agent):
         agent = registry.load(str(name.without("search")) if name and searches else agent)
     trained_on = str(agent.info.get("game"))
-    if not {SPACE, TOKEN_SPACE} & agent.networks.keys():
+    if not any(space.action_names == ACTION_NAMES for space in agent.networks):
         raise InputError(
             f"{agent.name} was trained on {trained_on}, and does not fit {SPACE}. "
             f"Give an agent that was trained on Pokémon, such as zoo:pokemon."
@@ -65,38 +72,57 @@ def to_poke_env(
     format = find_format(battle_format or parse(trained_on).variant)
     if format.random and team is not None:
         raise InputError(f"{format.name} deals its own teams. Leave the team out.")
-    packed = None if format.random else read_team(Path(team or shipped_team(format)), format)
+    builder = None if format.random else _LastTeam(_builder(team or shipped_team(format), format))
     search = None
-    tokens = format.id == FORMAT and TOKEN_SPACE in agent.networks
-    if not tokens and SPACE not in agent.networks:
-        raise InputError(f"{agent.name} plays only {FORMAT}. Train one with engine=showdown.")
     if name and searches:
         simulations = name.integer("search", 0, FEWEST, MOST)
         search = SearchPlayer(agent, registry.make_game(f"pokemon:{format.id}"), simulations)
     if seed is not None:
         agent.seed(seed)
-    policy = _Policy(agent, tokens, search, np.random.default_rng(seed))
-    return AgentPlayer(
-        policy, load_dex(format.mod), battle_format=format.id, team=packed, **options
-    )
+    dex = load_dex(format.mod)
+    policy = _Policy(agent, _features(agent, format), search, np.random.default_rng(seed))
+    return AgentPlayer(policy, dex, battle_format=format.id, team=builder, **options)
+
+
+def _builder(team: str | os.PathLike[str] | Teambuilder, format: Format) -> Teambuilder:
+    if isinstance(team, Teambuilder):
+        return team
+    is_text = isinstance(team, str) and re.search(r"[\n|]|^\s*\[\s*{", team)
+    return _PackedTeam(pack_team(str(team), format) if is_text else read_team(Path(team), format))
+
+
+def _features(agent: Agent, format: Format) -> Callable[[list[Viewpoint]], np.ndarray]:
+    """Return what builds the observations that the agent reads in a format."""
+    if format.id == FORMAT and TOKEN_SPACE in agent.networks:
+        return reading.observe
+    if SPACE in agent.networks:
+        dex = load_dex(format.mod)
+        return lambda views: encoder_for(views[0].dex if views else dex).observe(views)
+    if not (space := next(iter(agent.networks))).features.startswith(OWN):
+        raise InputError(f"{agent.name} plays only {FORMAT}. Train one with engine=showdown.")
+    with stored_in(agent.name):
+        return functools.partial(OwnFeatures(space.features).of, shape=space.shape)
 
 
 @dataclass(frozen=True)
 class _Policy:
     agent: Agent
-    tokens: bool  # Whether it reads the compiled engine's features.
+    observe: Callable[[list[Viewpoint]], np.ndarray]
     search: SearchPlayer | None
     random: np.random.Generator
 
-    def observe(self, dex: Dex, viewpoints: list[Viewpoint]) -> np.ndarray:
-        return reading.observe(viewpoints) if self.tokens else encoder_for(dex).observe(viewpoints)
-
     def act(self, viewpoint: Viewpoint, memory: np.ndarray | None) -> tuple[int, np.ndarray | None]:
-        seen, legal = self.observe(viewpoint.dex, [viewpoint])[0], np.array(viewpoint.legal())
+        """It logs what goes wrong, since to raise it would leave the battle hanging."""
+        try:
+            seen, legal = self.observe([viewpoint])[0], np.array(viewpoint.legal())
+        except Failure as failure:
+            log.error(f"Forfeiting this battle. {failure}")
+            viewpoint.forfeits = True
+            return 0, memory
         if self.search:
             try:
                 known = reading.knowledge([viewpoint])
-            except InputError as refusal:  # To raise it here would leave the battle hanging.
+            except InputError as refusal:
                 log.warning(f"Choosing without search. {refusal}")
             else:
                 prior, key = self.agent.probabilities(seen, legal), self.random.integers(2**63)
@@ -121,6 +147,18 @@ class _PackedTeam(Teambuilder):
         return self._packed
 
 
+class _LastTeam(Teambuilder):
+    """Remembers the team that was sent, from which team preview's legal picks are worked out."""
+
+    def __init__(self, builder: Teambuilder) -> None:
+        self._builder = builder
+        self.packed: str | None = None
+
+    def yield_team(self) -> str:
+        self.packed = self._builder.yield_team()
+        return self.packed
+
+
 class _ForgivingBattle(Battle):
     """Ignores errors in poke-env's parser, as on Illusion, after which a player would hang.
 
@@ -137,22 +175,26 @@ class _ForgivingBattle(Battle):
 
 
 class AgentPlayer(Player):
-    def __init__(self, policy: _Policy, dex: Dex, team: str | None, **options: Any) -> None:
-        self.agent, self._policy, self._dex, self._packed = policy.agent, policy, dex, team
+    def __init__(self, policy: _Policy, dex: Dex, team: _LastTeam | None, **options: Any) -> None:
+        self.agent, self._policy, self._dex, self._teams = policy.agent, policy, dex, team
         self._notes: WeakKeyDictionary[AbstractBattle, _Notes] = WeakKeyDictionary()
         # Compiling takes seconds, in which a connected player would miss the server's pings.
-        policy.observe(dex, [])
-        super().__init__(team=_PackedTeam(team) if team else None, **options)
+        policy.observe([])
+        super().__init__(team=team, **options)
 
     def choose_move(self, battle: AbstractBattle) -> BattleOrder:
-        return SingleBattleOrder(f"/choose {self._decide(battle)}")
+        choice = self._decide(battle)
+        return (
+            ForfeitBattleOrder() if choice == "forfeit" else SingleBattleOrder(f"/choose {choice}")
+        )
 
     def teampreview(self, battle: AbstractBattle) -> str:
         return f"/{self._decide(battle)}"
 
     def _decide(self, battle: AbstractBattle) -> str:
         if battle not in self._notes:
-            self._notes[battle] = _Notes(Viewpoint(self._dex, self.format, self._packed))
+            packed = self._teams.packed if self._teams else None
+            self._notes[battle] = _Notes(Viewpoint(self._dex, self.format, packed))
         notes, lines = self._notes[battle], battle._replay_data
         viewpoint, choice = notes.viewpoint, None
         viewpoint.receive("".join("|".join(line) + "\n" for line in lines[notes.received :]))

@@ -5,14 +5,14 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from sparring.parallel.job import Job
 from sparring.storage import mix_origins, sb3_files
-from sparring.storage.inputs import FOLDER_OPTIONS, OUTPUT_OPTIONS, code_of
-from sparring.storage.mixes import members_folder, read_mix
+from sparring.storage.inputs import FOLDER_OPTIONS, OUTPUT_OPTIONS, code_of, listed_in
+from sparring.storage.mixes import is_inline, members_folder
 from sparring.storage.run import Run
 from sparring.support import user_code
 from sparring.support.errors import InputError
@@ -122,6 +122,10 @@ def _mentioned(
     """
     for name in (name for leaf in _leaves(thing) for name in _readings(leaf, start)):
         module = name.variant.rpartition(":")[0]
+        if is_inline(name.variant):
+            with contextlib.suppress(InputError):
+                yield from _mentioned([text for _, text in listed_in(name)], start, shown, mixes)
+            continue
         if name.kind == "sb3":
             for path in filter(Path.is_file, sb3_files.files_of(name, start)):
                 yield shown / path.relative_to(start) if path.is_relative_to(start) else path, path
@@ -135,10 +139,11 @@ def _mentioned(
                 yield from ((place / file.relative_to(path), file) for file in files)
             elif os.path.isfile(path):
                 yield place, path
-                if name.kind == "mix" and not key and (mix := path.resolve()) not in mixes:
+                lists = name.kind in ("mix", "curriculum")
+                if lists and not key and (mix := path.resolve()) not in mixes:
                     members, began = [], (here := working_folder())
                     with contextlib.suppress(InputError):  # The job will say what is wrong.
-                        members = [member for _, member in read_mix(str(mix))]
+                        members = [text for _, text in listed_in(replace(name, variant=str(mix)))]
                         began = members_folder(str(mix))
                     if mix_origins.is_stored(mix):
                         yield place.with_name(mix_origins.TABLE), mix.with_name(mix_origins.TABLE)

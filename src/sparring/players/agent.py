@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparring.core import seeds
+from sparring.core.abilities import FindsViews, ability
 from sparring.core.game import DEFAULT_VIEW, Game, Space
-from sparring.core.player import NOT_FINITE, Choice, Player, Turn
+from sparring.core.player import NOT_FINITE, Choice, Opinion, Player, Turn
 from sparring.games.adapters.spaces import Codec, Features, codec_of, lacks_environment
 from sparring.networks import Network, sampling
 from sparring.players import env_observations as env_observations
 from sparring.support.errors import InputError
 from sparring.support.files import write_atomically
+from sparring.support.trust import stored_in
 
 if TYPE_CHECKING:
     from sparring.players.agent_module import AgentModule
@@ -308,6 +310,15 @@ class AgentPlayer(Player):
         legal = self.agent.restrict(turn.space, turn.legal)
         return self.agent.policy(network, turn.observations, legal, turn.memory)[0]
 
+    def opinion(self, turn: Turn) -> Opinion:
+        network = self.agent.networks[turn.space]
+        legal = self.agent.restrict(turn.space, turn.legal)
+        shares, outputs, _ = self.agent.policy(
+            network, turn.observations, legal, turn.memory, turn.keys
+        )
+        values = outputs[:, legal.shape[1]] / (self.agent.reward_scale(network) or np.nan)
+        return Opinion(shares, values, "reward_scales" in self.agent.info)
+
 
 def as_teacher(player: Player, game: Game) -> Player:
     """Return a player whose agents use the default view if they can, as their student must."""
@@ -324,6 +335,9 @@ def _view_for(agent: Agent, game: Game) -> str:
         for view in dict.fromkeys((DEFAULT_VIEW, *game.views)):
             if any(game.space(seat, view) == space for seat in range(game.seats)):
                 return view
+        with stored_in(agent.name):
+            if (finder := ability(game, FindsViews)) and (found := finder.view_of(space)):
+                return found
     return DEFAULT_VIEW
 
 

@@ -3,18 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparring.evaluation.standings import CrossPlay
+from sparring.evaluation.standings import RETURNS, CrossPlay
 from sparring.reporting.figures import INK, as_png, label, new_figure
-from sparring.reporting.tables import as_csv, as_text, percent, printable
+from sparring.reporting.tables import as_csv, as_text, number, percent, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-STANDINGS = ("#", "player", "rating", "95% interval", "Nash weight", "Nash average")
 SHOWN_CYCLES = 5
 _COLUMNS_WITH_INTERVALS, _COLUMNS_SHOWN, _MAX_ANNOTATED = 8, 30, 36
 _SNAPSHOT = re.compile(r"^league/(.*)\.safetensors")
@@ -23,18 +23,22 @@ _SNAPSHOT = re.compile(r"^league/(.*)\.safetensors")
 def format_crossplay(table: CrossPlay) -> str:
     """Return the standings, best first, then the table and its cycles."""
     rank = _ranks(table)
-    kept, matches = len(table.pairs) - table.played, next(iter(table.pairs.values())).matches
+    kept, matches = table.kept, next(iter(table.pairs.values())).matches
     lines = [
         printable(f"{table.game}, {matches:,} matches a pair: {table.played} played, {kept} kept"),
         "",
-        as_text(STANDINGS, standings(table, table.entrants), left=2),
+        as_text(standings_header(table), standings(table, table.entrants), left=2),
     ]
     rows, columns = table.by_seat(ranking(table))
     if len(columns) <= _COLUMNS_SHOWN:
         wide = len(columns) <= _COLUMNS_WITH_INTERVALS
         cells = [[rank[i], *(_cell(table, i, j, wide) for j in columns)] for i in rows]
         title = "The row's score against the column, in percent; a draw is half a win"
-        lines += ["", f"{title} (95% interval)" if wide else title]
+        title += " (95% interval)" * wide
+        if table.by == RETURNS:
+            cells = [[rank[i], *(_both_returns(table, i, j) for j in columns)] for i in rows]
+            title = "The mean returns of the row and of the column"
+        lines += ["", title]
         lines.append(as_text(["#", *(str(rank[j]) for j in columns)], cells))
     forfeits = Counter[int]()
     for pair, result in table.pairs.items():
@@ -64,7 +68,10 @@ def files(table: CrossPlay) -> dict[str, str | bytes]:
 def heat_map(table: CrossPlay) -> "Figure":
     """Draw the scores, best first. In a symmetric game the columns are labelled by rank alone."""
     rows, columns = table.by_seat(ranking(table))
-    scores, rank = 100 * table.scores[np.ix_(rows, columns)], _ranks(table)
+    by_returns, rank = table.by == RETURNS, _ranks(table)
+    scores = (table.returns if by_returns else 100 * table.scores)[np.ix_(rows, columns)]
+    known = scores[np.isfinite(scores)]
+    low, high = (known.min(), known.max()) if by_returns and known.size else (0, 100)
     names = [label(_SNAPSHOT.sub(r"\1", entrant.name), 30) for entrant in table.entrants]
     if rows == columns:
         names = [f"{name}  {rank[index]}" for index, name in enumerate(names)]
@@ -73,7 +80,9 @@ def heat_map(table: CrossPlay) -> "Figure":
     height = 1.5 + cell * len(rows) + (0 if rows == columns else margin * 0.7)
     figure = new_figure(max(margin + cell * len(columns), 4.6), height)
     axes = figure.subplots()
-    image = axes.imshow(scores, cmap="RdBu", vmin=0, vmax=100, aspect="auto")
+    image = axes.imshow(
+        scores, cmap="Blues" if by_returns else "RdBu", vmin=low, vmax=high, aspect="auto"
+    )
     across, down = (range(0, len(side), 1 + len(side) // 40) for side in (columns, rows))
     axes.set_yticks(down, [names[rows[tick]] for tick in down], color=INK)
     if rows == columns:
@@ -84,16 +93,18 @@ def heat_map(table: CrossPlay) -> "Figure":
     if max(scores.shape) <= _MAX_ANNOTATED:
         for (row, column), score in np.ndenumerate(scores):
             if not np.isnan(score):
-                style: dict[str, Any] = {"color": "white" if abs(score - 50) > 30 else "black"}
+                dark = score - low > 0.6 * (high - low) if by_returns else abs(score - 50) > 30
+                style: dict[str, Any] = {"color": "white" if dark else "black"}
                 style |= {"ha": "center", "va": "center", "size": min(9, 28 * cell)}
-                axes.text(column, row, f"{score:.0f}", in_layout=False, **style)
+                text = f"{score:.3g}" if by_returns else f"{score:.0f}"
+                axes.text(column, row, text, in_layout=False, **style)
     across_name, down_name = ("Opponent", "Player") if rows == columns else ("Seat 1", "Seat 0")
     axes.set(xlabel=across_name, ylabel=down_name, facecolor="#d9dde3")
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     figure.suptitle(label(table.game))
     legend = figure.colorbar(image, location="bottom", aspect=30, pad=0.02)
-    legend.set_label("The row's score (%)")
+    legend.set_label("The row's mean return" if by_returns else "The row's score (%)")
     return figure
 
 
@@ -104,20 +115,34 @@ def short_names(table: CrossPlay) -> list[str]:
 
 def ranking(table: CrossPlay) -> list[int]:
     """Return the entrants by seat, and within a seat best first."""
-    entrants, ratings = table.entrants, np.nan_to_num(table.ratings[0], nan=-np.inf)
+    entrants, ratings = table.entrants, np.nan_to_num(table.strengths[0], nan=-np.inf)
     return sorted(range(len(entrants)), key=lambda i: (entrants[i].seat or 0, -ratings[i]))
 
 
+def strength_name(table: CrossPlay) -> str:
+    return "mean return" if table.by == RETURNS else "rating"
+
+
+def strength_text(table: CrossPlay, value: float) -> str:
+    return number(value) if table.by == RETURNS else f"{round(value):+}"
+
+
+def standings_header(table: CrossPlay) -> tuple[str, ...]:
+    return "#", "player", strength_name(table), "95% interval", "Nash weight", "Nash average"
+
+
 def standings(table: CrossPlay, names: Sequence[object]) -> list[list[str]]:
-    """Return the rows under `STANDINGS`, best first."""
-    (ratings, spans), (weights, averages) = table.ratings, table.nash
+    """Return the rows under `standings_header`, best first."""
+    (ratings, spans), (weights, averages) = table.strengths, table.nash
+    text, average = partial(strength_text, table), number if table.by == RETURNS else percent
     return [
         [
             str(rank),
             str(names[i]),
-            "unrated" if np.isnan(ratings[i]) else f"{round(ratings[i]):+}",
-            "-" if np.isnan(spans[i, 0]) else f"{round(spans[i, 0]):+} to {round(spans[i, 1]):+}",
-            *(percent(x[i] if i in table.rated else None) for x in (weights, averages)),
+            "unrated" if np.isnan(ratings[i]) else text(ratings[i]),
+            "-" if np.isnan(spans[i, 0]) else " to ".join(map(text, spans[i])),
+            percent(weights[i] if i in table.rated else None),
+            average(averages[i]),
         ]
         for i, rank in _ranks(table).items()
     ]
@@ -125,6 +150,11 @@ def standings(table: CrossPlay, names: Sequence[object]) -> list[list[str]]:
 
 def _ranks(table: CrossPlay) -> dict[int, int]:
     return {index: rank for rank, index in enumerate(ranking(table), 1)}
+
+
+def _both_returns(table: CrossPlay, row: int, column: int) -> str:
+    pair = table.returns[row, column], table.returns[column, row]
+    return "-" if np.isnan(pair[0]) else ", ".join(map(number, pair))
 
 
 def _cell(table: CrossPlay, row: int, column: int, with_interval: bool) -> str:
@@ -135,21 +165,25 @@ def _cell(table: CrossPlay, row: int, column: int, with_interval: bool) -> str:
 
 
 def crossplay_csv(table: CrossPlay) -> str:
-    rows = []
-    for pair, result in table.pairs.items():
+    rows, with_returns = [], any(result.returns for result in table.pairs.values())
+    mirrors = {(index, index): result for index, result in table.mirrors.items()}
+    for pair, result in (table.pairs | mirrors).items():
         counts = [result.wins, result.draws, result.losses]
-        for order in (1, -1):
+        for order in (1, -1)[: len({*pair})]:
             own, other = pair[::order]
             player, opponent = table.entrants[own], table.entrants[other]
             score = None if result.score is None else table.scores[own, other]
             names = [player.name, player.seat, opponent.name]
             tally = [result.matches, *counts[::order], result.errors]
             rows.append([*names, *tally, score, *table.intervals[own, other]])
+            rows[-1] += [table.returns[own, other], table.returns[other, own]] * with_returns
     counted = ("matches", "wins", "draws", "losses", "errors")
-    return as_csv(("player", "seat", "opponent", *counted, "score", "low", "high"), rows)
+    header = ("player", "seat", "opponent", *counted, "score", "low", "high")
+    return as_csv(header + ("return", "opponent_return") * with_returns, rows)
 
 
 def ratings_csv(table: CrossPlay) -> str:
-    columns = np.column_stack([*table.ratings, *table.nash])
+    columns = np.column_stack([*table.strengths, *table.nash])
     rows = ([table.entrants[i].name, table.entrants[i].seat, *columns[i]] for i in ranking(table))
-    return as_csv(("player", "seat", "rating", "low", "high", "nash_weight", "nash_average"), rows)
+    strength = strength_name(table).replace(" ", "_")
+    return as_csv(("player", "seat", strength, "low", "high", "nash_weight", "nash_average"), rows)

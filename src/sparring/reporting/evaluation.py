@@ -1,20 +1,33 @@
 """An evaluation in words."""
 
+import math
+import shlex
 import sys
 from collections.abc import Mapping
 from typing import Any
 
 from sparring.evaluation.evaluate import describe_failures
 from sparring.evaluation.sequential import BETTER, NOT_BETTER, UNDECIDED
-from sparring.evaluation.summary import Evaluation, Tally, TeamTally
-from sparring.reporting.tables import as_text, number, percent, printable, span
+from sparring.evaluation.summary import Evaluation, Tally
+from sparring.reporting.tables import as_text, first_few, number, percent, printable, span
 
-_WIDTH, _MAX_ENTRIES, _MAX_TEAMS = 100, 24, 50
+_WIDTH, _MAX_ENTRIES, _MAX_GROUPS, _MAX_LOST = 100, 24, 50, 12
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
     """Print the result to standard output."""
     print(format_evaluation(evaluation))
+
+
+def print_lost(evaluation: Evaluation, seat: object) -> None:
+    """Print which matches were lost, and how to watch one. `seat` is as it was asked for."""
+    if not (lost := evaluation.lost):
+        return
+    words = ["sparring", "watch", evaluation.game, *evaluation.players]
+    words += ["--seed", str(evaluation.seed), *([] if seat is None else ["--seat", str(seat)])]
+    command = shlex.join([*words, "--match", str(lost[0]), "--out", "lost.html"])
+    print(f"\nLost matches: {first_few([*map(str, lost)], _MAX_LOST)}. To see why:")
+    print(printable(command))
 
 
 def print_warnings(evaluation: Evaluation) -> None:
@@ -56,8 +69,13 @@ def format_evaluation(evaluation: Evaluation) -> str:
         tallies |= {f"seat {tally.seat}": tally for tally in evaluation.by_seat}
     rows = [_row(label, tally, evaluation) for label, tally in tallies.items()]
     lines.append(as_text(list(rows[0]), [list(row.values()) for row in rows]))
-    lines += _team_table("with the team", evaluation.by_team, evaluation)
-    lines += _team_table("against the team", evaluation.by_opponent_team, evaluation)
+    groups: dict[str, list[tuple[str, Tally]]] = {
+        "against": [(tally.opponent, tally) for tally in evaluation.by_opponent],
+        "with the team": [(tally.team, tally) for tally in evaluation.by_team],
+        "against the team": [(tally.team, tally) for tally in evaluation.by_opponent_team],
+    }
+    for heading, group in groups.items():
+        lines += _group_table(heading, group, evaluation)
     notes = _wrapped("Means", evaluation.stats) if evaluation.measured else []
     for name, sums in zip(evaluation.players, evaluation.reports, strict=True):
         notes += _wrapped(f"Totals of {name}", sums)
@@ -70,13 +88,13 @@ def format_evaluation(evaluation: Evaluation) -> str:
     return "\n".join([*lines, *([""] if notes else []), *map(printable, notes)])
 
 
-def _team_table(title: str, tallies: list[TeamTally], whole: Evaluation) -> list[str]:
-    """Return the lines of a table by team. A single team's would only repeat the whole."""
+def _group_table(title: str, tallies: list[tuple[str, Tally]], whole: Evaluation) -> list[str]:
+    """Return the lines of a table by team or opponent. A single row would only repeat the whole."""
     if len(tallies) < 2:
         return []
-    rows = [_row(tally.team, tally, whole) for tally in tallies[:_MAX_TEAMS]]
+    rows = [_row(name, tally, whole) for name, tally in tallies[:_MAX_GROUPS]]
     table = as_text([title, *list(rows[0])[1:]], [list(row.values()) for row in rows])
-    more = len(tallies) - _MAX_TEAMS
+    more = len(tallies) - _MAX_GROUPS
     return ["", table, *[f"and {more:,} more in --json"] * (more > 0)]
 
 
@@ -88,7 +106,11 @@ def _row(label: str, tally: Tally, whole: Evaluation) -> dict[str, str]:
     row = {"": label} | {key.replace("_", " "): f"{getattr(tally, key):,}" for key in counts}
     if winners:
         row |= {"win rate": percent(tally.win_rate), "interval": span(tally.interval)}
-    return row | {"return": number(tally.mean_return)}
+    row["return"] = number(tally.mean_return)
+    ours, theirs = whole.mean_return, whole.opponent_return
+    if ours is not None and theirs is not None and not math.isclose(ours, -theirs, abs_tol=1e-9):
+        row["opponent's return"] = number(tally.opponent_return)
+    return row
 
 
 def _wrapped(title: str, values: Mapping[str, float | None]) -> list[str]:

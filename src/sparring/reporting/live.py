@@ -10,6 +10,7 @@ from typing import Any
 from sparring.interop.wandb import read_project, start_wandb
 from sparring.storage.run import Run
 from sparring.support.errors import require
+from sparring.support.privacy import publishable
 
 Show = Callable[[Mapping[str, Any]], None]
 _NOT_METRICS = ("step", "seed")
@@ -49,6 +50,9 @@ def _scalars(row: Mapping[str, Any]) -> dict[str, float]:
     """Return a row's numbers, under names such as evaluation/win_rate and train/stats.gain."""
     section = row.get("member", row["kind"])
     values = {**row, **{f"stats.{name}": x for name, x in row.get("stats", {}).items()}}
+    for opponent, tally in row.get("opponents", {}).items():
+        name = publishable(opponent)
+        values |= {f"against.{name}.{key}": tally[key] for key in ("win_rate", "mean_return")}
     return {
         f"{section}/{name}": value
         for name, value in values.items()

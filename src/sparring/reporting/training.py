@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from sparring.reporting.evaluation import headline
-from sparring.reporting.tables import as_text, number, percent
+from sparring.reporting.tables import as_text, number, percent, printable
 
 _LINE_SECONDS = 30  # Without a terminal, the most time between two lines.
 _OPPONENTS = 3  # Shown for each member of a league.
@@ -50,6 +50,11 @@ def training_progress() -> Iterator[Callable[[Mapping[str, Any], float], None]]:
         elif row["kind"] == "evaluation":
             line = f"step {row['step']:,}" if console.is_terminal or not recent else status(done)
             line += f"  evaluation: {headline(row)}"
+        elif row["kind"] == "promotion":
+            line = printable(
+                f"step {row['step']:,}  won {row['wins']:,} of the last {row['matches']:,}; "
+                f"now against {', '.join(row['against'])}"
+            )
         elif row["kind"] == "league":
             line = _pairings(row)
         else:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from sparring.storage import sb3_files, tensors
-from sparring.storage.mixes import read_members
+from sparring.storage.curricula import players_in, read_curriculum
+from sparring.storage.mixes import Listed, find_members, is_inline, read_mix
 from sparring.storage.run import Run
 from sparring.support import user_code
 from sparring.support.errors import InputError
@@ -23,9 +24,14 @@ OUTPUT_OPTIONS = ("transcripts", "record")
 def module_of(name: Name) -> str:
     """Return the module or .py path that a name imports, or "".
 
-    Any game whose variant is MODULE:NAME imports one. A player's may be a model's name instead.
+    Any game whose variant is MODULE:NAME imports one, and so does one with `features=py:`. A
+    player's variant may be a model's name instead.
     """
+    if is_inline(name.variant):
+        return ""
     module = name.variant.rpartition(":")[0]
+    if not module and (features := name.options.get("features", "")).startswith("py:"):
+        return features[3:].rpartition(":")[0]
     if not module or name.kind in CODE_KINDS:
         return module
     is_game = name.kind not in (FILE, *PLAYER_KINDS)
@@ -55,10 +61,17 @@ def files_of(name: Name) -> dict[str, Path]:
     return files
 
 
+def listed_in(name: Name) -> Listed:
+    """Return the players that a mix or a curriculum lists. Any other name has none."""
+    if name.kind == "curriculum":
+        return [pair for stage in read_curriculum(name.variant).stages for pair in stage]
+    return read_mix(name.variant) if name.kind == "mix" else []
+
+
 def names_within(given: Iterable[Any]) -> Iterator[Name]:
-    """Yield the names among `given`, with the members of mixes and the networks of agents."""
+    """Yield the names among `given`, with the members of mixes and the code that agents name."""
     waiting, seen = list[Name](), set[str]()
-    for thing in given:
+    for thing in (player for each in given for player in players_in(each)):
         with contextlib.suppress(InputError):  # Opening it will say what is wrong.
             waiting.append(parse(thing, PLAYER_KINDS))
     while waiting:
@@ -67,12 +80,13 @@ def names_within(given: Iterable[Any]) -> Iterator[Name]:
         seen.add(name.typed)
         yield name
         with contextlib.suppress(InputError, OSError, LookupError, TypeError, AttributeError):
-            if name.kind == "mix":
-                waiting += [member for _, member in read_members(name.variant)]
+            if listed := listed_in(name):
+                waiting += [member for _, member in find_members(name.variant, listed)]
             elif name.kind == FILE:
                 header = tensors.read_header(files_of(name)[name.variant], "agent")
-                networks = (entry["architecture"]["network"] for entry in header["networks"])
-                waiting += [Name("py", n[3:]) for n in networks if n.startswith("py:")]
+                for entry in header["networks"]:
+                    code = (entry["architecture"]["network"], entry["space"]["features"])
+                    waiting += [Name("py", x[3:]) for x in code if x.startswith("py:")]
 
 
 def code_of(given: Iterable[Any]) -> set[Path]:

@@ -1,4 +1,4 @@
-"""A mix file: players' names with their weights, in TOML."""
+"""A mix: players' names with their weights, in a TOML file or in a name's braces."""
 
 import os
 import tomllib
@@ -12,20 +12,37 @@ from sparring.storage.tensors import FORMAT, check_format
 from sparring.support.errors import InputError, unknown
 from sparring.support.files import MAX_SMALL_BYTES, read_text
 from sparring.support.mirror import is_relative, locate, working_folder
-from sparring.support.names import CODE_KINDS, FILE, PLAYER_KINDS, Name, parse, read_number
+from sparring.support.names import (
+    CODE_KINDS,
+    FILE,
+    PLAYER_KINDS,
+    SELF,
+    Name,
+    is_self,
+    parse,
+    read_number,
+)
 
 MAX_MEMBERS = 1024
 _FILELESS_KINDS = ("zoo", "bot", "llm")
 _EXAMPLE = 'Write a table [players] with lines such as "random" = 1.'
+_ENTRY = 'In TOML, a player and its weight are written "random" = 1.'
+Listed = list[tuple[float, str]]  # Weights, and names as they are written.
 
 
-def read_members(path: str) -> list[tuple[float, Name]]:
-    """Return a mix's weights and parsed names.
+def is_inline(source: str) -> bool:
+    return source.startswith("{")
+
+
+def find_members(path: str, listed: Listed) -> list[tuple[float, Name]]:
+    """Return the weights and parsed names of players that the file `path` lists.
 
     A path is looked for beside the mix first, so that a folder of players can be moved. A Nash
     mixture's is then looked for where its tournament found it.
     """
-    listed, mix, here = read_mix(path), locate(path).resolve(), working_folder()
+    if is_inline(path):
+        return [(w, Name(SELF) if is_self(x) else parse(x, PLAYER_KINDS)) for w, x in listed]
+    mix, here = locate(path).resolve(), working_folder()
     began, recorded, members = members_folder(path), mix_origins.recorded(mix), {}
     for text in dict.fromkeys(text for _, text in listed):
         try:
@@ -50,7 +67,7 @@ def read_members(path: str) -> list[tuple[float, Name]]:
 
 def members_folder(path: str) -> Path:
     """Return the folder in which to open a mix's players, for the modules and files they use."""
-    if not (mix := locate(path).resolve()).name.startswith("nash"):
+    if is_inline(path) or not (mix := locate(path).resolve()).name.startswith("nash"):
         return working_folder()
     return mix_origins.folder_of_names(mix, paths_in([text for _, text in read_mix(path)]))
 
@@ -86,37 +103,52 @@ def _file_in(name: Name) -> str:
     return "" if name.kind in _FILELESS_KINDS else name.variant
 
 
-def read_mix(path: str) -> list[tuple[float, str]]:
-    """Return the weights and names in a mix file.
+def read_mix(path: str) -> Listed:
+    """Return the weights and names in a mix.
 
-    It has a table `[players]` of `"NAME" = WEIGHT`, or `[[players]]` with `name` and `weight`.
+    A file has a table `[players]` of `"NAME" = WEIGHT`, or `[[players]]` with `name` and `weight`.
+    Braces hold the former.
     """
-    try:
-        document = tomllib.loads(read_text(path, "mix", MAX_SMALL_BYTES))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}. {_EXAMPLE}") from error
-    check_format({"format": FORMAT} | {key.lower(): x for key, x in document.items()}, path)
-    players = _keys(document, path, "players", "format").get("players")
+    players: Any = read_toml(path, "mix", _EXAMPLE)
+    if not is_inline(path):
+        players = known_keys(players, path, "players", "format").get("players")
     if isinstance(players, list) and all(isinstance(entry, dict) for entry in players):
-        entries = [_keys(entry, path, "name", "weight") for entry in players]
-        pairs = [(entry.get("weight", 1), entry.get("name")) for entry in entries]
+        entries = [known_keys(entry, path, "name", "weight") for entry in players]
+        pairs = [(entry.get("name"), entry.get("weight", 1)) for entry in entries]
     elif isinstance(players, dict):
-        pairs = [(weight, name) for name, weight in players.items()]
+        pairs = [*players.items()]
     else:
         raise InputError(f"{path} lists no players. {_EXAMPLE}")
+    return checked_weights(pairs, path)
+
+
+def read_toml(source: str, what: str, example: str) -> dict[str, Any]:
+    """Return the table in a file, or in braces."""
+    try:
+        if is_inline(source):
+            return dict(tomllib.loads(f"table = {source}")["table"])
+        document = tomllib.loads(read_text(source, what, MAX_SMALL_BYTES))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{source} is not valid TOML: {error}. {example}") from error
+    check_format({"format": FORMAT} | {key.lower(): x for key, x in document.items()}, source)
+    return document
+
+
+def checked_weights(pairs: Iterable[tuple[Any, Any]], source: str) -> Listed:
+    """Return (name, weight) pairs as `Listed`."""
     members = []
-    for weight, name in pairs:
+    for name, weight in pairs:
         if not isinstance(name, str) or isinstance(weight, dict):
-            raise InputError(f"{path} has a player without a name in quotes. {_EXAMPLE}")
-        members.append((read_number(f"{path}: the weight of {name}", str(weight)), name))
+            raise InputError(f"{source} has a player without a name in quotes. {_ENTRY}")
+        members.append((read_number(f"{source}: the weight of {name}", str(weight)), name))
     if len(members) > MAX_MEMBERS:
-        raise InputError(f"{path} has over {MAX_MEMBERS} players; leave some out.")
+        raise InputError(f"{source} has over {MAX_MEMBERS} players; leave some out.")
     if any(weight < 0 for weight, _ in members) or not any(weight for weight, _ in members):
-        raise InputError(f"{path} needs weights of at least 0, and one above 0. {_EXAMPLE}")
+        raise InputError(f"{source} needs weights of at least 0, and one above 0. {_ENTRY}")
     return members
 
 
-def _keys(table: dict[str, Any], path: str, *known: str) -> dict[str, Any]:
+def known_keys(table: dict[str, Any], path: str, *known: str) -> dict[str, Any]:
     for key in table:
         if key.lower() not in known:
             raise unknown(f"key in {path}:", key, known)

@@ -37,6 +37,7 @@ class _ConfigTypes(TypedDict, total=False):
     working_folder: str
     id: str
     against: str | None
+    matchmaking: str | None
     teacher: str | None
     reward: str | None
     reward_source: str | None

@@ -14,6 +14,7 @@ from sparring.support.mirror import base_folder, locate
 from sparring.support.privacy import HIDDEN, SECRETS, is_secret
 
 FILE = "file"  # The kind of a name that is a path.
+SELF = "self"  # The opponent that is the learning agent itself.
 PLAYER_KINDS = (
     *("random", "course", "llm", "hf", "poke-env", "showdown", "sb3"),
     *("py", "human", "zoo", "bot", "mix"),
@@ -100,6 +101,10 @@ class Name:
 def is_name(given: object) -> TypeGuard[str | os.PathLike[str]]:
     """Return whether this is a name or a path, as opposed to an object made in Python."""
     return isinstance(given, str | os.PathLike)
+
+
+def is_self(given: object) -> bool:
+    return isinstance(given, str) and given.strip().lower() == SELF
 
 
 def parse(source: str | os.PathLike[str], kinds: Iterable[str] = ()) -> Name:

@@ -3,7 +3,7 @@
 Requests and rollouts are plain data, so an actor works the same in this process or in another.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core import seeds
+from sparring.core.abilities import ScoresBattles, ability
 from sparring.core.arena import Arena
 from sparring.core.game import DEFAULT_VIEW, ERROR, IDLE, OVER, Table
 from sparring.core.player import Player
@@ -20,11 +21,18 @@ from sparring.evaluation.schedules import seat_error
 from sparring.players.agent import Agent, AgentPlayer, Weights, as_teacher
 from sparring.players.agent_file import from_bytes
 from sparring.players.observer import WithObserver
-from sparring.registry import GameLike, PlayerLike, make_game, make_player
+from sparring.registry import (
+    GameLike,
+    PlayerLike,
+    load_function,
+    make_game,
+    make_opponents,
+    make_player,
+)
 from sparring.support.errors import Failure
+from sparring.support.names import SELF
 from sparring.support.settings import Settings, setting
 from sparring.support.state import Arrays, numbered, prefixed, section, sections
-from sparring.training.config import SELF
 
 _MAX_EMPTY_MATCHES = 20_000  # So many without one decision of the learner's means there are none.
 
@@ -69,15 +77,23 @@ class ActorConfig:
     seats: tuple[int, ...]
     fixed: Mapping[str, PlayerLike]  # Opponents that never change, by key.
     settings: ActorSettings
+    against: PlayerLike | None = None  # Its fixed players each have their own `fixed_key`.
     teacher: PlayerLike | None = None  # Plays, and is recorded, in the agent's place.
     observer: bytes | None = None  # An agent whose own memory of each match is recorded too.
     networks: tuple[str, ...] = ()  # Their architectures, whose code a cluster must be sent.
     extras: tuple[str, ...] = ()  # Further columns to record, from `EXTRAS`.
+    facts: tuple[str, ...] = ()  # The names of that column's, as the learner's game has them.
+    # A reward that reads the battle, with its name. It is recorded as the column `earned`.
+    reward: tuple[str | Callable[..., Any], str] | None = None
+
+
+def fixed_key(number: int) -> str:
+    return f"player {number}"
 
 
 @dataclass(frozen=True)
 class Opponent:
-    key: str  # SELF, a key of `ActorConfig.fixed`, or a lasting name for these `weights`.
+    key: str  # SELF, a fixed opponent's key, or a lasting name for these `weights`.
     share: float
     weights: Weights | None = None
 
@@ -121,6 +137,9 @@ class Actor:
                 for share, member in as_teacher(make_player(config.teacher, game), game).members()
             ]
         fixed = {key: make_player(player, game) for key, player in config.fixed.items()}
+        if config.against is not None:
+            players = enumerate(make_opponents(config.against, game).players)
+            fixed |= {fixed_key(number): player for number, player in players}
         self._members = {SELF: self._add_players(SELF, own)}
         self._members |= {key: self._add_players(key, p.members()) for key, p in fixed.items()}
         # For each fixed opponent, the seats from which the agent can face it.
@@ -134,10 +153,9 @@ class Actor:
         }
         self._recorded = len(own)
         self._frozen: dict[int, Agent] = {}  # Players whose weights are swapped once they are idle.
+        extras = self._extras()
         recorders = {
-            (index, seat): Recorder(
-                game.space(seat), {name: EXTRAS[name] for name in config.extras}
-            )
+            (index, seat): Recorder(game.space(seat), extras)
             for index in range(self._recorded)
             for seat in config.seats
         }
@@ -207,6 +225,19 @@ class Actor:
 
     def close(self) -> None:
         self.arena.close()
+
+    def _extras(self) -> dict[str, Extra]:
+        config = self.config
+        extras = {name: EXTRAS[name] for name in config.extras}
+        if config.facts and config.facts != tuple(self.game.facts):
+            raise Failure(
+                f"{self.game.name} has the facts {', '.join(config.facts)} in one instance, and "
+                f"{', '.join(self.game.facts)} in another. Give them all in its first info."
+            )
+        if config.reward and (game := ability(self.game, ScoresBattles)):
+            given, name = config.reward
+            extras["earned"] = game.battle_reward(load_function(given, "reward"), name)
+        return extras
 
     def _new_agent(self) -> Agent:
         agent = from_bytes(self.config.agent, "the learner")

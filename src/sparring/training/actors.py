@@ -18,6 +18,7 @@ from sparring.parallel.job import Job
 from sparring.parallel.local import Inbox
 from sparring.parallel.pool import capacity, start_worker
 from sparring.parallel.worker import DONE, FAILED, VALUE, decode
+from sparring.storage.curricula import players_in
 from sparring.support.errors import Failure
 from sparring.support.state import Arrays, numbered, sections
 from sparring.training.actor import Actor, ActorConfig, Rollout, RolloutRequest
@@ -94,7 +95,11 @@ class ActorPool:
 
     def _new_host(self, number: int, reserve: bool = False) -> "_InProcess | _InWorker":
         """Without `reserve`, it may share a core: a batch needs every host, even on few cores."""
-        names = [(c.game, c.fixed, c.teacher, c.networks) for c in self.configs]
+        names: list[Any] = []
+        for c in self.configs:
+            players = (*c.fixed.values(), c.against, c.teacher)
+            names += [c.game, c.networks, c.reward and c.reward[0]]
+            names += [player for given in players for player in players_in(given)]
         host = _InWorker(self.ray, reserve, names) if self.remote else _InProcess()
         path = (seeds.TRAINING, number, self.generations[number])
         own = [seeds.derive(self.seed, *path, index) for index in range(len(self.configs))]

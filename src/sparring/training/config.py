@@ -10,12 +10,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from sparring.support.names import is_self
+
 if TYPE_CHECKING:
     from sparring.evaluation.schedules import Seat
     from sparring.learners import LearnerLike
     from sparring.registry import GameLike, PlayerLike
 
-SELF = "self"  # The opponent that is the learning agent itself.
 TRAIN, LEAGUE, STUDY = "train", "league", "study"
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -54,6 +55,9 @@ class Request:
     bots: "Sequence[PlayerLike] | None" = option(  # None in any run but a league.
         None, list, "PLAYER", "A fixed member.", (LEAGUE,), flag="bot"
     )
+    matchmaking: str | Callable[..., Any] | None = option(
+        None, str, "py:MODULE:FUNCTION", "Your own rule for whom to play next.", (TRAIN, LEAGUE)
+    )
     teacher: "PlayerLike | None" = option(
         None, str, "PLAYER", "The player to clone, or for vtrace to stay near."
     )
@@ -61,14 +65,18 @@ class Request:
         None, str, "PLAYER", "An agent to start from.", flag="from"
     )
     reward: str | os.PathLike[str] | Callable[..., Any] | None = option(
-        None, str, "FILE.py", "A shaped reward to add to the game's.", (TRAIN, STUDY)
+        None,
+        str,
+        "FILE.py",
+        "A shaped reward to add to the game's; or py:MODULE:FUNCTION.",
+        (TRAIN, STUDY),
     )
     steps: int | None = option(None, int, "N", "Decisions in all, such as 3e6.")
     minutes: float | None = option(None, float, "M", "Minutes in all.")
     seed: int = option(0, int, "S", "Fixes every random draw.", (TRAIN, LEAGUE))
     workers: int = option(1, int, "N", "Processes that play the matches.", (TRAIN, LEAGUE))
     ray: str | None = option(  # Where the actors are for now, so it is not stored.
-        None, str, "ADDRESS", "Work on this Ray cluster: HOST:PORT, or auto.", (LEAGUE,)
+        None, str, "ADDRESS", "Work on this Ray cluster: HOST:PORT, or auto.", (TRAIN, LEAGUE)
     )
     device: str = option("cpu", str, "D", "The torch device to learn on.")
     tensorboard: bool = option(
@@ -91,7 +99,7 @@ class Request:
 
     @property
     def self_play(self) -> bool:
-        return isinstance(self.against, str) and self.against.strip().lower() == SELF
+        return is_self(self.against)
 
     @property
     def is_league(self) -> bool:

@@ -27,6 +27,7 @@ class EvaluationSettings(Settings):
     video_every: int = setting(0, "Steps between matches kept as replays, to watch; 0 for none.")
     evaluate_matches: int = setting(200, "Matches in each evaluation; 0 for none.", 0, MAX_MATCHES)
     final_matches: int = setting(500, "Matches in the last evaluation; 0 for none.", 0, MAX_MATCHES)
+    stop_at: float = setting(0.0, "End once an evaluation's interval is above this win rate.", 0, 1)
     evaluate_against: str = setting("", "Opponent in evaluations, if not the one in training.")
     evaluate_on: str = setting("", "Game in evaluations, if not the one in training.")
 
@@ -41,7 +42,7 @@ class Evaluator:
         self.run, self.config, self.agent = run, config, agent
         self.game, self.seat = inputs.evaluation_game, seat_option(config.seats)
         self.settings = EvaluationSettings.pick(config.settings)
-        against = None if config.self_play else config.against
+        against = config.against if inputs.opponent else None
         self.opponent: PlayerLike | None = self.settings.evaluate_against or against
         # Agents stay as they were read, although their files may change. Others are made afresh.
         opened = inputs.evaluation_opponent or inputs.opponent
@@ -49,14 +50,13 @@ class Evaluator:
             self.opponent = opened
         self.unwritten: Arrays = {}  # Each agent file's bytes, by its stem.
 
-    def evaluate(self, step: int, matches: int, workers: int = 1) -> Evaluation:
-        """Measure the live agent on matches that neither training nor another evaluation had."""
+    def evaluate(self, seed: int, matches: int, workers: int = 1) -> Evaluation:
         return evaluate(
             self.game if workers == 1 else self.settings.evaluate_on or self.config.game,
             self.agent,
             self.opponent,
             matches=matches,
-            seed=self._seed(step),
+            seed=seed,
             seat=self.seat,
             workers=workers,
             warn=False,
@@ -64,7 +64,7 @@ class Evaluator:
 
     def save_replay(self, step: int) -> None:
         """Keep the first match of the evaluation at `step`, to be drawn later."""
-        replay = record(self.game, self.agent, self.opponent, seed=self._seed(step), seat=self.seat)
+        replay = record(self.game, self.agent, self.opponent, seed=self.seed(step), seat=self.seat)
         replay.save(self.run.replay_path(step))
 
     def keep_agent(self, step: int, best: bool = False) -> None:
@@ -78,5 +78,10 @@ class Evaluator:
             write_atomically(self.run.best_path.with_stem(stem), data.tobytes())
         self.unwritten = {}
 
-    def _seed(self, step: int) -> int:
-        return seeds.derive(self.config.seed, seeds.EVALUATION, step) % 2**31
+    def seed(self, step: int, again: bool = False) -> int:
+        """Return a seed for matches that neither training nor another evaluation had."""
+        return seeds.derive(self.config.seed, seeds.EVALUATION, step, *[1] * again) % 2**31
+
+    def meets_target(self, evaluation: Evaluation) -> bool:
+        rate, target = evaluation.win_rate, self.settings.stop_at
+        return bool(target and rate and (evaluation.interval or [rate])[0] > target)

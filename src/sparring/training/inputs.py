@@ -1,11 +1,13 @@
 """Opening what a request names: its game, its learner and its players."""
 
 import contextlib
+import inspect
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from sparring.core.abilities import ScoresBattles, ability
 from sparring.core.game import DEFAULT_VIEW, Game
 from sparring.core.player import Player
 from sparring.evaluation import identity
@@ -14,11 +16,13 @@ from sparring.learners import LEARNERS, Learner, find_learner, learner_name
 from sparring.learners.shaping import Shaper
 from sparring.networks.base import Architecture, load_network_class
 from sparring.players.agent import Agent, AgentPlayer, as_teacher
-from sparring.registry import PlayerLike, make_game, make_player
+from sparring.players.opponents import Opponents
+from sparring.registry import PlayerLike, load_function, make_game, make_opponents, make_player
 from sparring.support.errors import InputError
 from sparring.support.names import is_name
 from sparring.support.settings import plain_key
 from sparring.training.config import Request, TrainConfig
+from sparring.training.rule import Rule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +31,10 @@ class Inputs:
 
     game: Game
     learner: type[Learner]
-    opponent: Player | None  # None in self-play, and in a game of one seat.
+    opponents: Opponents | None  # None in a game of one seat.
+    opponent: Player | None  # What they are outside training; None in pure self-play too.
+    rule: Rule | None
+    battle_reward: bool  # Whether the reward reads the game's own object, and so runs in actors.
     bots: list[Player]
     teacher: Player | None  # For a learner that imitates.
     guide: Agent | None  # The frozen agent that a guided learner stays near.
@@ -38,7 +45,12 @@ class Inputs:
     @property
     def players(self) -> list[Player]:
         agents = [AgentPlayer(agent) for agent in (self.guide, self.start) if agent]
-        return [*filter(None, (self.opponent, self.teacher)), *self.bots, *agents]
+        opponents = self.opponents.players if self.opponents else []
+        return [*opponents, *filter(None, [self.teacher]), *self.bots, *agents]
+
+    @property
+    def meets_self(self) -> bool:
+        return bool(self.opponents and self.opponents.meets_self)
 
 
 def open_inputs(request: Request) -> Inputs:
@@ -64,10 +76,23 @@ def open_inputs(request: Request) -> Inputs:
         lack = "has no network whose probabilities a teacher needs"
         guide = _agent(request.teacher, game, lack, samples=True)
     against = "random" if request.against is None else request.against
+    opponents = None if game.seats == 1 else make_opponents(against, game)
+    rule = None
+    if request.matchmaking is not None:
+        function = load_function(request.matchmaking, "matchmaking")
+        rule = Rule(function, name_of(request.matchmaking))
+    if (battle_reward := reads_battle(request.reward)) and not ability(game, ScoresBattles):
+        raise InputError(
+            f"The reward {name_of(request.reward)} takes one argument, as for poke-env's battles, "
+            f"which {game.name} does not have. Write reward(previous, current)."
+        )
     return Inputs(
         game=game,
         learner=learner,
-        opponent=None if game.seats == 1 or request.self_play else make_player(against, game),
+        opponents=opponents,
+        opponent=opponents.outside_training() if opponents and opponents.players else None,
+        rule=rule,
+        battle_reward=battle_reward,
         bots=[make_player(bot, game) for bot in request.bots or ()],
         teacher=teacher,
         guide=guide or (start if learner.guided else None),
@@ -102,14 +127,35 @@ def open_evaluation(config: TrainConfig, inputs: Inputs) -> Inputs:
     return replace(inputs, evaluation_game=game, evaluation_opponent=judge)
 
 
+def is_function(reward: Any) -> bool:
+    """Return whether a reward is the user's own function, as opposed to a file for the sandbox."""
+    return callable(reward) or (isinstance(reward, str) and reward.startswith("py:"))
+
+
+def reads_battle(reward: Any) -> bool:
+    """Return whether a reward takes one argument besides any `self`, as `calc_reward` does."""
+    if not is_function(reward):
+        return False
+    signature = inspect.signature(load_function(reward, "reward"))
+    return not _accepts(signature, 2) and _accepts(signature, 1)
+
+
+def _accepts(signature: inspect.Signature, count: int) -> bool:
+    try:
+        return bool(signature.bind(*range(count + ("self" in signature.parameters))))
+    except TypeError:
+        return False
+
+
 @contextlib.contextmanager
-def open_reward(config: TrainConfig, game: Game) -> Iterator[Shaper | None]:
-    if config.reward is None:
+def open_reward(config: TrainConfig, inputs: Inputs) -> Iterator[Shaper | None]:
+    if config.reward is None or inputs.battle_reward:
         yield None
         return
-    if not game.facts:
+    if not (game := inputs.game).facts:
         raise InputError(f"{game.name} has no named facts for a reward to read.")
-    code: Any = config.reward if callable(config.reward) else config.reward_source
+    own = is_function(config.reward)
+    code: Any = load_function(config.reward, "reward") if own else config.reward_source
     with Shaper(code, game.facts, name_of(config.reward)) as shaper:
         yield shaper
 
@@ -134,8 +180,10 @@ def identity_of(config: TrainConfig, inputs: Inputs) -> identity.Stored:
         roles["the network"] = identity.of_code(network)
     if inputs.learner not in LEARNERS.values():
         roles["the learner"] = identity.of_code(config.algo)
-    if callable(config.reward):
-        roles["the reward"] = identity.of_code(config.reward)
+    if inputs.opponent and inputs.opponents and not inputs.opponents.is_plain:
+        roles["the stages"] = identity.of_stages(inputs.opponents, is_name(config.against))
+    functions: Mapping[str, Any] = {"the reward": config.reward, "the rule": config.matchmaking}
+    roles |= {role: identity.of_code(x) for role, x in functions.items() if is_function(x)}
     return identity.stored(roles)
 
 

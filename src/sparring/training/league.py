@@ -13,21 +13,20 @@ from sparring.core import seeds
 from sparring.evaluation.crossplay import cross_play
 from sparring.evaluation.evaluate import MAX_MATCHES
 from sparring.evaluation.standings import CrossPlay
-from sparring.evaluation.summary import own
 from sparring.parallel.pool import capacity
 from sparring.players.agent import Weights
 from sparring.reporting.crossplay_files import write_table
 from sparring.storage import tensors
 from sparring.storage.run import Run
-from sparring.support.names import is_name
+from sparring.support.names import SELF, is_name
 from sparring.support.privacy import without_secrets
 from sparring.support.settings import Settings, setting
 from sparring.support.state import Arrays, section
 from sparring.training.actor import Opponent, Rollout
-from sparring.training.config import SELF, TrainConfig
+from sparring.training.config import TrainConfig
 from sparring.training.inputs import name_of
-from sparring.training.matchmaking import Matchmaker
-from sparring.training.payoffs import BOT, LEAGUE_EXPLOITER, MAIN, MAIN_EXPLOITER, Payoffs
+from sparring.training.matchmaking import Matchmaker, distinct, outcomes_by_opponent
+from sparring.training.payoffs import BOT, DECAY, LEAGUE_EXPLOITER, MAIN, MAIN_EXPLOITER, Payoffs
 from sparring.training.trainee import Trainee
 
 log = logging.getLogger(__name__)
@@ -42,7 +41,7 @@ class LeagueSettings(Settings):
     league_exploiters: int = setting(2, "Agents that look for the whole league's.", 0, 16)
     frozen_mains: bool = setting(False, "Main agents play but do not learn: a test of --from.")
     snapshot_steps: int = setting(0, "A member's least steps between snapshots; 0 for 1/32 of all.")
-    payoff_decay: float = setting(0.99, "What a pair's counts keep at each match.", 0.5, 1)
+    payoff_decay: float = setting(DECAY, "What a pair's counts keep at each match.", 0.5, 1)
     lineup: int = setting(4, "Opponents drawn for each batch.", 1, 256)
     table_players: int = setting(32, "Most snapshots in the closing cross-play table.", 2, 256)
     table_matches: int = setting(200, "Matches for each of its pairs.", 1, MAX_MATCHES)
@@ -85,7 +84,7 @@ class League(Matchmaker):
         if not self.payoffs.parents[self.payoffs.frozen].max(initial=BOT) > BOT:
             for main in self.trainees[: self.settings.mains]:
                 self._snapshot(main)
-        edges, count = np.cumsum(self.payoffs.odds(trainee.index)), self.settings.lineup
+        edges, count = np.cumsum(self._odds(trainee.index)), self.settings.lineup
         # Evenly spaced draws with one random offset: as fair as independent ones, and steadier.
         draws = (np.arange(count) + self._uniform(batch, 0)) / count
         columns = Counter((edges / edges[-1]).searchsorted(draws, side="right").tolist())
@@ -93,16 +92,12 @@ class League(Matchmaker):
 
     def record(self, trainee: Trainee, rollouts: Sequence[Rollout]) -> None:
         member = trainee.index
-        for rollout in rollouts:
-            for key, rows in rollout.opponents.items():
-                assert rollout.results is not None
-                column = member if key == SELF else int(key.partition(":")[0])
-                rows = rows[~rollout.results.failed[rows]]
-                outcomes = own(rollout.results.outcomes[rows], rollout.seats[rows])
-                tally = np.bincount(outcomes + 1, minlength=3).tolist()
-                self._recent[member, column].update(dict(enumerate(tally, -1)))
-                if column != member:
-                    self.payoffs.record(member, column, outcomes)
+        for key, outcomes in outcomes_by_opponent(rollouts):
+            column = member if key == SELF else _column(key)
+            tally = np.bincount(outcomes + 1, minlength=3).tolist()
+            self._recent[member, column].update(dict(enumerate(tally, -1)))
+            if column != member:
+                self.payoffs.record(member, column, outcomes)
         waited = (trainee.steps - self._last_snapshot[member]) / self.settings.snapshot_steps
         if waited >= 2 or (waited >= 1 and self.payoffs.beats_targets(member)):
             self._snapshot(trainee)  # First, or the league would keep the weights of the reset.
@@ -110,6 +105,12 @@ class League(Matchmaker):
                 trainee.agent.load(self._initial[member])
                 trainee.reset_learners()
                 self.payoffs.forget(member)
+
+    def label(self, key: str) -> str:
+        if key == SELF:
+            return SELF
+        parent = self.payoffs.parents[column := _column(key)]
+        return self.names[column] if parent in (BOT, column) else f"{self.names[parent]} snapshots"
 
     def report(self) -> dict[str, Any] | None:
         pairs = [
@@ -166,6 +167,13 @@ class League(Matchmaker):
         write_table(folder, table, mixes=True, seed=self.config.seed)
         return table
 
+    def _odds(self, member: int) -> np.ndarray:
+        odds = None
+        if self.rule:
+            payoffs = zip(distinct(self.names), self.payoffs.rates(member).tolist(), strict=True)
+            odds = self.rule.odds(self.names[member], dict(payoffs))
+        return self.payoffs.odds(member) if odds is None else odds
+
     def _uniform(self, *path: int) -> float:
         return seeds.derive(self.config.seed, seeds.LINEUP, *path) / 2**63
 
@@ -198,3 +206,7 @@ class League(Matchmaker):
         path = self._path(name)
         header, arrays = tensors.unpack(tensors.read(path, "agent"), "agent", str(path))
         return [section(arrays, str(number)) for number in range(len(header["networks"]))]
+
+
+def _column(key: str) -> int:
+    return int(key.partition(":")[0])

@@ -18,11 +18,14 @@ from sparring.support.settings import Settings, setting
 from sparring.support.state import Arrays, numbered, prefixed, section, sections
 from sparring.training.actor import Rollout, RolloutRequest
 from sparring.training.actors import ActorPool
+from sparring.training.callbacks import Callback, LiveRun
 from sparring.training.evaluator import Evaluator
 from sparring.training.matchmaking import Matchmaker
 from sparring.training.metrics import MetricsWindow, single_matches
 from sparring.training.process import Clock, Interrupted, stop_requests, torch_threads
+from sparring.training.rule import RuleError
 
+BY_CALLBACK, AT_TARGET = "callback", "stop_at"
 _ROWS, _EVALUATIONS = 200, 10  # In a whole run, unless a setting says otherwise.
 # Told of each row of metrics as it is logged, with the share of the run that is done.
 OnProgress = Callable[[Mapping[str, Any], float], None]
@@ -54,6 +57,7 @@ class Position:
     elapsed: float = 0.0  # The same, with evaluations and saving.
     evaluated: int = 0  # The step of the last closing evaluation.
     best: list[float] = field(default_factory=list)  # Its win rate, mean return and step.
+    stopped: str = ""  # What ended the run before its budget did: a callback, or `stop_at`.
 
 
 # The key of each of its fields in a checkpoint. Format 1 fixes these two.
@@ -71,6 +75,7 @@ class TrainingLoop:
         shaper: Shaper | None,
         on_progress: OnProgress | None,
         name: str,
+        callbacks: Sequence[Callback] = (),
     ) -> None:
         self.run, self.matchmaker, self.on_progress = run, matchmaker, on_progress
         self.config, self.trainees = config, trainees = matchmaker.config, matchmaker.trainees
@@ -78,6 +83,8 @@ class TrainingLoop:
         self.agent.name = name
         self.at, self.clock = Position(), Clock()
         self.evaluator = Evaluator(run, config, self.inputs, self.agent)
+        self.callbacks, self.live = callbacks, LiveRun(self.agent, self._log_figure)
+        self._fault: Exception | None = None  # Of a callback or a rule, to raise once all is saved.
         self._checkpoint_due = False
         self.settings, self.schedule = LoopSettings.pick(config.settings), self.evaluator.settings
         configs = [trainee.actor_config(matchmaker.fixed) for trainee in trainees]
@@ -97,7 +104,7 @@ class TrainingLoop:
     def run_until_done(
         self, state: tuple[dict[str, Any], Arrays] | None, pause: float = math.inf
     ) -> Evaluation | None:
-        """Train until the budget is spent or `pause` matches are over, and evaluate."""
+        """Train until the budget is spent, a stop, or `pause` matches in all, and evaluate."""
         try:
             with (
                 stop_requests() as stop,
@@ -107,10 +114,10 @@ class TrainingLoop:
                 self._begin(state)
                 began = self.clock.now() - self.at.elapsed
                 evaluating = False
-                while self.progress < 1 and self.at.matches < pause:
+                while self._goes_on and self.at.matches < pause:
                     before = (self.at.step, self.progress)
                     # Read once, so that the agent, the checkpoint and the message all agree.
-                    stopping = stop.is_set()
+                    stopping = stop.is_set() or self._fault is not None
                     # A checkpoint waits for the requested batches, so that none is lost.
                     self._train(ahead=not (evaluating or self._checkpoint_due or stopping))
                     self.at.elapsed = self.clock.now() - began
@@ -119,30 +126,46 @@ class TrainingLoop:
                     if self._crossed(before, self.settings.log_every, _ROWS):
                         self._log_training()
                     wanted = evaluating or self._checkpoint_due or stopping
-                    if wanted and not self._pending and self.progress < 1:
+                    if wanted and not self._pending and self._goes_on:
                         if evaluating or stopping:
                             self.evaluator.keep_agent(self.at.step)
                         self._checkpoint(self.schedule.evaluate_matches if evaluating else 0)
                         evaluating = False
                         if stopping:
-                            raise Interrupted(
-                                f"Stopped and saved at step {self.at.step:,}. Go on with: "
-                                f"sparring resume {shlex.quote(self.agent.name)}"
-                            )
+                            raise self._interruption()
                 while self._pending:
                     self._pending.popleft()
                     self.actors.gather()
                 self.evaluator.keep_agent(self.at.step)
                 self._checkpoint(0)
+                if self._fault:
+                    raise self._interruption()
         finally:
             self.actors.close()
         return self._evaluate_last() if self.schedule.final_matches else None
+
+    @property
+    def _goes_on(self) -> bool:
+        return self.progress < 1 and not self.at.stopped
+
+    def _interruption(self) -> BaseException:
+        saved = (
+            f"Stopped and saved at step {self.at.step:,}. Go on with: "
+            f"sparring resume {shlex.quote(self.agent.name)}"
+        )
+        if self._fault is None:
+            return Interrupted(saved)
+        log.warning(saved)
+        return self._fault
 
     def _begin(self, state: tuple[dict[str, Any], Arrays] | None) -> None:
         self._actor_state: tuple[dict[str, Any], Arrays] | None = None
         if state:
             header, arrays = state
-            self.at = Position(**{own: header["position"][key] for own, key in _STORED.items()})
+            position = {"stopped": ""} | header["position"]
+            self.at = Position(**{own: position[key] for own, key in _STORED.items()})
+            if self.at.stopped == BY_CALLBACK:
+                self.at.stopped = ""
             if self.at.best and self._evaluations().get(int(self.at.best[-1])) is False:
                 self.at.best = []  # Format 1 has runs whose best is a failed evaluation's.
             self._logged = (self.at.step, self.at.seconds)
@@ -153,7 +176,7 @@ class TrainingLoop:
             self._actor_state = (header["team"], section(arrays, "team"))
             self.evaluator.unwritten = section(arrays, "agent")
             self.evaluator.write_agents()  # A kill may have come between the state and these.
-        if self.progress < 1:
+        if self._goes_on:
             self.actors.start(self._actor_state)
 
     def _train(self, ahead: bool) -> None:
@@ -163,7 +186,12 @@ class TrainingLoop:
         while ahead and len(self._pending) <= settings.queue:
             if (wanted := left - sum(size for _, size, _ in self._pending)) <= 0:
                 break
-            self._request(min(wanted, self.config.settings["slots"] * settings.rollout))
+            try:
+                self._request(min(wanted, self.config.settings["slots"] * settings.rollout))
+            except RuleError as error:
+                if not self.at.batches:
+                    raise
+                self._fault, ahead = error, False
         if not self._pending:
             return
         rollouts = self.actors.gather()
@@ -173,19 +201,43 @@ class TrainingLoop:
         steps, paused = sum(map(len, trajectories)), self.clock.now()
         self._run_schedule(self.at.step + steps)
         began += self.clock.now() - paused
+        if self.at.stopped:
+            return
         metrics: dict[str, float] = {}
         if settings.queue or settings.refresh > 1:
             metrics["lag"] = trainee.updates - update
         if exploration := trainee.learners[0].exploration(self.progress):
             metrics["exploration"] = exploration
         metrics |= trainee.learn(trajectories, self.progress, self.shaper)
-        self.matchmaker.record(trainee, rollouts)
-        if index not in self._windows:
-            keep = settings.keep_matches and index == 0
-            self._windows[index] = MetricsWindow(self.inputs.game, keep)
-        self._windows[index].add(rollouts, metrics)
+        promotion = self.matchmaker.record(trainee, rollouts)
+        self._window(index).add(rollouts, metrics)
         self.at.step += steps
         self.at.seconds += self.clock.now() - began
+        if promotion:
+            self._log("promotion", promotion)
+        if self.callbacks and not self._fault:
+            self._call_back()
+
+    def _call_back(self) -> None:
+        live = self.live
+        live.step = self.agent.info["step"] = self.at.step
+        live.progress, live.stage = self.progress, self.matchmaker.stage
+        try:
+            for callback in self.callbacks:
+                callback(live)
+        except Exception as error:
+            self._fault = error
+        if live.stopped and self._goes_on:
+            self.at.stopped = BY_CALLBACK
+
+    def _log_figure(self, name: str, value: float) -> None:
+        self._window(0).log(name, value)
+
+    def _window(self, index: int) -> MetricsWindow:
+        if index not in self._windows:
+            keep = self.settings.keep_matches and index == 0
+            self._windows[index] = MetricsWindow(self.inputs.game, self.matchmaker.label, keep)
+        return self._windows[index]
 
     def _run_schedule(self, until: int) -> None:
         """Evaluate and save at the scheduled steps within a batch, before learning from it.
@@ -200,6 +252,9 @@ class TrainingLoop:
 
         for step in multiples(schedule.evaluate_every) if schedule.evaluate_matches else ():
             self._evaluate(step, schedule.evaluate_matches)
+            if self.at.stopped:  # The run ends with the agent that was measured.
+                self.at.step = until = step
+                break
         for step in multiples(schedule.video_every):
             self.evaluator.save_replay(step)
         for step in multiples(schedule.checkpoint_every or schedule.evaluate_every):
@@ -209,13 +264,14 @@ class TrainingLoop:
     def _request(self, steps: int) -> None:
         index = self.at.batches % len(self.trainees)
         trainee = self.trainees[index]
+        opponents = self.matchmaker.opponents(trainee, self.at.batches)
         update, batches = self._sent.get(index, (0, 0))
         fresh = batches % self.settings.refresh == 0
         self._sent[index] = update, _ = trainee.updates if fresh else update, batches + 1
         request = RolloutRequest(
             weights=trainee.agent.tensors() if fresh else None,
             steps=steps,
-            opponents=self.matchmaker.opponents(trainee, self.at.batches),
+            opponents=opponents,
             exploration=trainee.learners[0].exploration(self.progress),
             max_errors=self.settings.max_errors - self.at.errors,
         )
@@ -261,7 +317,10 @@ class TrainingLoop:
         self._windows, self._logged = {}, (self.at.step, self.at.seconds)
 
     def _evaluate(self, step: int, matches: int) -> None:
-        evaluation = self.evaluator.evaluate(step, matches)
+        evaluation = self.evaluator.evaluate(self.evaluator.seed(step), matches)
+        self.live.evaluation = evaluation
+        if self.evaluator.meets_target(evaluation):
+            self.at.stopped = AT_TARGET
         if self.settings.keep_matches:
             self._log_matches(step, evaluation)
         self._log_evaluation(step, evaluation)
@@ -271,7 +330,8 @@ class TrainingLoop:
         self.run.log_matches({"kind": "evaluation", "step": step, **matches})
 
     def _log_evaluation(self, step: int, evaluation: Evaluation) -> None:
-        score = [evaluation.win_rate or 0.0, evaluation.mean_return or 0.0, step]
+        by_wins = self.inputs.game.zero_sum is not False
+        score = [by_wins * (evaluation.win_rate or 0.0), evaluation.mean_return or 0.0, step]
         if evaluation.measured and score > self.at.best:
             self.at.best = score
             self.evaluator.keep_agent(step, best=True)
@@ -294,11 +354,14 @@ class TrainingLoop:
         """Evaluate for the last time. The agent is safe by now, should this be cut short."""
         step, schedule = self.at.step, self.schedule
         workers = min(self.config.workers, capacity())
-        evaluation = self.evaluator.evaluate(step, schedule.final_matches, workers)
-        measured = self._evaluations().get(step)  # None also if its row was lost from the log.
+        # The evaluation that ended a run was chosen for being good, so its matches are not reused.
+        seed = self.evaluator.seed(step, again=bool(self.at.stopped))
+        evaluation = self.evaluator.evaluate(seed, schedule.final_matches, workers)
+        measured = self._evaluations(seed).get(step)  # None also if its row was lost from the log.
         if self.settings.keep_matches:
             logged = [row for row in self.run.matches("evaluation") if row["step"] == step]
-            if not logged or (measured is False and evaluation.measured):
+            anew = self.at.stopped and measured is None
+            if not logged or anew or (measured is False and evaluation.measured):
                 self._log_matches(step, evaluation)
         if self.at.evaluated < step or measured is None or (not measured and evaluation.measured):
             self.at.evaluated = step
@@ -309,9 +372,10 @@ class TrainingLoop:
             self._save()
         return evaluation
 
-    def _evaluations(self) -> dict[int, bool]:
+    def _evaluations(self, seed: int | None = None) -> dict[int, bool]:
         """Return whether the last evaluation that was logged at each step has a result."""
-        return {row["step"]: is_measured(row) for row in self.run.metrics("evaluation")}
+        rows = self.run.metrics("evaluation")
+        return {row["step"]: is_measured(row) for row in rows if seed in (None, row["seed"])}
 
     def _save(self) -> None:
         assert self._actor_state

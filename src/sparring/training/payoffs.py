@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 MAIN, MAIN_EXPLOITER, LEAGUE_EXPLOITER = "main", "main-exploiter", "league-exploiter"
 BOT = -1  # The parent of a fixed player.
+DECAY = 0.99  # What a pair's counts keep at each match, unless a setting says otherwise.
 WEIGHTINGS = {
     "hard": lambda x: (1 - x) ** 2,
     "variance": lambda x: x * (1 - x),
@@ -17,6 +19,19 @@ def pfsp(rates: np.ndarray, among: np.ndarray, weighting: str) -> np.ndarray:
     """Return the probabilities of prioritised fictitious self-play over the players in a mask."""
     weights = np.where(among, WEIGHTINGS[weighting](rates), 0)
     return weights / weights.sum() if weights.sum() > 1e-10 else among / among.sum()
+
+
+def decayed(counts: ArrayLike, outcomes: np.ndarray, decay: float) -> np.ndarray:
+    """Return the sums of scores and of matches after more outcomes, oldest first."""
+    weights = decay ** np.arange(len(outcomes) - 1, -1, -1)
+    added = (weights * (outcomes + 1) / 2).sum(), weights.sum()
+    return np.asarray(decay ** len(outcomes) * np.asarray(counts) + added)
+
+
+def rates_of(counts: np.ndarray) -> np.ndarray:
+    """Return (wins + draws / 2) / matches for each of [n, 2] counts, and 0.5 if unplayed."""
+    scores, matches = counts.T
+    return np.divide(scores, matches, out=np.full(len(scores), 0.5), where=matches > 0).clip(0, 1)
 
 
 @dataclass
@@ -43,24 +58,17 @@ class Payoffs:
 
     def record(self, member: int, column: int, outcomes: np.ndarray) -> None:
         """Count a member's matches against a player, oldest first: +1, 0 or -1 each."""
-        weights = self.decay ** np.arange(len(outcomes) - 1, -1, -1)
-        score, matches = (weights * (outcomes + 1) / 2).sum(), weights.sum()
-        kept = self.decay ** len(outcomes)
-        self.counts[member, column] = kept * self.counts[member, column] + (score, matches)
+        self.counts[member, column] = decayed(self.counts[member, column], outcomes, self.decay)
         if column < len(self.roles):
-            mirrored = (matches - score, matches)
-            self.counts[column, member] = kept * self.counts[column, member] + mirrored
+            mirrored = decayed(self.counts[column, member], -outcomes, self.decay)
+            self.counts[column, member] = mirrored
 
     def forget(self, member: int) -> None:
         """Drop what is known of a member that has been reset."""
         self.counts[member] = self.counts[:, member] = 0
 
     def rates(self, member: int) -> np.ndarray:
-        """Return a member's (wins + draws / 2) / matches against each player; 0.5 if unplayed."""
-        scores, matches = self.counts[member].T
-        return np.divide(scores, matches, out=np.full(len(scores), 0.5), where=matches > 0).clip(
-            0, 1
-        )
+        return rates_of(self.counts[member])
 
     def odds(self, member: int) -> np.ndarray:
         """Return the probability that each player is a member's next opponent."""

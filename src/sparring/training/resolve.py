@@ -8,23 +8,25 @@ from typing import Any
 
 from sparring.core.game import Game
 from sparring.core.player import Player
+from sparring.evaluation.intervals import wilson
 from sparring.evaluation.schedules import Pairing, fitting_seats
 from sparring.learners import LEARNERS, Learner, learner_name
 from sparring.networks import Architecture
 from sparring.parallel.pool import MAX_WORKERS
 from sparring.players.agent import Agent, AgentPlayer
+from sparring.players.mix import Mix
 from sparring.registry import make_player
 from sparring.storage.inputs import names_within
 from sparring.support.errors import InputError, unknown
 from sparring.support.files import read_text
 from sparring.support.mirror import origin
-from sparring.support.names import check_range, whole_number
+from sparring.support.names import SELF, check_range, whole_number
 from sparring.support.privacy import without_home
 from sparring.support.settings import Settings, convert, plain_key
 from sparring.training.actor import ActorSettings
-from sparring.training.config import LEAGUE, SELF, TRAIN, Request, TrainConfig, options, spelling
+from sparring.training.config import LEAGUE, TRAIN, Request, TrainConfig, options, spelling
 from sparring.training.evaluator import EvaluationSettings
-from sparring.training.inputs import Inputs, name_of
+from sparring.training.inputs import Inputs, is_function, name_of
 from sparring.training.league import LeagueSettings
 from sparring.training.loop import LoopSettings
 from sparring.training.matchmaking import SelfPlaySettings
@@ -41,14 +43,15 @@ def resolve(request: Request, inputs: Inputs) -> TrainConfig:
 
     What was given wins, then the architecture of the agent to start from, then `defaults`.
     """
-    game, learner, mode = inputs.game, inputs.learner, mode_of(request)
+    game, learner, mode = inputs.game, inputs.learner, mode_of(request, inputs)
     algo = learner_name(request.algo)
     if mode == LEAGUE and (learner.greedy or learner.imitates):
         raise InputError(f"A league needs a policy gradient, such as ppo or vtrace, not {algo}.")
     values = defaults(game, learner, mode)
     usual_steps = values.pop("steps")
     workers = whole_number("workers", request.workers, 1, MAX_WORKERS)
-    if workers > 1 and game.compiled and game.seats == 1 and not learner.corrects_lag:
+    threaded = game.compiled and game.seats == 1 and not learner.corrects_lag
+    if workers > 1 and threaded and not request.ray:
         # Such a game is played faster than its batches could be sent, so a thread plays it.
         workers, values["queue"] = 1, 1
 
@@ -79,6 +82,7 @@ def resolve(request: Request, inputs: Inputs) -> TrainConfig:
     config = with_reward(TrainConfig(**vars(request) | resolved), request.reward)
     _check_humans(config)
     _check_sizes(config, game)
+    _check_steering(config, inputs)
     return config
 
 
@@ -104,8 +108,8 @@ def defaults(game: Game, learner: type[Learner], mode: str) -> dict[str, Any]:
     return values | {k: v for layer in layers for k, v in layer.items() if k in values}
 
 
-def mode_of(request: Request) -> str:
-    return LEAGUE if request.is_league else SELF if request.self_play else TRAIN
+def mode_of(request: Request, inputs: Inputs) -> str:
+    return LEAGUE if request.is_league else SELF if inputs.meets_self else TRAIN
 
 
 def setting_kinds(learner: type[Learner], mode: str) -> tuple[type[Settings], ...]:
@@ -133,7 +137,7 @@ def budget(steps: Any, minutes: Any) -> tuple[int | None, float | None]:
 
 
 def with_reward(config: TrainConfig, reward: Any) -> TrainConfig:
-    if reward is None or callable(reward):
+    if reward is None or is_function(reward):
         return replace(config, reward=reward, reward_source=None)
     path = name_of(reward)
     return replace(config, reward=str(origin(path)), reward_source=read_text(path, "reward"))
@@ -148,13 +152,14 @@ def _seats(request: Request, inputs: Inputs) -> tuple[int, ...]:
     game = inputs.game
     own: list[Player] = [AgentPlayer(agent) for agent in (inputs.guide, inputs.start) if agent]
     own = [inputs.teacher, *own] if inputs.teacher else own
-    if request.self_play:
+    fixed = inputs.opponents.players if inputs.opponents else []
+    if inputs.meets_self:
         if request.seat is not None:
             raise InputError("Self-play trains both seats; leave --seat out.")
-        for player in (*own, *inputs.bots):
+        for player in (*own, *inputs.bots, *fixed):
             fitting_seats(game, player, range(game.seats))
         return tuple(range(game.seats))
-    other = [inputs.opponent] if inputs.opponent else []
+    other = [Mix("the opponents", [(1.0, player) for player in fixed])] if fixed else []
     sides = [[player, *other] for player in own or [make_player("random", game)]]
     fitting = [Pairing.of(game, pair, request.seat).seats for pair in sides]
     if not (seats := tuple(seat for seat in fitting[0] if seat in fitting[-1])):
@@ -206,6 +211,27 @@ def _unknown_setting(key: str, known: Mapping[str, Any], algo: str, mode: str) -
         f"{unknown(f'{algo} setting', key, known)} "
         f"`sparring games GAME --algo {algo}` explains them."
     )
+
+
+def _check_steering(config: TrainConfig, inputs: Inputs) -> None:
+    """Refuse a rule, a curriculum or a target that could never act."""
+    opponents, game = inputs.opponents, inputs.game
+    if inputs.rule and not (opponents and (opponents.meets_self or opponents.players[1:])):
+        raise InputError(
+            f"The matchmaking rule {inputs.rule.name} has no choice of opponents. Train against "
+            f"{SELF} or a mix, or in a league."
+        )
+    target, matches = config.settings["stop_at"], config.settings["evaluate_matches"]
+    if game.winnable is False and (target or (opponents and opponents.promote_at)):
+        raise InputError(
+            f"{game.name} has no winners, and {'stop_at' if target else 'a curriculum'} goes by "
+            f"the win rate. Leave it out; a callback can stop at a return."
+        )
+    if target and (not matches or wilson(matches, matches)[0] <= target):
+        raise InputError(
+            f"stop_at is {target:g}, but the interval of {matches:,} matches cannot lie above "
+            f"that, even if all are won. Raise evaluate_matches, or lower stop_at."
+        )
 
 
 def _check_humans(config: TrainConfig) -> None:

@@ -34,11 +34,14 @@ def document(config: TrainConfig, inputs: Inputs) -> dict[str, Any]:
         "teacher": inputs.teacher or inputs.guide,
         "start_from": inputs.start,
         "reward": config.reward,
+        "matchmaking": config.matchmaking,
     }
     objects = [key for key in (*opened, "algo") if not (plain[key] is None or is_name(plain[key]))]
     for key, made in opened.items():
         if plain[key] is not None:
             plain[key] = name_of(made if key in objects else plain[key])
+    if "against" in objects and inputs.opponents and not inputs.opponents.is_plain:
+        plain["against"] = ", then ".join(stage.name for stage in inputs.opponents.stages)
     if config.bots is not None:
         pairs = zip(config.bots, inputs.bots, strict=True)
         plain["bots"] = [name_of(given if is_name(given) else made) for given, made in pairs]
@@ -82,7 +85,7 @@ def read(run: Run, shown: Path, objects: Mapping[str, Any]) -> tuple[TrainConfig
             f"{shown} began under version {stored.get('game_version')} of {stored['game']}, "
             f"and this is {inputs.game.version}. Go on in a new run, with --from {shown}."
         )
-    settings = pick_settings(inputs.learner, mode_of(config), config.settings)
+    settings = pick_settings(inputs.learner, mode_of(config, inputs), config.settings)
     config = replace(config, settings=MappingProxyType(settings))
     return config, open_evaluation(config, replace(inputs, guide=guide or inputs.guide))
 

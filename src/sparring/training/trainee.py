@@ -23,7 +23,7 @@ from sparring.support.state import Arrays, numbered, sections
 from sparring.support.user_code import is_own
 from sparring.training.actor import ActorConfig, ActorSettings
 from sparring.training.config import TrainConfig
-from sparring.training.inputs import Inputs
+from sparring.training.inputs import Inputs, name_of
 
 _SHAPING = "shaping"
 
@@ -71,7 +71,9 @@ class Trainee:
                 self.learners.append(kind(network, kind.Settings.pick(config.settings), setup))
 
     def actor_config(self, fixed: Mapping[str, PlayerLike]) -> ActorConfig:
-        config, guide = self.config, self.inputs.guide
+        config, inputs, guide = self.config, self.inputs, self.inputs.guide
+        reward: Any = config.reward
+        reads_facts = reward is not None and not inputs.battle_reward
         recurrent = guide and any(network.memory_size for network in guide.networks.values())
         return ActorConfig(
             game=config.game,
@@ -79,6 +81,7 @@ class Trainee:
             seats=config.seats,
             fixed=fixed,
             settings=ActorSettings.pick(config.settings),
+            against=config.against if inputs.opponent else None,
             teacher=config.teacher if self.inputs.learner.imitates else None,
             observer=to_bytes(guide) if guide and recurrent else None,
             networks=tuple(
@@ -88,9 +91,11 @@ class Trainee:
             ),
             extras=(
                 *self.learners[0].extras,
-                *([] if config.reward is None else ["facts"]),
-                *(["bonuses"] if self.inputs.game.bonuses else []),
+                *(["facts"] if reads_facts else []),
+                *(["bonuses"] if inputs.game.bonuses else []),
             ),
+            facts=tuple(inputs.game.facts) if reads_facts else (),
+            reward=(reward, name_of(reward)) if inputs.battle_reward else None,
         )
 
     def learn(
@@ -119,6 +124,9 @@ class Trainee:
             gains = trajectory.following("bonuses") - trajectory.steps["bonuses"]
             bonuses = dict(zip(names, gains.T, strict=True))
             means = {f"bonus.{name}": float(gain.mean()) for name, gain in bonuses.items()}
+        if self.inputs.battle_reward:
+            bonuses[_SHAPING] = trajectory.following("earned")
+            means["reward.total"] = float(bonuses[_SHAPING].mean())
         if shaper:
             facts = (trajectory.steps["facts"], trajectory.following("facts"))
             bonuses[_SHAPING], components = shaper.shape(*facts)

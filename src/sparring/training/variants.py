@@ -8,11 +8,12 @@ from sparring.core.game import Game
 from sparring.learners import find_learner
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.scripted import RandomPlayer
-from sparring.registry import PlayerLike, make_game, make_player, names_built_in_game
+from sparring.registry import PlayerLike, make_game, make_opponents, names_built_in_game
 from sparring.storage.inputs import names_within
-from sparring.support.names import FILE, is_name
+from sparring.support.names import FILE, SELF, is_name
 from sparring.support.settings import plain_key
 from sparring.training.config import Request
+from sparring.training.inputs import reads_battle
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,8 @@ def on_best_variant(request: Request) -> Request:
     if any(map(_needs_the_features, [*others, settings.get("evaluate_against") or "random"])):
         return request
     for name, faster in offers.training_variants():
+        if faster and reads_battle(request.reward):
+            continue
         variant = make_game(name)
         network = variant.defaults(find_learner(request.algo).family)["network"]
         needed = [*own, *others] if faster else own
@@ -51,11 +54,18 @@ def _needs_the_features(player: PlayerLike) -> bool:
 
 def _plays(player: PlayerLike, game: Game, variant: Game, or_at_random: bool) -> bool:
     """Return whether a player is an agent for the variant, or else may be the random player."""
-    if _needs_the_features(player) or _kinds(player) - {FILE, "zoo", "mix", "random"}:
+    if _needs_the_features(player) or _kinds(player) - {
+        FILE,
+        "zoo",
+        "mix",
+        "curriculum",
+        "random",
+        SELF,
+    }:
         return False  # Making it could run the user's code, or load a model, for nothing.
     spaces = {variant.space(seat) for seat in range(variant.seats)}
     return all(
         (or_at_random and type(member) is RandomPlayer)
         or (isinstance(member, AgentPlayer) and spaces <= member.agent.networks.keys())
-        for _, member in make_player(player, game).members()
+        for member in make_opponents(player, game).players
     )

@@ -35,6 +35,7 @@ def tournament(
     *,
     matches: int = MATCHES,
     seed: int = 0,
+    by: str | None = None,
     workers: int | None = None,
     ray: str | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -47,7 +48,8 @@ def tournament(
     "RUN,at=all" stands for all of a run's snapshots, and so does a run folder given alone. With
     `out`, each pair's result is kept there as it finishes, and is not played again unless `fresh`;
     the table is written beside them as JSON, CSV and a picture, and its Nash mixture as a mix.
-    `workers` is 1 by default, and with `ray`, the address of a cluster, all of its cores.
+    `workers` is 1 by default, and with `ray`, the address of a cluster, all of its cores. The table
+    is ranked and solved `by` "wins" or "returns": by default, returns if the game is not zero-sum.
     """
     entrants = _expand([players] if isinstance(players, str | os.PathLike) else players)
     workers = count_workers(workers, ray)
@@ -55,13 +57,12 @@ def tournament(
     if folder:
         _check_folder(folder, [game, *entrants])
     with storing() if folder else contextlib.nullcontext():
-        if (rules := make_game(game)).seats == 2 and rules.winnable is False:
-            raise InputError(f"{rules.name} has no winners to rate; compare players by `eval`.")
         table = cross_play(
             game,
             entrants,
             matches=matches,
             seed=seed,
+            by=by,
             workers=workers,
             ray=ray,
             keep=folder and folder / "pairs",

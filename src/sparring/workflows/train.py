@@ -14,19 +14,22 @@ from sparring.evaluation.summary import Evaluation
 from sparring.interop.wandb import WandbFailure
 from sparring.learners import learner_name
 from sparring.learners.shaping import Shaper
+from sparring.parallel.pool import capacity
 from sparring.registry import GameLike, warn_of_other_games
 from sparring.reporting.live import Dashboards
+from sparring.storage.curricula import as_name
 from sparring.storage.run import Run, State
 from sparring.support.errors import InputError
 from sparring.support.loading import code_pinned
 from sparring.support.mirror import locate, origin
 from sparring.support.trust import Untrusted, require_host, stored_in, storing, takes_trust
 from sparring.training import stored
+from sparring.training.callbacks import Callback, Callbacks, as_list
 from sparring.training.config import TRAIN, Request, TrainConfig, takes_options
 from sparring.training.inputs import Inputs, identity_of, open_evaluation, open_inputs, open_reward
 from sparring.training.league import League, LeagueSettings
 from sparring.training.loop import OnProgress, TrainingLoop
-from sparring.training.matchmaking import Matchmaker, SelfPlay
+from sparring.training.matchmaking import Matchmaker, Stages
 from sparring.training.resolve import budget, resolve, with_reward
 from sparring.training.trainee import Trainee
 from sparring.training.variants import on_best_variant
@@ -49,6 +52,9 @@ class Training(os.PathLike[str]):
     def __fspath__(self) -> str:
         return self.run
 
+    def __hash__(self) -> int:
+        return hash(self.run)  # So that it can be one of a dictionary of opponents.
+
     def as_json(self) -> dict[str, Any]:
         figures = {"run": self.run, "steps": self.steps, "seconds": self.seconds}
         table = {"table": self.table.as_json()} if self.table else {}
@@ -62,6 +68,7 @@ def train(
     *,
     out: str | os.PathLike[str] | None = None,
     trust: bool = False,
+    callback: Callbacks = None,
     on_progress: OnProgress | None = None,
     **settings: Any,
 ) -> Training:
@@ -70,17 +77,23 @@ def train(
     The keywords are the options of `sparring train`, and the settings of its `--set`. `algo` may
     be a learner's class, and `reward` a function. Training ends after `steps` decisions or
     `minutes`, whichever comes first; with neither, after the game's own number of steps.
-    `on_progress` is given each row of metrics as it is logged, and the share of the run that is
-    done. `trust` lets somebody else's agent import its network's code.
+    `callback` is given a `LiveRun` after each batch. `on_progress` is given each row of metrics
+    as it is logged, and the share of the run that is done. `trust` lets somebody else's agent
+    import its network's code.
     """
-    return start_training(Request.of(TRAIN, game, settings), out, on_progress)
+    return start_training(Request.of(TRAIN, game, settings), out, on_progress, callback)
 
 
 def start_training(
-    request: Request, out: str | os.PathLike[str] | None, on_progress: OnProgress | None
+    request: Request,
+    out: str | os.PathLike[str] | None,
+    on_progress: OnProgress | None,
+    callback: Callbacks = None,
 ) -> Training:
     """Start a run that stands alone. Runs that are compared, as a study's, keep their game."""
-    return start_run(on_best_variant(request), out, on_progress)
+    capacity(request.ray)  # A wrong address is refused before a folder is made.
+    request = on_best_variant(replace(request, against=as_name(request.against)))
+    return start_run(request, out, on_progress, callbacks=as_list(callback))
 
 
 @takes_trust
@@ -92,6 +105,7 @@ def resume(
     ray: str | None = None,
     trust: bool = False,
     allow_changes: bool = False,
+    callback: Callbacks = None,
     on_progress: OnProgress | None = None,
     **objects: Any,
 ) -> Training:
@@ -101,12 +115,13 @@ def resume(
     `ray` is the address of a cluster for its actors. `trust` runs the code and uses the hosts
     that somebody else's run names. `allow_changes` goes on although its game, its learner or a
     player has changed, and records that. What the run was given as a Python object is not stored,
-    so give it again under the same keyword, such as `game=` or `against=`.
+    so give it again under the same keyword, such as `game=` or `against=`, and any `callback`.
     """
     changes: dict[str, Any] = {"ray": ray}
     if steps is not None or minutes is not None:
         changes["steps"], changes["minutes"] = budget(steps, minutes)
-    return resume_run(folder, on_progress, changes, objects=objects, allow_changes=allow_changes)
+    given: dict[str, Any] = {"objects": objects, "callbacks": as_list(callback)}
+    return resume_run(folder, on_progress, changes, allow_changes=allow_changes, **given)
 
 
 def prepare(request: Request) -> tuple[TrainConfig, Inputs, identity.Stored]:
@@ -120,7 +135,7 @@ def prepare(request: Request) -> tuple[TrainConfig, Inputs, identity.Stored]:
 
 def check_trainable(config: TrainConfig, inputs: Inputs) -> None:
     """Raise what the reward or the learner would as the run starts."""
-    with open_reward(config, inputs.game):
+    with open_reward(config, inputs):
         Trainee(config, inputs)
 
 
@@ -133,6 +148,7 @@ def start_run(
     expected: identity.Stored | None = None,
     changed: Sequence[str] = (),
     warn: bool = True,
+    callbacks: Sequence[Callback] = (),
 ) -> Training:
     """Carry out a request, or its first `pause` matches. It is checked before any writing.
 
@@ -148,7 +164,7 @@ def start_run(
             require_host(_WANDB + config.wandb, None)
     if warn:
         warn_of_other_games(inputs.game, inputs.players)
-    with open_reward(config, inputs.game) as shaper:
+    with open_reward(config, inputs) as shaper:
         trainees = _trainees(config, inputs)
         algo = learner_name(config.algo).rpartition(":")[2]
         run = Run.fresh(f"{inputs.game.name} {algo}") if out is None else Run(out)
@@ -156,7 +172,7 @@ def start_run(
             stored.write(run, config, inputs, now)
             if changed:
                 run.record_changes(changed, 0)
-            return _run(run, run.folder, trainees, shaper, None, on_progress, pause)
+            return _run(run, run.folder, trainees, shaper, None, on_progress, pause, callbacks)
 
 
 def resume_run(
@@ -168,6 +184,7 @@ def resume_run(
     pause: float = math.inf,
     allow_changes: bool = False,
     expected: identity.Stored | None = None,
+    callbacks: Sequence[Callback] = (),
 ) -> Training:
     """Resume a run with `changes` to its options, until it has played `pause` matches in all.
 
@@ -186,18 +203,20 @@ def resume_run(
         state = run.state()
         done = state[0]["position"]["step"] if state else 0
         config = _changed(earlier, changes, done, shown.folder)
+        if state and (config.steps, config.minutes) != (earlier.steps, earlier.minutes):
+            state[0]["position"]["stopped"] = ""
         before, after = stored.document(earlier, inputs), stored.document(config, inputs)
         if config.wandb and "wandb" not in changes:
             config = _without_foreign_wandb(config, shown.folder)
         _dashboards(config).check()
-        with open_reward(config, inputs.game) as shaper:
+        with open_reward(config, inputs) as shaper:
             trainees = _trainees(config, inputs)
             run.rewind(state)
             if edits := {key: value for key, value in after.items() if value != before[key]}:
                 run.write_config(run.config() | edits)
             if changed or not identity.roles_of(then):
                 run.record_changes(changed, done, identity=now)
-            return _run(run, shown.folder, trainees, shaper, state, on_progress, pause)
+            return _run(run, shown.folder, trainees, shaper, state, on_progress, pause, callbacks)
 
 
 def _changed(
@@ -247,12 +266,13 @@ def _run(
     state: State | None,
     on_progress: OnProgress | None,
     pause: float,
+    callbacks: Sequence[Callback],
 ) -> Training:
     config, name = trainees[0].config, str(origin(shown))
     if config.is_league:
         matchmaker: Matchmaker = League(config, trainees, run)
     else:
-        matchmaker = (SelfPlay if config.self_play else Matchmaker)(config, trainees)
+        matchmaker = (Stages if trainees[0].inputs.opponents else Matchmaker)(config, trainees)
     with _dashboards(config).opened(run) as show, code_pinned():
 
         def tell(row: Mapping[str, Any], done: float) -> None:
@@ -260,7 +280,7 @@ def _run(
             if on_progress:
                 on_progress(row, done)
 
-        loop = TrainingLoop(run, matchmaker, shaper, tell, name)
+        loop = TrainingLoop(run, matchmaker, shaper, tell, name, callbacks)
         evaluation = loop.run_until_done(state, pause)
         table = matchmaker.conclude() if isinstance(matchmaker, League) else None
     return Training(name, loop.at.step, loop.at.seconds, evaluation, table)

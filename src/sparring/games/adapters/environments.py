@@ -11,6 +11,7 @@ import numpy as np
 from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, TIME_LIMIT, Deals, Game, Space, Table
 from sparring.games.adapters.chance import MatchGenerators, SeedCheck
 from sparring.games.adapters.guarded import GuardedGame, call, located
+from sparring.games.adapters.infos import InfoFacts, numbers_in
 from sparring.games.adapters.spaces import Codec
 from sparring.support import deadline
 from sparring.support.errors import TRANSIENT, InputError, SparringError
@@ -101,6 +102,7 @@ class EnvironmentGame(Game):
         self.name, self.factory, self._name = str(name), factory, name
         self.max_steps = name.integer("max_steps", MAX_STEPS, 1)
         self.max_decisions = 2 * self.max_steps
+        self.facts = InfoFacts(self.guarded)
 
     def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
         return self.codecs[seat].space
@@ -129,6 +131,8 @@ class EnvironmentTable(Table):
         self._moves: list[dict[int, Any]] = [{} for _ in range(slots)]
         # By seat and slot: the parts of the match's actions so far, end to end.
         self._history: list[list[list[int]]] = [[[] for _ in range(slots)] for _ in spaces]
+        # By slot and seat: the latest value of each key that its infos have had in the match.
+        self.told: list[list[dict[Any, Any]]] = [[{} for _ in spaces] for _ in range(slots)]
         self._seeds, self._steps = [0] * slots, [0] * slots
         self.chance, self._new = MatchGenerators(slots), set[int]()
         self._start_check, self._end_check = SeedCheck(slots), SeedCheck(slots)
@@ -213,6 +217,15 @@ class EnvironmentTable(Table):
     def original(self, seat: int, slot: int) -> Any:
         return self._originals[seat][slot]
 
+    def info_numbers(self, slots: np.ndarray) -> list[list[dict[str, float] | None]]:
+        return [[numbers_in(told) or None for told in self.told[slot]] for slot in slots.tolist()]
+
+    def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
+        rows = [numbers_in(self.told[slot][seat]) for slot in slots.tolist()]
+        names = list(self.game.facts)
+        values = [[row.get(name, 0.0) for name in names] for row in rows]
+        return np.array(values, np.float64).reshape(len(slots), len(names))
+
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         legal = self._masks[seat].take(slots, axis=0)
         return np.ones_like(legal) if view == UNMASKED else legal
@@ -269,6 +282,8 @@ class EnvironmentTable(Table):
         self.returns[slot] = self.waiting[slot] = self.outcomes[slot] = 0
         for masks in self._masks:
             masks[slot] = True
+        for told in self.told[slot]:
+            told.clear()
         self.errors.pop(slot, None)
         self.transient.discard(slot)
         self.chance.begin(slot, self._seeds[slot])

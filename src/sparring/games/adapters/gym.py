@@ -83,11 +83,15 @@ class GymTable(EnvironmentTable):
     game: GymGame
 
     def reset(self, slot: int, seed: int) -> None:
-        self._ask(slot, *first_observation(self.environments[slot].reset(seed=seed)))
+        observation, info = first_observation(self.environments[slot].reset(seed=seed))
+        self.told[slot][0].update(info)
+        self._ask(slot, observation, info)
 
     def step(self, slot: int, moves: dict[int, Any]) -> None:
         observation, reward, terminated, truncated, info = self.environments[slot].step(moves[0])
         self.returns[slot, 0] += number(reward)
+        if info:
+            self.told[slot][0].update(info)
         if terminated:
             self.store_terminal(slot, 0, observation)
             self.end(slot, False, [info])

@@ -149,6 +149,8 @@ class AECTable(_AgentTable):
             observation, reward, terminated, truncated, info = environment.last()
             self._add_reward(slot, seat, number(reward), terminated or truncated)
             self.infos[slot][seat] = info
+            if info:
+                self.told[slot][seat].update(info)
             if terminated:
                 self.store_terminal(slot, seat, observation)
             elif truncated or self.out_of_steps(slot):
@@ -192,6 +194,8 @@ class ParallelTable(_AgentTable):
     def reset(self, slot: int, seed: int) -> None:
         observations, infos = first_observation(self.environments[slot].reset(seed=seed))
         self.begin(slot, self.environments[slot])
+        for agent, told in zip(self.agents[slot], self.told[slot], strict=True):
+            told.update(infos.get(agent) or ())
         self._ask(slot, self.environments[slot].agents, observations, infos)
 
     def step(self, slot: int, moves: dict[int, Any]) -> None:
@@ -201,6 +205,7 @@ class ParallelTable(_AgentTable):
         for seat, agent in enumerate(agents):
             self.returns[slot, seat] += number(rewards.get(agent, 0))
             self.infos[slot][seat] = infos.get(agent, self.infos[slot][seat])
+            self.told[slot][seat].update(self.infos[slot][seat] or ())
             if terminated.get(agent) and agent in observations:
                 self.store_terminal(slot, seat, observations[agent])
             elif truncated.get(agent) and not terminated.get(agent):

@@ -72,6 +72,7 @@ class MatrixGame(Game):
             self.bots = dict.fromkeys(("greenberg", "iocainebot", "rotatebot"), _ROSHAMBO)
         # Totals such as 0.1 + 0.2 and 0.3 are a draw, whatever binary rounding makes of them.
         self.tie_tolerance = 1e-11 * rounds * float(np.abs(self.payoffs).max())
+        self.zero_sum = bool(np.ptp(self.payoffs.sum(axis=2)) <= self.tie_tolerance)
         self.joint_stats = len(rows) * len(columns) <= _MAX_JOINT_STATS
         if self.joint_stats:
             self.stats = tuple(f"{row}/{column}" for row in rows for column in columns)

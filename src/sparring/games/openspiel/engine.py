@@ -30,6 +30,8 @@ class Engine:
         self.simultaneous = self.type.dynamics == kinds.Dynamics.SIMULTANEOUS
         # Such a game keeps a generator of its own instead of listing its chance outcomes.
         self.samples_chance = self.type.chance_mode == kinds.ChanceMode.SAMPLED_STOCHASTIC
+        constant = self.type.utility in (kinds.Utility.ZERO_SUM, kinds.Utility.CONSTANT_SUM)
+        self.zero_sum: bool | None = constant if self.seats == 2 else None
         self.competitive = self.seats == 2 and self.type.utility != kinds.Utility.IDENTICAL
         # OpenSpiel's C++ algorithms cannot run a game that is written in Python, or wraps one.
         self._python_observer = hasattr(self.game, "make_py_observer")

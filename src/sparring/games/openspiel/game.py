@@ -27,6 +27,7 @@ class OpenSpielGame(Game):
         self.name = str(Name("openspiel", engine.text))
         self.version = f"1+openspiel-{engine.pyspiel.__version__}"
         self.seats, self.winnable = engine.seats, engine.winnable
+        self.zero_sum = engine.zero_sum
         self.rules = f"{engine.type.long_name}, by OpenSpiel's rules."
         self.bots = bots.offered(engine)
         features = f"openspiel:{engine.type.short_name}/1"

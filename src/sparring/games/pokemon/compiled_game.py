@@ -13,7 +13,7 @@ from sparring.games.pokemon.showdown.protocol import to_id
 from sparring.games.pokemon.simulator.dex.names import FORMAT, SHOWDOWN_VERSION
 from sparring.games.pokemon.simulator.observation import SPACE
 from sparring.games.pokemon.simulator.ready import get_ready
-from sparring.games.pokemon.table import MOST_TURNS, TOKENS
+from sparring.games.pokemon.table import MOST_TURNS, OWN, TOKENS
 from sparring.support.errors import InputError
 from sparring.support.names import Name
 
@@ -48,6 +48,8 @@ class CompiledGame(Game):
             raise InputError(
                 f"The compiled engine plays only {FORMAT}, not {name.variant}. Use engine=showdown."
             )
+        if name.options.get("features", "").startswith(OWN):
+            raise needs_showdown(f"features={name.options['features']}")
         name.allow("engine", "turns")
         self.turns = name.integer("turns", MOST_TURNS, 1, MOST_TURNS)
         self.name = str(replace(name, variant=FORMAT))
@@ -83,8 +85,8 @@ class CompiledGame(Game):
         return NETWORK | _DEFAULTS | _DEFAULTS_BY_ALGO.get(algo, {}) | judged
 
 
-def needs_showdown(player: Name) -> InputError:
+def needs_showdown(reader: Name | str) -> InputError:
     return InputError(
-        f"{player} reads Showdown's protocol, which the compiled engine does not write. "
+        f"{reader} reads Showdown's protocol, which the compiled engine does not write. "
         f"Leave engine=compiled out."
     )

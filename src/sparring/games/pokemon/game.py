@@ -3,19 +3,22 @@
 import importlib
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from importlib import metadata
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sparring.core.abilities import ForwardModel
+from sparring.core.arena import Arena
 from sparring.core.game import DEFAULT_VIEW, Game, Space
-from sparring.core.player import Player
+from sparring.core.player import Player, Turn
+from sparring.core.results import FixedSchedule, Matches
 from sparring.core.seeds import uniforms
-from sparring.games.pokemon.battle.viewpoint import ACTION_NAMES, ACTIONS
+from sparring.core.trajectory import Extra
+from sparring.games.pokemon.battle.viewpoint import ACTION_NAMES, ACTIONS, Viewpoint
 from sparring.games.pokemon.compiled_game import NETWORK, CompiledGame
 from sparring.games.pokemon.features.facts import FACTS
 from sparring.games.pokemon.features.records import BLOCKS, VERSION
@@ -25,9 +28,13 @@ from sparring.games.pokemon.showdown.formats import find_format, shipped_team
 from sparring.games.pokemon.showdown.pools import Pool, read_pools
 from sparring.games.pokemon.simulator import observation
 from sparring.games.pokemon.simulator.dex.names import FORMAT
-from sparring.games.pokemon.table import GENERAL, MOST_TURNS, TOKENS, PokemonTable
-from sparring.support.errors import InputError, require, unknown
+from sparring.games.pokemon.table import GENERAL, MOST_TURNS, OWN, TOKENS, PokemonTable
+from sparring.support.errors import Failure, InputError, require, unknown
 from sparring.support.names import Name
+from sparring.support.privacy import without_home
+
+if TYPE_CHECKING:
+    from sparring.games.pokemon.own_functions import OwnFeatures
 
 SPACE = Space(
     VERSION,
@@ -48,6 +55,9 @@ _DEFAULTS_BY_ALGO: dict[str, dict[str, Any]] = {
     "a2c": {"rollout": 8, "minibatch": 2**20},
     "dqn": {"steps": 100_000, "slots": 64, "rollout": 16, "buffer": 50_000, "n_step": 5},
 }
+# The user's features are of any size and scale.
+_OWN_NETWORK = {"network": "mlp", "hidden": (128, 128), "normalise": True}
+_SHAPES: dict[tuple[Any, str], tuple[int, ...]] = {}  # Of those, by function and game.
 
 
 def _version() -> str:
@@ -66,6 +76,25 @@ def _told_apart(first: Pool, second: Pool) -> tuple[Pool, Pool]:
         for seat, pool in enumerate((first, second))
     )
     return first, second
+
+
+def _own_functions() -> Any:
+    require("poke_env", "pokemon")
+    return importlib.import_module("sparring.games.pokemon.own_functions")
+
+
+class _FirstLegal(Player):
+    """Keeps the first viewpoint after team preview, as a copy that no later turn changes."""
+
+    seen: Viewpoint | None = None
+
+    def act(self, turn: Turn) -> np.ndarray:
+        assert isinstance(turn.table, PokemonTable)
+        if not (viewpoint := turn.table.viewpoint(turn.seat, 0)).previewing and not self.seen:
+            self.seen = Viewpoint(viewpoint.dex, viewpoint.format_id)
+            self.seen.messages += viewpoint.messages
+            self.seen.set_request(viewpoint.request)
+        return np.asarray(turn.legal.argmax(axis=1))
 
 
 class PokemonGame(Game):
@@ -89,11 +118,16 @@ class PokemonGame(Game):
         self.shortcuts = name.flag("shortcuts", True) and self.format.official
         self.name = str(replace(name, variant=self.format.id))
         self._name = replace(name, variant=self.format.id)
-        self.features = name.choice("features", (GENERAL, TOKENS), GENERAL)
-        if self.format.id == FORMAT:
-            self.views = (DEFAULT_VIEW, TOKENS if self.features == GENERAL else GENERAL)
-        elif self.features == TOKENS:
+        self.features = name.options.get("features", "")
+        if not self.features.startswith(OWN):
+            self.features = name.choice(
+                "features", (GENERAL, TOKENS, f"{OWN}MODULE:FUNCTION"), GENERAL
+            )
+        built_in = (GENERAL, TOKENS) if self.format.id == FORMAT else (GENERAL,)
+        if self.features == TOKENS and TOKENS not in built_in:
             raise InputError(f"features={TOKENS} is for {FORMAT} alone. Leave features= out.")
+        self.views = (DEFAULT_VIEW, *(view for view in built_in if view != self.features))
+        self._own: dict[str, tuple[OwnFeatures, Space]] = {}
         pools = self._read_pools(name.options)
         packed = [sorted(pool.values()) for pool in pools]
         self.player_seat = 0 if pools and packed[0] != packed[1] else None
@@ -140,7 +174,42 @@ class PokemonGame(Game):
         return [(self.pools[0][first], self.pools[1][second]) for first, second in names]
 
     def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
-        return observation.SPACE if self.features_in(view) == TOKENS else SPACE
+        if (features := self.features_in(view)).startswith(OWN):
+            return self.own_features(features)[1]
+        return observation.SPACE if features == TOKENS else SPACE
+
+    def view_of(self, space: Space) -> str | None:
+        own = space.features.startswith(OWN) and space.action_names == ACTION_NAMES
+        return self.own_features(space.features)[1].features if own else None
+
+    def own_features(self, name: str) -> "tuple[OwnFeatures, Space]":
+        """Return the user's features of this name, which become one of the game's views."""
+        if name not in self._own:
+            features = _own_functions().OwnFeatures(name)
+            if (key := (features.function, self.name)) not in _SHAPES:
+                try:
+                    _SHAPES[key] = features.shape(self._first_turn())
+                except Failure as error:
+                    raise InputError(str(error)) from error
+            space = Space(without_home(name), _SHAPES[key], (ACTIONS,), action_names=ACTION_NAMES)
+            self._own[name] = features, space
+            self.views = (*self.views, name)
+        return self._own[name]
+
+    def battle_reward(self, function: Callable[..., Any], name: str) -> Extra:
+        reward: Extra = _own_functions().OwnReward(function, name)
+        return reward
+
+    def _first_turn(self) -> Viewpoint:
+        """Return a side's view as the first turn of a battle begins."""
+        player, zero = _FirstLegal(), np.zeros(1, np.int64)
+        player.view = DEFAULT_VIEW if self.features == GENERAL else GENERAL
+        schedule = FixedSchedule([player], Matches(zero, zero, np.zeros((1, 2), np.int64)))
+        with Arena(self, schedule, seed=0, slots=1) as arena:
+            while player.seen is None:
+                if (results := arena.step()) is not None:
+                    raise InputError(f"{self.name} cannot begin a battle: {results.errors[0]}")
+        return player.seen
 
     def features_in(self, view: str) -> str:
         return self.features if view == DEFAULT_VIEW else view
@@ -182,4 +251,5 @@ class PokemonGame(Game):
             _DEFAULTS
             | _DEFAULTS_BY_ALGO.get(algo, {})
             | (NETWORK if self.features == TOKENS else {})
+            | (_OWN_NETWORK if self.features.startswith(OWN) else {})
         )

@@ -3,6 +3,7 @@
 Import this only once poke-env is known to be installed.
 """
 
+import itertools
 import logging
 import math
 from typing import Any
@@ -10,11 +11,14 @@ from typing import Any
 from poke_env.battle import Battle, Move, Pokemon, PokemonType, Status
 from poke_env.data import GenData
 
-from sparring.games.pokemon.battle.viewpoint import MOVES
-from sparring.games.pokemon.hosted_dex import known_type
+from sparring.games.pokemon.battle.viewpoint import MOVES, Viewpoint
+from sparring.games.pokemon.hosted_dex import extend_data, known_type
 from sparring.support.errors import describe
 
 _LOG = logging.getLogger("poke-env")
+_NOT_EVENTS = frozenset({"error", "bigerror", "t:", "c:", "uhtmlchange"})
+_QUIET = logging.Logger("poke-env", logging.ERROR)  # It warns of each line that it does not know.
+_BATTLES = itertools.count(1)
 _MULTIPLIERS: dict[tuple[int, ...], float] = {}
 
 
@@ -104,3 +108,44 @@ class HostedBattle(Battle):
         super().parse_request(request, strict_battle_tracking)
         if self._available_moves and self._available_moves[0].id in ("recharge", "fight"):
             self._available_moves = [_Recharge(self._available_moves[0].id, self.gen)]
+
+
+class Feed:
+    """Keeps a battle up with what a side has been told, as a server's messages would."""
+
+    def __init__(self, viewpoint: Viewpoint, tag: str, logger: logging.Logger) -> None:
+        name = viewpoint.request["side"]["name"]
+        self.battle = HostedBattle(tag, name, logger, viewpoint.dex.gen)
+        self._received = 0
+        self._request: dict[str, Any] | None = None
+
+    def send_lines(self, viewpoint: Viewpoint) -> None:
+        extend_data(viewpoint.dex)
+        for line in "".join(viewpoint.messages[self._received :]).split("\n"):
+            parts = line.split("|")
+            if len(parts) < 2 or parts[1] in _NOT_EVENTS:
+                continue
+            if parts[1] == "win":
+                self.battle.won_by(parts[2])
+            elif parts[1] == "tie":
+                self.battle.tied()
+            else:
+                self.battle.parse_message(parts)
+        self._received = len(viewpoint.messages)
+
+    def send_all(self, viewpoint: Viewpoint) -> None:
+        self.send_lines(viewpoint)
+        # A battle's end brings no request, and the one before would undo its last lines.
+        if viewpoint.request is not self._request and not self.battle.finished:
+            self._request = viewpoint.request
+            self.battle.parse_request(viewpoint.request)
+
+
+def battle_of(viewpoint: Viewpoint) -> HostedBattle:
+    """Return the one battle that a side's own features and reward share, brought up to date."""
+    if viewpoint.feed is None:
+        tag = f"battle-{viewpoint.format_id}-{next(_BATTLES)}"
+        viewpoint.feed = Feed(viewpoint, tag, _QUIET)
+    feed: Feed = viewpoint.feed
+    feed.send_all(viewpoint)
+    return feed.battle

@@ -20,13 +20,10 @@ from sparring.core.game import Game
 from sparring.core.player import Forfeit, RowPlayer, Turn
 from sparring.games.pokemon.battle.orders import TRIES, read_order, read_team_order
 from sparring.games.pokemon.battle.viewpoint import FIRST_SWITCH, Viewpoint
-from sparring.games.pokemon.hosted_battle import HostedBattle
-from sparring.games.pokemon.hosted_dex import extend_data
+from sparring.games.pokemon.hosted_battle import Feed, HostedBattle
 from sparring.games.pokemon.hosted_history import note_finished
 from sparring.games.pokemon.table import PokemonTable
 from sparring.support.errors import InputError, describe
-
-_NOT_EVENTS = frozenset({"error", "bigerror", "t:", "c:", "uhtmlchange"})
 
 log = logging.getLogger(__name__)
 
@@ -90,8 +87,7 @@ class HostedPlayer(RowPlayer):
         viewpoint, battle = notes["viewpoint"], notes["battle"]
         if viewpoint.picks:
             return FIRST_SWITCH + notes["order"][len(viewpoint.picks)]
-        self._send_lines(notes)
-        battle.parse_request(viewpoint.request)
+        notes["feed"].send_all(viewpoint)
         random.seed(key)
         np.random.seed(key >> 32)
         if viewpoint.previewing:
@@ -121,7 +117,7 @@ class HostedPlayer(RowPlayer):
         battle = notes["battle"]
         try:
             try:
-                self._send_lines(notes)
+                notes["feed"].send_lines(notes["viewpoint"])
             finally:  # No protocol line announces our turn limit, or a forfeit for illegal orders.
                 if not battle.finished and outcome:
                     battle.won_by(battle.player_username if outcome > 0 else "its opponent")
@@ -152,25 +148,10 @@ class HostedPlayer(RowPlayer):
 
     def _begin(self, notes: dict[str, Any], viewpoint: Viewpoint) -> None:
         self._battles += 1
-        tag, name = f"battle-{self.player.format}-{self._battles}", f"Player {viewpoint.seat + 1}"
-        battle = HostedBattle(tag, name, self.player.logger, viewpoint.dex.gen)
-        self.player.battles[tag] = battle
-        notes.update(viewpoint=viewpoint, battle=battle, received=0)
-
-    def _send_lines(self, notes: dict[str, Any]) -> None:
-        messages, battle = notes["viewpoint"].messages, notes["battle"]
-        extend_data(notes["viewpoint"].dex)
-        for line in "".join(messages[notes["received"] :]).split("\n"):
-            parts = line.split("|")
-            if len(parts) < 2 or parts[1] in _NOT_EVENTS:
-                continue
-            if parts[1] == "win":
-                battle.won_by(parts[2])
-            elif parts[1] == "tie":
-                battle.tied()
-            else:
-                battle.parse_message(parts)
-        notes["received"] = len(messages)
+        tag = f"battle-{self.player.format}-{self._battles}"
+        feed = Feed(viewpoint, tag, self.player.logger)
+        self.player.battles[tag] = feed.battle
+        notes.update(viewpoint=viewpoint, feed=feed, battle=feed.battle)
 
 
 def _awaited(answer: Any) -> Any:

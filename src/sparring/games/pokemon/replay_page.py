@@ -17,9 +17,10 @@ _PAGE = """<!doctype html>
 {data}</script>
 <p id="offline" hidden>This battle is animated by Showdown's viewer, which could not be fetched
 from play.pokemonshowdown.com. Open the page again when you are online.</p>
+</div>
+<!--decisions-->
 <details id="log"><summary>The battle's log</summary>
 <pre style="white-space: pre-wrap; overflow-wrap: anywhere">{text}</pre></details>
-</div>
 <script src="{viewer}" onerror="document.getElementById('offline').hidden = false;
 document.getElementById('log').open = true"></script>
 </html>

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 MOST_TURNS = 1000  # Showdown's own limit.
 # The features for every format, and those of the compiled engine. Each is also a view.
 GENERAL, TOKENS = "general", "tokens"
+OWN = "py:"  # How the name of the user's own begins.
 _OUTCOMES = {"p1": (1, -1), "p2": (-1, 1), "tie": (0, 0)}
 _OUT_OF_TURNS = f"\n|message|It is turn {MOST_TURNS}."
 _NO_CHOICE = [False] * ACTIONS
@@ -67,7 +68,10 @@ class PokemonTable(Table):
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         viewpoints = self._viewpoints(seat, slots)
-        if self.game.features_in(view) == TOKENS:
+        if (features := self.game.features_in(view)).startswith(OWN):
+            own, space = self.game.own_features(features)
+            return own.of(viewpoints, space.shape)
+        if features == TOKENS:
             return reading.observe(viewpoints)
         if all(viewpoint.dex is self.dex for viewpoint in viewpoints):
             return encoder_for(self.dex).observe(viewpoints)
@@ -113,6 +117,11 @@ class PokemonTable(Table):
 
     def action_names(self, seat: int, slot: int) -> tuple[str, ...]:
         return text.action_names(self.viewpoint(seat, slot))
+
+    def chronicle(self, seat: int, slot: int) -> tuple[str, list[str]]:
+        viewpoint = self.viewpoint(seat, slot)
+        turn = viewpoint.knowledge.turn
+        return f"Turn {turn}" if turn else "Team preview", text.events(viewpoint)
 
     def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
         outcomes = self.outcomes[slots, seat].tolist()

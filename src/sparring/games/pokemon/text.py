@@ -75,6 +75,12 @@ def action_names(viewpoint: Viewpoint) -> tuple[str, ...]:
     return tuple(names)
 
 
+def events(viewpoint: Viewpoint) -> list[str]:
+    """Return a sentence for each event of the battle so far."""
+    lines = (line.split("|") for line in "".join(viewpoint.messages).split("\n"))
+    return [_event(parts, viewpoint.seat) for parts in lines if parts[1:] and parts[1] in _EVENTS]
+
+
 def _question(viewpoint: Viewpoint) -> str:
     if viewpoint.previewing:
         return "Pick the next in order." if viewpoint.picks else "Pick your lead."

@@ -8,7 +8,7 @@ import torch
 from gymnasium import spaces
 
 from sparring.core.game import Game, Space
-from sparring.core.player import NOT_FINITE, Choice, Player, Turn
+from sparring.core.player import NOT_FINITE, Choice, Opinion, Player, Turn
 from sparring.games.adapters.environments import UNMASKED
 from sparring.games.adapters.spaces import Codec
 from sparring.networks import sampling
@@ -70,6 +70,17 @@ class ModelPlayer(Player):
 
     def probabilities(self, turn: Turn) -> np.ndarray | None:
         return None if self._custom else self._policy(turn)[0]
+
+    def opinion(self, turn: Turn) -> Opinion | None:
+        if (probabilities := self.probabilities(turn)) is None:
+            return None
+        values = np.full(len(turn), np.nan)
+        if hasattr(self.policy, "predict_values") and not self.memory_size:
+            with torch.no_grad():
+                seen = self.policy.obs_to_tensor(self._observations(turn))[0]
+                values = self.policy.predict_values(seen).cpu().numpy().ravel()
+        statistics = self.model.statistics  # Its critic may have learnt normalised returns.
+        return Opinion(probabilities, values, not (statistics and statistics.norm_reward))
 
     def _form(self, space: Space) -> inputs.Inputs | None:
         if (key := (space, space.environment)) not in self._inputs:

@@ -33,6 +33,7 @@ _SCHEDULE = {
     *("log_every", "evaluate_every", "checkpoint_every", "video_every", "keep_matches"),
     *("evaluate_matches", "final_matches", "evaluate_against", "evaluate_on"),
 }
+_UNUSED = {("stop_at", as_typed(0.0)), ("matchmaking", as_typed(None))}
 _CODE = ("the learner", "the network")  # The roles in an identity that are the user's own code.
 
 
@@ -208,6 +209,8 @@ def _contents(
 
 def _setup(run: RunRecord, task: Task) -> dict[str, str]:
     settings = {key: value for key, value in settings_of(run).items() if key not in _SCHEDULE}
+    # Runs from before these existed lack them, and are no different for that.
+    settings = {key: x for key, x in settings.items() if (key, x) not in _UNUSED}
     trained_elsewhere = run.config["settings"].get("evaluate_on")
     head, options = split_name(run.config["game"] if trained_elsewhere else task.game)
     algo = run.config["algo"] + ("" if run.config.get("bots") is None else " league")

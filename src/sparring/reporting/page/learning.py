@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from sparring.evaluation.aggregates import iqm
+from sparring.evaluation.history import meets_others
 from sparring.learners import imitates
 from sparring.reporting.page import plots
 from sparring.reporting.page.blocks import Block, Details, Figure, Gallery, Page, Table, Text
 from sparring.reporting.page.groups import Band, Group, by_game, split_name
 from sparring.reporting.page.plots import MAX_CURVES, Line, metric_label
-from sparring.reporting.page.runs import BINS
+from sparring.reporting.page.runs import BINS, MEAN_RETURN, WIN_RATE
 from sparring.reporting.page.scores import format_score
 
 _BANDS = (
@@ -47,6 +48,8 @@ class Curves:
                 self.page.section("Learning curves", *blocks, *self._learner_plots(self.groups[0]))
         else:
             self._add_several(metrics)
+        if figures := [figure for group in self.groups for figure in self._opponent_plots(group)]:
+            self.page.section("Training by opponent", Text(_TRAINING, "note"), Gallery(figures))
         header = ("game", "setup", "measured_in", "metric", "step", "seeds", "iqm", "low", "high")
         self.page.csv("curves", header, self._points())
 
@@ -100,6 +103,20 @@ class Curves:
                         style = other if alone else self.styles[group]
                         lines.append(Line(name, band, style, bool(other), len(own) == 1))
             yield from self._plot("Training and evaluation", game, metric, lines)
+
+    def _opponent_plots(self, group: Group) -> Iterator[Figure]:
+        metric = WIN_RATE if any(WIN_RATE in run.opponents for run in group.runs) else MEAN_RETURN
+        curves = {run: run.opponents.get(metric, {}) for run in group.runs}
+        lines = []
+        for style, name in enumerate(dict.fromkeys(x for own in curves.values() for x in own)):
+            band = group.band(lambda run: curves[run].get(name), metric)  # noqa: B023
+            self.bands[group, f"training against {name}", metric] = band
+            lines += [Line(name, band, style)] if band else []
+        title = group.game.partition(" against ")[0] if len(self.groups) == 1 else group.setup
+        for start in range(0, len(lines), MAX_CURVES):
+            png = plots.curves(title, metric, lines[start : start + MAX_CURVES])
+            about = f"Training {metric_label(metric)} against each opponent, for {group.setup}"
+            yield self.page.plot(f"opponents {group.setup}", png, about, len(self.groups) == 1)
 
     def _plot(self, kind: str, game: str, metric: str, lines: list[Line]) -> Iterator[Figure]:
         if lines:
@@ -155,7 +172,7 @@ def _differences(group: Group) -> str:
     causes = {
         f"the game ({trained})": trained != evaluated,
         ", ".join(options): options,
-        "the opponent": settings.get("evaluate_against") or config.get("against") == "self",
+        "the opponent": settings.get("evaluate_against") or meets_others(config),
         "exploration": "exploration" in run.learner,
         "who plays (the teacher)": imitates(config),
         "a limit on matches' length": settings.get("match_steps") or settings.get("match_seconds"),

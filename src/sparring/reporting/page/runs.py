@@ -22,7 +22,16 @@ WIN_RATE, MEAN_RETURN = "win_rate", "mean_return"
 INTERVAL_COLUMNS = {WIN_RATE: ("low", "high"), MEAN_RETURN: ("return_low", "return_high")}
 COUNTS = ("matches", "wins", "draws", "losses", "errors")
 BINS = 50  # Training's rows are pooled into so many, as one row may hold only a few matches.
-_NOT_LEARNER_METRICS = {"kind", "step", "seconds", "member", "stats", "mean_decisions", *COUNTS}
+_NOT_LEARNER_METRICS = {
+    "kind",
+    "step",
+    "seconds",
+    "member",
+    "stats",
+    "opponents",
+    "mean_decisions",
+    *COUNTS,
+}
 Row = Mapping[str, Any]
 
 
@@ -62,6 +71,8 @@ class RunRecord:
     training: dict[str, Curve] = field(default_factory=dict)
     last_tenth: dict[str, float] = field(default_factory=dict)  # Means at the end of training.
     learner: dict[str, Curve] = field(default_factory=dict)
+    # Training's results, by metric and opponent, where there were several.
+    opponents: dict[str, dict[str, Curve]] = field(default_factory=dict)
     members: dict[str, Curve] = field(default_factory=dict)  # A league's, by training win rate.
     # A league's wins, draws and losses, by member and opponent.
     matchups: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
@@ -135,7 +146,7 @@ def _fill(record: RunRecord) -> None:
         record.seed, budget = int(config["seed"]), float(config["steps"] or "inf")
         open_ended = bool(config["minutes"] or config["settings"].get("max_matches"))
     # A running job logs before it saves, so reading the state first cannot make rows seem lost.
-    saved, evaluated = _saved_steps(run)
+    saved, evaluated, stopped = _saved_steps(run)
     with blame_damage_on(run.metrics_path):
         rows: dict[str, list[Row]] = defaultdict(list)
         for row in run.metrics():
@@ -150,6 +161,7 @@ def _fill(record: RunRecord) -> None:
             last = evaluations[-1]
             # Without a budget of steps, the final evaluation is known by its number of matches.
             is_final = open_ended and last["matches"] == config["settings"].get("final_matches")
+            is_final |= stopped and evaluated == record.step
             if last["step"] == record.step and (record.step >= budget or is_final):
                 record.status = FINISHED if is_measured(last) else FAILED
                 record.error = record.error or (None if is_measured(last) else no_estimate(last))
@@ -161,13 +173,13 @@ def _fill(record: RunRecord) -> None:
             record.error = record.error or _truncated_log(run.folder)
 
 
-def _saved_steps(run: Run) -> tuple[int, int]:
-    """Return the steps of a run's checkpoint and of its final evaluation, or 0 for unknown."""
+def _saved_steps(run: Run) -> tuple[int, int, bool]:
+    """Return the steps of a run's checkpoint and final evaluation, and whether it ended early."""
     try:
         position = tensors.read_header(run.state_path, "state")["position"]
-        return int(position["step"]), int(position["examined"])
+        return int(position["step"]), int(position["examined"]), bool(position.get("stopped"))
     except (OSError, InputError, LookupError, TypeError):
-        return 0, 0
+        return 0, 0, False
 
 
 def _truncated_log(folder: Path) -> str:
@@ -205,6 +217,13 @@ def _read_training(record: RunRecord, rows: Sequence[Row]) -> None:
         late = (steps > 0.9 * steps[-1]) & np.isfinite(values) & (matches > 0)
         if late.any():
             record.last_tenth[name] = float(np.average(values[late], weights=matches[late]))
+    tallies = [row.get("opponents", {}) for row in rows]
+    for name in dict.fromkeys(name for row in tallies for name in row):
+        own = [row.get(name, {"matches": 0}) for row in tallies]
+        for metric in (WIN_RATE, MEAN_RETURN):
+            curve = _binned(steps, _column(own, metric), _column(own, "matches", whole=True))
+            if len(curve.steps):
+                record.opponents.setdefault(metric, {})[str(name)] = curve
     # A user's learner may log a metric in some rows only, and values that are not numbers.
     numbers = [{k: x for k, x in row.items() if isinstance(x, int | float)} for row in rows]
     for name in dict.fromkeys([*rows[-1], *(name for row in numbers for name in row)]):

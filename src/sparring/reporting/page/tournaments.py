@@ -1,13 +1,14 @@
 """A tournament's sections, and a league's."""
 
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sparring.evaluation.aggregates import Estimate
-from sparring.evaluation.standings import CrossPlay
+from sparring.evaluation.standings import RETURNS, CrossPlay
 from sparring.reporting import crossplay
 from sparring.reporting.page import plots
 from sparring.reporting.page.blocks import Block, Details, Gallery, Page, Table, Text
@@ -16,7 +17,7 @@ from sparring.reporting.page.plots import MAX_CURVES
 from sparring.reporting.page.reading import blame_damage_on, read_json
 from sparring.reporting.page.runs import WIN_RATE, Curve, RunRecord
 from sparring.reporting.page.settings import settings_list, warn_once
-from sparring.reporting.tables import count, percent, span
+from sparring.reporting.tables import count, number, percent, span
 from sparring.storage.mix_origins import TABLE
 
 PAIRS = "pairs"
@@ -25,6 +26,11 @@ _METHOD = (
     "A score counts a draw as half a win. Ratings are Bradley-Terry strengths in Elo points. The "
     "Nash weights are the mixture that is hardest to beat, and the Nash average is each "
     "player's score against it; unlike a rating, it does not change when a player is entered twice."
+)
+_METHOD_BY_RETURNS = (
+    "A player's mean return is over all of its opponents, so it depends on who takes part. The "
+    "Nash weights are a mixture from which no player here gains by leaving, and the Nash average "
+    "is each player's return against it."
 )
 
 
@@ -47,15 +53,20 @@ def add_tournament(page: Page, folder: Path, name: str, title: str) -> None:
         page.warnings += [
             f"{names[i]} is unrated: too many of its matches failed." for i in table.unrated
         ]
-        (ratings, spans), drawn = table.ratings, order[:_RATINGS_DRAWN]
+        (ratings, spans), drawn = table.strengths, order[:_RATINGS_DRAWN]
         rows = [plots.IntervalRow(names[i], Estimate(ratings[i], *spans[i])) for i in drawn]
-        heading = "Ratings" if drawn == order else f"Ratings of the first {len(drawn)}"
+        by_returns = table.by == RETURNS
+        heading = f"{crossplay.strength_name(table).capitalize()}s"
+        heading += "" if drawn == order else f" of the first {len(drawn)}"
         figures = [page.plot("crossplay", crossplay.heat_map(table), "Every pair's score", True)]
         if rows:
-            rated = plots.intervals(heading, "rating", rows, "Elo points, with the 95% interval")
+            unit = "Return" if by_returns else "Elo points"
+            rated = plots.intervals(heading, "rating", rows, f"{unit}, with the 95% interval")
             figures.append(page.plot("ratings", rated, "The ratings in the table below", True))
         file = page.file("ratings", ".csv", crossplay.ratings_csv(table))
-        standings = Table(crossplay.STANDINGS, crossplay.standings(table, names), file, (1,))
+        standings = Table(
+            crossplay.standings_header(table), crossplay.standings(table, names), file, (1,)
+        )
         keys = ("game", "game_version", "seed")
         used = {key: document[key] for key in keys if document.get(key) is not None}
         used["matches"] = next(iter(table.pairs.values())).matches
@@ -64,7 +75,7 @@ def add_tournament(page: Page, folder: Path, name: str, title: str) -> None:
             title,
             Gallery(figures),
             standings,
-            Text(_METHOD, "note"),
+            Text(_METHOD_BY_RETURNS if by_returns else _METHOD, "note"),
             Details("Every pair", [_pairs(page, table, names)]),
             Details("Settings and versions", [settings]),
         )
@@ -119,18 +130,21 @@ def _add_unfinished(page: Page, folder: Path, name: str) -> None:
 
 
 def _findings(table: CrossPlay, names: list[str], order: list[int]) -> list[str]:
-    (ratings, spans), weights, found = table.ratings, table.nash[0], []
+    (ratings, spans), weights, found = table.strengths, table.nash[0], []
+    text = partial(crossplay.strength_text, table)
     for side in group_by(order, lambda index: table.entrants[index].seat).values():
         if len(side) < 2:
             continue
         first, second = side[:2]
         low, high = spans[first]
         overlap = " Their intervals overlap." if low <= spans[second, 1] else ""
-        noise = "nothing is random" if np.isnan(low) else f"95% interval {low:+.0f} to {high:+.0f}"
+        noise = "nothing is random"
+        if not np.isnan(low):
+            noise = f"95% interval {text(low)} to {text(high)}"
         found.append(
-            f"On {table.game}, {names[first]} has the highest rating of {len(side):,} players: "
-            f"{ratings[first]:+.0f} ({noise}), "
-            f"against {ratings[second]:+.0f} for {names[second]}.{overlap}"
+            f"On {table.game}, {names[first]} has the highest {crossplay.strength_name(table)} of "
+            f"{len(side):,} players: {text(ratings[first])} ({noise}), "
+            f"against {text(ratings[second])} for {names[second]}.{overlap}"
         )
         mixed = sorted((i for i in side if weights[i] >= 0.005), key=lambda i: -weights[i])
         shares = [f"{weights[i]:.0%} {names[i]}" for i in mixed[:4]]
@@ -147,9 +161,10 @@ def _pairs(page: Page, table: CrossPlay, names: list[str]) -> Table:
     for (i, j), result in table.pairs.items():
         counts = (f"{n:,}" for n in (result.wins, result.draws, result.losses, result.errors))
         rows.append([names[i], names[j], *counts, percent(result.score), span(result.interval)])
+        rows[-1].append(", ".join(map(number, result.returns or [np.nan])))
     header = ("player", "opponent", "wins", "draws", "losses", "errors", "score", "95% interval")
     file = page.file("crossplay", ".csv", crossplay.crossplay_csv(table))
-    return Table(header, rows, file, (0, 1))
+    return Table((*header, "mean returns"), rows, file, (0, 1))
 
 
 def _matchups(page: Page, run: RunRecord) -> Table:

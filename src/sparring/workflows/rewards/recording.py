@@ -10,8 +10,8 @@ from sparring.core.trajectory import Recorder
 from sparring.evaluation.schedules import pair_up
 from sparring.evaluation.summary import summarise
 from sparring.support.errors import Failure
+from sparring.support.names import SELF
 from sparring.training.actor import EXTRAS
-from sparring.training.config import SELF
 from sparring.workflows.rewards.config import SearchConfig
 
 

@@ -16,10 +16,10 @@ from sparring.storage.tensors import check_format
 from sparring.support.errors import InputError, describe, unknown
 from sparring.support.files import MAX_SMALL_BYTES, read_text
 from sparring.support.mirror import working_in
-from sparring.support.names import whole_number
+from sparring.support.names import SELF, whole_number
 from sparring.support.privacy import each_text
 from sparring.support.settings import plain_key
-from sparring.training.config import SELF, STUDY, Request, options, spelling
+from sparring.training.config import STUDY, Request, options, spelling
 from sparring.training.resolve import setting_kinds
 
 Axes = dict[str, list[Any]]  # The values of each key, by its full name: "settings.ppo.clip".

@@ -20,10 +20,10 @@ from sparring.registry import GAMES, make_game, make_player
 from sparring.storage.run import Run, slug
 from sparring.storage.study import Cell
 from sparring.support.errors import InputError
-from sparring.support.names import parse
+from sparring.support.names import SELF, parse
 from sparring.support.privacy import each_text, without_secrets
 from sparring.training import stored
-from sparring.training.config import SELF, Request, TrainConfig
+from sparring.training.config import Request, TrainConfig
 from sparring.training.inputs import Inputs
 from sparring.training.resolve import has_human, mode_of, pick_settings
 from sparring.workflows.study.file import FIELDS, Axes, StudyFile
@@ -208,7 +208,7 @@ def _folder(
     Its hash is of what a run does and not of how the file says so: a default that is spelt out,
     or a value that becomes one of a list, leaves it as it is. So does a setting new to sparring.
     """
-    usual = _as_json(pick_settings(inputs.learner, mode_of(config), {}))
+    usual = _as_json(pick_settings(inputs.learner, mode_of(config, inputs), {}))
     games, algo = (inputs.game, inputs.evaluation_game), learner_name(config.algo)
     names = (*(game.name for game in games), config.settings["network"])
     parts = {

@@ -39,11 +39,12 @@ _GENERATION = re.compile(r"\n\|gen\|(\d+)\n")
 class Viewpoint:
     def __init__(self, dex: Dex, format_id: str = "", packed_team: str | None = None) -> None:
         """Requests omit team preview's restrictions, so those come from the format and team."""
-        self.dex, self._format_id, self._packed_team = dex, format_id, packed_team
+        self.dex, self.format_id, self._packed_team = dex, format_id, packed_team
         self.messages: list[str] = []  # Protocol lines, in the batches in which they came.
         self.picks: list[int] = []  # The team order chosen so far, in team preview.
         self.forfeits = False  # Whether the next choice gives up instead.
         self.reader: Any = None  # Of the same lines for the compiled engine, once it is wanted.
+        self.feed: Any = None  # The same for poke-env's `Battle`.
         self._knowledge, self._read = Knowledge(dex), 0
         self._request_text = "{}"
         self._request: dict[str, Any] | None = None
@@ -110,7 +111,7 @@ class Viewpoint:
     def selections(self) -> list[list[int]]:
         """Each set of places that may be picked, such as those within a cap on total level."""
         if self._packed_team and self.brought < len(self.team):
-            return selections(self._format_id, self._packed_team)
+            return selections(self.format_id, self._packed_team)
         return [list(places) for places in combinations(range(len(self.team)), self.brought)]
 
     @property

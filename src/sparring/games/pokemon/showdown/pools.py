@@ -35,6 +35,16 @@ def read_team(path: Source, format: Format) -> str:
     return next(iter(pool.values()))
 
 
+def pack_team(text: str, format: Format) -> str:
+    """Return the one team in a text, as `read_team` does that in a file."""
+    source, [teams] = "The team", engine.ask("teams", format=format.id, texts=json.dumps([text]))
+    _refuse_faults({source: teams}, format)
+    packed, *others = _pool(source, {source: ""}, {source: teams}, format).values()
+    if others:
+        raise InputError("The text holds several teams. Give one, or a Teambuilder that draws one.")
+    return packed
+
+
 def read_pools(sources: Sequence[Source], format: Format) -> list[Pool]:
     """Return the teams in each source. One Node process validates them all."""
     listed = {source: _team_files(source) for source in sources}

@@ -8,11 +8,12 @@ from sparring.core.game import RUNNING, Deals, Game, Table
 from sparring.core.seeds import uniforms
 from sparring.games.pokemon.features.facts import FACTS
 from sparring.games.pokemon.simulator import batch
-from sparring.games.pokemon.simulator.dex.tables import TEAMS
+from sparring.games.pokemon.simulator.dex.names import MOVES
+from sparring.games.pokemon.simulator.dex.tables import SPECIES_NAMES, TEAMS
 from sparring.games.pokemon.simulator.facts import facts_of
 from sparring.games.pokemon.simulator.matchups import Workings
 from sparring.games.pokemon.simulator.observation import SPACE, Observation
-from sparring.games.pokemon.simulator.records.state import Battle
+from sparring.games.pokemon.simulator.records.state import REVIVAL, Battle
 from sparring.games.pokemon.simulator.request import Knowledge
 
 
@@ -60,6 +61,14 @@ class CompiledTable(Table):
         batch.advance(self.battles, self.status, self.waiting, self.outcomes, self._turns)
         self.returns[:] = self.outcomes
         self.stats[:, 0] = np.minimum(self.battles["turn"], self._turns)
+
+    def action_names(self, seat: int, slot: int) -> tuple[str, ...]:
+        request = self.knowledge(seat, np.array([slot]))[0]["request"]
+        team, forced = request["team"], request["only_move"]
+        moves = [MOVES[x] or "none" for x in ([forced, 0, 0, 0] if forced else team[0]["moves"])]
+        verb = "revive" if request["asked"] == REVIVAL else "switch to"
+        switches = (f"{verb} {SPECIES_NAMES[member['species']]}" for member in team)
+        return (*moves, *(f"terastallize and {move}" for move in moves), *switches)
 
     def facts(self, seat: int, slots: np.ndarray) -> np.ndarray:
         columns = facts_of(self.knowledge(seat, slots), seat, self.outcomes[slots, seat])
