@@ -24,5 +24,5 @@ for number in range(rounds):
     )
     weights, _ = table.nash
     mixture = {player: weight for player, weight in zip(population, weights, strict=True) if weight}
-    exploitability = sparring.exploit(GAME, mixture).exploitability
-    print(f"{len(population)} players, {len(mixture)} in the mixture: {exploitability:.4f}")
+    result = sparring.exploit(GAME, mixture)
+    print(f"{len(population)} players, {len(mixture)} in the mixture: {result.exploitability:.4f}")

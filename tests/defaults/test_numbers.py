@@ -42,7 +42,9 @@ def test_a_game_without_winners_has_no_verdict_and_no_ratings():
     write({"team.csv": "1/1,0/0\n0/0,2/2\n"})
     assert sparring.evaluate("matrix:team.csv", "random", sprt=True).sprt is None
     with pytest.raises(sparring.InputError, match="no winners"):
-        sparring.tournament("matrix:team.csv", ["random", ROCK])
+        sparring.tournament("matrix:team.csv", ["random", "random,actions=1"], by="wins")
+    table = sparring.tournament("matrix:team.csv", ["random,actions=0", "random,actions=1"])
+    assert table.by == "returns" and table.nash[0].tolist() == [0, 1]
 
 
 def test_rivals_who_always_draw_have_a_win_rate():

@@ -46,6 +46,7 @@ def test_the_page_marks_the_largest_drops_beside_the_turns(tmp_path):
     support.need_program("chromium")
     support.need_program("node")
     agent = sparring.load("zoo:pokemon-general")
+    agent.info["reward_scales"] = [1.0]
     agent.name = "<img src=x onerror=alert(1)>"
     page = tmp_path / "battle.html"
     watched = watch("pokemon:gen9randombattle", agent, "bot:heuristics", out=page, seat=0)

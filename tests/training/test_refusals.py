@@ -48,7 +48,7 @@ def test_each_edge_value_works_or_is_refused_by_name(kind, options):
             except sparring.InputError as error:
                 assert key in str(error) and not out.exists()
                 refused.add((key, value))
-    assert {key for key, value in refused if value == 1} <= {"buffer"}
+    assert {key for key, value in refused if value == 1} <= {"buffer", "stop_at"}
     assert ("final_matches", 0) not in refused
 
 

@@ -124,6 +124,7 @@ def test_training_ends_at_a_win_rate_and_is_measured_again_on_new_matches(every)
         ({"against": sparring.Curriculum(["self", "random"])}, "self alone"),
         ({"against": sparring.Curriculum([sparring.Curriculum(["random"])])}, "part of a mix"),
         ({"matchmaking": len}, "no choice of opponents"),
+        ({"against": 'mix:{"llm:m,api_key=abcd" = 1}'}, "with its secret"),
         ({"callback": "mine"}, "Give a function"),
         ({"reward": lambda battle: 0}, r"reward\(previous, current\)"),
     ],
@@ -184,6 +185,19 @@ def test_a_curriculum_promotes_at_a_win_rate_and_reads_alike_from_a_file(tmp_pat
     [curves] = [file for file in sparring.report(run, videos=0).files if "curves" in str(file)]
     assert f"training against {PAPER}" in Path(curves).read_text("utf-8")
     assert "Training by opponent" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_study_keeps_curricula_with_one_last_stage_apart(tmp_path):
+    names = [
+        ROCK,
+        f'curriculum:{{stages = ["random", "{ROCK}"]}}',
+        f'mix:{{self = 1, "{ROCK}" = 1}}',
+    ]
+    settings = {"slots": 32, "evaluate_matches": 0, "final_matches": 10}
+    document = {"game": GAME, "against": names, "steps": 1000, "seeds": 1, "settings": settings}
+    study = sparring.study(document, out="study", workers=1)
+    assert study.finished == len({run.run for run in study.runs}) == 3
+    assert len(sparring.report("study", videos=0).scores) >= 3
 
 
 def hardest(member, payoffs):

@@ -17,6 +17,7 @@ from sparring.evaluation.intervals import mean_interval, win_interval
 from sparring.evaluation.repeats import are_mostly_repeats, digests, is_deterministic
 from sparring.evaluation.schedules import Pairing
 from sparring.support.errors import Failure, InputError
+from sparring.support.mirror import as_at_origin
 
 LISTED = 100  # Failed or lost matches in JSON, which a run folder keeps for every evaluation.
 MAX_INFO_STATS = 256
@@ -323,8 +324,8 @@ class _Tallier:
             return []
         drawn = own(results.lineups, self.game.opponent_seat(seats)) - len(pairing.members[0])
         return [
-            OpponentTally(opponent=member.name, **self.tally(results[rows], seats[rows], False))
-            for number, (_, member) in enumerate(members)
+            OpponentTally(opponent=name, **self.tally(results[rows], seats[rows], paired=False))
+            for number, name in enumerate(as_at_origin(member.name) for _, member in members)
             if (rows := drawn == number).any()
         ]
 

@@ -152,7 +152,7 @@ class _LastTeam(Teambuilder):
 
     def __init__(self, builder: Teambuilder) -> None:
         self._builder = builder
-        self.packed: str | None = None
+        self.packed = builder.yield_team() if isinstance(builder, _PackedTeam) else None
 
     def yield_team(self) -> str:
         self.packed = self._builder.yield_team()

@@ -22,6 +22,7 @@ from sparring.support.names import (
     parse,
     read_number,
 )
+from sparring.support.privacy import without_secrets
 
 MAX_MEMBERS = 1024
 _FILELESS_KINDS = ("zoo", "bot", "llm")
@@ -124,6 +125,8 @@ def read_mix(path: str) -> Listed:
 
 def read_toml(source: str, what: str, example: str) -> dict[str, Any]:
     """Return the table in a file, or in braces."""
+    if is_inline(source) and source != without_secrets(source):
+        raise InputError(f"A {what} in braces would be stored with its secret. Put it in a file.")
     try:
         if is_inline(source):
             return dict(tomllib.loads(f"table = {source}")["table"])

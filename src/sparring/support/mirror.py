@@ -80,6 +80,11 @@ def origin(path: str | os.PathLike[str]) -> Path:
     return Path(path)
 
 
+def as_at_origin(text: str) -> str:
+    """Return a text with each of its paths as the user knows it."""
+    return text.replace(root, "") if (root := os.environ.get(ROOT)) else text
+
+
 def mirrored(root: Path, path: str | os.PathLike[str]) -> Path:
     """Return the place of an absolute path in the mirror at `root`."""
     return root.joinpath(*Path(os.path.normpath(path)).parts[1:])

@@ -46,8 +46,7 @@ def toml_without_secrets(text: str) -> str:
 
 def without_home(text: str) -> str:
     """Write this user's home folder as ~, so that a path still leads to the same file."""
-    if root := os.environ.get(mirror.ROOT):
-        text = text.replace(root, "")
+    text = mirror.as_at_origin(text)
     pattern = _home_pattern(os.environ.get(mirror.HOME) or os.path.expanduser("~"))
     return _as_tilde(pattern, text) if pattern else text
 

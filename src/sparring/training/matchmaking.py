@@ -12,6 +12,7 @@ from sparring.evaluation.summary import own
 from sparring.players.agent import Weights
 from sparring.players.opponents import Itself
 from sparring.registry import PlayerLike
+from sparring.support.mirror import as_at_origin
 from sparring.support.names import SELF
 from sparring.support.privacy import without_secrets
 from sparring.support.settings import Settings, setting
@@ -97,7 +98,7 @@ class Stages(Matchmaker):
         for stage in plan.stages:
             fixed = [pair for pair in stage.members() if not isinstance(pair[1], Itself)]
             keys = [fixed_key(len(self.names) + number) for number in range(len(fixed))]
-            names = distinct([without_secrets(player.name) for _, player in fixed])
+            names = distinct([as_at_origin(without_secrets(x.name)) for _, x in fixed])
             self.names |= dict(zip(keys, names, strict=True))
             live = sum(share for share, player in stage.members() if isinstance(player, Itself))
             shares = {key: share for key, (share, _) in zip(keys, fixed, strict=True)}

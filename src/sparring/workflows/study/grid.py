@@ -24,7 +24,7 @@ from sparring.support.names import SELF, parse
 from sparring.support.privacy import each_text, without_secrets
 from sparring.training import stored
 from sparring.training.config import Request, TrainConfig
-from sparring.training.inputs import Inputs
+from sparring.training.inputs import Inputs, identity_of
 from sparring.training.resolve import has_human, mode_of, pick_settings
 from sparring.workflows.study.file import FIELDS, Axes, StudyFile
 from sparring.workflows.train import check_trainable, prepare
@@ -219,6 +219,9 @@ def _folder(
         "budget": [settings.get(key) for key in BUDGET],
         "settings": {k: v for k, v in settings.items() if v != usual.get(k, v) and k not in _NAMES},
     }
+    # An opponent's label covers only what evaluations meet, and a function has no source.
+    roles = identity_of(config, inputs)["roles"]
+    parts |= {key: [*roles[key].values()] for key in ("the stages", "the reward") if key in roles}
     # Any other option counts only where it is set, so that a new one renames no cell.
     for key in {*FIELDS.values()} - _HASHED:
         parts |= {key: x} if (x := getattr(config, key)) != getattr(Request, key) else {}

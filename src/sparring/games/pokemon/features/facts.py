@@ -4,6 +4,7 @@ from sparring.games.pokemon.battle.sides import Side, types_of
 from sparring.games.pokemon.battle.viewpoint import Viewpoint
 from sparring.games.pokemon.features.records import HAZARDS, SCREENS
 from sparring.games.pokemon.showdown.dex import Dex
+from sparring.games.pokemon.showdown.protocol import read_condition
 
 _OF_A_SIDE = {
     "team_hp": "The HP of {} team, counting 1 for each Pokémon at full health: 0 to 6.",
@@ -30,7 +31,20 @@ def facts_of(viewpoint: Viewpoint, outcome: int) -> list[float]:
     """Return the values of `FACTS`, in order."""
     knowledge, dex = viewpoint.knowledge, viewpoint.dex
     own, foe = knowledge.sides[viewpoint.seat], knowledge.sides[1 - viewpoint.seat]
-    return [knowledge.turn, outcome, *_of_side(dex, own, foe), *_of_side(dex, foe, own)]
+    team_hp, *others = _of_side(dex, own, foe)
+    team_hp += _regenerated(viewpoint, own)
+    return [knowledge.turn, outcome, team_hp, *others, *_of_side(dex, foe, own)]
+
+
+def _regenerated(viewpoint: Viewpoint, side: Side) -> float:
+    """Return the HP that Regenerator has restored on the bench, which only the request shows."""
+    shares = {
+        member["ident"][4:]: read_condition(member["condition"])[0]
+        for member in viewpoint.team[1:]
+        if member["baseAbility"] == "regenerator"
+    }
+    benched = (seen for seen in side.team if seen.hp > 0 and seen is not side.active)
+    return sum(shares[seen.name] - seen.hp for seen in benched if seen.name in shares)
 
 
 def _of_side(dex: Dex, side: Side, other: Side) -> list[float]:
