@@ -26,7 +26,7 @@ if __name__ == "__main__":
         reward=f"py:{__file__}:calc_reward",
         against=sparring.Curriculum(["random", "bot:max-damage", "bot:heuristics"], 0.6, 100),
         steps=150_000,
-        evaluate_every=20_000,
-        stop_at=0.5,
+        evaluate_every=10_000,
+        stop_at=0.8,
     )
     print(f"{run.run} wins {run.evaluation.win_rate:.1%} after {run.steps:,} steps.")
