@@ -40,8 +40,11 @@ def test_no_battle_differs_from_showdown(referee, showdown, trained):
 
 
 def test_rare_rules_agree_with_showdown(referee, showdown):
-    """In these, a benched Pokémon's Future Sight lands beside Power Spot or Vessel of Ruin."""
-    battles = referee.play([3015613, 3107593, 3018951, 3028634], [referee.at_random] * 2)
+    seeds = [3015613, 3107593]  # A benched Pokémon's Future Sight lands beside Power Spot,
+    seeds += [3018951, 3028634]  # or beside Vessel of Ruin.
+    seeds += [2059162]  # The terrain ends as a Pokémon with Quark Drive faints.
+    seeds += [2064139]  # Meloetta faints during its Relic Song.
+    battles = referee.play(seeds, [referee.at_random] * 2)
     assert [found for played in battles if (found := showdown.difference(played))] == []
 
 

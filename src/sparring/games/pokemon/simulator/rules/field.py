@@ -15,7 +15,7 @@ from sparring.support.records import routine
 def check_paradox(b: Battle, mon: Pokemon) -> None:
     if field_powers(b, mon):
         start_paradox(b, mon)
-    elif mon.now.paradox and not mon.now.boosted_by_item:
+    elif mon.now.paradox and mon.hp and not mon.now.boosted_by_item:
         mon.now.paradox = 0
         tell(b, E.end, mon, V.paradox)
 

@@ -7,7 +7,7 @@ from sparring.games.pokemon.simulator.records.events import E, V
 from sparring.games.pokemon.simulator.records.state import DANCED, Battle, Pokemon
 from sparring.games.pokemon.simulator.rules import conditions, field, items
 from sparring.games.pokemon.simulator.rules.conditions import ABILITY, afflict
-from sparring.games.pokemon.simulator.rules.formes import break_illusion, change_forme
+from sparring.games.pokemon.simulator.rules.formes import break_illusion, change_forme, take_shape
 from sparring.games.pokemon.simulator.rules.health import heal, hurt
 from sparring.games.pokemon.simulator.rules.queries import (
     chance,
@@ -192,7 +192,9 @@ def pay_life_orb(b: Battle, user: Pokemon) -> None:
 def after_success(b: Battle, user: Pokemon, target: Pokemon) -> None:
     """Let the user's forme, item and ability follow a move that worked."""
     use = b.use
-    if use.move == M.relicsong and not user.now.transformed and not user.fainted:
+    if use.move == M.relicsong and user.fainted and user.species == S.meloetta:
+        take_shape(user, S.meloettapirouette)  # It has left the field, so nobody is told.
+    elif use.move == M.relicsong and not user.now.transformed and not user.fainted:
         change_forme(b, user, S.meloettapirouette if user.species == S.meloetta else S.meloetta)
     if user.item == IT.throatspray and user.hp and move_data(use.move).sound:
         items.use_up(b, user)
