@@ -80,8 +80,10 @@ def as_name(given: Any) -> Any:
 
     Anything else is returned as it is, and so is one with a secret, which must not be stored.
     """
+    if not isinstance(given, Curriculum | Mapping):
+        return given
     texts = [_text(player) if is_name(player) else "" for player in players_in(given)]
-    if is_name(given) or not all(text and text == without_secrets(text) for text in texts):
+    if not all(text and text == without_secrets(text) for text in texts):
         return given
     if isinstance(given, Mapping):
         name = f"mix:{_inline(given)}"

@@ -77,8 +77,12 @@ def action_names(viewpoint: Viewpoint) -> tuple[str, ...]:
 
 def events(viewpoint: Viewpoint) -> list[str]:
     """Return a sentence for each event of the battle so far."""
-    lines = (line.split("|") for line in "".join(viewpoint.messages).split("\n"))
-    return [_event(parts, viewpoint.seat) for parts in lines if parts[1:] and parts[1] in _EVENTS]
+    return _events_in("".join(viewpoint.messages), viewpoint.seat)
+
+
+def _events_in(text: str, seat: int) -> list[str]:
+    lines = (line.split("|") for line in text.split("\n") if line.startswith("|"))
+    return [_event(parts, seat) for parts in lines if parts[1] in _EVENTS]
 
 
 def _question(viewpoint: Viewpoint) -> str:
@@ -99,10 +103,8 @@ def _recent_events(viewpoint: Viewpoint) -> list[str]:
     messages = []
     # The last part is the turn in progress, which may have no events yet.
     for turn in turns[-RECENT_TURNS - 1 :]:
-        lines = (line.split("|") for line in turn.split("\n") if line.startswith("|"))
-        events = [_event(parts, viewpoint.seat) for parts in lines if parts[1] in _EVENTS]
-        if events:
-            messages.append(f"- {' '.join(events)}")
+        if sentences := _events_in(turn, viewpoint.seat):
+            messages.append(f"- {' '.join(sentences)}")
     return messages[-RECENT_TURNS:]
 
 
