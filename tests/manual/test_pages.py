@@ -29,9 +29,9 @@ NOT_RUN = {
     },
     "install.md": {r"venv": INSTALLS},
     "tutorial.md": {r"venv": INSTALLS},
-    "language-models.md": {
+    "language-models.md": {r" hf:": REAL_MODEL},
+    "atropos.md": {
         r"run-api|atropos serve": "It waits for a trainer; tests/llm/test_atropos.py has one.",
-        r" hf:": REAL_MODEL,
     },
     "pokemon.md": {r"accept_challenges": "It waits for a person; tests/pokemon has a server."},
     "rts.md": {r"SC2PATH|^sparring \w+ starcraft:": NO_GAME},

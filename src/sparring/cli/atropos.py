@@ -52,7 +52,7 @@ def command(
     matches: Annotated[int | None, option("N", "Matches in an evaluation.  [default: 100]")] = None,
     wandb: Annotated[str | None, option("[TEAM/]PROJECT", "Also log to Weights & Biases.")] = None,
     sets: Annotated[
-        list[str] | None, option("KEY=VALUE", "A setting; see docs/language-models.md.", "--set")
+        list[str] | None, option("KEY=VALUE", "A setting; see docs/atropos.md.", "--set")
     ] = None,
     seat: Seat = None,
     seed: Seed = 0,

@@ -45,7 +45,7 @@ def command(
     ] = None,
     sets: Annotated[
         list[str] | None,
-        option("KEY=VALUE", "A setting of train, or one in docs/language-models.md.", "--set"),
+        option("KEY=VALUE", "A setting of train, or one in docs/rewards.md.", "--set"),
     ] = None,
     seed: Seed = 0,
     workers: Annotated[
