@@ -18,6 +18,7 @@ from sparring.core.player import Player, Turn
 from sparring.core.results import FixedSchedule, Matches
 from sparring.core.seeds import uniforms
 from sparring.core.trajectory import Extra
+from sparring.games.pokemon import text
 from sparring.games.pokemon.battle.viewpoint import ACTION_NAMES, ACTIONS, Viewpoint
 from sparring.games.pokemon.compiled_game import NETWORK, CompiledGame
 from sparring.games.pokemon.features.facts import FACTS
@@ -112,7 +113,8 @@ class PokemonGame(Game):
     quick_learner = "dqn"  # For a reward search's short runs: it needs the fewest battles.
 
     def __init__(self, name: Name) -> None:
-        name.allow("team", "opponent_team", "turns", "shortcuts", "engine", "features")
+        name.allow("team", "opponent_team", "turns", "shortcuts", "engine", "features", "detail")
+        self.detail = name.choice("detail", text.DETAILS, text.NORMAL)
         self.turns = name.integer("turns", MOST_TURNS, 1, MOST_TURNS)
         self.format = find_format(name.variant or "gen9randombattle")
         self.shortcuts = name.flag("shortcuts", True) and self.format.official
@@ -136,11 +138,7 @@ class PokemonGame(Game):
         self.teams: tuple[str | None, str | None] = (None, None)
         if pools and not self.pools:
             self.teams = (packed[0][0], packed[1][0])
-        self.rules = (
-            f"A Pokémon singles battle in the format {self.format.name}. Each turn both sides "
-            f"choose at once: a move, or a switch to another Pokémon. Switches come first, then "
-            f"moves by priority and speed. You win when all of the opponent's Pokémon have fainted."
-        )
+        self.rules = text.rules(self.format, self.detail)
 
     @property
     def dex(self) -> dex.Dex:
@@ -227,7 +225,7 @@ class PokemonGame(Game):
         return CompiledGame(self._compiled()).forward_model()
 
     def _compiled(self) -> Name:
-        kept = self._name.without("engine", "features", "shortcuts")
+        kept = self._name.without("engine", "features", "shortcuts", "detail")
         return replace(kept, options={"engine": "compiled", **kept.options})
 
     def open(self, slots: int) -> PokemonTable:

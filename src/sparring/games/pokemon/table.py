@@ -113,7 +113,7 @@ class PokemonTable(Table):
             gc.unfreeze()
 
     def text(self, seat: int, slot: int) -> str:
-        return text.describe(self.viewpoint(seat, slot))
+        return text.describe(self.viewpoint(seat, slot), self.game.detail)
 
     def action_names(self, seat: int, slot: int) -> tuple[str, ...]:
         return text.action_names(self.viewpoint(seat, slot))

@@ -16,6 +16,9 @@ class Dex:
         self.abilities: dict[str, str] = data["abilities"]
         self.all_species: dict[str, dict[str, Any]] = data["species"]
         self._sets: dict[str, list[tuple[str, int]]] = data["sets"]
+        self._tera_types: dict[str, dict[str, list[str]]] = data["teraTypes"]
+        # Showdown's line on what each does, under `moves`, `items` and `abilities`.
+        self.descriptions: dict[str, dict[str, str]] = data["descriptions"]
 
     def species(self, species: str) -> dict[str, Any]:
         """Return a species' data. A server may be newer than this dex, so none is an error."""
@@ -34,6 +37,24 @@ class Dex:
             if name in self._sets:
                 split = ((ids.split(","), count) for ids, count in self._sets[name])
                 return [(ids[0], ids[1], ids[2:], count) for ids, count in split]
+        return []
+
+    def dealt(self, species: str) -> list[tuple[str, str, list[str], str]]:
+        """Return the (ability, item, moves, Tera type) of each set that was sampled for a species.
+
+        Unlike `sets`, it includes those of the formes that look like it until they change.
+        """
+        data = self.species(species)
+        for name in (species, data["entersAs"], data["base"]):
+            formes = (name + end for end in ("", "mega", "megax", "megay", "primal", "gmax"))
+            found = [
+                (ids.split(","), tera)
+                for forme in formes
+                for ids, count in self._sets.get(forme, ())
+                for tera in self._tera_types[forme].get(ids, [""] * count)
+            ]
+            if found:
+                return [(ids[0], ids[1], ids[2:], tera) for ids, tera in found]
         return []
 
 

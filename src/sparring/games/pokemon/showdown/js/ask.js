@@ -36,9 +36,9 @@ function formats() {
 // from which a player guesses what it has not yet seen.
 function commonSets(gen) {
   const generator = Teams.getGenerator(`gen${gen}randombattle`, SEED);
-  const sets = {};
+  const sets = {}, teraTypes = {};
   for (const id of Object.keys(generator.randomSets ?? generator.randomData ?? {})) {
-    const counts = new Map();
+    const counts = new Map(), types = {};
     for (let i = 0; i < SETS_PER_SPECIES; i++) {
       let set;
       try {
@@ -48,10 +48,11 @@ function commonSets(gen) {
       }
       const ids = [set.ability, set.item, ...[...set.moves].sort()].map(Dex.toID).join();
       counts.set(ids, (counts.get(ids) ?? 0) + 1);
+      if (gen === 9) (types[ids] ??= []).push(set.teraType);
     }
-    if (counts.size) sets[id] = [...counts];
+    if (counts.size) [sets[id], teraTypes[id]] = [[...counts], types];
   }
-  return sets;
+  return {sets, teraTypes};
 }
 
 function dex({mod}) {
@@ -79,7 +80,10 @@ function dex({mod}) {
     })),
     items: table(data.items.all(), item => item.name),
     abilities: table(data.abilities.all(), ability => ability.name),
-    sets: commonSets(data.gen),
+    descriptions: Object.fromEntries(['moves', 'items', 'abilities'].map(kind => [
+      kind, Object.fromEntries(data[kind].all().map(x => [Dex.toID(x.name), x.shortDesc || ''])),
+    ])),
+    ...commonSets(data.gen),
   };
 }
 

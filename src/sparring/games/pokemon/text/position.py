@@ -43,7 +43,7 @@ _EVENTS = {
 _NOT_SHOWN = ("itemlost",)
 
 
-def describe(viewpoint: Viewpoint) -> str:
+def describe(viewpoint: Viewpoint, detail: str = "normal") -> str:
     knowledge, dex = viewpoint.knowledge, viewpoint.dex
     own, foe = knowledge.sides[viewpoint.seat], knowledge.sides[1 - viewpoint.seat]
     lines = [f"Turn {knowledge.turn}." if knowledge.turn else "Team preview."]
