@@ -10,11 +10,9 @@ from support import cli, cli_json
 
 import sparring
 from sparring import Failure, InputError
-from sparring.learners.sandbox import CodeError
 from sparring.reporting.rewards import format_search
 from sparring.storage.run import Run
 from sparring.workflows.rewards import trials
-from sparring.workflows.rewards.candidates import extract
 from sparring.workflows.rewards.confirmation import compare
 from sparring.workflows.rewards.search import resume_search, search_rewards
 
@@ -241,30 +239,6 @@ def test_the_interval_is_welchs():
     baseline, winner = (0.1, 0.3, 0.2), (0.9, 0.5, 0.6)
     expected = stats.ttest_ind(winner, baseline, equal_var=False).confidence_interval()
     assert compare(scores(*baseline), scores(*winner))["interval"] == pytest.approx(list(expected))
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        GOOD,
-        fenced(GOOD).replace("\n", "\r\n"),
-        f"```\n{GOOD}",
-        f"Here you are:\n\n{GOOD}\nIt pays for the key, and that's all.",
-        f"<think>{fenced(BROKEN)}</think>{GOOD}",
-        f"Not this:\n{fenced(BROKEN)}\nbut:\n{fenced(GOOD)}\nUse:\n```python\nreward(a, b)\n```",
-        "1. Code:\n   ```python\n"
-        + "".join(f"   {line}\n" for line in GOOD.splitlines())
-        + "   ```",
-    ],
-)
-def test_code_is_found_in_any_usual_reply(reply):
-    assert extract(reply) == GOOD
-
-
-def test_half_a_function_is_not_taken():
-    assert extract(fenced(GOOD), cut_off=True) == GOOD
-    with pytest.raises(CodeError, match="cut off"):
-        extract(GOOD, cut_off=True)
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,12 @@ import pytest
 from llm_servers import HOST
 
 import sparring
-from sparring.learners import sandbox
+from sparring.learners import reward_runtime, sandbox
+from sparring.learners.reward_inputs import Facts
 from sparring.learners.shaping import RewardError, Shaper, screen
 from sparring.storage.run import Run
 
-FACTS = dict.fromkeys(["life", "enemy_life", "frame"], "")
+FACTS = Facts(dict.fromkeys(["life", "enemy_life", "frame"], ""))
 PREVIOUS = np.array([[100.0, 100, 0], [100, 90, 1], [100, 100, 2], [80, 90, 3]])
 CURRENT = np.array([[100.0, 90, 1], [80, 90, 2], [100, 90, 3], [0, 90, 4]])
 HEAD = "def reward(previous, current):\n    "
@@ -19,7 +20,7 @@ HEAD = "def reward(previous, current):\n    "
 
 def shape(source, previous=PREVIOUS, current=CURRENT):
     with Shaper(source, FACTS, "test") as shaper:
-        rewards, components = shaper.shape(previous, current)
+        rewards, components = shaper.shape({"facts": previous}, {"facts": current})
     return rewards.tolist(), components
 
 
@@ -52,6 +53,120 @@ def test_components_are_summed_and_their_means_count_every_step():
 )
 def test_facts_can_be_read_in_any_usual_way(source):
     assert shape(source)[0] == [0, -20, 0, -80]
+
+
+@pytest.mark.parametrize("as_function", [False, True])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "try:\n        return current.enemy_lfie\n    except Exception:\n        return 1",
+        'try:\n        return current["enemy_lfie"]\n    except AttributeError:\n        return 1',
+        'return getattr(current, "enemy_lfie", 1)',
+        'return current.get("enemy_lfie", 1)',
+        'return hasattr(current, "enemy_lfie")',
+    ],
+)
+def test_a_misspelt_fact_is_named_although_the_code_hides_it(body, as_function):
+    exec(HEAD + body, names := {})
+    with pytest.raises(RewardError, match=r"'enemy_lfie' \(did you mean enemy_life"):
+        shape(names["reward"] if as_function else HEAD + body)
+
+
+def test_a_reward_for_several_games_may_ask_for_anothers_fact(caplog):
+    assert shape(HEAD + 'return current.get("team_hp", 2)')[0] == [2] * 4
+    assert "asks for team_hp" in caplog.text
+
+
+PARTS = 'a, b = current.life - previous.life, 1\n    c = {"a": a, "b": b}\n    '
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (PARTS + 'c["total"] = sum(c.values())\n    return c', [1, -19, 1, -79]),
+        (PARTS + 'c["total"] = max(-5, sum(c.values()))\n    return c', [1, -5, 1, -5]),
+        (PARTS + 'return {"a": a, "b": b, "Total reward": a / 2 + b}', [1, -9, 1, -39]),
+        (PARTS + "t = a + b\n    return dict(a=a, b=b, reward=2 * t)", [2, -38, 2, -158]),
+        ('return {"a": current.frame, "b": 1, "sum": current.frame + 1}', [2, 3, 4, 5]),
+        # These are components like any other.
+        (PARTS + 'c["total"] = current.frame\n    return c', [2, -17, 4, -75]),
+        (PARTS + 'return {"a": a, "again": a}', [0, -40, 0, -160]),
+        (PARTS + 'return {"total": a}', [0, -20, 0, -80]),
+    ],
+)
+def test_a_total_among_the_components_is_counted_once(body, expected):
+    with Shaper(HEAD + body, FACTS, "test") as shaper:
+        for _ in range(2):
+            assert shaper.shape({"facts": PREVIOUS}, {"facts": CURRENT})[0].tolist() == expected
+
+
+def test_numpys_functions_give_what_numpy_gives():
+    arguments = dict.fromkeys(["clip"], "x, -1, 2") | {
+        "where": "x > 1, x, 2",
+        "dot": "[x, 2], [3, x]",
+    }
+    arguments |= dict.fromkeys(["minimum", "maximum", "power", "hypot", "round"], "x, 2")
+    arguments |= {name: "[x, 1, 4]" for name in reward_runtime._OF_LISTS if name != "dot"}
+    names = reward_runtime._OF_NUMBERS | reward_runtime._OF_LISTS
+    calls = [f"np.{x}({arguments.get(x, 'x')})" for x in names if callable(getattr(np, x))]
+    box = sandbox.Sandbox()
+    box.run("import math\n" + reward_runtime.NUMPY)
+    for x in (0.25, 3.0):
+        for call in [*calls, "np.clip(x, None, 1)", "np.sign(-x)", "np.pi"]:
+            assert box.run(call, x=x) == pytest.approx(eval(call)), call
+    box.close()
+
+
+def _lives(state):
+    return state["life"], state.team
+
+
+@pytest.mark.parametrize(
+    ("reward", "read"),
+    [
+        (HEAD + 'return {"team": current.life, "action": 1}', ["life"]),
+        (HEAD + "return current.team[0].hp + current.action", ["action", "team"]),
+        (
+            'W = {"team": 1}\ndef f(s): return s.life * W["team"]\n' + HEAD + "return f(current)",
+            ["life", "frame"],
+        ),
+        (
+            'def f(s): return s.get("team")\n' + HEAD + "return f(current)",
+            ["life", "frame", "team"],
+        ),
+        (
+            'def f(s, x): return s[x + "team"]\n' + HEAD + 'return f(current, "")',
+            ["life", "frame", "team", "other_team"],
+        ),
+        (lambda previous, current: _lives(current), ["life", "frame", "team"]),
+    ],
+)
+def test_only_what_a_reward_may_read_is_recorded(reward, read):
+    facts = Facts({"life": "", "frame": ""}, "about", {"team": "", "other_team": ""})
+    assert list(facts.read_by(reward).described) == read
+
+
+@pytest.mark.parametrize("game", ["rps,rounds=7", "evoman:2", "gym:CartPole-v1"])
+def test_every_game_gives_the_action_taken_and_the_one_before(game):
+    seen = []
+
+    class Spy(sparring.PPO):
+        def learn(self, trajectory, progress, bonuses):
+            seen.append((trajectory.steps, bonuses["shaping"]))
+            return super().learn(trajectory, progress, bonuses)
+
+    def reward(previous, current):
+        return current.action + 100 * (-1 if previous.action is None else previous.action)
+
+    options = {"slots": 4, "rollout": 3, "final_matches": 0, "evaluate_matches": 0}
+    sparring.train(game, algo=Spy, seat=0, steps=240, reward=reward, **options)
+
+    last = {}
+    for steps, paid in seen:
+        for match, (action,), amount in zip(steps["matches"], steps["actions"], paid, strict=True):
+            assert amount == action + 100 * last.get(match, -1)
+            last[match] = action
+    assert len(seen) > 10
 
 
 def test_a_large_batch_gets_what_plain_python_gives():
@@ -90,6 +205,12 @@ def test_a_large_batch_gets_what_plain_python_gives():
         ("import os\n" + HEAD + "return 1", "os cannot be imported"),
         (HEAD + "from random import random\n    return random()", "random cannot be imported"),
         (HEAD + 'exec("import os")', "exec is not available"),
+        ("import numpy as np\n" + HEAD + "return np.array([1]).sum()", "no NumPy arrays"),
+        (HEAD + "return np.minimum([1, 2], [2, 1])[0]", "TypeError"),
+        ("from numpy import *\n" + HEAD + "return 1", "numpy cannot be imported"),
+        ("import torch\n" + HEAD + "return torch.tanh(1)", "torch cannot be imported"),
+        ("\n\n# Note\n" + HEAD + "try: 1\n    finally: 2\n    1 / 0", "line 7: Zero"),
+        (HEAD + 'return 1 + current.get("mana", 0)', "hides the error.*'mana'"),
         (HEAD + "while True: pass", "time limit"),
         ("while True: pass\n" + HEAD + "return 1", "time limit"),
         (HEAD + "return 9**9**9", "MemoryError"),
@@ -100,7 +221,7 @@ def test_a_large_batch_gets_what_plain_python_gives():
 def test_screening_says_what_is_wrong(source, said, monkeypatch):
     monkeypatch.setattr(sandbox, "SECONDS", 0.3)
     with pytest.raises(RewardError, match=said):
-        screen(source, FACTS, "test", PREVIOUS, CURRENT)
+        screen(source, FACTS, "test", [({"facts": PREVIOUS}, {"facts": CURRENT})])
 
 
 def test_the_sandbox_itself_gives_no_files_environment_or_network(tmp_path, monkeypatch):

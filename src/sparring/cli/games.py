@@ -10,6 +10,7 @@ import typer
 
 from sparring.cli.common import Json, print_json
 from sparring.learners import find_learner, learner_name
+from sparring.learners.reward_inputs import Facts
 from sparring.players.agent_file import ZOO
 from sparring.registry import GAMES, PLAYERS, Kind, make_game
 from sparring.reporting.tables import as_text, printable
@@ -77,7 +78,7 @@ def _description(text: str, algo: str) -> dict[str, Any]:
         "seats": [str(game.space(seat)) for seat in range(game.seats)],
         "bots": {f"bot:{bot}": about for bot, about in game.bots.items()},
         "stats": list(game.stats),
-        "facts": dict(game.facts),
+        "facts": Facts.of(game).described,
         "algo": learner_name(algo),
         **tables,
     }
@@ -104,7 +105,12 @@ def _description_text(document: dict[str, Any]) -> str:
     blocks.append(textwrap.fill(printable(rules), 100))
     blocks.append("\n".join(f"Seat {i}: {space}" for i, space in enumerate(document["seats"])))
     for title, key in (("Bots", "bots"), ("Facts, for rewards", "facts")):
-        blocks += [as_text((title, ""), document[key].items(), left=2)] if document[key] else []
+        rows: list[Any] = [
+            ("" if number else name, line)
+            for name, about in document[key].items()
+            for number, line in enumerate(textwrap.wrap(about, 100) or [""])
+        ]
+        blocks += [as_text((title, ""), rows, left=2)] if rows else []
     titles = {
         "settings": f"Settings of {document['algo']}",
         "self_play_settings": "With --against self",

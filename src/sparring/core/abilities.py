@@ -6,7 +6,7 @@ game gets a feature just as a built-in one does.
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Protocol, TypeVar, cast
@@ -155,6 +155,18 @@ class ScoresBattles(Protocol):
 
     def battle_reward(self, function: Callable[..., Any], name: str) -> Extra:
         """Return a column of what a seat has earned by `function` since its last decision."""
+
+
+class Detailed(Protocol):
+    """A game that can tell a reward more than numbers, at a cost."""
+
+    details: Mapping[str, str]  # Describes each.
+
+    def detail_column(self, names: Sequence[str]) -> Extra:
+        """Return a column of bytes: these details as a JSON list. It is called at every decision.
+
+        An object with the key `_kind` reaches the reward with its keys as attributes.
+        """
 
 
 class TrainingVariants(Protocol):

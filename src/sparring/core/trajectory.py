@@ -12,6 +12,9 @@ from sparring.support.errors import InputError
 Columns = dict[str, np.ndarray]
 # A further column to record, such as the game's facts: (table, seat, slots) -> [n, ...].
 Extra = Callable[[Table, int, np.ndarray], np.ndarray]
+# Columns for rewards: the seat's action before each state, or -1, and the game's details as JSON.
+LAST_ACTIONS, DETAILS = "last_actions", "details"
+LARGEST_REWARD = 1e9  # Its square still fits a float32.
 _ALL_RUNNING = np.full(2**16, RUNNING, np.int8)  # Slicing this is quicker than filling an array.
 _LOG_COLUMNS = ("slots", "status", "totals")  # Used by the recorder, and in no trajectory.
 _STEP_COLUMNS = {"observations", "legal", "memory", "actions", "log_probs", "values", "matches"}
@@ -143,6 +146,10 @@ class Recorder:
         log = _stack(self._log)
         order = np.argsort(log["slots"], kind="stable")
         slots, status, totals = (log.pop(name).take(order) for name in _LOG_COLUMNS)
+        if LAST_ACTIONS in self.extras:
+            matches = log["matches"].take(order)
+            later = np.flatnonzero(matches[1:] == matches[:-1])
+            log[LAST_ACTIONS][order[later + 1]] = log["actions"][order[later]]
         latest = np.append(slots[1:] != slots[:-1], True)
         kept = np.flatnonzero(latest & (status == RUNNING))
         own = {"slots": slots[kept], "status": status[kept], "totals": totals[kept]}
@@ -209,6 +216,11 @@ class Recorder:
                 )
             columns[name] = array
         self._log.append(columns)
+
+
+def no_actions(table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
+    """The extra `LAST_ACTIONS`. A recorder fills it in from its own log."""
+    return np.full((len(slots), len(table.game.space(seat).actions)), -1, np.int64)
 
 
 def take_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:

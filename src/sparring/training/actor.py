@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from sparring.core import seeds
-from sparring.core.abilities import ScoresBattles, ability
+from sparring.core.abilities import Detailed, ScoresBattles, ability
 from sparring.core.arena import Arena
-from sparring.core.game import DEFAULT_VIEW, ERROR, IDLE, OVER, Table
+from sparring.core.game import DEFAULT_VIEW, ERROR, IDLE, OVER, Game, Table
 from sparring.core.player import Player
 from sparring.core.results import Matches, Results
-from sparring.core.trajectory import Extra, Recorder, Trajectory
+from sparring.core.trajectory import DETAILS, LAST_ACTIONS, Extra, Recorder, Trajectory, no_actions
 from sparring.evaluation.schedules import seat_error
 from sparring.players.agent import Agent, AgentPlayer, Weights, as_teacher
 from sparring.players.agent_file import from_bytes
@@ -40,7 +40,7 @@ _MAX_EMPTY_MATCHES = 20_000  # So many without one decision of the learner's mea
 def _columns(kind: str, table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
     """Return the table's facts or bonuses. A failed match has none, and reaches no learner."""
     columns = np.zeros((len(slots), len(getattr(table.game, kind))))
-    if (good := table.status[slots] != ERROR).any():
+    if columns.size and (good := table.status[slots] != ERROR).any():
         columns[good] = getattr(table, kind)(seat, slots[good])
     return columns
 
@@ -55,9 +55,17 @@ def _opponent_view(table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
 
 EXTRAS: dict[str, Extra] = {
     "facts": partial(_columns, "facts"),
+    LAST_ACTIONS: no_actions,
     "bonuses": partial(_columns, "bonuses"),
     "opponent": _opponent_view,
 }
+
+
+def extra_columns(game: Game, names: Sequence[str], details: Sequence[str]) -> dict[str, Extra]:
+    extras = {name: EXTRAS[name] for name in names}
+    if details and (detailed := ability(game, Detailed)):
+        extras[DETAILS] = detailed.detail_column(details)
+    return extras
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +91,7 @@ class ActorConfig:
     networks: tuple[str, ...] = ()  # Their architectures, whose code a cluster must be sent.
     extras: tuple[str, ...] = ()  # Further columns to record, from `EXTRAS`.
     facts: tuple[str, ...] = ()  # The names of that column's, as the learner's game has them.
+    details: tuple[str, ...] = ()  # Those of the game's that are recorded.
     # A reward that reads the battle, with its name. It is recorded as the column `earned`.
     reward: tuple[str | Callable[..., Any], str] | None = None
 
@@ -228,7 +237,7 @@ class Actor:
 
     def _extras(self) -> dict[str, Extra]:
         config = self.config
-        extras = {name: EXTRAS[name] for name in config.extras}
+        extras = extra_columns(self.game, config.extras, config.details)
         if config.facts and config.facts != tuple(self.game.facts):
             raise Failure(
                 f"{self.game.name} has the facts {', '.join(config.facts)} in one instance, and "

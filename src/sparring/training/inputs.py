@@ -5,7 +5,7 @@ import inspect
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from sparring.core.abilities import ScoresBattles, ability
 from sparring.core.game import DEFAULT_VIEW, Game
@@ -13,6 +13,7 @@ from sparring.core.player import Player
 from sparring.evaluation import identity
 from sparring.evaluation.schedules import fitting_seats
 from sparring.learners import LEARNERS, Learner, find_learner, learner_name
+from sparring.learners.reward_inputs import Facts, Reward
 from sparring.learners.shaping import Shaper
 from sparring.networks.base import Architecture, load_network_class
 from sparring.players.agent import Agent, AgentPlayer, as_teacher
@@ -147,16 +148,18 @@ def _accepts(signature: inspect.Signature, count: int) -> bool:
         return False
 
 
+def reward_code(config: TrainConfig) -> Reward:
+    if is_function(reward := cast(Any, config.reward)):
+        return load_function(reward, "reward")
+    return config.reward_source or ""
+
+
 @contextlib.contextmanager
 def open_reward(config: TrainConfig, inputs: Inputs) -> Iterator[Shaper | None]:
     if config.reward is None or inputs.battle_reward:
         yield None
         return
-    if not (game := inputs.game).facts:
-        raise InputError(f"{game.name} has no named facts for a reward to read.")
-    own = is_function(config.reward)
-    code: Any = load_function(config.reward, "reward") if own else config.reward_source
-    with Shaper(code, game.facts, name_of(config.reward)) as shaper:
+    with Shaper(reward_code(config), Facts.of(inputs.game), name_of(config.reward)) as shaper:
         yield shaper
 
 

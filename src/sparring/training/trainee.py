@@ -12,7 +12,8 @@ from sparring.core import seeds
 from sparring.core.trajectory import Trajectory
 from sparring.learners import LEARNERS, learner_name
 from sparring.learners.base import Learner, Metrics, Setup
-from sparring.learners.shaping import Shaper
+from sparring.learners.reward_inputs import Facts
+from sparring.learners.shaping import Shaper, transitions
 from sparring.networks import Architecture, make_network
 from sparring.players.agent import Agent
 from sparring.players.agent_file import require_finite, to_bytes
@@ -23,7 +24,7 @@ from sparring.support.state import Arrays, numbered, sections
 from sparring.support.user_code import is_own
 from sparring.training.actor import ActorConfig, ActorSettings
 from sparring.training.config import TrainConfig
-from sparring.training.inputs import Inputs, name_of
+from sparring.training.inputs import Inputs, name_of, reward_code
 
 _SHAPING = "shaping"
 
@@ -73,7 +74,9 @@ class Trainee:
     def actor_config(self, fixed: Mapping[str, PlayerLike]) -> ActorConfig:
         config, inputs, guide = self.config, self.inputs, self.inputs.guide
         reward: Any = config.reward
-        reads_facts = reward is not None and not inputs.battle_reward
+        read = None
+        if reward is not None and not inputs.battle_reward:
+            read = Facts.of(inputs.game).read_by(reward_code(config))
         recurrent = guide and any(network.memory_size for network in guide.networks.values())
         return ActorConfig(
             game=config.game,
@@ -91,10 +94,11 @@ class Trainee:
             ),
             extras=(
                 *self.learners[0].extras,
-                *(["facts"] if reads_facts else []),
+                *(read.columns if read else []),
                 *(["bonuses"] if inputs.game.bonuses else []),
             ),
-            facts=tuple(inputs.game.facts) if reads_facts else (),
+            facts=tuple(inputs.game.facts) if read else (),
+            details=tuple(read.details) if read else (),
             reward=(reward, name_of(reward)) if inputs.battle_reward else None,
         )
 
@@ -128,8 +132,7 @@ class Trainee:
             bonuses[_SHAPING] = trajectory.following("earned")
             means["reward.total"] = float(bonuses[_SHAPING].mean())
         if shaper:
-            facts = (trajectory.steps["facts"], trajectory.following("facts"))
-            bonuses[_SHAPING], components = shaper.shape(*facts)
+            bonuses[_SHAPING], components = shaper.shape(*transitions(trajectory))
             means |= {f"reward.{name}": mean for name, mean in components.items()}
         return bonuses, means
 

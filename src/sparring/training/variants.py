@@ -2,18 +2,27 @@
 
 import logging
 from dataclasses import replace
+from typing import Any
 
 from sparring.core.abilities import TrainingVariants, ability
 from sparring.core.game import Game
 from sparring.learners import find_learner
+from sparring.learners.reward_inputs import Facts
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.scripted import RandomPlayer
-from sparring.registry import PlayerLike, make_game, make_opponents, names_built_in_game
+from sparring.registry import (
+    PlayerLike,
+    load_function,
+    make_game,
+    make_opponents,
+    names_built_in_game,
+)
 from sparring.storage.inputs import names_within
+from sparring.support.files import read_text
 from sparring.support.names import FILE, SELF, is_name
 from sparring.support.settings import plain_key
 from sparring.training.config import Request
-from sparring.training.inputs import reads_battle
+from sparring.training.inputs import is_function, name_of, reads_battle
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +40,9 @@ def on_best_variant(request: Request) -> Request:
     if any(map(_needs_the_features, [*others, settings.get("evaluate_against") or "random"])):
         return request
     for name, faster in offers.training_variants():
-        if faster and reads_battle(request.reward):
-            continue
         variant = make_game(name)
+        if faster and _needs_the_engine(request.reward, game, variant):
+            continue
         network = variant.defaults(find_learner(request.algo).family)["network"]
         needed = [*own, *others] if faster else own
         suits = (faster or own) and str(settings.get("network", network)) == network
@@ -41,6 +50,15 @@ def on_best_variant(request: Request) -> Request:
             log.info(f"Training on {variant.name}.")
             return replace(request, game=variant.name)
     return request
+
+
+def _needs_the_engine(reward: Any, game: Game, variant: Game) -> bool:
+    """Return whether a reward reads something that the variant does not give."""
+    if reward is None or reads_battle(reward):
+        return reward is not None
+    own = is_function(reward)
+    code = load_function(reward, "reward") if own else read_text(name_of(reward), "reward")
+    return not Facts.of(game).read_by(code).details.keys() <= Facts.of(variant).details.keys()
 
 
 def _kinds(player: PlayerLike) -> set[str]:

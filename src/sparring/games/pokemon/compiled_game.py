@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sparring.core.game import DEFAULT_VIEW, Game, Space
 from sparring.core.player import Player
+from sparring.games.pokemon.features.details import DETAILS
 from sparring.games.pokemon.features.facts import FACTS
 from sparring.games.pokemon.showdown import engine
 from sparring.games.pokemon.showdown.protocol import to_id
@@ -40,6 +41,7 @@ class CompiledGame(Game):
     version = f"1, Showdown {SHOWDOWN_VERSION}"
     stats = ("turns",)
     facts = MappingProxyType(FACTS)
+    details_elsewhere = f". Without engine=compiled there are also {', '.join(DETAILS)}"
     slots, compiled, winnable = 512, True, True
     rules = "Pokémon's Random Battle of generation 9, on sparring's own simulator."
 

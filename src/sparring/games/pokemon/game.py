@@ -3,8 +3,9 @@
 import importlib
 import logging
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib import metadata
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,7 @@ from sparring.core.trajectory import Extra
 from sparring.games.pokemon import text
 from sparring.games.pokemon.battle.viewpoint import ACTION_NAMES, ACTIONS, Viewpoint
 from sparring.games.pokemon.compiled_game import NETWORK, CompiledGame
+from sparring.games.pokemon.features import details
 from sparring.games.pokemon.features.facts import FACTS
 from sparring.games.pokemon.features.records import BLOCKS, VERSION
 from sparring.games.pokemon.replay_page import replay_page
@@ -102,6 +104,7 @@ class PokemonGame(Game):
     version = _version()
     stats = ("turns",)
     facts = MappingProxyType(FACTS)
+    details = MappingProxyType(details.DETAILS)
     bots = MappingProxyType(
         {
             "max-damage": "poke-env's MaxBasePowerPlayer: the move with the highest base power.",
@@ -139,6 +142,7 @@ class PokemonGame(Game):
         if pools and not self.pools:
             self.teams = (packed[0][0], packed[1][0])
         self.rules = text.rules(self.format, self.detail)
+        self.rules_alone = self.rules.partition("\n")[0]  # Without how to read the text view.
 
     @property
     def dex(self) -> dex.Dex:
@@ -197,6 +201,9 @@ class PokemonGame(Game):
     def battle_reward(self, function: Callable[..., Any], name: str) -> Extra:
         reward: Extra = _own_functions().OwnReward(function, name)
         return reward
+
+    def detail_column(self, names: Sequence[str]) -> Extra:
+        return partial(details.column, names)
 
     def _first_turn(self) -> Viewpoint:
         """Return a side's view as the first turn of a battle begins."""

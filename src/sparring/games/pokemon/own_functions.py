@@ -14,6 +14,7 @@ import numpy as np
 from poke_env.environment import SinglesEnv
 
 from sparring.core.game import ERROR
+from sparring.core.trajectory import LARGEST_REWARD
 from sparring.games.adapters.guarded import call
 from sparring.games.pokemon.battle.viewpoint import Viewpoint
 from sparring.games.pokemon.hosted_battle import battle_of
@@ -21,8 +22,6 @@ from sparring.support.deadline import DEFAULT_SECONDS
 from sparring.support.errors import Failure
 from sparring.support.loading import load_object
 from sparring.support.names import Name
-
-_LARGEST_REWARD = 1e9
 
 
 class _OnBattles:
@@ -106,11 +105,11 @@ class OwnReward:
         for row, viewpoint, answer in zip(rows, viewpoints, self._call(viewpoints), strict=True):
             (value,) = answer or (0,)
             if not (
-                isinstance(value, int | float | np.number) and abs(float(value)) <= _LARGEST_REWARD
+                isinstance(value, int | float | np.number) and abs(float(value)) <= LARGEST_REWARD
             ):
                 raise Failure(
                     f"{self._call.title} returned {repr(value)[:80]} {_when(viewpoint)}. "
-                    f"Return one number within {_LARGEST_REWARD:g}."
+                    f"Return one number within {LARGEST_REWARD:g}."
                 )
             rewards[row] = value
         return rewards

@@ -1,8 +1,6 @@
 """Asking a language model for rewards, and testing its code. Each step is saved in a folder."""
 
 import ast
-import re
-import textwrap
 from collections.abc import Sequence
 from concurrent.futures import wait
 from dataclasses import dataclass
@@ -11,19 +9,18 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from sparring.core import seeds
-from sparring.learners.sandbox import CodeError, parse
+from sparring.learners.reward_source import syntax_tree
+from sparring.learners.sandbox import CodeError
 from sparring.learners.shaping import RewardError, screen
 from sparring.players.llm.model import Message, NoReply, Request
 from sparring.support.documents import read_json, write_json
 from sparring.support.errors import Failure
-from sparring.support.files import write_atomically
+from sparring.support.files import read_text, write_atomically
 from sparring.workflows.rewards.config import SearchConfig
 from sparring.workflows.rewards.recording import Recording
+from sparring.workflows.rewards.replies import extract
 from sparring.workflows.rewards.trials import REMAKE, Score
 
-_FENCED = re.compile(r"```[^\n`]*\n(.*?)(```|\Z)", re.DOTALL)
-_CODE_BEGINS = re.compile(r"^(?:def |import |from \S+ import |[A-Za-z_]\w* = )", re.MULTILINE)
-_MOST_PROSE = 50  # Lines of text that may follow code without a fence.
 _REFUSED = "That cannot be used: {}. Write the whole of it again."
 
 
@@ -54,7 +51,7 @@ class Candidate:
     @property
     def code(self) -> str:
         """The source without its comments and layout."""
-        return ast.dump(parse(self.source))
+        return ast.dump(syntax_tree(self.source))
 
     def as_json(self) -> dict[str, Any]:
         score, live = (None if self.error else x for x in (self.score, self.live_score))
@@ -119,20 +116,20 @@ class Proposer:
         reply = read_json(folder / "reply.json", REMAKE, _Reply)
         origin = parent.name if parent else None
         found = Candidate(folder.name, number, origin, folder, reply["text"], reply["tokens"])
-        try:
-            found.source = extract(reply["text"], reply["cut_off"])
-        except CodeError as error:
-            found.refusal = str(error)
         if not (path := folder / "screening.json").exists():
-            if not found.refusal:
-                write_atomically(found.file, found.source)
-                facts = (self.recording.previous, self.recording.current)
-                try:
-                    screen(found.source, self.config.game.facts, found.name, *facts)
-                except RewardError as error:
-                    found.refusal = error.reason
+            try:
+                write_atomically(found.file, source := extract(reply["text"], reply["cut_off"]))
+                screen(source, self.recording.facts, found.name, self.recording.batches)
+            except CodeError as error:
+                found.refusal = str(error)
+            except RewardError as error:
+                found.refusal = error.reason
             write_json(path, {"refusal": found.refusal})
         found.refusal = read_json(path, REMAKE, _Screening)["refusal"]
+        if not found.refusal:  # The file is what was scored, however the reply would be read now.
+            if not found.file.exists():
+                write_atomically(found.file, extract(reply["text"], reply["cut_off"]))
+            found.source = read_text(str(found.file), "reward")
         return found
 
 
@@ -144,29 +141,3 @@ class _Reply(TypedDict):
 
 class _Screening(TypedDict):
     refusal: str | None
-
-
-def extract(reply: str, cut_off: bool = False) -> str:
-    """Return the code in a reply: its last block that defines `reward`, with or without a fence."""
-    text = reply.rpartition("</think>")[2].replace("\r\n", "\n")
-    blocks = [(code, bool(end)) for code, end in _FENCED.findall(text) if "def reward" in code]
-    if whole := [code for code, closed in blocks if closed or not cut_off]:
-        return textwrap.dedent(whole[-1]).strip() + "\n"
-    if cut_off:  # A truncated function may still run, but compute something else.
-        raise CodeError("the reply was cut off at the limit on tokens; be briefer")
-    if not text.strip():
-        raise CodeError("the reply was empty")
-    text = textwrap.dedent(text)
-    if "def reward" not in text or not (start := _CODE_BEGINS.search(text)):
-        raise CodeError("the reply does not define the function reward(previous, current)")
-    lines = text[start.start() :].rstrip().split("\n")
-    for end in range(len(lines), max(len(lines) - _MOST_PROSE, 0), -1):
-        if end < len(lines) and lines[end].startswith((" ", "\t")):
-            continue  # Cutting here would drop a part of the function's body.
-        try:
-            parse(source := "\n".join(lines[:end]).rstrip() + "\n")
-        except CodeError:
-            continue
-        if "def reward" in source:
-            return source
-    return "\n".join(lines) + "\n"

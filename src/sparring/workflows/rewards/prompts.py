@@ -4,24 +4,26 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sparring.learners.reward_source import MODULES
 from sparring.workflows.rewards.candidates import Candidate
 from sparring.workflows.rewards.config import SearchConfig
 from sparring.workflows.rewards.recording import Recording
 from sparring.workflows.rewards.trials import Score
 
 _TASK = """\
-An agent learns this game by reinforcement learning ({algo}{against}). {rules}
+An agent learns this game by reinforcement learning ({algo}{against}), for {steps:,} steps, with a \
+discount of {discount:g}. A step lasts from one of its decisions to the next. {rules}
 
 Write a shaped reward that makes it win more often. It is added to the game's own reward, which \
 under random play was {own} a step, with {decisions:.0f} steps in a match. Only the agent's \
 true win rate counts, so a reward that can be collected without winning does harm.
 
 `previous` and `current` are read-only snapshots from before and after one step. Their facts, \
-with the range seen in random play:
+the numbers with their range in random play:
 {facts}
 
-Return a dictionary of named components, which are summed. Use plain Python and `math`, with no \
-other imports and no state between calls. The form, not the content, is this:
+Return a dictionary of named components, which are summed. Use plain Python, with no NumPy \
+arrays, no imports but {modules}, and no state between calls. The form, not the content, is this:
 ```python
 def reward(previous, current):
     return {{"{first}_change": 0.1 * (current.{first} - previous.{first})}}
@@ -63,16 +65,17 @@ def write_prompt(
 
 def _task(config: SearchConfig, recording: Recording) -> str:
     game, training = config.game, config.training
-    seen = np.concatenate([recording.previous, recording.current]).T
-    facts = [
-        f"- {name} ({_range(values)}): {about}"
-        for (name, about), values in zip(game.facts.items(), seen, strict=True)
-    ]
+    seen = np.concatenate([state["facts"] for batch in recording.batches for state in batch]).T
+    ranges = {name: f" ({_range(x)})" for name, x in zip(game.facts, seen, strict=True)}
+    facts = [f"- {x}{ranges.get(x, '')}: {about}" for x, about in recording.facts.described.items()]
     seat = f", in seat {training['seat']}" * (training["seat"] is not None)
     return _TASK.format(
         algo=training["algo"].upper(),
         against=f"{seat}, against {training['against']}" if training["against"] else "",
-        rules=game.rules,
+        steps=training["steps"],
+        discount=training["settings"]["discount"],
+        modules=", ".join(MODULES),
+        rules=getattr(game, "rules_alone", game.rules),
         own=_range(recording.rewards),
         decisions=recording.decisions,
         facts="\n".join(facts),

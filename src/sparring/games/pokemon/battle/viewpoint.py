@@ -43,6 +43,8 @@ class Viewpoint:
         self.messages: list[str] = []  # Protocol lines, in the batches in which they came.
         self.picks: list[int] = []  # The team order chosen so far, in team preview.
         self.forfeits = False  # Whether the next choice gives up instead.
+        self.last_action = -1
+        self.before: Any = None  # What a reward's details keep from the last decision.
         self.reader: Any = None  # Of the same lines for the compiled engine, once it is wanted.
         self.feed: Any = None  # The same for poke-env's `Battle`.
         self._knowledge, self._read = Knowledge(dex), 0
@@ -164,6 +166,7 @@ class Viewpoint:
 
     def choose(self, action: int) -> str | None:
         """Return Showdown's text for a legal action, or None if team preview needs more picks."""
+        self.last_action = action
         if self.forfeits:
             return "forfeit"
         if action < FIRST_GIMMICK:
