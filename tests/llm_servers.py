@@ -1,6 +1,9 @@
 """Servers for the language-model tests and benchmarks. Each is on loopback and calls nobody."""
 
 import contextlib
+import copy
+import functools
+import importlib.util
 import json
 import os
 import socket
@@ -9,6 +12,7 @@ import sys
 import tempfile
 import threading
 import time
+import types
 import urllib.request
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -43,6 +47,16 @@ def completion(text, finish="stop", usage=(10, 2), **choice):
     return document
 
 
+def generated(request, text, ids, logprobs, finish="stop"):
+    """Return what `/generate` answers. It has token ids only if log-probabilities were asked."""
+    document = {"text": [text], "finish_reasons": [finish]}
+    if request.get("logprobs") is not None:
+        document["prompt_token_ids"] = request["prompt"]["prompt_token_ids"]
+        document["token_ids"] = [ids]
+        document["logprobs"] = [[[{i: value}] for i, value in zip(ids, logprobs, strict=True)]]
+    return document
+
+
 def offered(request):
     """Return the moves that the request's first prompt lists."""
     listing = request["messages"][0]["content"].partition("Legal moves:\n")[2].partition("\n\n")[0]
@@ -54,17 +68,18 @@ class Scripted(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, script):
-        super().__init__((HOST, 0), _Handler)
+    def __init__(self, script, route="/v1/chat/completions", port=0):
+        super().__init__((HOST, port), _Handler)
         self.script = script if callable(script) else lambda request, number: script
-        self.url = f"http://{HOST}:{self.server_port}/v1"
+        self.route = route
+        self.url = f"http://{HOST}:{self.server_port}{route.removesuffix('/chat/completions')}"
         self.requests, self.keys, self.busy, self.busiest = [], set(), 0, 0
         self.lock, self.dead = threading.Lock(), False
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
-    def player(self, **options):
+    def player(self, model="scripted", **options):
         options = {"url": self.url, "backoff": 0.001, **options}
-        return ",".join(["llm:scripted", *(f"{key}={value}" for key, value in options.items())])
+        return ",".join([f"llm:{model}", *(f"{key}={value}" for key, value in options.items())])
 
     def die(self):
         if not self.dead:
@@ -94,7 +109,10 @@ class _Handler(BaseHTTPRequestHandler):
             server.busy += 1
             server.busiest = max(server.busiest, server.busy)
         try:
-            answer = Raw(0) if server.dead else server.script(request, number)
+            if server.dead or self.path != server.route:
+                answer = Raw(0) if server.dead else Raw(404, '{"detail": "Not Found"}')
+            else:
+                answer = server.script(request, number)
         finally:
             with server.lock:
                 server.busy -= 1
@@ -153,6 +171,55 @@ def running(command, ready, port=None):
 
 def atropos(port=None):
     return running([sys.executable, "-m", "atroposlib.cli.run_api"], "/info", port)
+
+
+@functools.cache
+def stock_trainer(name):
+    """Return a module of the trainer that comes with Atropos: `data` or `training`.
+
+    Its package would import every training mode, and their dependencies. Only the call that
+    fetches a batch is replaced, since it needs a retry library.
+    """
+    package, api = types.ModuleType("stock_trainer"), types.ModuleType("stock_trainer.api")
+    package.__path__ = importlib.util.find_spec("example_trainer").submodule_search_locations
+    api.get_batch = lambda url: call(f"{url}/batch")
+    sys.modules.setdefault(package.__name__, package)
+    sys.modules.setdefault(api.__name__, api)
+    return importlib.import_module(f"{package.__name__}.{name}")
+
+
+def generate_server(network, tokenizer, processed=False):
+    """Serve a real model in the form of that trainer's server, which itself needs vLLM and a GPU.
+
+    As in vLLM, log-probabilities are from before the temperature unless `processed`.
+    """
+    import torch
+
+    lock = threading.Lock()
+
+    @functools.cache
+    def read(prompt):
+        return network(torch.tensor([prompt]), logits_to_keep=1)
+
+    def script(request, number):
+        temperature, ids, logprobs = request["temperature"], [], []
+        draws = torch.Generator().manual_seed(request["seed"])
+        with lock, torch.no_grad():
+            output = copy.deepcopy(read(tuple(request["prompt"]["prompt_token_ids"])))
+            while True:
+                logits = output.logits[0, -1]
+                token = torch.multinomial((logits / temperature).softmax(0), 1, generator=draws)
+                reported = logits / temperature if processed else logits
+                ids.append(token.item())
+                logprobs.append(reported.log_softmax(0)[token].item())
+                stopped = ids[-1] in request["stop_token_ids"]
+                if stopped or len(ids) == request["max_tokens"]:
+                    break
+                output = network(token[None], cache=output.cache)
+            text = tokenizer.decode(ids, skip_special_tokens=True)
+        return generated(request, text, ids, logprobs, "stop" if stopped else "length")
+
+    return Scripted(script, "/generate")
 
 
 def transformers_serve(folder):

@@ -16,6 +16,7 @@ import sparring
 from sparring import InputError
 
 ONE_ROUND = "rps-w,rounds=1"
+OPTIONAL = {"temperature", "seed", "response_format", "logprobs", "return_token_ids"}
 KEY = "sk-test-0123456789abcdef"
 
 
@@ -196,26 +197,104 @@ def test_a_slow_reply_holds_up_only_its_own_match(scripted):
     assert play(scripted(script).player(), "rps-w,rounds=5")[0].wins == 4
 
 
-@pytest.mark.parametrize("complaint", ["response_format is not supported", "Bad request."])
-def test_a_server_that_refuses_a_schema_is_asked_without(scripted, complaint):
-    refusal = Raw(400, json.dumps({"error": {"message": complaint}}))
-    server = scripted(lambda request, _: refusal if "response_format" in request else "winner")
+def refusal(message, status=400):
+    return Raw(status, json.dumps({"error": {"message": message}}))
 
-    assert play(server.player(concurrency=1))[0].wins == 4
-    assert len(server.requests) == 5
+
+def answering(refuse):
+    """Return a script that wins unless `refuse` gives a refusal, and the requests that passed."""
+    passed = []
+
+    def script(request, number):
+        return refuse(request, number) or passed.append(request) or "winner"
+
+    return script, passed
+
+
+@pytest.mark.parametrize(
+    ("field", "answer", "most_refusals"),
+    [
+        ("response_format", refusal("response_format is not supported"), 3),
+        ("response_format", refusal("Bad request."), 12),
+        ("seed", refusal("Bad request.", 422), 12),
+        ("temperature", refusal("Unsupported value: 'temperature'."), 3),
+        ("logprobs", refusal("You are not allowed to request logprobs from this model", 403), 3),
+        ("logprobs", refusal("Forbidden.", 403), 14),
+    ],
+)
+def test_a_refused_field_is_left_out_and_no_other(scripted, field, answer, most_refusals):
+    script, passed = answering(lambda request, _: field in request and answer)
+    server = scripted(script)
+
+    assert play(server.player(concurrency=1, logprobs=True), matches=20)[0].wins == 20
+    assert all(request.keys() >= OPTIONAL - {field} for request in passed[1:])
+    assert len(server.requests) - 20 <= most_refusals
+
+
+@pytest.mark.parametrize("unlucky", [{0}, {0, 1}, {0, 1, 2}, {3}, {0, 2, 4, 6, 8}])
+@pytest.mark.parametrize("echo", [False, True])
+def test_an_unrelated_refusal_turns_nothing_off(scripted, unlucky, echo):
+    script, passed = answering(
+        lambda request, number: number in unlucky and refusal(f"Oops. {echo and request}")
+    )
+    result, _ = play(scripted(script).player(concurrency=1, logprobs=True), matches=6)
+
+    assert result.wins == 6
+    assert all(request.keys() >= OPTIONAL for request in passed[{0, 1} <= unlucky :])
+
+
+def test_a_field_that_one_prompt_could_not_have_comes_back(scripted):
+    invalid = refusal("Invalid schema for response_format.")
+    script, passed = answering(lambda request, number: number in (0, 10) and invalid)
+    play(scripted(script).player(concurrency=1), matches=12)
+
+    # At first it looks unsupported, until the eighth request; later it is known to work.
+    assert [n for n, r in enumerate(passed) if "response_format" in r] == [7, 8, 10, 11]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        completion(None, "length", usage=(10, 50)),
+        completion("", None, usage=(10, 50)),
+        {"choices": [{"finish_reason": "MAX_TOKENS"}]},
+        refusal("Could not finish the message because max_tokens was reached. Try again."),
+        refusal("The model's output limit was reached."),
+    ],
+)
+def test_a_model_that_thinks_past_its_tokens_is_asked_again_and_then_gets_advice(scripted, answer):
+    server = scripted(lambda request, number: "winner" if number in (1, 5) else answer)
+    result, totals = play(server.player(concurrency=1, max_tokens=50), matches=3)
+
+    assert (result.wins, result.errors, totals["cut_off_replies"]) == (2, 1, 4)
+    assert "ran out while it thought; raise max_tokens=" in result.failures[0].reason
+    assert all({"seed", "response_format", "max_tokens"} <= r.keys() for r in server.requests)
+
+
+def test_a_refusal_without_a_cause_suggests_more_tokens(scripted):
+    result, _ = play(scripted(refusal("Invalid request.")).player(), matches=1)
+    assert "Invalid request." in result.failures[0].reason
+    assert "raise max_tokens=" in result.failures[0].reason
+
+
+def test_a_flagged_prompt_is_not_blamed_on_the_key(scripted):
+    flagged = refusal("Your input was flagged by moderation.", 403)
+    server = scripted(lambda request, number: flagged if number < 2 else "winner")
+    result, _ = play(server.player(concurrency=1))
+    assert (result.wins, result.errors) == (3, 1)
 
 
 def test_the_limit_on_tokens_goes_by_the_name_that_the_server_wants(scripted):
-    refusal = Raw(400, '{"error": "max_tokens is unsupported. Use max_completion_tokens."}')
-    server = scripted(lambda request, _: refusal if "max_tokens" in request else "winner")
+    refused = Raw(400, '{"error": "max_tokens is unsupported. Use max_completion_tokens."}')
+    server = scripted(lambda request, _: refused if "max_tokens" in request else "winner")
 
     assert play(server.player(max_tokens=7))[0].wins == 4
     assert server.requests[-1]["max_completion_tokens"] == 7
 
 
 def test_one_refused_prompt_costs_its_match_and_not_the_schema(scripted):
-    refusal = Raw(400, '{"error": "The prompt exceeds the context."}')
-    server = scripted(lambda request, number: refusal if number < 2 else "winner")
+    refused = Raw(400, '{"error": "The prompt exceeds the context."}')
+    server = scripted(lambda request, number: refused if number < 2 else "winner")
     result, _ = play(server.player(concurrency=1))
 
     assert result.wins == 3
@@ -238,11 +317,15 @@ def test_the_key_reaches_the_server_and_nothing_else(scripted, monkeypatch):
     assert KEY not in done.stdout + done.stderr + json.dumps(transcripts())
 
 
-def test_a_wrong_key_stops_the_job_at_once(scripted):
-    server = scripted(Raw(401))
-    with pytest.raises(InputError, match=r"answered 401.*OPENAI_API_KEY"):
+@pytest.mark.parametrize(
+    ("status", "advice"),
+    [(401, "Check the key"), (403, "may use that model"), (404, "/v1.*/generate")],
+)
+def test_a_wrong_key_or_address_stops_the_job_at_once(scripted, status, advice):
+    server = scripted(Raw(status))
+    with pytest.raises(InputError, match=f"answered {status}.*{advice}"):
         play(server.player(concurrency=1), matches=200)
-    assert len(server.requests) < 100
+    assert len({request.get("seed") for request in server.requests}) < 100
 
 
 def test_an_address_where_nothing_listens_is_reported():
@@ -282,6 +365,7 @@ def test_ctrl_c_does_not_wait_for_the_server(scripted):
         (f"llm:m,url=http://{HOST}:1,key_env={KEY}", "name of an environment variable"),
         (f"llm:m,url=http://{HOST}:1,illegal=retri", "Did you mean retry"),
         (f"llm:m,url=http://{HOST}:1,concurrency=0", "from 1 to 1024"),
+        (f"llm:m,url=http://{HOST}:1/generate,schema=true", "cannot hold a reply to a schema"),
         (f"llm:m,url=http://{HOST}:1,prompt=absent.txt", "Cannot read the prompt"),
     ],
 )

@@ -1,17 +1,20 @@
-"""A model behind an OpenAI-compatible endpoint, through the official client."""
+"""What models behind a web server share: the address, the key, retries and error messages."""
 
 import json
 import logging
 import math
 import os
 import random
+import re
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from typing import Any
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
-from sparring.players.llm.model import Model, NoReply, Reply, Request, guess_tokens
+from sparring.players.llm.model import Model, NoReply, Reply, Request
 from sparring.support import trust
 from sparring.support.errors import InputError, require
 from sparring.support.names import Name
@@ -23,26 +26,53 @@ _LONGEST_WAIT = 60.0
 _DOWN_AFTER, _PROBE_SECONDS = 10, 2.0
 _SHORTEST_KEY = 8  # Anything shorter is a placeholder, and may well occur in a reply.
 # The finish reasons that mean a fault of the provider, and not a choice of the model.
-_ABORTED = {
-    reason: f"finish_reason is {reason}"
-    for reason in ("error", "abort", "content_filter", "insufficient_system_resource")
+_ABORTED = ("error", "abort", "content_filter", "insufficient_system_resource")
+_BAD_PROMPT = re.compile(
+    r"context[ _](?:length|window|size)|exceeds the (?:\w+ )?context"
+    r"|(?:prompt|input).{0,20}too long|content.?(?:filter|policy|management)|moderation|flagged",
+    re.IGNORECASE,
+)
+_KEY_ADVICE = (
+    "OPENAI_API_KEY goes only to the host of OPENAI_BASE_URL, else to OpenAI's, and any other "
+    "takes key_env=VARIABLE"
+)
+_URL_ADVICE = (
+    "Check the model's name and the url. That usually ends in /v1, and for the server of "
+    "Atropos's trainer in /generate"
+)
+# The answers that stop the command, unless the server has replied before.
+_SETUP_ADVICE = {
+    401: f"Check the key: {_KEY_ADVICE}",
+    403: f"Check the model's name, and that the key may use that model: {_KEY_ADVICE}",
+    404: _URL_ADVICE,
+    405: _URL_ADVICE,
 }
 
 log = logging.getLogger(__name__)
 
 
-class _FailedAttempt(Exception):
-    def __init__(self, reason: str, status: int = 0, wait: float = 0.0) -> None:
+class FailedAttempt(Exception):
+    """One request brought no reply. `said` is the text of the server's refusal."""
+
+    def __init__(self, reason: str, status: int = 0, said: str = "", wait: float = 0.0) -> None:
         super().__init__(reason)
-        self.status, self.wait = status, wait
+        self.status, self.said, self.wait = status, said, wait
         self.transient = status in (0, 408, 409, 429) or status >= 500
+        self.blames_prompt = bool(_BAD_PROMPT.search(said))
+
+
+class _Unreachable(FailedAttempt):
+    """The connection could not be made, or was dropped."""
 
 
 class Endpoint(Model):
-    options = (
+    """A subclass speaks one protocol, through OpenAI's client."""
+
+    options: ClassVar[tuple[str, ...]] = (
         *Model.options,
-        *("url", "key_env", "timeout", "retries", "backoff", "schema", "logprobs"),
+        *("url", "key_env", "timeout", "retries", "backoff", "patience", "schema", "logprobs"),
     )
+    answer: ClassVar[str]  # What the server is expected to send, for an error message.
 
     def __init__(self, name: Name) -> None:
         self.url, variable = endpoint_of(name), name.options.get("key_env")
@@ -56,37 +86,38 @@ class Endpoint(Model):
         self.timeout = name.number("timeout", 120.0, 0.001, 86_400)
         self.retries = name.integer("retries", 4, 0, 100)
         self.backoff = name.number("backoff", 0.5, 0, _LONGEST_WAIT)
-        self.schema, self.logprobs = name.flag("schema", True), name.flag("logprobs", False)
+        self.patience = name.number("patience", 0.0, 0, 86_400)
         self._key = _read_key(variable, needed=self.url == _OPENAI) if variable or usual else ""
         self._openai = require("openai", "llm")
         self._client = self._openai.OpenAI(
             base_url=self.url, api_key=self._key or "none", timeout=self.timeout, max_retries=0
         )
         if not usual:  # The client also reads these from the environment, for the usual endpoint.
-            self._client.organization = self._client.project = None
+            self._client.organization = self._client.project = self._client.admin_api_key = None
             self._client._custom_headers = {}
-        self._refused: frozenset[str] = frozenset()  # Fields that this server does not take.
         self._lock = threading.Lock()
         self._answered = False
         self._failures, self._last_failure, self._probe_at = 0, "", 0.0
+        self._absent_since: float | None = None
 
-    def prepare(self) -> None:
-        # The client imports this on first use, which is not safe in many threads at once.
-        self._client.chat.completions.with_raw_response  # noqa: B018
+    @abstractmethod
+    def _send(self, request: Request) -> Any:
+        """Return the server's answer as plain data, or raise `FailedAttempt`."""
+
+    @abstractmethod
+    def _read(self, document: Any, request: Request) -> Reply:
+        """Return the reply in an answer. One of another form may raise as it is picked apart."""
 
     def generate(self, request: Request) -> Reply:
         allowed = self._retries_allowed()
         for retries in range(allowed + 1):
             try:
-                reply = self._read(self._send(request), request, retries)
-            except _FailedAttempt as failure:
+                reply = replace(self._attempt(request), retries=retries)
+            except FailedAttempt as failure:
                 reason = self._redact(f"{self.url} {failure}")
-                if failure.status in (401, 403, 404, 405) and not self._answered:
-                    raise InputError(
-                        f"{reason}. Check the model's name, the url (it usually ends in /v1) "
-                        f"and the key: OPENAI_API_KEY goes only to the host of OPENAI_BASE_URL, "
-                        f"else to OpenAI's, and any other takes key_env=VARIABLE."
-                    ) from None
+                advice = _SETUP_ADVICE.get(failure.status)
+                if advice and not self._answered and not failure.blames_prompt:
+                    raise InputError(f"{reason}. {advice}.") from None
                 if not failure.transient:
                     raise NoReply(reason, retries) from None
                 if retries < allowed:
@@ -110,90 +141,56 @@ class Endpoint(Model):
             self._probe_at = time.monotonic() + _PROBE_SECONDS
             return 0
 
-    def _send(self, request: Request) -> Any:
-        """Send the request, without the optional fields that the server turns out to refuse."""
-        refused = self._refused
+    def _attempt(self, request: Request) -> Reply:
         while True:
-            fields = self._fields(request, refused)
             try:
-                document = self._post(request, fields)
-            except _FailedAttempt as failure:
-                if failure.status not in (400, 422):
+                document = self._send(request)
+                break
+            except _Unreachable as failure:
+                if not self._still_waiting(failure):
                     raise
-                named = {field for field in fields if field in str(failure)}
-                if "max_completion_tokens" not in str(failure):
-                    named.discard("max_tokens")
-                extras = fields.keys() - {"max_tokens", "temperature"}
-                if not (dropped := (named or extras) - {"max_completion_tokens"}):
-                    raise
-                refused |= dropped
-            else:
-                # Only now is it known that the fields were at fault, and not this one prompt.
-                with self._lock:
-                    added, self._refused = refused - self._refused, refused | self._refused
-                if added := added - {"max_tokens", "return_token_ids"}:
-                    log.info(f"{self.url} refuses {', '.join(sorted(added))}; going on without.")
-                return document
-
-    def _fields(self, request: Request, refused: frozenset[str]) -> dict[str, Any]:
-        fields: dict[str, Any] = {"temperature": self.temperature, "seed": request.seed}
-        limit = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
-        fields[limit] = self.max_tokens
-        if self.schema and request.choices:
-            fields["response_format"] = _schema(request.choices)
-        if self.logprobs:
-            fields |= {"logprobs": True, "return_token_ids": True}
-        return {field: value for field, value in fields.items() if field not in refused}
-
-    def _post(self, request: Request, fields: Mapping[str, Any]) -> Any:
-        openai = self._openai
+                time.sleep(min(self.backoff, _PROBE_SECONDS) or _PROBE_SECONDS)
+        self._absent_since = None
         try:
-            response = self._client.chat.completions.with_raw_response.create(
-                model=self.model, messages=list(request.messages), extra_body=fields
-            )
-            return json.loads(response.content)
-        except openai.APITimeoutError:
-            raise _FailedAttempt(f"gave no answer in {self.timeout:g} s") from None
-        except openai.APIConnectionError as error:
-            raise _FailedAttempt(f"cannot be reached: {error.__cause__ or error}") from None
-        except openai.APIStatusError as error:
-            said = " ".join(self._redact(error.response.text).split())[:400]
-            wait = _seconds(error.response.headers.get("retry-after", ""))
-            status = error.status_code
-            raise _FailedAttempt(f"answered {status}: {said}", status, wait) from None
-        except (ValueError, RecursionError):
-            raise _FailedAttempt("answered with something that is not JSON") from None
-
-    def _read(self, document: Any, request: Request, retries: int) -> Reply:
-        try:
-            choice, usage = document["choices"][0], document.get("usage") or {}
-            ending = choice.get("finish_reason")
-            if problem := document.get("error") or choice.get("error") or _ABORTED.get(ending):
-                said = self._redact(json.dumps(problem))[:400]
-                raise _FailedAttempt(f"answered with an error: {said}")
-            content = choice["message"].get("content") or ""
-            if isinstance(content, list):
-                content = "".join(part.get("text") or "" for part in content)
-            # JSON can spell half a surrogate pair, which no file or tokenizer takes.
-            text = self._redact(content.encode(errors="replace").decode())
-            tokens = (choice.get("logprobs") or {}).get("content") or []
-            prompt_ids = document.get("prompt_token_ids") or choice.get("prompt_token_ids")
-            asked = guess_tokens(*(message["content"] for message in request.messages))
-            return Reply(
-                text=text,
-                cut_off=ending in ("length", "max_tokens"),
-                prompt_tokens=int(usage.get("prompt_tokens") or asked),
-                completion_tokens=int(usage.get("completion_tokens") or guess_tokens(text)),
-                counted=bool(usage.get("prompt_tokens")),
-                retries=retries,
-                prompt_ids=_all(int, prompt_ids),
-                ids=_all(int, choice.get("token_ids") or [token.get("id") for token in tokens]),
-                pieces=_all(str, [token.get("token") for token in tokens]),
-                logprobs=_all(int | float, [token.get("logprob") for token in tokens]),
-            )
+            return self._read(document, request)
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
             said = self._redact(json.dumps(document))[:200]
-            raise _FailedAttempt(f"answered without a chat completion: {said}") from None
+            raise FailedAttempt(f"answered without {self.answer}: {said}") from None
+
+    def _still_waiting(self, failure: FailedAttempt) -> bool:
+        """Return whether a server that is starting or restarting has any of its `patience` left."""
+        with self._lock:
+            if (since := self._absent_since) is None:
+                since = self._absent_since = time.monotonic()
+                if self.patience:
+                    log.info(f"{self.url} {failure}. Waiting for up to {self.patience:g} s.")
+        return time.monotonic() < since + self.patience
+
+    def _call(self, post: Callable[[], bytes]) -> Any:
+        """Return the JSON that a call of the client fetches."""
+        openai = self._openai
+        try:
+            return json.loads(post())
+        except openai.APITimeoutError:
+            raise FailedAttempt(f"gave no answer in {self.timeout:g} s") from None
+        except openai.APIConnectionError as error:
+            raise _Unreachable(f"cannot be reached: {error.__cause__ or error}") from None
+        except openai.APIStatusError as error:
+            said = " ".join(self._redact(error.response.text).split())
+            wait = _seconds(error.response.headers.get("retry-after", ""))
+            status = error.status_code
+            raise FailedAttempt(f"answered {status}: {said[:400]}", status, said, wait) from None
+        except (ValueError, RecursionError):
+            raise FailedAttempt("answered with something that is not JSON") from None
+
+    def _require_finished(self, ending: str, error: Any = None) -> None:
+        if problem := error or (ending in _ABORTED and f"finish_reason is {ending}"):
+            said = self._redact(json.dumps(problem))[:400]
+            raise FailedAttempt(f"answered with an error: {said}")
+
+    def _clean(self, text: str) -> str:
+        # JSON can spell half a surrogate pair, which no file or tokenizer takes.
+        return self._redact(text.encode(errors="replace").decode())
 
     def _redact(self, text: str) -> str:
         """Remove the API key, which some servers repeat in their error messages."""
@@ -248,25 +245,8 @@ def _read_key(variable: str | None, needed: bool) -> str:
     return key
 
 
-def _schema(choices: Sequence[str]) -> dict[str, Any]:
-    schema = {
-        "type": "object",
-        "properties": {"move": {"type": "string", "enum": list(choices)}},
-        "required": ["move"],
-        "additionalProperties": False,
-    }
-    named = {"name": "move", "strict": True, "schema": schema}
-    return {"type": "json_schema", "json_schema": named}
-
-
 def _seconds(text: str) -> float:
     try:
         return seconds if math.isfinite(seconds := float(text)) else 0.0
     except ValueError:
         return 0.0
-
-
-def _all(kind: Any, values: Any) -> Any:
-    """Return a list that is all of one kind, or None for anything else."""
-    whole = isinstance(values, list) and values and all(isinstance(x, kind) for x in values)
-    return values if whole else None

@@ -57,6 +57,8 @@ class Model(ABC):
         self.max_tokens = name.integer("max_tokens", max_tokens, 1)
         self.concurrency = name.integer("concurrency", concurrency, 1, 1024)
         self.budget = name.integer("budget", 0)
+        # Whether a trainer takes the replies for draws from the model at this temperature.
+        self.on_policy = False
         self.spent = self._reserved = self._threads = 0
         self._change = threading.Condition()
         self._waiting: queue.PriorityQueue[tuple[int, int, Future[Any], Callable[[], Any]]]

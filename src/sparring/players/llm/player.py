@@ -165,10 +165,10 @@ class LanguagePlayer(Player):
         # A reply that our token limit cut off is an error of the setup, and not a forfeit.
         answering = without_thinking(reply.text) and (self.in_training or not self.forfeits)
         if reply.cut_off and not answering:
-            record.error = (
-                f"its {self.model.max_tokens:,} tokens ran out before it named a move; "
-                f"raise max_tokens="
-            )
+            limit = self.model.max_tokens
+            when = "before it named a move" if without_thinking(reply.text) else "while it thought"
+            advice = f"raise max_tokens=, perhaps to {8 * limit}"
+            record.error = f"its {limit:,} tokens ran out {when}; {advice}"
             raise NoReply(record.error)
         return None
 
