@@ -177,6 +177,7 @@ def main():
         register(server, url, options.steps)
         flags = [f"--url={url}", "--seat=1", f"--seed={options.seed}"]
         flags += ["--set=ahead=1", "--set=evaluate_every=0"]
+        flags += ["--set=processed_logprobs=true"]  # `Policy` reports them after the temperature.
         with started("sparring", "atropos", "serve", GAME, player, *flags) as environment:
             step = 0
             while step < options.steps:

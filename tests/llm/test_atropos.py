@@ -11,13 +11,15 @@ from pathlib import Path
 
 import llm_servers
 import pytest
-from llm_servers import Raw, call, completion, offered
+from llm_servers import Raw, call, completion, generated, offered, stock_trainer
 from support import cli, cli_json, need_program
 
 from sparring import Failure, InputError
 from sparring.interop.atropos import matches
 from sparring.interop.atropos.client import Client
 from sparring.interop.atropos.environment import Environment
+from sparring.interop.atropos.groups import scored_groups
+from sparring.interop.atropos.sequences import Encoded
 from sparring.interop.atropos.settings import AtroposSettings
 from sparring.players.llm.local import load_tokenizer
 from sparring.storage.run import Run
@@ -109,7 +111,8 @@ def test_the_server_hands_back_what_the_model_read_and_said(url, scripted, small
     server, tokenizer = scripted(any_move), load_tokenizer(smallest)
     start_trainer(url, batch=8)
     options = ["--url", url, "--tokenizer", smallest, "--group-size", 4, "--groups", 4]
-    summary = cli_json("atropos", "serve", ONE_ROUND, server.player(), *options, "--matches", 4)
+    player = server.player(logprobs=False)
+    summary = cli_json("atropos", "serve", ONE_ROUND, player, *options, "--matches", 4)
 
     said = {any_move(request, 0): request["messages"] for request in server.requests}
     batches = [call(f"{url}/batch")["batch"] for _ in range(3)]
@@ -150,6 +153,172 @@ def test_serve_waits_for_the_trainer_keeps_pace_evaluates_and_ends_with_it(url, 
     assert len({row["seed"] for row in evaluations}) == 3
     assert len({request["seed"] for request in server.requests}) == len(server.requests)
     assert "--- reply\nAh…" in Path("out/samples.txt").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("rounds", "quick_start", "ahead", "steps"),
+    [(25, False, 3, 10), (3, False, 2, 7), (12, True, 2, 7)],
+)
+def test_a_slow_trainer_gets_its_late_batches_from_its_late_weights(
+    url, scripted, monkeypatch, rounds, quick_start, ahead, steps
+):
+    """The trainer takes the whole queue and trains on it, as Atropos's own does."""
+    weights, per_batch, step = 0, 4, matches.GroupSchedule.step
+    paused, failed = threading.Event(), threading.Event()
+
+    def script(request, number):
+        # With a quick start, the first group is over in one move and predicts nothing.
+        said = "lizard" if quick_start and number < 2 else any_move(request, number)
+        logprobs = {"content": [{"logprob": -1}]}
+        return completion(said, token_ids=[weights], logprobs=logprobs, prompt_token_ids=[1])
+
+    def watched_step(schedule, wanted):
+        assert not failed.is_set()
+        if wanted <= 0 and not schedule.open:
+            paused.set()
+        return step(schedule, wanted)
+
+    def wait_until_play_pauses():
+        while call(f"{url}/status")["queue_size"] < per_batch:
+            assert not job.done(), job.result()
+            time.sleep(0.02)
+        paused.clear()
+        assert paused.wait(60)
+
+    monkeypatch.setattr(matches.GroupSchedule, "step", watched_step)
+    server, ages = scripted(script), []
+    start_trainer(url, batch=2 * per_batch, steps=steps)
+    player, game = server.player(illegal="forfeit"), f"rps-w,rounds={rounds}"
+    settings = {"url": url, "groups": 0, "group_size": 2, "ahead": ahead, "score": "margin"}
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(run, "serve", player, game, **settings)
+        batches = []
+        try:
+            while len(ages) < steps:
+                wait_until_play_pauses()
+                assert call(f"{url}/status")["queue_size"] <= ahead * per_batch
+                weights += len(batches)  # Only now has it trained on what it took before.
+                batches, _ = stock_trainer("data").get_data(2 * per_batch, 1024, url)
+                for _, [labels], *_ in batches:
+                    ages.append(len(ages) - labels[labels != -100].min().item())
+            summary = job.result(60)
+        finally:
+            failed.set()  # This ends the job, if an assertion has left it running.
+
+    assert len(ages) == steps and max(ages) <= 3 * ahead - 1
+    assert summary["scored_groups"] == steps * per_batch
+    if rounds > ahead * per_batch and not quick_start:  # No part of a batch is left waiting.
+        assert max(ages) == 2 * ahead - 1 and summary["groups"] == 4
+        assert summary["skipped"] == 2 * (4 * rounds - steps * per_batch)
+
+
+def test_each_decision_of_a_long_match_has_the_same_chance():
+    match = [Encoded([n], [n], None, []) for n in range(10)]
+    drawn = (scored_groups([match], [1], 3, offset / 30) for offset in range(30))
+    assert Counter(group["tokens"][0][0] for groups in drawn for group in groups) == dict.fromkeys(
+        range(10), 9
+    )
+
+
+def test_serve_refuses_an_endpoint_without_log_probabilities(url, scripted, smallest):
+    start_trainer(url)
+    with pytest.raises(InputError, match=r"no log-probabilities.*/generate.*logprobs=false"):
+        run("serve", scripted(any_move).player(), "rps,rounds=9", url=url, tokenizer=smallest)
+    assert call(f"{url}/status")["queue_size"] == 0
+
+
+def test_a_decision_without_log_probabilities_never_reaches_the_trainer(url, scripted):
+    def script(request, number):
+        document = with_ids(any_move)(request, number)
+        if number == 5:
+            del document["choices"][0]["logprobs"]
+        return document
+
+    start_trainer(url, tokens=4096)
+    server = scripted(script)
+    player = server.player(concurrency=1)
+    summary = run("serve", player, "rps,rounds=3", url=url, score="margin")
+
+    batches, _ = stock_trainer("data").get_data(8, 4096, url)
+    assert (len(batches), summary["without_logprobs"]) == (3, 1)
+    for _, [labels], _, _, [logprobs] in batches:
+        assert (logprobs[labels != -100] < 0).all()
+    assert {(r["top_p"], r["top_k"], r["min_p"]) for r in server.requests} == {(1, -1, 0)}
+
+
+def test_log_probabilities_from_before_the_temperature_are_never_exported(scripted, caplog):
+    player = scripted(with_ids(any_move)).player(temperature=0.7)
+    with pytest.raises(InputError, match=r"temperature=1.*--logprobs-mode processed_logprobs"):
+        run("serve", player)
+    assert not Path("out").exists()
+
+    run("process", player)
+    assert [group.get("inference_logprobs") for group in lines()] == [None, None]
+    assert "ratios would be wrong" in caplog.text
+
+
+def test_serve_warns_that_a_local_model_gets_no_new_weights(caplog):
+    Environment("serve", "rps", "hf:any,temperature=0.7")
+    assert "never gets the trainer's weights" in caplog.text
+
+
+def test_serve_waits_for_a_generate_server_that_starts_late_and_restarts(
+    url, smallest, monkeypatch
+):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-for-another-host")
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", "sk-for-another-host")
+    port, tokenizer = llm_servers.free_port(), load_tokenizer(smallest)
+
+    def script(request, number):
+        return generated(request, ["winner", "lizard"][number % 2], [7, 2], [-0.5, -0.25])
+
+    start_trainer(url, batch=4, steps=2)
+    player = f"llm:served,url=http://{llm_servers.HOST}:{port}/generate,backoff=0.02,retries=0"
+    settings = {"url": url, "groups": 0, "ahead": 1, "replays": 0, "tokenizer": smallest}
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(run, "serve", f"{player},illegal=forfeit,patience=60", **settings)
+        for _ in range(2):
+            time.sleep(0.5)
+            with llm_servers.Scripted(script, "/generate", port) as server:
+                while not call(f"{url}/status")["queue_size"]:
+                    assert not job.done(), job.result()
+                    time.sleep(0.02)
+            [group] = next_batch(url, job)
+        summary = job.result(60)
+
+    assert (summary["groups"], summary["lost_groups"], server.keys) == (2, 0, {"Bearer none"})
+    prompt, reply = split(group, 0)
+    form = {"add_generation_prompt": True, "tokenize": False}
+    assert tokenizer.decode(prompt) == tokenizer.apply_chat_template(
+        group["messages"][0][:1], **form
+    )
+    assert (reply, group["inference_logprobs"][0][-3:]) == ([7, 2], [1, -0.5, -0.25])
+    assert Environment("serve", "rps", player).player.model.patience == 600
+
+
+@pytest.mark.parametrize(("temperature", "processed"), [(1, False), (0.7, True)])
+def test_the_stock_trainers_ratios_are_one_on_a_real_models_own_play(
+    url, smallest, temperature, processed
+):
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    torch.set_num_threads(1)
+    network = AutoModelForCausalLM.from_pretrained(smallest, dtype="float32").eval()
+    Path("prompt.txt").write_text("Play.\n---\nChoose one:\n{moves}")
+    start_trainer(url, batch=2)
+    with llm_servers.generate_server(network, load_tokenizer(smallest), processed) as server:
+        options = {"prompt": "prompt.txt", "illegal": "random", "max_tokens": 3, "concurrency": 2}
+        player = server.player(smallest, temperature=temperature, **options)
+        settings = {"group_size": 2, "groups": 1, "processed_logprobs": processed}
+        run("serve", player, "rps,rounds=1", url=url, score="margin", **settings)
+
+    [batch], _ = stock_trainer("data").get_data(2, 1024, url)
+    *inputs, logprobs = (part for [part] in batch)
+    with torch.no_grad():
+        _, metrics = stock_trainer("training").compute_grpo_loss(network, *inputs, 1, logprobs)
+    assert metrics["logprob_diff_max"] < 1e-3 and metrics["inference_logprobs"].min() < -0.1
+    assert metrics["mean_ratio"] == pytest.approx(1, abs=1e-3)
 
 
 @pytest.mark.parametrize(

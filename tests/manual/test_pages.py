@@ -32,6 +32,12 @@ NOT_RUN = {
     "language-models.md": {r" hf:": REAL_MODEL},
     "atropos.md": {
         r"run-api|atropos serve": "It waits for a trainer; tests/llm/test_atropos.py has one.",
+        r"example_trainer|atropos-grpo": "It needs a GPU; tests/llm has the trainer's own loss.",
+    },
+    "openenv.md": {
+        r"sparring openenv|openenv_grpo|EnvClient": (
+            "It serves until stopped, or needs that server; tests/llm/test_openenv.py runs both."
+        ),
     },
     "pokemon.md": {r"accept_challenges": "It waits for a person; tests/pokemon has a server."},
     "rts.md": {r"SC2PATH|^sparring \w+ starcraft:": NO_GAME},

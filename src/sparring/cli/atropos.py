@@ -81,11 +81,13 @@ def command(
             "equal scores and {lost_groups:,} were lost.\nThe model won {wins:,} of {matches:,} "
             "matches and forfeited {forfeits:,}, with {random_moves:,} random moves made for it "
             "and {replayed:,} matches played again, for {tokens:,} tokens.\nDecisions left out: "
-            "{too_long:,} too long, {unusable:,} unusable. Without log-probabilities: "
-            "{without_logprobs:,}.".format(**summary)
+            "{skipped:,} skipped, {too_long:,} too long, {unusable:,} unusable. Without "
+            "log-probabilities: {without_logprobs:,}.".format(**summary)
         )
     for evaluation in environment.evaluations[-1:]:
         if not as_json:
             print_evaluation(evaluation)
         print_warnings(evaluation)
-        evaluation.require_measured()
+        # A trainer may stop the model's server as it ends, which is no failure of `serve`.
+        if environment.mode != "serve":
+            evaluation.require_measured()

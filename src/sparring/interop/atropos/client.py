@@ -35,9 +35,17 @@ class Client:
         self._trainer: Any = None
 
     @property
-    def capacity(self) -> int:
-        """How many more groups may wait on the server."""
-        return self.settings.ahead * self.batch_size // self.settings.group_size - self.queued
+    def room(self) -> int:
+        """How many more scored groups may wait on the server, and will be trained on."""
+        batches = self.settings.ahead
+        if self.last_step > 0:
+            batches = min(batches, self.last_step - self.step)
+        return batches * self.batch_size // self.settings.group_size - self.queued
+
+    @property
+    def lacks_batch(self) -> bool:
+        """Whether our queue is too short to make a batch."""
+        return self.queued * self.settings.group_size < self.batch_size
 
     @property
     def finished(self) -> bool:

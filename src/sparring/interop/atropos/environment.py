@@ -5,7 +5,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, cast
 
 from sparring.core import seeds
@@ -16,11 +16,15 @@ from sparring.evaluation.summary import Evaluation, own
 from sparring.interop.atropos.client import Client, Unreachable
 from sparring.interop.atropos.groups import Scored, check, scored_groups
 from sparring.interop.atropos.matches import Group, GroupSchedule, Played, RecordingPlayer, Score
+from sparring.interop.atropos.pacing import Pacing
 from sparring.interop.atropos.run_log import RunLog
-from sparring.interop.atropos.sequences import Encoder
+from sparring.interop.atropos.sequences import Encoded, Encoder
 from sparring.interop.atropos.settings import AtroposSettings
+from sparring.interop.atropos.trainee import logprobs_of, with_defaults
 from sparring.interop.wandb import read_project
 from sparring.players.llm import MODELS
+from sparring.players.llm.endpoint import Endpoint
+from sparring.players.llm.generate import GenerateEndpoint
 from sparring.players.llm.player import RECORD, LanguagePlayer
 from sparring.players.llm.transcripts import Transcripts
 from sparring.players.scripted import Restricted
@@ -34,11 +38,12 @@ MODES = ("serve", "process", "evaluate")
 DEFAULT_GAME = "pokemon:gen9randombattle"
 _DEFAULT_BOT = "max-damage"
 _PROCESS_GROUPS = 10
+_UNLIMITED = 2**62
 _MOST_LOST = 3  # Groups in a row that could not be played or exported.
 _REFRESH_SECONDS, _LOG_SECONDS = 0.2, 10.0
 # In a "flat" group all scores are equal, so every advantage is zero and it is not sent.
 _COUNTS = (
-    *("groups", "flat_groups", "lost_groups", "scored_groups"),
+    *("groups", "flat_groups", "lost_groups", "scored_groups", "skipped"),
     *("matches", "wins", "forfeits", "random_moves", "replayed"),
 )
 
@@ -72,22 +77,21 @@ class Environment:
             )
         if opponent is None and _DEFAULT_BOT in rules.bots:
             opponent = f"bot:{_DEFAULT_BOT}"
-        # Training needs the model's own tokens, which servers misreport under a JSON schema.
-        defaults = {"schema": "false"}
-        if name.kind == "llm" and self.mode != "evaluate":
-            defaults["logprobs"] = "true"
         self._own_transcripts = "transcripts" in name.options
-        player = str(replace(name, options=defaults | name.options))
-        pairing = pair_up(rules, player, opponent, seat, warn=True)
+        name = with_defaults(name, self.mode, self.settings)
+        pairing = pair_up(rules, str(name), opponent, seat, warn=True)
         model, *others = pairing.sides
         self.player = cast(LanguagePlayer, model.player if isinstance(model, Restricted) else model)
         self.player.in_training = self.mode != "evaluate"
+        self.player.model.on_policy = self.mode == "serve"
         self.score = Score(self.settings.score, rules)
-        self.encoder = Encoder(self.settings.tokenizer)
+        logprobs = logprobs_of(name, self.player.model.temperature, self.mode, self.settings)
+        self.encoder = Encoder(self.settings.tokenizer, logprobs)
         exportable = (lambda reply: None) if self.mode == "evaluate" else self.encoder.check
         recording = RecordingPlayer(model, self.score.needs_facts, exportable)
         self.pairing = Pairing(rules, (recording, *others), pairing.seats)
         self.client = Client(self.settings, f"sparring-{publishable(rules.name)}")
+        self.pacing = Pacing(self.client)
         if self.settings.wandb:
             require("wandb", "wandb")
         self.counts = Counter(dict.fromkeys(_COUNTS, 0))
@@ -162,10 +166,12 @@ class Environment:
                 return None
             if every and client.step // every != self._evaluated // every:
                 run_evaluation()
-            return client.capacity
+            return self.pacing.groups()
 
-        ended = self._play(seed, self.settings.groups or 2**62, capacity, self._send)
-        if every and client.step != self._evaluated and not self.player.model.exhausted:
+        ended = self._play(seed, self.settings.groups or _UNLIMITED, capacity, self._send)
+        if isinstance(model := self.player.model, Endpoint):
+            model.patience = 0  # A trainer that has ended may have stopped the server for good.
+        if every and client.step != self._evaluated and not model.exhausted:
             run_evaluation()
         return ended
 
@@ -197,11 +203,19 @@ class Environment:
                     return "the trainer has all its batches"
                 if model.exhausted and not schedule.arena.busy:
                     return f"the budget of {model.budget:,} tokens was spent"
-                for group in schedule.step(0 if model.exhausted else min(wanted, left)):
-                    self._take(group, deliver)
+                complete = schedule.step(0 if model.exhausted else min(wanted, left))
+                for index, group in enumerate(complete):
+                    most = settings.decisions or _UNLIMITED
+                    if self.mode == "serve":
+                        self.pacing.note(min(group.length, most))
+                        most = min(most, self.pacing.share(schedule.open + len(complete) - index))
+                    self._take(group, most, seeds.derive(seed, seeds.MATCH, group.deal), deliver)
         return f"it has {groups:,} useful group{'s' * (groups > 1)}"
 
-    def _take(self, group: Group, deliver: Callable[[Sequence[Scored]], None]) -> None:
+    def _take(
+        self, group: Group, most: int, key: int, deliver: Callable[[Sequence[Scored]], None]
+    ) -> None:
+        """Deliver a complete group as at most `most` scored groups, chosen by `key`."""
         settings, scores, scored = self.settings, group.scores(self.score.graded), []
         problem = group.error and f"a match failed {settings.replays + 1} time(s): {group.error}"
         flat = not problem and len(set(scores)) == 1
@@ -213,8 +227,10 @@ class Environment:
             ]
             if all(encoded):
                 sampling = {"generation_params": {"temperature": self.player.model.temperature}}
-                scored = [g | sampling for g in scored_groups(encoded, scores, settings.decisions)]
+                offset = key % 2**16 / 2**16
+                scored = [g | sampling for g in scored_groups(encoded, scores, most, offset)]
                 deliver(scored)
+                self._count_skipped(encoded, most)
             else:
                 problem = f"a match has no decision that can be exported within {limit:,} tokens"
         fate = "lost" if problem else "flat" if flat else "useful"
@@ -227,7 +243,9 @@ class Environment:
         if self._flat >= settings.max_flat:
             advice = "another opponent" if self.score.graded else "--score margin, another opponent"
             if all(match.record.totals["forfeits"] for match in group.matches):
-                advice = "a model that names legal moves: this one forfeited. Or try schema=true"
+                held = not isinstance(self.player.model, GenerateEndpoint)
+                advice = "a model that names legal moves: this one forfeited. Or try "
+                advice += "schema=true" if held else "another prompt="
             raise Failure(
                 f"In {self._flat} groups in a row the scores were all equal (last {scores[0]:g}), "
                 f"which teaches nothing. Try {advice}, a higher temperature or a larger "
@@ -235,6 +253,16 @@ class Environment:
             )
         if problem:
             log.warning(f"The group on deal {group.deal} was lost: {problem}.")
+
+    def _count_skipped(self, encoded: Sequence[Sequence[Encoded]], most: int) -> None:
+        skipped = sum(max(len(match) - most, 0) for match in encoded)
+        if skipped and not self.counts["skipped"] and most != self.settings.decisions:
+            log.info(
+                f"The trainer's queue has room for {most:,} of a match's "
+                f"{max(map(len, encoded)):,} decisions, so the others are skipped. "
+                f"--set ahead=N keeps more, but trains on older play."
+            )
+        self.counts["skipped"] += skipped
 
     def _record(self, group: Group, scores: list[float], scored: int, fate: str) -> None:
         counts, played = self.counts, len(group.matches)

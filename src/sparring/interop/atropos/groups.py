@@ -11,17 +11,18 @@ Scored = dict[str, Any]
 
 
 def scored_groups(
-    matches: Sequence[Sequence[Encoded]], scores: Sequence[float], most: int = 0
+    matches: Sequence[Sequence[Encoded]], scores: Sequence[float], most: int, offset: float
 ) -> list[Scored]:
     """Return scored groups, each with one decision from every match, under that match's score.
 
-    There are as many as the longest match has decisions, so none is lost. A shorter match
-    repeats some, which gives every match the same weight. `most` subsamples them evenly.
+    There are as many as the longest match has decisions, up to `most`. A shorter match repeats
+    some, which gives every match the same weight. A longer one gives evenly spaced decisions, and
+    an `offset` that is uniform in [0, 1) gives each of them the same chance.
     """
-    count = min(max(map(len, matches)), most or math.inf)
+    count = min(max(map(len, matches)), most)
     groups = []
-    for index in range(int(count)):
-        taken = [match[int((index + 0.5) * len(match) / count)] for match in matches]
+    for index in range(count):
+        taken = [match[int((index + offset) * len(match) / count)] for match in matches]
         group: Scored = {
             "tokens": [sequence.tokens for sequence in taken],
             "masks": [sequence.mask for sequence in taken],

@@ -93,6 +93,11 @@ class Group:
     replayed: int = 0
     error: str | None = None  # Why a match was given up.
 
+    @property
+    def length(self) -> int:
+        """The most replies in one of its matches."""
+        return max((len(match.record.exchanges) for match in self.matches), default=0)
+
     def scores(self, graded: bool) -> list[float]:
         """A forfeit scores below the rest, or giving up early would limit a losing margin."""
         kept = [match.score for match in self.matches if not match.record.totals["forfeits"]]

@@ -4,7 +4,7 @@ import logging
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from sparring.players.llm.local import decode, end_of_turn, load_tokenizer, prompt_ids
 from sparring.players.llm.model import Message, Reply
@@ -12,13 +12,18 @@ from sparring.players.llm.player import Exchange
 from sparring.support.errors import InputError
 
 MASKED, NO_LOGPROB = -100, 1.0  # What Atropos's trainers expect at a prompt's positions.
+# Whether a sequence must have log-probabilities, has them where it can, or never has them.
+Logprobs = Literal["required", "optional", "omitted"]
+_WITHOUT_LOGPROBS = {
+    "required": "Such decisions are left out and counted.",
+    "optional": "Its group goes without inference_logprobs, which some trainers need.",
+}
 _WARNINGS = {
     "too_long": "A prompt and its reply have {detail} tokens. Such decisions are left out whole "
     "and counted. Raise the limit, or shorten the prompt.",
     "unusable": "A reply has no tokens, or none that decode to it. Such decisions are left out "
     "and counted.",
-    "without_logprobs": "A reply came without log-probabilities that fit its tokens. Its group "
-    "goes without inference_logprobs, which some trainers need.",
+    "without_logprobs": "A reply came without log-probabilities that fit its tokens. {detail}",
     "miscounted": "The tokenizer finds {detail}. It may not be the model's own, or the server "
     "may use another chat template.",
 }
@@ -35,12 +40,20 @@ class Encoded:
 class Encoder:
     """The model's own token ids are used where it gives them, and the tokenizer for the rest."""
 
-    def __init__(self, tokenizer: str) -> None:
+    def __init__(self, tokenizer: str, logprobs: Logprobs) -> None:
+        self.logprobs, self._had_logprobs = logprobs, False
         self.tokenizer: Any = load_tokenizer(tokenizer) if tokenizer else None
         self._end = end_of_turn(self.tokenizer) if tokenizer else 0
         self.counts = Counter(dict.fromkeys(_WARNINGS, 0))
 
     def check(self, reply: Reply) -> None:
+        self._had_logprobs |= bool(reply.logprobs)
+        if self.logprobs == "required" and reply.text and not self._had_logprobs:
+            raise InputError(
+                "The endpoint returns no log-probabilities, and Atropos's trainer fails on a group "
+                "without them. Use the trainer's own server, as in url=http://127.0.0.1:9001/"
+                "generate. If your trainer needs none, add logprobs=false to the model's name."
+            )
         if self.tokenizer is None and not (reply.prompt_ids and (reply.ids or not reply.text)):
             raise InputError(
                 "The endpoint does not return the token ids of its prompts and replies. "
@@ -62,11 +75,15 @@ class Encoder:
         if (length := len(prompt) + len(ids)) > limit:
             self._count("too_long", f"{length:,} of the {limit:,} allowed")
             return None
-        if logprobs and len(logprobs) == len(ids) and all(map(math.isfinite, logprobs)):
+        if self.logprobs == "omitted":
+            logprobs = None
+        elif logprobs and len(logprobs) == len(ids) and all(map(math.isfinite, logprobs)):
             logprobs = [NO_LOGPROB] * len(prompt) + logprobs
         else:
             logprobs = None
-            self._count("without_logprobs")
+            self._count("without_logprobs", _WITHOUT_LOGPROBS[self.logprobs])
+            if self.logprobs == "required":
+                return None
         messages = [*exchange.messages, {"role": "assistant", "content": reply.text}]
         return Encoded(prompt + ids, [MASKED] * len(prompt) + ids, logprobs, messages)
 

@@ -18,10 +18,13 @@ class AtroposSettings(Settings):
     token_limit: int = setting(
         4096, "Most tokens in a sequence; the trainer's limit also holds.", 2
     )
-    decisions: int = setting(0, "Most sequences taken from one match, evenly spaced; 0 for all.")
+    decisions: int = setting(0, "Most sequences from one match, evenly spaced; 0 for all that fit.")
     max_flat: int = setting(32, "Stop after so many groups in a row with equal scores.", 1)
     replays: int = setting(5, "How often a failed match is played again.", 0, 100)
-    ahead: int = setting(3, "Batches that may wait on the server before play pauses.", 1)
+    ahead: int = setting(3, "Most batches that wait on the server.", 1)
+    processed_logprobs: bool = setting(
+        False, "The endpoint's log-probabilities are those after the temperature."
+    )
     weight: float = setting(1.0, "This environment's weight among the trainer's.", 1e-6)
     patience: float = setting(60.0, "Seconds to wait for an Atropos server that does not answer.")
     evaluate_every: int = setting(25, "Trainer steps between evaluations; 0 for none.")
