@@ -96,7 +96,7 @@ def test_transform_copies_moves_types_and_boosts_until_it_leaves():
     stage.play("Transform", "Swords Dance")
 
     assert moves(stage, 0) == ["Splash", "Earthquake", "Swords Dance", "Outrage"]
-    assert "Ditto (active): level 100 Dragon/Ground, 100% HP, +2 atk" in stage.text(1)
+    assert "Ditto (active): level 100 Dragon/Ground, 100% HP, +2 Attack" in stage.text(1)
     assert stage.features(0, "moves")["ko"][3] == 1
     stage.play("Splash", "Splash")
     stage.play("switch to Snorlax", "Splash")

@@ -16,7 +16,7 @@ class Dex:
         self.abilities: dict[str, str] = data["abilities"]
         self.all_species: dict[str, dict[str, Any]] = data["species"]
         self._sets: dict[str, list[tuple[str, int]]] = data["sets"]
-        self._tera_types: dict[str, dict[str, list[str]]] = data["teraTypes"]
+        self._samples: dict[str, dict[str, list[str]]] = data["samples"]  # A Tera type for each.
         # Showdown's line on what each does, under `moves`, `items` and `abilities`.
         self.descriptions: dict[str, dict[str, str]] = data["descriptions"]
 
@@ -50,8 +50,8 @@ class Dex:
             found = [
                 (ids.split(","), tera)
                 for forme in formes
-                for ids, count in self._sets.get(forme, ())
-                for tera in self._tera_types[forme].get(ids, [""] * count)
+                for ids, tera_types in self._samples.get(forme, {}).items()
+                for tera in tera_types
             ]
             if found:
                 return [(ids[0], ids[1], ids[2:], tera) for ids, tera in found]

@@ -36,8 +36,11 @@ function formats() {
 // from which a player guesses what it has not yet seen.
 function commonSets(gen) {
   const generator = Teams.getGenerator(`gen${gen}randombattle`, SEED);
-  const sets = {}, teraTypes = {};
-  for (const id of Object.keys(generator.randomSets ?? generator.randomData ?? {})) {
+  const sets = {}, samples = {};
+  const listed = Object.keys(generator.randomSets ?? generator.randomData ?? {});
+  // Generation 1's generator inherits generation 2's list, which lacks many of its own species.
+  const unlisted = gen === 1 ? Object.keys(generator.randomData).filter(id => !listed.includes(id)) : [];
+  for (const id of [...listed, ...unlisted]) {
     const counts = new Map(), types = {};
     for (let i = 0; i < SETS_PER_SPECIES; i++) {
       let set;
@@ -48,11 +51,12 @@ function commonSets(gen) {
       }
       const ids = [set.ability, set.item, ...[...set.moves].sort()].map(Dex.toID).join();
       counts.set(ids, (counts.get(ids) ?? 0) + 1);
-      if (gen === 9) (types[ids] ??= []).push(set.teraType);
+      (types[ids] ??= []).push(gen === 9 ? set.teraType : '');
     }
-    if (counts.size) [sets[id], teraTypes[id]] = [[...counts], types];
+    if (counts.size) samples[id] = types;
+    if (counts.size && !unlisted.includes(id)) sets[id] = [...counts];
   }
-  return {sets, teraTypes};
+  return {sets, samples}; // Agents' features depend on `sets`. The text reads `samples`.
 }
 
 function dex({mod}) {
