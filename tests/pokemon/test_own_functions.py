@@ -1,6 +1,7 @@
 """The user's own features and rewards, on poke-env's battles."""
 
 import asyncio
+import contextlib
 import runpy
 import shutil
 
@@ -34,6 +35,12 @@ class Mine(SinglesEnv):
 
     def calc_reward(self, battle):
         return self.reward_computing_helper(battle, victory_value=self.WORTH)
+
+def noisy(battle):
+    return [battle.turn, np.random.default_rng().random()]
+
+def by_level(battle):
+    return [{100: 1}[battle.active_pokemon.level]]
 
 def grows(battle):
     return [0] * (1 + (battle.turn > 2))
@@ -87,6 +94,36 @@ def test_an_edit_stops_a_resume_and_somebody_elses_agent_runs_no_code(tmp_path, 
     assert not (tmp_path / "ran").exists()
     with pytest.raises(sparring.InputError, match=r"changed since.*mine"):
         sparring.resume("run", steps=256, trust=True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("own.current_hp_fraction, foe", "foe.current_hp_fraction, own", "index 1 differs"),
+        ("len(battle.available_moves)", "len(battle.available_moves) / 4", "index 3 differs"),
+        ("moves]", "moves, 0]", "another shape"),
+        ("import numpy", "# Only a comment.\nimport numpy", None),
+    ],
+)
+def test_an_agent_is_refused_if_its_features_have_changed(tmp_path, old, new, said):
+    sparring.train(GAME, out="run", **SMALL)
+    (tmp_path / "mine.py").write_text(SOURCE.replace(old, new))
+    for start in (
+        lambda: sparring.evaluate("pokemon:gen9ou", "run", matches=1, warn=False),
+        lambda: sparring.evaluate(GAME, "random", "run", matches=1, warn=False),
+        lambda: sparring.to_poke_env("run", start_listening=False),
+    ):
+        refused = pytest.raises(sparring.InputError, match=f"embed has changed.*{said}")
+        with refused if said else contextlib.nullcontext():
+            start()
+
+
+@pytest.mark.parametrize(("function", "holds_team"), [("noisy", False), ("by_level", True)])
+def test_noise_is_no_change_and_a_team_is_kept_only_if_the_function_needs_it(function, holds_team):
+    sparring.train(f"pokemon:gen9ou,features=py:mine.py:{function}", out="run", **SMALL)
+    (space,) = sparring.load("run").networks
+    assert ("gen9ou" in space.probe, "randombattle" in space.probe) == (holds_team, not holds_team)
+    assert sparring.evaluate("pokemon:gen9ou", "run", matches=1, warn=False).errors == 0
 
 
 def test_an_environments_methods_work_unchanged_and_each_reward_is_paid_once():

@@ -149,6 +149,9 @@ class FindsViews(Protocol):
     def view_of(self, space: Space) -> str | None:
         """Return the view for this space, if there can be one. It may import the user's code."""
 
+    def check_features(self, space: Space, view: str, agent: str) -> None:
+        """Raise an `InputError` if the view's features are no longer what `space.probe` says."""
+
 
 class ScoresBattles(Protocol):
     """A game whose matches a reward can read whole, as poke-env's `calc_reward` does."""

@@ -41,6 +41,8 @@ class Space:
     pointers: tuple[str, ...] = ()
     # The observation and action spaces of the environment that this stands for, if any, as JSON.
     environment: str = field(default="", compare=False, repr=False)
+    # Where the features are the user's code: test inputs and what it gave for them, as JSON.
+    probe: str = field(default="", compare=False, repr=False)
 
     @property
     def size(self) -> int:

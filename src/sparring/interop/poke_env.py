@@ -15,6 +15,7 @@ import numpy as np
 
 from sparring import registry
 from sparring.games.pokemon.battle.viewpoint import ACTION_NAMES, Viewpoint
+from sparring.games.pokemon.feature_probe import check_probe
 from sparring.games.pokemon.features.encode import encoder_for
 from sparring.games.pokemon.game import SPACE
 from sparring.games.pokemon.showdown.dex import Dex
@@ -101,7 +102,9 @@ def _features(agent: Agent, format: Format) -> Callable[[list[Viewpoint]], np.nd
     if not (space := next(iter(agent.networks))).features.startswith(OWN):
         raise InputError(f"{agent.name} plays only {FORMAT}. Train one with engine=showdown.")
     with stored_in(agent.name):
-        return functools.partial(OwnFeatures(space.features).of, shape=space.shape)
+        features = OwnFeatures(space.features)
+    check_probe(features, space, agent.name)
+    return functools.partial(features.of, shape=space.shape)
 
 
 @dataclass(frozen=True)

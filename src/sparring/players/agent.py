@@ -331,13 +331,17 @@ def as_teacher(player: Player, game: Game) -> Player:
 
 def _view_for(agent: Agent, game: Game) -> str:
     """Return the view for the last of an agent's networks that fits the game."""
+    finder, seats = ability(game, FindsViews), range(game.seats)
     for space in reversed(agent.networks):
-        for view in dict.fromkeys((DEFAULT_VIEW, *game.views)):
-            if any(game.space(seat, view) == space for seat in range(game.seats)):
-                return view
-        with stored_in(agent.name):
-            if (finder := ability(game, FindsViews)) and (found := finder.view_of(space)):
-                return found
+        views = dict.fromkeys((DEFAULT_VIEW, *game.views))
+        view = next((x for x in views if any(game.space(s, x) == space for s in seats)), None)
+        if finder and not view:
+            with stored_in(agent.name):
+                view = finder.view_of(space)
+        if view:
+            if finder:
+                finder.check_features(space, view, agent.name)
+            return view
     return DEFAULT_VIEW
 
 

@@ -13,14 +13,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sparring.core.abilities import ForwardModel
-from sparring.core.arena import Arena
 from sparring.core.game import DEFAULT_VIEW, Game, Space
-from sparring.core.player import Player, Turn
-from sparring.core.results import FixedSchedule, Matches
+from sparring.core.player import Player
 from sparring.core.seeds import uniforms
 from sparring.core.trajectory import Extra
-from sparring.games.pokemon import text
-from sparring.games.pokemon.battle.viewpoint import ACTION_NAMES, ACTIONS, Viewpoint
+from sparring.games.pokemon import feature_probe, text
+from sparring.games.pokemon.battle.viewpoint import ACTION_NAMES, ACTIONS
 from sparring.games.pokemon.compiled_game import NETWORK, CompiledGame
 from sparring.games.pokemon.features import details
 from sparring.games.pokemon.features.facts import FACTS
@@ -60,7 +58,11 @@ _DEFAULTS_BY_ALGO: dict[str, dict[str, Any]] = {
 }
 # The user's features are of any size and scale.
 _OWN_NETWORK = {"network": "mlp", "hidden": (128, 128), "normalise": True}
-_SHAPES: dict[tuple[Any, str], tuple[int, ...]] = {}  # Of those, by function and game.
+_WHAT_AGENTS_SEE = (
+    " The agent sees the field, each known Pokémon's HP, status, stats and match-ups, and each of "
+    "its moves' type effect, estimated damage and speed order."
+)
+_SPACES: dict[tuple[Any, str, str], Space] = {}  # Of those, by function, its name and the game.
 
 
 def _version() -> str:
@@ -84,20 +86,6 @@ def _told_apart(first: Pool, second: Pool) -> tuple[Pool, Pool]:
 def _own_functions() -> Any:
     require("poke_env", "pokemon")
     return importlib.import_module("sparring.games.pokemon.own_functions")
-
-
-class _FirstLegal(Player):
-    """Keeps the first viewpoint after team preview, as a copy that no later turn changes."""
-
-    seen: Viewpoint | None = None
-
-    def act(self, turn: Turn) -> np.ndarray:
-        assert isinstance(turn.table, PokemonTable)
-        if not (viewpoint := turn.table.viewpoint(turn.seat, 0)).previewing and not self.seen:
-            self.seen = Viewpoint(viewpoint.dex, viewpoint.format_id)
-            self.seen.messages += viewpoint.messages
-            self.seen.set_request(viewpoint.request)
-        return np.asarray(turn.legal.argmax(axis=1))
 
 
 class PokemonGame(Game):
@@ -142,7 +130,10 @@ class PokemonGame(Game):
         if pools and not self.pools:
             self.teams = (packed[0][0], packed[1][0])
         self.rules = text.rules(self.format, self.detail)
-        self.rules_alone = self.rules.partition("\n")[0]  # Without how to read the text view.
+        # For a reward's author, who need not know how to read the text view.
+        self.rules_for_rewards = self.rules.partition("\n")[0]
+        if not self.features.startswith(OWN):
+            self.rules_for_rewards += _WHAT_AGENTS_SEE
 
     @property
     def dex(self) -> dex.Dex:
@@ -184,17 +175,17 @@ class PokemonGame(Game):
         own = space.features.startswith(OWN) and space.action_names == ACTION_NAMES
         return self.own_features(space.features)[1].features if own else None
 
+    def check_features(self, space: Space, view: str, agent: str) -> None:
+        if (name := self.features_in(view)).startswith(OWN):
+            feature_probe.check_probe(self.own_features(name)[0], space, agent)
+
     def own_features(self, name: str) -> "tuple[OwnFeatures, Space]":
         """Return the user's features of this name, which become one of the game's views."""
         if name not in self._own:
             features = _own_functions().OwnFeatures(name)
-            if (key := (features.function, self.name)) not in _SHAPES:
-                try:
-                    _SHAPES[key] = features.shape(self._first_turn())
-                except Failure as error:
-                    raise InputError(str(error)) from error
-            space = Space(without_home(name), _SHAPES[key], (ACTIONS,), action_names=ACTION_NAMES)
-            self._own[name] = features, space
+            if (key := (features.function, name, self.name)) not in _SPACES:
+                _SPACES[key] = self._own_space(features, name)
+            self._own[name] = features, _SPACES[key]
             self.views = (*self.views, name)
         return self._own[name]
 
@@ -205,16 +196,24 @@ class PokemonGame(Game):
     def detail_column(self, names: Sequence[str]) -> Extra:
         return partial(details.column, names)
 
-    def _first_turn(self) -> Viewpoint:
-        """Return a side's view as the first turn of a battle begins."""
-        player, zero = _FirstLegal(), np.zeros(1, np.int64)
-        player.view = DEFAULT_VIEW if self.features == GENERAL else GENERAL
-        schedule = FixedSchedule([player], Matches(zero, zero, np.zeros((1, 2), np.int64)))
-        with Arena(self, schedule, seed=0, slots=1) as arena:
-            while player.seen is None:
-                if (results := arena.step()) is not None:
-                    raise InputError(f"{self.name} cannot begin a battle: {results.errors[0]}")
-        return player.seen
+    def _own_space(self, features: "OwnFeatures", name: str) -> Space:
+        mod, own = self.format.mod, self.format.id
+        sent = feature_probe.opening(self, DEFAULT_VIEW if self.features == GENERAL else GENERAL)
+        try:
+            shape = features.shape(next(feature_probe.replayed(mod, own, sent)))
+        except Failure as error:
+            raise InputError(str(error)) from error
+        probe = ""
+        if not self.format.random:  # The agent is given the user's teams only if nothing else fits.
+            public = PokemonGame(Name(self._name.kind, f"gen{self.dex.gen}randombattle"))
+            battle = (
+                public.format.mod,
+                public.format.id,
+                feature_probe.opening(public, DEFAULT_VIEW),
+            )
+            probe = feature_probe.make_probe(features, shape, *battle)
+        probe = probe or feature_probe.make_probe(features, shape, mod, own, sent)
+        return Space(without_home(name), shape, (ACTIONS,), action_names=ACTION_NAMES, probe=probe)
 
     def features_in(self, view: str) -> str:
         return self.features if view == DEFAULT_VIEW else view
