@@ -21,6 +21,7 @@ from unittest import mock
 import psutil
 
 import sparring
+from sparring.games.pokemon.features import details
 from sparring.games.pokemon.table import PokemonTable
 from sparring.learners.shaping import Shaper
 
@@ -45,6 +46,12 @@ def potential(s):
 
 def reward(previous, current):
     return {"potential": 0.99 * potential(current) - potential(previous)}
+""",
+    "the battle": """
+def reward(previous, current):
+    immune = current.move is not None and current.move.result == "immune"
+    statused = sum(each.status is not None for each in current.opponent_team)
+    return {"immune": -0.1 * immune, "statused": 0.01 * statused, "hp": 0.01 * current.active.hp}
 """,
 }
 
@@ -74,10 +81,11 @@ def measure(source, steps, folder):
         reward.write_text(source)
     with (
         mock.patch.object(Shaper, "shape", timed(Shaper.shape)),
+        mock.patch.object(details, "column", timed(details.column)),
         mock.patch.object(PokemonTable, "facts", timed(PokemonTable.facts)),
     ):
         sparring.train(
-            "pokemon:gen9randombattle",
+            "pokemon:gen9randombattle,engine=showdown",
             algo="dqn",
             steps=steps,
             reward=reward,
@@ -102,7 +110,7 @@ def main():
             f"({shares[-1]:.1%})",
             flush=True,
         )
-    return max(shares) < TARGET
+    return max(shares[:-1]) < TARGET  # The battle has no target.
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ An agent learns this game by reinforcement learning ({algo}{against}), for {step
 discount of {discount:g}. A step lasts from one of its decisions to the next. {rules}
 
 Write a shaped reward that makes it win more often. It is added to the game's own reward, which \
-under random play was {own} a step, with {decisions:.0f} steps in a match. Only the agent's \
+under random play was {own}, and not zero in {paid:.0%} of steps. A match had {decisions:.0f} \
+steps. Only the agent's \
 true win rate counts, so a reward that can be collected without winning does harm.
 
 `previous` and `current` are read-only snapshots from before and after one step. Their facts, \
@@ -75,8 +76,9 @@ def _task(config: SearchConfig, recording: Recording) -> str:
         steps=training["steps"],
         discount=training["settings"]["discount"],
         modules=", ".join(MODULES),
-        rules=getattr(game, "rules_alone", game.rules),
+        rules=getattr(game, "rules_for_rewards", game.rules),
         own=_range(recording.rewards),
+        paid=np.mean(recording.rewards != 0),
         decisions=recording.decisions,
         facts="\n".join(facts),
         first=next(iter(game.facts)),

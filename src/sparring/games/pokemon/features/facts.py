@@ -7,7 +7,7 @@ from sparring.games.pokemon.showdown.dex import Dex
 from sparring.games.pokemon.showdown.protocol import read_condition
 
 _OF_A_SIDE = {
-    "team_hp": "The HP of {} team, counting 1 for each Pokémon at full health: 0 to 6.",
+    "team_hp": "The HP of {} team, counting 1 for each Pokémon that is whole or unseen: 0 to 6.",
     "fainted": "How many of {} Pokémon have fainted: 0 to 6.",
     "statused": "How many of {} living Pokémon have a status, such as a burn: 0 to 6.",
     "revealed": "How many of {} Pokémon have been in play: 0 to 6.",
