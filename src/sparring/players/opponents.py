@@ -32,7 +32,7 @@ class Opponents:
     matches: int = 0  # Over which that win rate is measured.
 
     def __post_init__(self) -> None:
-        if not all(map(_fixed, self.stages[:-1])):
+        if not all(map(fixed_members, self.stages[:-1])):
             raise InputError(
                 f"A stage of {SELF} alone has a win rate of one half for ever. Make it the last, "
                 f"or add another opponent to it."
@@ -41,7 +41,7 @@ class Opponents:
     @cached_property
     def players(self) -> list[Player]:
         """Every stage's fixed members, in order."""
-        return [member for stage in self.stages for _, member in _fixed(stage)]
+        return [member for stage in self.stages for _, member in fixed_members(stage)]
 
     @property
     def meets_self(self) -> bool:
@@ -55,7 +55,7 @@ class Opponents:
     def outside_training(self) -> Player:
         """Return the last stage that has fixed players, without `self`."""
         for stage in reversed(self.stages):
-            if len(members := _fixed(stage)) == len(stage.members()):
+            if len(members := fixed_members(stage)) == len(stage.members()):
                 return stage
             if len(members) == 1:
                 return members[0][1]
@@ -64,5 +64,5 @@ class Opponents:
         raise InputError(_ONLY_IN_TRAINING)
 
 
-def _fixed(stage: Player) -> list[tuple[float, Player]]:
+def fixed_members(stage: Player) -> list[tuple[float, Player]]:
     return [pair for pair in stage.members() if not isinstance(pair[1], Itself)]

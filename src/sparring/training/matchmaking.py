@@ -10,7 +10,7 @@ import numpy as np
 from sparring.core import seeds
 from sparring.evaluation.summary import own
 from sparring.players.agent import Weights
-from sparring.players.opponents import Itself
+from sparring.players.opponents import Itself, fixed_members
 from sparring.registry import PlayerLike
 from sparring.support.mirror import as_at_origin
 from sparring.support.names import SELF
@@ -96,7 +96,7 @@ class Stages(Matchmaker):
         self.shares: list[dict[str, float]] = []  # In each stage, by key.
         self.names: dict[str, str] = {}  # Of the fixed players.
         for stage in plan.stages:
-            fixed = [pair for pair in stage.members() if not isinstance(pair[1], Itself)]
+            fixed = fixed_members(stage)
             keys = [fixed_key(len(self.names) + number) for number in range(len(fixed))]
             names = distinct([as_at_origin(without_secrets(x.name)) for _, x in fixed])
             self.names |= dict(zip(keys, names, strict=True))
