@@ -88,6 +88,9 @@ class Estimates:
             record["protean"] = 0
         if build.ability == "defeatist" and record["hp"] <= 0.5:
             record["power"] /= 2
+        if build.ability == "quickfeet" and record["status"] != r.HEALTHY:
+            paralysis = (2 if gen >= 7 else 4) if record["status"] == r.PARALYSIS else 1
+            record["stat"][r.SPE] *= 1.5 * paralysis
         if build.ability == "solarpower" and self._now["weather"] == r.SUN:
             record["stat"][r.SPA] *= 1.5
         if build.item == "souldew" and gen <= 6:
@@ -184,6 +187,8 @@ class Estimates:
         row = self._encoder.moves[[self._encoder.rows[move]]][0]
         if move in _AVERAGED_MOVES:
             row["power"] = data["basePower"]
+        if move == "hydrosteam" and self._now["weather"] == r.SUN:  # x1.5, and not x0.5.
+            row["power"] *= 3
         if move == "lowkick" and self.dex.gen <= 2:
             row["rule"] = r.PLAIN
         if move in ("explosion", "selfdestruct") and self.dex.gen <= 4:  # They halve Defense.

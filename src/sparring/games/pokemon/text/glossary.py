@@ -1,4 +1,4 @@
-"""What the abilities, items, moves and conditions in a position do, in Showdown's own words."""
+"""What the abilities, items, moves and conditions in a position do, from Showdown's data."""
 
 import re
 
@@ -10,6 +10,11 @@ from sparring.games.pokemon.text.members import Member
 
 # Sentences that tell a player of singles nothing.
 _IDLE = re.compile(r"No additional effect\.|Hits (all )?(adjacent|foe)[^.,;]*\.")
+_SPELT = {
+    **{"psn": "poison", "tox": "bad poison", "par": "paralysis", "brn": "burn", "slp": "sleep"},
+    **{"frz": "freeze", "spa": "Sp. Atk", "spd": "Sp. Def", "spe": "Speed"},
+}
+_CODE = re.compile(rf"\b({'|'.join(_SPELT)})\b", re.IGNORECASE)
 _SLEEP_CLAUSE = "Sleep Clause Mod"
 # Showdown describes the moves that begin these, and not all that they do.
 _WEATHERS = {
@@ -21,8 +26,10 @@ _WEATHERS = {
 }
 
 
-def move_summary(dex: Dex, move: str) -> str:
-    return _IDLE.sub("", dex.descriptions["moves"].get(move, "")).strip()
+def description(dex: Dex, kind: str, key: str) -> str:
+    """Return Showdown's line on one of the `moves`, `items` or `abilities`, spelt out."""
+    line = _IDLE.sub("", dex.descriptions[kind].get(key, "")).strip()
+    return _CODE.sub(lambda code: _SPELT[code[0].lower()], line)
 
 
 def glossary(
@@ -34,19 +41,19 @@ def glossary(
     facing = sum(bool(member.state) for member in alive) == 2
 
     def add_move(move: str) -> None:
-        entries[words.move(dex, move)] = move_summary(dex, words.move_id(dex, move))
+        entries[words.move(dex, move)] = description(dex, "moves", words.move_id(dex, move))
 
     if known.weather:
-        meaning = _WEATHERS.get(known.weather) or dex.descriptions["abilities"].get(known.weather)
-        entries[words.effect(dex, known.weather).capitalize()] = meaning or ""
+        meaning = _WEATHERS.get(known.weather) or description(dex, "abilities", known.weather)
+        entries[words.effect(dex, known.weather).capitalize()] = meaning
     for effect in (*known.fields, *(x for side in known.sides for x in side.conditions)):
         add_move(effect)
     for member in alive:
         if not (member.own or member.state or detail == FULL):
             continue
         for ability, item in member.guess.builds:
-            entries[words.ability(dex, ability)] = dex.descriptions["abilities"].get(ability, "")
-            entries[words.item(dex, item)] = dex.descriptions["items"].get(item, "")
+            entries[words.ability(dex, ability)] = description(dex, "abilities", ability)
+            entries[words.item(dex, item)] = description(dex, "items", item)
         for effect in member.state.volatiles if member.state else ():
             add_move("perishsong" if effect.startswith("perish") else effect)
     for option in viewpoint.options.get("maxMoves", {}).get("maxMoves", ()):
@@ -71,4 +78,4 @@ def _move_in_full(dex: Dex, move: str) -> str:
     if data.get("accuracy", True) not in (True, 100):
         facts.append(f"accuracy {data['accuracy']}%")
     facts += [f"priority {data['priority']:+}"] if "priority" in data else []
-    return f"{', '.join(facts)}. {move_summary(dex, move)}".strip()
+    return f"{', '.join(facts)}. {description(dex, 'moves', move)}".strip()

@@ -38,9 +38,11 @@ def deals_usual_sets(format_id: str) -> bool:
     return bool(re.fullmatch(r"gen\d(unrated)?random(battle(blitz)?|roulette)", format_id))
 
 
-def guess(dex: Dex, seen: Seen, ability: str | None, past: Past, usual: bool) -> Guess:
+def guess(
+    dex: Dex, seen: Seen, ability: str | None, past: Past, usual: bool, scarf: bool | None
+) -> Guess:
     """`ability` is the one that it has now, if known. Without `usual` sets, no item is guessed."""
-    sets = _fitting(dex, seen, past)
+    sets = _fitting(dex, seen, past, scarf)
     abilities = dex.species(seen.species)["abilities"] if dex.gen >= 3 else [""]
     builds, moves, tera_types = Counter[tuple[str, str]](), Counter[str](), Counter[str]()
     for set_ability, item, set_moves, tera in sets:
@@ -64,7 +66,7 @@ def guess(dex: Dex, seen: Seen, ability: str | None, past: Past, usual: bool) ->
     )
 
 
-def _fitting(dex: Dex, seen: Seen, past: Past) -> list[Set]:
+def _fitting(dex: Dex, seen: Seen, past: Past, scarf: bool | None) -> list[Set]:
     """Return the sampled sets that the fewest observations contradict."""
     first_item = None if past.traded else seen.item or past.lost_item or None
     sets, wrongs = _dealt(dex, seen.species), []
@@ -72,6 +74,7 @@ def _fitting(dex: Dex, seen: Seen, past: Past) -> list[Set]:
         wrong = sum(not _has(moves, move) for move in seen.moves)
         wrong += seen.ability != ability if seen.ability else ability in past.ruled_out
         wrong += past.contradictions(ability, item) if seen.item is None else 0
+        wrong += scarf not in (None, item == "choicescarf")
         wrongs.append(wrong + (first_item not in (None, item)) + (seen.tera not in ("", tera)))
     fewest = min(wrongs, default=0)
     return [found for found, wrong in zip(sets, wrongs, strict=True) if wrong == fewest]

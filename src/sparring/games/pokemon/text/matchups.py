@@ -9,7 +9,7 @@ from sparring.games.pokemon.features.records import SPE
 from sparring.games.pokemon.text import words
 from sparring.games.pokemon.text.details import BRIEF, FULL
 from sparring.games.pokemon.text.estimates import Build, Damage, Estimates
-from sparring.games.pokemon.text.glossary import move_summary
+from sparring.games.pokemon.text.glossary import description
 from sparring.games.pokemon.text.guesses import Guess, deals_usual_sets
 from sparring.games.pokemon.text.members import Member
 
@@ -56,12 +56,12 @@ class Matchups:
         if not self._usual:
             scarf = ", or x1.5 with Choice Scarf" * self._may_hold_scarf(foe)
             return f"about {words.span(min(speeds), max(speeds))}{scarf}"
-        least, faster = min(speeds), []
+        least, faster = min(speeds), list[str]()
         plain = [build for build, speed in zip(builds, speeds, strict=True) if speed == least]
         for speed in sorted(set(speeds) - {least}):
             fast = [build for build, its in zip(builds, speeds, strict=True) if its == speed]
-            scarf = fast[0].item == "choicescarf" != plain[0].item
-            cause = words.effect(self._dex, fast[0].item if scarf else fast[0].ability)
+            by_item = fast[0].item == "choicescarf" != plain[0].item
+            cause = words.effect(self._dex, fast[0].item if by_item else fast[0].ability)
             chance = words.chance(sum(build.chance for build in fast))
             faster.append(f", or {speed} with {cause} ({chance})")
         return f"about {least}{''.join(faster)}"
@@ -230,7 +230,7 @@ class Matchups:
         return facts
 
     def _summary(self, move: str) -> str:
-        return f" {summary}" if (summary := move_summary(self._dex, move)) else ""
+        return f" {summary}" if (summary := description(self._dex, "moves", move)) else ""
 
     def _outcome(self, now: str, after: str, then: str) -> str:
         changed = f"; {after} {then}" if then and then != now else ""

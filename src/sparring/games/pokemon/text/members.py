@@ -1,5 +1,6 @@
 """Both teams as one side knows them: its own from the request, the other from the protocol."""
 
+import math
 from dataclasses import dataclass, replace
 
 from sparring.games.pokemon.battle.sides import ActiveState, Seen, Side, types_of
@@ -74,8 +75,9 @@ def foe_team(viewpoint: Viewpoint, clues: Clues, own: list[Member]) -> list[Memb
     for place, seen in enumerate(sorted(side.team, key=lambda x: x is not side.active)[:TEAM]):
         active, past = seen is side.active, clues.of(seat, seen.name)
         now = side if active else Side(active=seen)
-        guessed = guess(dex, seen, now.ability, past, usual)
         stats = stats_of(dex, now.species, seen.level, usual)
+        scarf = _holds_scarf(past, stats[0][-1], own) if usual else None
+        guessed = guess(dex, seen, now.ability, past, usual, scarf)
         moves = tuple(now.state.mimicked or x if x == "mimic" else x for x in seen.moves)
         known = replace(seen, ability=now.ability, moves=moves)
         copied = now.state.copied
@@ -102,3 +104,19 @@ def foe_team(viewpoint: Viewpoint, clues: Clues, own: list[Member]) -> list[Memb
             )
         )
     return team
+
+
+def _holds_scarf(past: Past, speed: int, own: list[Member]) -> bool | None:
+    """Return whether the order of moves has shown that a Pokémon holds Choice Scarf."""
+    if past.traded or any(member.seen.ability == "illusion" for member in own):
+        return None
+    for member in own:
+        if member.past.traded or member.past.lost_item or (member.state and member.state.copied):
+            continue
+        rival = member.stats[0][-1] * (1.5 if member.seen.item == "choicescarf" else 1)
+        # The margin is for rounding.
+        if past.at_least.get(member.seen.name, 0) * rival > speed + 2:
+            return True
+        if past.at_most.get(member.seen.name, math.inf) * rival < 1.5 * speed - 2:
+            return False
+    return None
