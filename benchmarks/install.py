@@ -36,6 +36,7 @@ JOBS = {
         "eval rps,rounds=1 hf:{model} --matches 2": "Win rate",
     },
     "microrts": {"eval microrts:8x8 zoo:microrts bot:worker-rush --matches 2": "Win rate"},
+    "openenv": {},  # Its command runs until it is stopped.
     "openspiel": {"exploit openspiel:leduc_poker zoo:leduc": "exact"},
     "pettingzoo": {"eval pettingzoo:classic/connect_four-v3 random --matches 10": "Win rate"},
     "pokemon": {"eval pokemon:gen9randombattle zoo:pokemon bot:heuristics --matches 4": "Win rate"},
@@ -56,6 +57,15 @@ with Cluster() as cluster:
     shown, errors = driver.communicate()
     assert driver.returncode == 0 and "1 played" in shown, errors
 """
+ON_OPENENV = """
+import sys, llm_servers
+from openenv.core import GenericEnvClient
+command = [sys.executable, "-m", "sparring", "openenv", "rps-w,rounds=1", "--seat=1"]
+with llm_servers.running(command, "/health") as url, GenericEnvClient(url).sync() as client:
+    client.reset(seed=0)
+    assert client.step({"text": "winner"}).reward == 1
+"""
+PROGRAMS = {"openenv": ON_OPENENV, "ray": ON_RAY}
 
 
 class User:
@@ -169,8 +179,8 @@ def with_extra(user, extra):
             shown = user.sparring(job, env={"HF_HUB_OFFLINE": "1"}).stdout
             if sign not in shown and not any(user.work.glob(sign)):
                 raise RuntimeError(f"{job} gave no {sign}:\n{shown}")
-    if extra == "ray":
-        user.run(user.python, "-c", ON_RAY, env={"PYTHONPATH": str(ROOT / "tests")})
+    if extra in PROGRAMS:
+        user.run(user.python, "-c", PROGRAMS[extra], env={"PYTHONPATH": str(ROOT / "tests")})
     return "works"
 
 

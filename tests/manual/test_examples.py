@@ -4,10 +4,12 @@ import ast
 import os
 import re
 import sys
+from pathlib import Path
 
 import llm_servers
 import pytest
 import support
+from safetensors import safe_open
 from support import ROOT
 
 import sparring
@@ -78,3 +80,13 @@ def test_one_step_of_the_atropos_trainer_improves_the_model(run):
     # One step falls short of the 90% for which the example exits with 0.
     before, after = percentages(run("atropos_trainer.py", "--model", model, "--steps", 1, status=1))
     assert after > before + 10
+
+
+def test_one_step_of_grpo_trains_the_model_through_openenv(run, tmp_path):
+    model, small = llm_servers.model_folder(), ("--steps", 1, "--group", 8, "--matches", 8)
+    shown = run("openenv_grpo.py", "--model", model, "--out", "out", *small, status=1)
+    assert len(percentages(shown)) == 2
+    # Weights move only if the server gave the group's replies different scores.
+    name, folders = "model.layers.29.mlp.up_proj.weight", (Path(model), tmp_path / "out")
+    before, after = (safe_open(x / "model.safetensors", "pt").get_tensor(name) for x in folders)
+    assert 0 < (after - before.float()).abs().max() < 1e-3

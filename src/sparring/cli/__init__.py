@@ -29,6 +29,7 @@ COMMANDS = {
     "league": "Train a league, and find its Nash mixture.",
     "rewards": "Have a language model write shaped rewards.",
     "atropos": "Play a language model's matches for an Atropos trainer.",
+    "openenv": "Serve a game as an OpenEnv environment, for trainers such as TRL.",
     "strategy": "Read build orders from StarCraft II replays.",
     "study": "Train a grid of games, learners, settings and seeds.",
     "report": "Write one web page with curves, scores, tables and videos.",
