@@ -5,6 +5,7 @@ import functools
 import importlib
 import logging
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -265,8 +266,13 @@ def warn_of_other_games(game: Game, players: Iterable[Player]) -> None:
     members = (member for player in players for _, member in player.members())
     agents = (member.agent for member in members if isinstance(member, AgentPlayer))
     for name, trained_on in {agent.name: agent.info.get("game") for agent in agents}.items():
-        if without_home(str(trained_on)) != without_home(game.name):
+        if _as_agents_see(str(trained_on)) != _as_agents_see(game.name):
             log.warning(f"{name} was trained on {trained_on}, and now plays {game.name}.")
+
+
+def _as_agents_see(game: str) -> str:
+    """Return a game's name without the option that changes only its text view."""
+    return re.sub(r"^(pokemon\b.*),detail=\w+", r"\1", without_home(game))
 
 
 def _open(player: PlayerLike, game: Game) -> Player:

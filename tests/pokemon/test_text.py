@@ -277,3 +277,17 @@ def test_detail_changes_nothing_for_an_agent():
     assert games[0].training_variants()[0] == games[1].training_variants()[0]
     with pytest.raises(InputError, match="brief"):
         make_game("pokemon,detail=short")
+
+
+def test_a_choice_item_that_every_set_holds_is_said_to_lock_its_move():
+    ditto = pokemon("Ditto", "splash", "limber", "choicescarf")
+    stage = Stage([BLISSEY], [ditto], format=RANDOM)
+    stage.play("Splash", "Splash")
+    assert "likely locked into Splash" in stage.text(0)
+    assert "likely locked" not in stage.text(1)
+
+
+def test_the_level_of_detail_is_no_other_game_for_an_agent(caplog):
+    game = f"pokemon:{RANDOM},detail=brief"
+    assert sparring.evaluate(game, "zoo:pokemon-general", matches=1).errors == 0
+    assert "was trained on" not in caplog.text

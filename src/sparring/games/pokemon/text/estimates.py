@@ -22,7 +22,7 @@ _UNKNOWN_DAMAGE = (
     "hiddenpower",  # The opponent's, whose type is not told.
 )
 _HITS = {"tripleaxel": 6, "triplekick": 6, "populationbomb": 10}  # In units of the first hit.
-_RARE = 0.1  # A set that is less likely counts for a KO's chance, but does not widen the range.
+_RARE = 0.025  # A set that is less likely does not widen the range, nor show in a KO's chance.
 _FIXED = (r.BY_LEVEL, r.FIXED, r.HALVES, r.LEVELS_HP)
 
 

@@ -202,11 +202,12 @@ class Matchups:
     def _attacks(
         self, verb: str, moves: Iterable[str], users: list[Build], targets: list[Build]
     ) -> list[str]:
-        """List the damage of each attack, strongest first; below `full`, only one's own best."""
+        """List attacks, strongest first; below `full`, of one's own the best and priority KOs."""
         found = [(x, hit) for x in moves if (hit := self._estimates.damage(x, users, targets))]
         found.sort(key=lambda pair: -pair[1].high)
         if verb == "deals" and self._detail != FULL:
-            found = found[:1]
+            quick = (x for x in found[1:] if self._estimates.priority(x[0], users[0]) > 0)
+            found = [*found[:1], *(x for x in quick if x[1].ko > 0.025)]
         listed = [f"{words.move(self._dex, move)} {self._damage(hit)}" for move, hit in found]
         return [f"{verb} {', '.join(listed)}"] if listed else []
 

@@ -27,7 +27,8 @@ _DAMAGE = (
     "Damage is an estimate, in percent of the target's full HP, over the rolls and the likely "
     "sets, for a hit that lands and is not critical. KO means that it should take the HP that is "
     "left. It allows for stages, weather and screens, but not for what happens first, such as an "
-    "ability that acts on coming in, or a change of type."
+    "ability that acts on coming in, or a change of type. Critical hits mostly ignore screens and "
+    "raised defences."
 )
 _USUAL_SETS = (
     'What follows "Guess" or "about" has not been seen. Its chances are rough, from this '

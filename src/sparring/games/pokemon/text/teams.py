@@ -74,7 +74,7 @@ class Teams:
         parts = [f"level {seen.level} {'/'.join(member.types)}", f"{words.percent(seen.hp)}% HP"]
         if seen.tera:
             was = "/".join(dex.species(member.species)["types"])
-            parts[0] += f" (Tera {seen.tera}; was {was})"
+            parts[0] += f" (Tera {seen.tera}" + f"; was {was}" * (was != seen.tera) + ")"
         parts += [self._status(member)] if seen.status in words.STATUSES else []
         parts += self._state(member, state) if state else []
         if seen.ability:
@@ -125,11 +125,13 @@ class Teams:
                 parts.append(words.effect(dex, effect) + f" since turn {turn}" * (effect in _DATED))
         if not state.last_move:
             return [*parts, "no move used since it came in"]
-        locked = seen.item in CHOICE_ITEMS and not member.past.traded
+        items = {item for _, item in member.guess.builds} if seen.item is None else {seen.item}
+        locked = items <= set(CHOICE_ITEMS) and not member.past.traded
         locked &= state.last_move in seen.moves and "dynamax" not in state.volatiles
         locked &= "sleeptalk" not in seen.moves  # The last move may be one that it called.
         last = words.move(dex, state.last_move)
-        return [*parts, f"{'locked into' if locked else 'last used'} {last}"]
+        sure = "" if seen.item else "likely "
+        return [*parts, f"{sure}locked into {last}" if locked else f"last used {last}"]
 
     def _stats(self, member: Member) -> str:
         names = ["HP", *(words.stat(self._dex, key) for key in list(words.STATS)[:5])]
