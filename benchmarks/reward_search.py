@@ -27,7 +27,7 @@ from llm_servers import Scripted
 REPLIES = Path(__file__).parent / "reward_replies"
 TARGET = 0.10
 TRAINING = {"against": "bot:max-damage", "steps": 12_000, "seed": 0, "workers": 1}
-COUNTS = {"matches": 300, "confirmations": 4}
+COUNTS = {"matches": 300, "confirmations": 6}
 METHODS = {
     "plain": ("sequential", {"rounds": 1}),
     "sequential": ("sequential", {"rounds": 3}),

@@ -3,10 +3,13 @@
 import json
 
 import pytest
+from llm_servers import Scripted
 from pokemon.staging import SLOT, Stage, pokemon
+from support import ROOT
 
 import sparring
 from sparring.storage.run import Run
+from sparring.workflows.rewards.search import search_rewards
 
 GENGAR = pokemon("Gengar", "protect,splash,shadowball,spikes", "cursedbody", "leftovers")
 LAPRAS = pokemon("Lapras", "raindance,splash,thunderwave", "shellarmor")
@@ -20,9 +23,7 @@ class Watched(Stage):
         self.look()
 
     def look(self):
-        names = list(self.game.details)
-        (row,) = self.game.detail_column(names)(self.table, 0, SLOT)
-        return dict(zip(names, json.loads(row), strict=True))
+        return json.loads(self.game.detail_column(self.game.details)(self.table, 0, SLOT)[0])
 
     def step(self, *names):
         self.play(*names)
@@ -108,3 +109,15 @@ def test_a_reward_that_reads_the_battle_trains_on_showdown(tmp_path):
     assert sum(row["reward.wrong"] for row in rows) / len(rows) < 0.01  # Illusion fools team_hp.
     with pytest.raises(sparring.InputError, match="Without engine=compiled there are also choice"):
         sparring.train("pokemon:gen9randombattle,engine=compiled", reward=file, **options)
+
+
+def test_a_strong_models_replies_pass_the_screening(tmp_path):
+    replies = sorted((ROOT / "benchmarks" / "reward_replies").glob("*.md"))
+    counts = {"rounds": 1, "candidates": len(replies), "recorded": 6, "repairs": 0}
+    counts |= {"matches": 1, "confirmations": 0, "slots": 1}
+    with Scripted(lambda request, number: replies[number].read_text("utf-8")) as server:
+        options = {"steps": 16, "workers": 1, "out": tmp_path / "search", "settings": counts}
+        game = "pokemon:gen9randombattle,turns=12"
+        result = search_rewards(game, server.player(concurrency=1), "tree", **options)
+    assert len(replies) >= 5
+    assert [candidate["error"] for candidate in result["candidates"]] == [None] * len(replies)

@@ -166,7 +166,7 @@ class Detailed(Protocol):
     details: Mapping[str, str]  # Describes each.
 
     def detail_column(self, names: Sequence[str]) -> Extra:
-        """Return a column of bytes: these details as a JSON list. It is called at every decision.
+        """Return a column of bytes: these details as a JSON object. It is called at each decision.
 
         An object with the key `_kind` reaches the reward with its keys as attributes.
         """

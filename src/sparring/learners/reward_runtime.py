@@ -64,11 +64,12 @@ def _read(value):
         setattr(record, name, each)
     return record
 
-def _states(rows, actions, details):
+def _states(rows, actions, details, names):
     for row, action in zip(rows, actions):
         row.append(action)
     for row, text in zip(rows, details):
-        row.extend([_read(each) for each in _loads(text)])
+        found = _loads(text)
+        row.extend([_read(found[name]) for name in names])
     return [Snapshot(*row) for row in rows]
 
 def _shape(states, before, after, counts, whole):

@@ -157,6 +157,7 @@ class Shaper:
             "_rows": rows["facts"],
             "_actions": [None if x[0] < 0 else tuple(x) if x[1:] else x[0] for x in actions],
             "_details": [text.decode() for text in rows.get(DETAILS, [])],
+            "_names": list(self._read.details),
             "_before": places[: len(before)].tolist(),
             "_after": places[len(before) :].tolist(),
             "_counts": counts.tolist(),
@@ -177,7 +178,8 @@ class Shaper:
         self, inputs: dict[str, Any], whole: str | None
     ) -> tuple[np.ndarray, dict[str, float], bool]:
         """Return the rewards, the components' sums, and whether the rewards were dictionaries."""
-        code = "_shape(_states(_rows, _actions, _details), _before, _after, _counts, _whole)"
+        states = "_states(_rows, _actions, _details, _names)"
+        code = f"_shape({states}, _before, _after, _counts, _whole)"
         try:
             totals, sums, summed, missed = self._sandbox.run(code, **inputs, _whole=whole)
             # The code shares its namespace with `_shape`, so the answer is not trusted either.

@@ -189,7 +189,7 @@ def column(names: Sequence[str], table: Any, seat: int, slots: np.ndarray) -> np
     rows = []
     for slot, status in zip(slots.tolist(), table.status[slots].tolist(), strict=True):
         details = status != ERROR and Details(table.viewpoint(seat, slot), status == OVER)
-        rows.append(json.encode([getattr(details, name) for name in names]) if details else b"")
+        rows.append(json.encode({x: getattr(details, x) for x in names}) if details else b"")
     return np.array(rows, np.bytes_)
 
 
