@@ -47,8 +47,7 @@ def write_prompt(
     """Return a round's prompt. `shown` are the candidates to give in full, each with a title."""
     parts = [_task(config, recording)]
     if baseline:
-        rate = baseline.win_rate
-        parts.append(f"With no shaped reward, the agent won {rate:.0%} of fresh matches.")
+        parts.append(f"With no shaped reward, the agent won {_won(baseline)}.")
     if scored := [
         (c, score) for c in earlier if not c.error and (score := c.score or c.live_score)
     ]:
@@ -90,7 +89,7 @@ def _in_full(title: str, candidate: Candidate) -> str:
     assert score
     lines = [f"{title}, {candidate.name}:", f"```python\n{candidate.source}```"]
     change = "" if candidate.gain is None else f", a change of {candidate.gain * 100:+.0f} points"
-    lines.append(f"The agent then won {score.win_rate:.0%} of fresh matches{change}.")
+    lines.append(f"The agent then won {_won(score)}{change}.")
     if 0 < len(score.stats) <= _STATS:
         means = ", ".join(f"{name} {_number(mean)}" for name, mean in score.stats.items())
         lines.append(f"Their means: {means}.")
@@ -99,6 +98,12 @@ def _in_full(title: str, candidate: Candidate) -> str:
     curves += [(f"component {name}, per step", curve) for name, curve in score.components.items()]
     lines += [f"- {label}: {', '.join(map(_number, curve))}" for label, curve in curves]
     return "\n".join(lines)
+
+
+def _won(score: Score) -> str:
+    """The interval keeps the model from tuning its reward to the luck of the matches."""
+    luck = " (95% interval {:.0%} to {:.0%})".format(*score.interval) if score.interval else ""
+    return f"{score.win_rate:.0%} of {score.matches:,} fresh matches{luck}"
 
 
 def _range(values: np.ndarray) -> str:
