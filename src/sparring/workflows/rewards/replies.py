@@ -67,7 +67,10 @@ def extract(reply: str, cut_off: bool = False) -> str:
     if answer := _answer(wanted):
         return "\n\n".join(block.code for block in [*_helpers(answer, wanted), answer])
     if cut_off:
-        raise CodeError("the reply was cut off at the limit on tokens; be briefer")
+        raise CodeError(
+            "the reply was cut off at the limit on tokens, which includes thinking. It must be "
+            "briefer, unless max_tokens= in the model's name is raised"
+        )
     if not text.strip():
         raise CodeError("the reply was empty")
     return _unfenced(textwrap.dedent(_FENCED.sub("", text)))
