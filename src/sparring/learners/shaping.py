@@ -167,7 +167,7 @@ class Shaper:
         for name in sums if summed and whole is None and rewards.any() else ():
             if _TOTAL.fullmatch(name) and name not in self._totals and len(sums) > 1:
                 alone = self._call(inputs, name)[0]
-                self._totals[name] = np.allclose(2 * alone, rewards, atol=0) or any(
+                self._totals[name] = np.allclose(2 * alone, rewards, atol=1e-12) or any(
                     is_made_of_the_others(tree, name) for tree in trees_of(self._reward)
                 )
                 if self._totals[name]:
