@@ -27,8 +27,8 @@ from trl import GRPOConfig, GRPOTrainer
 import sparring
 
 GAME, SEAT, MAX_TOKENS = "rps-w,rounds=1", 1, 5
-# Training leaves the payoffs out of the prompt. With them it is four times as long, and this model
-# hardly ever tries `winner`. The evaluations use the default prompt, which has them.
+# The default prompt also has the payoffs. It is four times as long, and under it this model hardly
+# ever tries `winner`.
 PROMPT = "You play a game.\n---\n{state}\n\nChoose one of these words:\n{moves}\n"
 
 
@@ -89,12 +89,14 @@ def train(client, options):
     trainer.save_model()
 
 
-def measure(title, model, options):
-    """Evaluate a model as `sparring eval` does: under the default prompt, held to a legal move."""
-    player = f'hf:"{model}",transcripts=none,concurrency=64'
+def measure(title, model, prompt, options):
+    """Evaluate free text. A random move stands in for nonsense, or rambling would be an error."""
+    player = f'hf:"{model}",prompt="{prompt}",schema=false,max_tokens={MAX_TOKENS},illegal=random'
+    player += ",transcripts=none,concurrency=64"
     result = sparring.evaluate(GAME, player, seat=SEAT, matches=options.matches, seed=options.seed)
-    low, high = result.interval
-    print(f"{title}: {result.win_rate:.1%} of fresh matches won ({low:.1%} to {high:.1%})")
+    (low, high), drawn = result.interval, result.reports[0]["random_moves"]
+    print(f"{title}: {result.win_rate:.1%} of fresh matches won ({low:.1%} to {high:.1%})", end="")
+    print(f"; {drawn:.0f} of {options.matches} replies named no move", flush=True)
     return result.win_rate
 
 
@@ -111,12 +113,12 @@ def main():
         parser.error(f"{options.out} exists already; give another --out.")
 
     torch.set_num_threads(1)
-    measure("Before", options.model, options)
     options.out.mkdir(parents=True)
     (prompt := options.out / "prompt.txt").write_text(PROMPT)
+    measure("Before", options.model, prompt, options)
     with served(prompt) as client:
         train(client, options)
-    won = measure("After", options.out, options)
+    won = measure("After", options.out, prompt, options)
     print(f"It took {sum(os.times()[:4]) / 60:.1f} CPU-minutes. The model is in {options.out}.")
     return won > 0.9
 
