@@ -14,7 +14,9 @@ VALUE = "{}"  # Stands for whatever an f-string fills in.
 FLAG = re.compile(r"(?<![\w!<-])--(?:[a-z][a-z-]*(?:\{\})?|\{\w*\}|%s)")
 # A command line in prose ends at its closing backtick, or with its clause.
 LINE = re.compile(r"(?:\bsparring |`)([a-z]+)\b((?:(?![.,;](?<!\.\.\.) )[^`\n])*)")
-OTHER_PROGRAMS = re.compile(r"\b(?:ray start|run-api|pip install|npm|git)\b[^`\n]*|--hash=")
+OTHER_PROGRAMS = re.compile(
+    r"\b(?:ray start|run-api|pip install|npm|git)\b[^`\n]*|--hash=|vLLM with --logprobs-mode"
+)
 # For each file that builds a flag from a variable: the values that it may have, by command.
 BUILT = {
     "storage/run.py": RESTART_OPTIONS,

@@ -15,12 +15,13 @@ from sparring.evaluation.schedules import Pairing, Seat, pair_up, seat_option
 from sparring.evaluation.summary import Evaluation, own
 from sparring.interop.atropos.client import Client, Unreachable
 from sparring.interop.atropos.groups import Scored, check, scored_groups
-from sparring.interop.atropos.matches import Group, GroupSchedule, Played, RecordingPlayer, Score
+from sparring.interop.atropos.matches import Group, GroupSchedule, Played, RecordingPlayer
 from sparring.interop.atropos.pacing import Pacing
 from sparring.interop.atropos.run_log import RunLog
 from sparring.interop.atropos.sequences import Encoded, Encoder
 from sparring.interop.atropos.settings import AtroposSettings
 from sparring.interop.atropos.trainee import logprobs_of, with_defaults
+from sparring.interop.scores import Score
 from sparring.interop.wandb import read_project
 from sparring.players.llm import MODELS
 from sparring.players.llm.endpoint import Endpoint

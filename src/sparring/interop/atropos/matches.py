@@ -14,42 +14,11 @@ from sparring.core.player import Player, Turn
 from sparring.core.results import Matches, Results
 from sparring.evaluation.schedules import Pairing
 from sparring.interop.atropos.settings import AtroposSettings
+from sparring.interop.scores import Score
 from sparring.players.llm.model import Reply
 from sparring.players.llm.player import RECORD, Record
-from sparring.support.errors import InputError, unknown
 
-# What `margin` means, by the facts that a game has, and whether seat 1 sees them reversed.
-_MARGINS = {
-    ("team_hp", "opponent_team_hp"): False,
-    ("own_total", "opponent_total"): False,
-    ("player_life", "enemy_life"): True,
-}
 _FIRST_DELAY, _LONGEST_DELAY = 0.5, 30.0  # Seconds before a failed match is played again.
-
-
-class Score:
-    """What a match is worth: `win`, `return`, `margin`, a fact, or one fact minus another."""
-
-    def __init__(self, text: str, game: Game) -> None:
-        self.kind, self._flips, facts = text.strip().lower(), False, list(game.facts)
-        terms = [term.strip() for term in self.kind.split("-", 1)]
-        if self.kind == "margin":
-            pair = next((pair for pair in _MARGINS if set(pair) <= set(facts)), None)
-            if pair is None:
-                raise InputError(f"{game.name} has no margin. Score by return, or by FACT-FACT.")
-            terms, self._flips = list(pair), _MARGINS[pair]
-        self.graded, self.needs_facts = self.kind != "win", self.kind not in ("win", "return")
-        lower = [fact.lower() for fact in facts]
-        for term in terms if self.needs_facts else ():
-            if term not in lower:
-                raise unknown("score", term, ["win", "margin", "return", *facts])
-        self._columns = [lower.index(term) for term in terms if self.needs_facts]
-
-    def of(self, outcome: int, earned: float, facts: np.ndarray, seat: int) -> float:
-        if not self.needs_facts:
-            return earned if self.graded else float(outcome > 0)
-        own, *other = facts[self._columns].tolist()
-        return (own - sum(other)) * (-1 if self._flips and seat else 1)
 
 
 class RecordingPlayer(Player):

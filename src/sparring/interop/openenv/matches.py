@@ -24,9 +24,8 @@ from sparring.core.game import IDLE
 from sparring.core.player import Player, Turn
 from sparring.core.results import Matches, Results
 from sparring.evaluation.schedules import Seat, pair_up
-from sparring.interop.atropos.matches import Score
 from sparring.interop.external import MAX_FAILURES
-from sparring.interop.openenv.scoring import forfeit_scores
+from sparring.interop.scores import Score, forfeit_scores
 from sparring.players.llm.model import Model, NoReply, Reply, Request
 from sparring.players.llm.player import RECORD, LanguagePlayer, Record
 from sparring.registry import GameLike, PlayerLike

@@ -93,7 +93,7 @@ def _in_full(title: str, candidate: Candidate) -> str:
     if 0 < len(score.stats) <= _STATS:
         means = ", ".join(f"{name} {_number(mean)}" for name, mean in score.stats.items())
         lines.append(f"Their means: {means}.")
-    lines.append("From the start of its training on this reward to the end:")
+    lines.append("From the start of its training on this reward to the end, while exploring:")
     curves = [(_CURVES[key], curve) for key, curve in score.curves.items()]
     curves += [(f"component {name}, per step", curve) for name, curve in score.components.items()]
     lines += [f"- {label}: {', '.join(map(_number, curve))}" for label, curve in curves]
