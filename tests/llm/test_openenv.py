@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import http.client
 import json
 import signal
 import socket
@@ -12,6 +13,7 @@ import time
 import urllib.error
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import llm_servers
 import psutil
@@ -263,6 +265,15 @@ def test_bad_requests_are_explained_and_cost_no_match(serve):
     assert refused.value.code == 400 and "WebSocket" in refused.value.read().decode()
     with pytest.raises(InvalidStatus, match="403"):
         served.socket(origin=f"http://{HOST}:1")
+
+
+@pytest.mark.parametrize(("host", "status"), [(HOST, 200), ("localhost", 200), ("a.example", 403)])
+def test_a_page_whose_own_name_leads_to_loopback_is_refused(serve, host, status):
+    port = urlsplit(serve("rps").url).port
+    with contextlib.closing(http.client.HTTPConnection(HOST, port)) as connection:
+        headers = {"Host": f"{host}:{port}", "Origin": f"http://{host}:{port}"}
+        connection.request("GET", "/health", headers=headers)
+        assert connection.getresponse().status == status
 
 
 def test_battles_share_one_simulator(serve):

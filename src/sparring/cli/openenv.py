@@ -1,7 +1,6 @@
 """`sparring openenv`."""
 
 import contextlib
-import ipaddress
 import sys
 from typing import Annotated
 
@@ -54,7 +53,7 @@ def command(
         )
         with contextlib.closing(shared):
             shared.check()
-            if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+            if not server.is_local(listener):
                 print("Warning: whoever can reach this address can play, without a login.")
             name = printable(shared.game.name)
             print(f"Serving {name} at {server.url_of(listener)}", file=output, flush=True)

@@ -1,5 +1,6 @@
 """OpenEnv's own routes, on a socket. The arena plays in the thread that calls `serve`."""
 
+import ipaddress
 import socket
 import threading
 from collections.abc import Callable
@@ -42,6 +43,10 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
+def is_local(listener: socket.socket) -> bool:
+    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+
+
 def url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
@@ -52,7 +57,7 @@ def serve(
 ) -> None:
     """Answer clients until Ctrl-C, a failure of the game or `until`, and then close the arena."""
     config = uvicorn.Config(
-        _make_app(shared),
+        _make_app(shared, is_local(listener)),
         log_level="warning",
         ws_ping_timeout=_PING_SECONDS,
         timeout_graceful_shutdown=_CLOSING_SECONDS,
@@ -78,7 +83,11 @@ def serve(
         thread.join()
 
 
-def _make_app(shared: SharedArena) -> FastAPI:
+def _make_app(shared: SharedArena, local: bool) -> FastAPI:
+    async def refuse_web_pages(connection: HTTPConnection) -> None:
+        if _is_from_a_site(connection, local):
+            raise HTTPException(403, "Pages from other sites may not use this server.")
+
     # OpenEnv's `create_app` adds pages that load scripts from elsewhere, and may start Gradio.
     # The version is that of its HTTP protocol.
     app = FastAPI(
@@ -86,7 +95,7 @@ def _make_app(shared: SharedArena) -> FastAPI:
         version="1.0.0",
         docs_url=None,
         redoc_url=None,
-        dependencies=[Depends(_refuse_web_pages)],
+        dependencies=[Depends(refuse_web_pages)],
     )
 
     @app.exception_handler(InputError)
@@ -114,8 +123,11 @@ def _make_app(shared: SharedArena) -> FastAPI:
     return app
 
 
-async def _refuse_web_pages(connection: HTTPConnection) -> None:
+def _is_from_a_site(connection: HTTPConnection, local: bool) -> bool:
     """A browser lets any site open a WebSocket to loopback, and the opponent may be paid for."""
-    origin = connection.headers.get("origin")
-    if origin and urlsplit(origin).netloc != connection.headers.get("host"):
-        raise HTTPException(403, "Pages from other sites may not use this server.")
+    if not (origin := connection.headers.get("origin")):
+        return False
+    page = urlsplit(origin)
+    # A site can point its own name at loopback, and is then its own origin (DNS rebinding).
+    rebound = local and page.hostname not in ("localhost", connection.scope["server"][0])
+    return rebound or page.netloc != connection.headers.get("host")
