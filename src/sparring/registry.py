@@ -85,6 +85,7 @@ class Kind:
     program: str = ""  # An executable that it needs on the PATH.
     probed: bool = False  # Whether the module has a `missing()`, which lists other requirements.
     drawn: bool = False  # Whether a report plays a match for its video if the run saved none.
+    text_options: tuple[str, ...] = ()  # Those that change only its text view, and so no agent.
 
 
 _ROUNDS = "rounds=20"
@@ -113,6 +114,7 @@ GAMES = {
         extra="pokemon",
         imports="poke_env",
         program="node",
+        text_options=("detail",),
     ),
     "microrts": Kind(
         "microrts",
@@ -271,8 +273,11 @@ def warn_of_other_games(game: Game, players: Iterable[Player]) -> None:
 
 
 def _as_agents_see(game: str) -> str:
-    """Return a game's name without the option that changes only its text view."""
-    return re.sub(r"^(pokemon\b.*),detail=\w+", r"\1", without_home(game))
+    """Return a game's name without its text options. A user's game may be called anything."""
+    kind = GAMES.get(game.partition(":")[0])
+    for option in kind.text_options if kind else ():
+        game = re.sub(rf",{option}=\w+", "", game)
+    return without_home(game)
 
 
 def _open(player: PlayerLike, game: Game) -> Player:

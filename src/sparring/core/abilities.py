@@ -172,6 +172,18 @@ class Detailed(Protocol):
         """
 
 
+class DetailedElsewhere(Protocol):
+    """A game that lacks the details which another form of it has."""
+
+    details_elsewhere: str  # A sentence that says which form, and what it has.
+
+
+class ExplainsToAuthors(Protocol):
+    """A game that tells a reward's author other things than it tells a player."""
+
+    rules_for_rewards: str
+
+
 class TrainingVariants(Protocol):
     """A game that an agent may be better trained on in another form, and then play."""
 

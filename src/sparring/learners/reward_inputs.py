@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, Self
 
-from sparring.core.abilities import Detailed, ability
+from sparring.core.abilities import Detailed, DetailedElsewhere, ability
 from sparring.core.game import Game, Space
 from sparring.core.trajectory import LAST_ACTIONS
 from sparring.learners.reward_source import facts_named, names_looked_up, parse, syntax_tree
@@ -33,12 +33,12 @@ class Facts:
 
     @classmethod
     def of(cls, game: Game, seat: int = 0) -> Self:
-        detailed = ability(game, Detailed)
+        detailed, other = ability(game, Detailed), ability(game, DetailedElsewhere)
         return cls(
             dict(game.facts),
             "" if ACTION in game.facts else _about_actions(game.space(seat)),
             dict(detailed.details) if detailed else {},
-            getattr(game, "details_elsewhere", ""),
+            f". {other.details_elsewhere}" if other else "",
         )
 
     @property

@@ -41,7 +41,7 @@ class CompiledGame(Game):
     version = f"1, Showdown {SHOWDOWN_VERSION}"
     stats = ("turns",)
     facts = MappingProxyType(FACTS)
-    details_elsewhere = f". Without engine=compiled there are also {', '.join(DETAILS)}"
+    details_elsewhere = f"Without engine=compiled there are also {', '.join(DETAILS)}"
     slots, compiled, winnable = 512, True, True
     rules = "Pokémon's Random Battle of generation 9, on sparring's own simulator."
 

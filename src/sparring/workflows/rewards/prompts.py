@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sparring.core.abilities import ExplainsToAuthors, ability
 from sparring.learners.reward_source import MODULES
 from sparring.workflows.rewards.candidates import Candidate
 from sparring.workflows.rewards.config import SearchConfig
@@ -69,13 +70,14 @@ def _task(config: SearchConfig, recording: Recording) -> str:
     ranges = {name: f" ({_range(x)})" for name, x in zip(game.facts, seen, strict=True)}
     facts = [f"- {x}{ranges.get(x, '')}: {about}" for x, about in recording.facts.described.items()]
     seat = f", in seat {training['seat']}" * (training["seat"] is not None)
+    explains = ability(game, ExplainsToAuthors)
     return _TASK.format(
         algo=training["algo"].upper(),
         against=f"{seat}, against {training['against']}" if training["against"] else "",
         steps=training["steps"],
         discount=training["settings"]["discount"],
         modules=", ".join(MODULES),
-        rules=getattr(game, "rules_for_rewards", game.rules),
+        rules=explains.rules_for_rewards if explains else game.rules,
         own=_range(recording.rewards),
         paid=np.mean(recording.rewards != 0),
         decisions=recording.decisions,
