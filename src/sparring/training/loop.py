@@ -23,6 +23,7 @@ from sparring.training.evaluator import Evaluator
 from sparring.training.matchmaking import Matchmaker
 from sparring.training.metrics import MetricsWindow, single_matches
 from sparring.training.process import Clock, Interrupted, stop_requests, torch_threads
+from sparring.training.reward_check import RewardCheck
 from sparring.training.rule import RuleError
 
 BY_CALLBACK, AT_TARGET = "callback", "stop_at"
@@ -76,6 +77,7 @@ class TrainingLoop:
         on_progress: OnProgress | None,
         name: str,
         callbacks: Sequence[Callback] = (),
+        baseline: bool = False,
     ) -> None:
         self.run, self.matchmaker, self.on_progress = run, matchmaker, on_progress
         self.config, self.trainees = config, trainees = matchmaker.config, matchmaker.trainees
@@ -86,6 +88,7 @@ class TrainingLoop:
         self.callbacks, self.live = callbacks, LiveRun(self.agent, self._log_figure)
         self._fault: Exception | None = None  # Of a callback or a rule, to raise once all is saved.
         self._checkpoint_due = False
+        self._reward_check = RewardCheck(config, self.inputs, baseline)
         self.settings, self.schedule = LoopSettings.pick(config.settings), self.evaluator.settings
         configs = [trainee.actor_config(matchmaker.fixed) for trainee in trainees]
         self.actors = ActorPool(configs, config.seed, config.workers, config.ray)
@@ -197,6 +200,7 @@ class TrainingLoop:
         rollouts = self.actors.gather()
         index, _, update = self._pending.popleft()
         self._count(rollouts)
+        self._reward_check.add(rollouts)
         trainee, trajectories = self.trainees[index], _first(rollouts, left)
         steps, paused = sum(map(len, trajectories)), self.clock.now()
         self._run_schedule(self.at.step + steps)

@@ -149,11 +149,13 @@ def start_run(
     changed: Sequence[str] = (),
     warn: bool = True,
     callbacks: Sequence[Callback] = (),
+    baseline: bool = False,
 ) -> Training:
     """Carry out a request, or its first `pause` matches. It is checked before any writing.
 
     A run of a study or a search must have the `expected` identity. It records what has `changed`
     since others like it were made. `warn` logs which agents were trained on another game.
+    A reward search's `baseline` may train on a game that gives no reward of its own.
     """
     if out is not None:
         Run(out).require_empty()
@@ -172,7 +174,9 @@ def start_run(
             stored.write(run, config, inputs, now)
             if changed:
                 run.record_changes(changed, 0)
-            return _run(run, run.folder, trainees, shaper, None, on_progress, pause, callbacks)
+            return _run(
+                run, run.folder, trainees, shaper, None, on_progress, pause, callbacks, baseline
+            )
 
 
 def resume_run(
@@ -185,6 +189,7 @@ def resume_run(
     allow_changes: bool = False,
     expected: identity.Stored | None = None,
     callbacks: Sequence[Callback] = (),
+    baseline: bool = False,
 ) -> Training:
     """Resume a run with `changes` to its options, until it has played `pause` matches in all.
 
@@ -216,7 +221,9 @@ def resume_run(
                 run.write_config(run.config() | edits)
             if changed or not identity.roles_of(then):
                 run.record_changes(changed, done, identity=now)
-            return _run(run, shown.folder, trainees, shaper, state, on_progress, pause, callbacks)
+            return _run(
+                run, shown.folder, trainees, shaper, state, on_progress, pause, callbacks, baseline
+            )
 
 
 def _changed(
@@ -267,6 +274,7 @@ def _run(
     on_progress: OnProgress | None,
     pause: float,
     callbacks: Sequence[Callback],
+    baseline: bool,
 ) -> Training:
     config, name = trainees[0].config, str(origin(shown))
     if config.is_league:
@@ -280,7 +288,7 @@ def _run(
             if on_progress:
                 on_progress(row, done)
 
-        loop = TrainingLoop(run, matchmaker, shaper, tell, name, callbacks)
+        loop = TrainingLoop(run, matchmaker, shaper, tell, name, callbacks, baseline)
         evaluation = loop.run_until_done(state, pause)
         table = matchmaker.conclude() if isinstance(matchmaker, League) else None
     return Training(name, loop.at.step, loop.at.seconds, evaluation, table)

@@ -79,6 +79,7 @@ def run_trial(trial: Trial, folder: Path) -> Score:
     if trial.run is None and run.agents() and not run.state_path.exists():
         move_aside(run.folder)  # It was finished, and its score has been removed.
     limits: dict[str, Any] = {"pause": trial.pause, "expected": trial.expected}
+    limits["baseline"] = trial.reward is None
     try:
         if run.config_path.exists():
             changes = {"reward": trial.reward.absolute()} if trial.reward else {}
