@@ -142,7 +142,7 @@ def read_only(user):
     # Root ignores file permissions unless it drops this capability.
     unprivileged = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
     first, second = user.main_job(before=unprivileged), user.main_job(before=unprivileged)
-    if any(package.rglob("__pycache__")) or not any(user.folder.glob("cache/compiled-*/*")):
+    if any(package.rglob("__pycache__")) or not any(user.folder.glob("cache/sparring-compiled/*")):
         raise RuntimeError("The compiled code did not go to the user's cache folder.")
     return f"{first}; again, {second}"
 
