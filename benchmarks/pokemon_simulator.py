@@ -4,15 +4,19 @@
 
 `agreement` replays battles on Showdown under the same draws: half random, half by `zoo:pokemon`.
 `win_rates` plays three pairs on each engine, under its own draws. `speed` and `training` compare
-with Showdown and the general features in the same run; use an idle machine.
+with Showdown and the general features in the same run; use an idle machine. If RELEASE names
+another checkout, Showdown is played through that.
 """
 
+import itertools
 import math
 import os
+import subprocess
 import sys
 import time
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 from timing import steps_per_second
 
@@ -20,12 +24,11 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
 import numpy as np
 import psutil
-from pokemon import referee
 
 import sparring
 from sparring.core.arena import Arena
-from sparring.evaluation.schedules import pair_up
-from sparring.registry import make_game
+from sparring.core.results import Matches
+from sparring.registry import make_game, make_player
 
 SHOWDOWN, COMPILED = "pokemon:gen9randombattle", "pokemon:gen9randombattle,engine=compiled"
 PAIRS = (
@@ -36,10 +39,12 @@ PAIRS = (
 
 
 def agreement(battles=100_000):
+    from pokemon import referee  # An earlier release, which `measured` may load, has no simulator.
+
     policies = (referee.at_random, sparring.load("zoo:pokemon").probabilities)
     acted, differences, decisions, first = Counter(), 0, 0, int(os.environ.get("FIRST_SEED", 10**6))
     with referee.Referee() as showdown:
-        for done in range(100, battles + 1, 100):
+        for done in range(100, battles + 100, 100):
             seeds = range(first + done - 100, first + done)
             common = {effect for effect, count in acted.items() if count >= 100}
             for played in referee.play(seeds, [policies[done // 100 % 2]] * 2):
@@ -48,7 +53,7 @@ def agreement(battles=100_000):
                 if found := showdown.difference(played):
                     differences += 1
                     print(found, flush=True)
-            if done % 1000 == 0 or done + 100 > battles:
+            if done % 1000 == 0 or done >= battles:
                 rare = sorted((acted[x], x[1]) for x in referee.dealt() if acted[x] < 100)
                 print(
                     f"{done:,} battles, {decisions:,} decisions, {differences} differ. Of "
@@ -88,7 +93,12 @@ def steps_per_cpu_second(name, matches):
         nonlocal steps
         steps += len(turn.observations)
 
-    schedule = pair_up(game, "random", "random", 0).schedule(np.arange(matches), 0)
+    def draw(count):
+        numbers = np.fromiter(itertools.islice(left, count), np.int64)
+        return Matches(numbers, numbers, np.zeros((len(numbers), 2), np.int64))
+
+    left = iter(range(matches))
+    schedule = SimpleNamespace(players=[make_player("random", game)], draw=draw)
     with Arena(
         game, schedule, seed=0, slots=min(game.slots, matches // 4), on_turn=observe
     ) as arena:
@@ -98,16 +108,29 @@ def steps_per_cpu_second(name, matches):
         return (steps - marks[0]) / (cpu_seconds() - marks[1])
 
 
+def measured(call):
+    """Return the result of a call in this module, made on the code of RELEASE or of this clone."""
+    here = Path(__file__).absolute().parent
+    source = Path(os.environ.get("RELEASE", here.parent)).absolute() / "src"
+    if not (source / "sparring").is_dir():
+        sys.exit(f"{source.parent} is no checkout of sparring.")
+    command = [sys.executable, "-c", f"from {Path(__file__).stem} import *; print({call})"]
+    environment = os.environ | {"PYTHONPATH": str(source)}
+    return float(subprocess.check_output(command, cwd=here, env=environment))
+
+
 def speed():
-    real, ours = steps_per_cpu_second(SHOWDOWN, 250), steps_per_cpu_second(COMPILED, 5000)
+    real = measured("steps_per_cpu_second(SHOWDOWN, 250)")
+    ours = steps_per_cpu_second(COMPILED, 5000)
     print(f"Steps a CPU-second: {real:,.0f} on Showdown, {ours:,.0f} compiled: {ours / real:.0f}x")
     return ours >= 100 * real
 
 
 def training():
-    clock = time.perf_counter
-    real = steps_per_second(SHOWDOWN, 25_000, clock, against="bot:heuristics")
-    ours = steps_per_second(COMPILED, 600_000, clock, against="self")
+    real = measured(
+        "steps_per_second(SHOWDOWN, 25_000, time.perf_counter, against='bot:heuristics')"
+    )
+    ours = steps_per_second(COMPILED, 600_000, time.perf_counter, against="self")
     print(f"Steps a second: {real:,.0f} on Showdown, {ours:,.0f} compiled: {ours / real:.0f}x")
     return ours >= 20 * real
 
