@@ -93,7 +93,7 @@ def steps_per_cpu_second(name, matches):
         nonlocal steps
         steps += len(turn.observations)
 
-    def draw(count):
+    def draw(count):  # The schedules of this clone and of a release share no other interface.
         numbers = np.fromiter(itertools.islice(left, count), np.int64)
         return Matches(numbers, numbers, np.zeros((len(numbers), 2), np.int64))
 

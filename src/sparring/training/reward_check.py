@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from sparring.evaluation.summary import own
 from sparring.games.adapters.guarded import GuardedGame
 from sparring.learners import LEARNERS
@@ -23,7 +25,7 @@ class RewardCheck:
         needs_rewards = inputs.learner in LEARNERS.values() and config.teacher is None
         excused = baseline or config.reward is not None or game.bonuses
         self._watching = isinstance(game, GuardedGame) and needs_rewards and not excused
-        self._counts = [0] * len(_RESULTS)
+        self._counts = np.zeros(len(_RESULTS), np.int64)
 
     def add(self, rollouts: Sequence[Rollout]) -> None:
         if not self._watching:
@@ -34,8 +36,8 @@ class RewardCheck:
         for rollout in rollouts:
             if (results := rollout.results) is not None:
                 outcomes = own(results.outcomes, rollout.seats)[~results.failed]
-                self._counts = [n + (outcomes == i).sum() for i, n in enumerate(self._counts, -1)]
-        if sorted(self._counts)[-2] >= _MATCHES:
+                self._counts += np.bincount(outcomes + 1, minlength=len(_RESULTS))
+        if sorted(self._counts)[-2] >= _MATCHES:  # Two different results are common.
             tally = ", ".join(
                 f"{x} {n:,}" for x, n in zip(_RESULTS, self._counts, strict=True) if n
             )

@@ -42,17 +42,7 @@ def _read_move(what: str, viewpoint: Viewpoint) -> int | None:
         return None
     if not what:
         return viewpoint.legal().index(True)
-    words, gimmick, aimed = what.split(), "", False
-    while len(words) > 1 and to_id(" ".join(words)) != "conversion2":
-        if words[-1] in _GIMMICKS and not gimmick:
-            gimmick = _GIMMICKS[words[-1]]
-        elif words[-1] in _THE_OPPONENT and not aimed:
-            aimed = True
-        else:
-            break
-        words.pop()
-    move = to_id(" ".join(words))
-    move = "hiddenpower" if move.startswith("hiddenpower") else move
+    move, gimmick, aimed = _split_move(what)
     moves = options["moves"][:MOVES]
     place = next((i for i, x in enumerate(moves) if move in (x["id"], str(i + 1))), None)
     if place is None:  # A Max Move or a Z-Move may be ordered by its own name.
@@ -69,6 +59,22 @@ def _read_move(what: str, viewpoint: Viewpoint) -> int | None:
     if not gimmick or forced or (gimmick == "dynamax" and viewpoint.dynamaxed):
         return place
     return FIRST_GIMMICK + place if gimmick == viewpoint.gimmick else None
+
+
+def _split_move(what: str) -> tuple[str, str, bool]:
+    """Return the move's id or number, its gimmick, and whether a target follows it."""
+    words, gimmick, aimed = what.split(), "", False
+    while len(words) > 1 and to_id(" ".join(words)) != "conversion2":
+        if words[-1] in _GIMMICKS and not gimmick:
+            gimmick = _GIMMICKS[words[-1]]
+        elif words[-1] in _THE_OPPONENT and not aimed:
+            aimed = True
+        else:
+            break
+        words.pop()
+    move = to_id(" ".join(words))
+    move = "hiddenpower" if move.startswith("hiddenpower") else move
+    return move, gimmick, aimed
 
 
 def read_team_order(order: str, viewpoint: Viewpoint) -> list[int] | None:
