@@ -1,0 +1,84 @@
+"""Test the last commit with every dependency at its lower bound, or at the newest version allowed.
+
+    python benchmarks/bounds.py lowest|newest FOLDER [PYTEST OPTIONS...]
+
+FOLDER gets a clone and an environment of about 7 GB, and a second run brings both up to date: add
+`--last-failed` to it. The tests need the programs that `.ci/run` installs, and a skip fails.
+"""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).absolute().parent.parent
+# What only the tests import, at the versions in requirements/test.txt.
+TOOLS = (
+    "gguf",
+    "hatchling",
+    "onnxruntime",
+    "playwright",
+    "psutil",
+    "pytest",
+    "pytest-xdist",
+    "trl",
+)
+BARE_TOOL = "atroposlib"  # Without its dependencies: that file says why.
+
+
+def at_bound(requirements):
+    """Return `name>=1.2,<2` as `name==1.2`. Extras that name sparring's own are left out."""
+    others = (need for need in requirements if not need.startswith("sparring["))
+    return [re.fullmatch(r"([\w-]+)>=([\d.]+)(,<.*)?", need).expand(r"\1==\2") for need in others]
+
+
+def run(*words, **options):
+    subprocess.run(list(map(str, words)), check=True, **options)
+
+
+def update_clone(clone):
+    if not clone.exists():
+        run("git", "init", "--quiet", clone)
+        (clone.parent / "shared").symlink_to(ROOT.parent / "shared")
+    run("git", "fetch", "--quiet", ROOT, "HEAD", cwd=clone)
+    run("git", "checkout", "--quiet", "FETCH_HEAD", cwd=clone)
+
+
+def install(which, clone, python):
+    project = tomllib.loads((clone / "pyproject.toml").read_text())["project"]
+    pins = (clone / "requirements" / "test.txt").read_text().splitlines()
+    pinned = {pin.partition("==")[0]: pin for pin in pins}
+    wanted = ["--editable", f"{clone}[all]", *(pinned[name] for name in TOOLS)]
+    if which == "lowest":
+        # Some extras ask for more than our core's bounds, such as a newer NumPy. Users without
+        # those extras may have the bound itself, so it overrides them.
+        core = clone.with_name("core-bounds.txt")
+        core.write_text("\n".join(at_bound(project["dependencies"])))
+        extras = (need for extra in project["optional-dependencies"].values() for need in extra)
+        wanted += ["--overrides", core, *at_bound(extras)]
+    run(python, "-m", "pip", "install", "--quiet", "uv")
+    run(python, "-m", "uv", "pip", "install", "--upgrade", *wanted)
+    run(python, "-m", "uv", "pip", "install", "--no-deps", pinned[BARE_TOOL])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("which", choices=("lowest", "newest"))
+    parser.add_argument("folder", type=Path, help="A place outside the checkout.")
+    parser.add_argument("options", nargs=argparse.REMAINDER, help="For pytest.")
+    given = parser.parse_args()
+    folder = given.folder.absolute() / given.which
+    clone, python = folder / "clone", folder / "venv" / "bin" / "python"
+    update_clone(clone)
+    if not python.exists():
+        run(sys.executable, "-m", "venv", folder / "venv")
+    install(given.which, clone, python)
+    os.chdir(clone)
+    os.execve(python, [python, "-m", "pytest", "-q", *given.options], os.environ | {"CI": "1"})
+
+
+if __name__ == "__main__":
+    main()
