@@ -20,6 +20,8 @@ from sparring.games.adapters.environments import (
 from sparring.games.adapters.guarded import GuardedGame
 from sparring.games.adapters.gym import GymGame
 from sparring.games.adapters.pettingzoo import PettingZooGame
+from sparring.games.adapters.simple import SimpleGame
+from sparring.games.adapters.simple.game import AdaptedGame
 from sparring.support.errors import InputError, describe
 from sparring.support.loading import load_object
 from sparring.support.names import Name
@@ -33,8 +35,11 @@ def from_object(given: Any) -> Game:
     """Return what `py:` would give for an environment, or for a class or function."""
     name = name_of(given)
     made = build(name, repeatable(given)) if callable(given) else given
+    game: GuardedGame | AdaptedGame
     if isinstance(made, Game):
         game = GuardedGame(made)
+    elif _is_simple(made):
+        game = _open(name, made)
     else:
         _check_environment(name, made)
         # `lambda: env` gives one environment every time, so that is copied like any instance.
@@ -53,12 +58,12 @@ def _makes_new_ones(name: Name, factory: Any, first: Any) -> bool:
     return True
 
 
-def _open(name: Name, found: Any) -> GuardedGame:
-    """Return a `Game` or a Gymnasium or PettingZoo environment, or what makes one, as a game."""
+def _open(name: Name, found: Any) -> GuardedGame | AdaptedGame:
+    """Return a `Game`, a `SimpleGame` or an environment, or what makes one, as a game."""
     if isinstance(found, Game) or not callable(found):
         name.allow(*OWN_OPTIONS)
         factory: Any = functools.partial(_copy, name, found)
-        sample = found if isinstance(found, Game) else build(name, factory)
+        sample = found if isinstance(found, Game) or _is_simple(found) else build(name, factory)
     else:
         factory = repeatable(functools.partial(found, **keywords(name)))
         sample = build(name, factory)
@@ -67,6 +72,8 @@ def _open(name: Name, found: Any) -> GuardedGame:
         if "max_steps" in name.options:
             raise InputError("max_steps= is for environments; a Game sets its own time limit.")
         return GuardedGame(sample, str(name), timeout(name))
+    if _is_simple(sample):
+        return build(name, lambda: AdaptedGame(name, sample))  # type: ignore[no-any-return]
     _check_environment(name, sample)
     kind = GymGame if isinstance(sample, gymnasium.Env) else PettingZooGame
     return build(name, lambda: kind(name, factory, sample)).guarded()
@@ -82,14 +89,37 @@ def _copy(name: Name, environment: Any) -> Any:
         ) from error
 
 
-def _check_environment(name: Name, sample: Any) -> None:
+def _is_environment(sample: Any) -> bool:
     pettingzoo = sys.modules.get("pettingzoo")
     theirs = (pettingzoo.AECEnv, pettingzoo.ParallelEnv) if pettingzoo else ()
-    if isinstance(sample, (gymnasium.Env, *theirs)):
+    return isinstance(sample, (gymnasium.Env, *theirs))
+
+
+def _is_old_gym(sample: Any) -> bool:
+    return any(kind.__module__.partition(".")[0] == "gym" for kind in type(sample).__mro__)
+
+
+def _is_simple(sample: Any) -> bool:
+    """A plain class with `reset` and `step` is taken for a `SimpleGame`, and told what it lacks."""
+    if isinstance(sample, SimpleGame):
+        return True
+    if _is_environment(sample) or _is_old_gym(sample) or hasattr(sample, "action_space"):
+        return False
+    return hasattr(sample, "reset") and hasattr(sample, "step")
+
+
+def _check_environment(name: Name, sample: Any) -> None:
+    if _is_environment(sample):
         return
-    if any(kind.__module__.partition(".")[0] == "gym" for kind in type(sample).__mro__):
+    if _is_old_gym(sample):
         raise InputError(f"{name} {OLD_API}. Derive it from gymnasium.Env, and not gym.Env.")
+    if hasattr(sample, "action_space") and hasattr(sample, "step"):
+        raise InputError(
+            f"{name} has an action_space, but is no Gymnasium or PettingZoo environment. Derive "
+            f"it from gymnasium.Env, pettingzoo.AECEnv or pettingzoo.ParallelEnv."
+        )
     raise InputError(
-        f"{name} gives {repr(sample)[:80]}, which is not a game. Name a sparring.Game or a "
-        f"Gymnasium or PettingZoo environment, or a class or function that makes one."
+        f"{name} gives {repr(sample)[:80]}, which is not a game. Name a sparring.SimpleGame, a "
+        f"sparring.Game or a Gymnasium or PettingZoo environment, or a class or function that "
+        f"makes one."
     )
