@@ -7,6 +7,7 @@ FOLDER gets a clone and an environment of about 7 GB, and a second run brings bo
 """
 
 import argparse
+import itertools
 import os
 import re
 import subprocess
@@ -15,18 +16,11 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).absolute().parent.parent
-# What only the tests import, at the versions in requirements/test.txt.
-TOOLS = (
-    "gguf",
-    "hatchling",
-    "onnxruntime",
-    "playwright",
-    "psutil",
-    "pytest",
-    "pytest-xdist",
-    "trl",
-)
+# What only the tests import. These have the versions in requirements/test.txt.
+TOOLS = ("gguf", "hatchling", "onnxruntime", "playwright", "pytest", "pytest-xdist", "trl")
 BARE_TOOL = "atroposlib"  # Without its dependencies: that file says why.
+# These ask for a later NumPy or Gymnasium than the oldest that users without them may have.
+DEMANDING = ("poke-env", "pysc2-evolved")
 
 
 def at_bound(requirements):
@@ -51,17 +45,18 @@ def install(which, clone, python):
     project = tomllib.loads((clone / "pyproject.toml").read_text())["project"]
     pins = (clone / "requirements" / "test.txt").read_text().splitlines()
     pinned = {pin.partition("==")[0]: pin for pin in pins}
-    wanted = ["--editable", f"{clone}[all]", *(pinned[name] for name in TOOLS)]
-    if which == "lowest":
-        # Some extras ask for more than our core's bounds, such as a newer NumPy. Users without
-        # those extras may have the bound itself, so it overrides them.
-        core = clone.with_name("core-bounds.txt")
-        core.write_text("\n".join(at_bound(project["dependencies"])))
-        extras = (need for extra in project["optional-dependencies"].values() for need in extra)
-        wanted += ["--overrides", core, *at_bound(extras)]
+    tools = [pinned[name] for name in TOOLS]
     run(python, "-m", "pip", "install", "--quiet", "uv")
-    run(python, "-m", "uv", "pip", "install", "--upgrade", *wanted)
-    run(python, "-m", "uv", "pip", "install", "--no-deps", pinned[BARE_TOOL])
+    pip_install = (python, "-m", "uv", "pip", "install")
+    if which == "newest":
+        run(*pip_install, "--upgrade", *tools, "--editable", f"{clone}[all]")
+    else:
+        extras = project["optional-dependencies"].values()
+        bounds = at_bound(itertools.chain(project["dependencies"], *extras))
+        run(*pip_install, *(bound for bound in bounds if bound.startswith(DEMANDING)))
+        others = (bound for bound in bounds if not bound.startswith(DEMANDING))
+        run(*pip_install, *tools, "--editable", clone, *others)
+    run(*pip_install, "--no-deps", pinned[BARE_TOOL])
 
 
 def main():
