@@ -105,6 +105,14 @@ GAMES = {
         "matrix", "rps-w", "The same, but seat 1 has an action that always wins.", _ROUNDS, "rps-w"
     ),
     "matrix": Kind("matrix", "matrix:FILE.csv", "Any payoff table.", _ROUNDS),
+    "connect-four": Kind(
+        "connect_four",
+        "connect-four",
+        "Four in a line, on a board of seven columns.",
+        "opening=4453",
+        "connect-four",
+        drawn=True,
+    ),
     "pokemon": Kind(
         "pokemon",
         "pokemon:gen9randombattle",
@@ -306,9 +314,7 @@ def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
         if "search" not in name.options:
             return AgentPlayer(agent, game)
         agent.name = str(name)
-        return search.SearchPlayer(
-            agent, game, name.integer("search", 0, search.FEWEST, search.MOST)
-        )
+        return search.SearchPlayer(agent, game, name.integer("search", 0, 1, search.MOST))
     if name == Name(SELF):
         return Itself()
     if name.kind == "curriculum":

@@ -82,8 +82,8 @@ def test_search_finds_a_win_that_the_prior_overlooks(states):
     assert len(rows)
     player = make_player("zoo:pokemon,search=240", table.game)
     for row in rows:
-        prior = np.eye(14)[idle[row].argmax()]
-        action = player.choose(0, table.knowledge(0, slots[[row]]), prior, legal[row], 0)
+        prior, known = np.eye(14)[[idle[row].argmax()]], table.knowledge(0, slots[[row]])
+        [action], _ = player.search.choose(0, known, prior, legal[[row]], np.zeros(1, np.uint64))
         assert moves["damage"][row, action % 4] > 0
 
 

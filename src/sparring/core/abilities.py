@@ -191,8 +191,34 @@ class TrainingVariants(Protocol):
         """Return their names, best first, each with whether it is on another, faster engine."""
 
 
+class Symmetric(Protocol):
+    """A game whose positions keep their value when they are mirrored or turned."""
+
+    def symmetries(self, seat: int) -> Iterable[tuple[Any, Any]]:
+        """Return each as an order of the observation's entries, and one of the actions."""
+
+
+def symmetries(game: Game, seat: int) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
+    """Return the game's symmetries, if it has any, checked and flat."""
+    symmetric, space, found = ability(game, Symmetric), game.space(seat), []
+    for pair in symmetric.symmetries(seat) if symmetric else ():
+        orders = [np.ravel(order) for order in pair] if isinstance(pair, tuple | list) else []
+        if [sorted(x.tolist()) for x in orders] != [[*range(space.size)], [*range(space.choices)]]:
+            raise InputError(
+                f"{game.name}'s symmetries() gave {repr(pair)[:80]}. Return a list of pairs: the "
+                f"numbers 0 to {space.size - 1} in the order of the mirrored observation's "
+                f"entries, and 0 to {space.choices - 1} in that of its actions."
+            )
+        found.append((orders[0].astype(np.int64), orders[1].astype(np.int64)))
+    return tuple(found)
+
+
 class ForwardModel(Protocol):
-    """Builds matches from what one seat knows, so that a search cannot see what the seat cannot."""
+    """Builds matches from what one seat knows, so that a search cannot see what the seat cannot.
+
+    It may set `deterministic = True` if seats take turns, with no chance and nothing hidden. A row
+    of its knowledge is then the whole state, and a search keeps one for each node of a tree.
+    """
 
     def knowledge(self, table: Table, seat: int, slots: np.ndarray) -> np.ndarray:
         """Return a row for each slot in which `seat` is waiting. It outlives the table."""
@@ -204,6 +230,10 @@ class ForwardModel(Protocol):
         both seats move at once, the other's move. Call `act` for that seat to replace its move.
         Its `legal` is all False if it has none to make.
         """
+
+
+def is_deterministic(model: ForwardModel) -> bool:
+    return bool(getattr(model, "deterministic", False))
 
 
 class Modelled(Protocol):

@@ -27,7 +27,9 @@ from sparring.games.pokemon.simulator.dex.names import FORMAT
 from sparring.games.pokemon.simulator.observation import SPACE as TOKEN_SPACE
 from sparring.games.pokemon.table import OWN
 from sparring.players.agent import Agent
-from sparring.players.search import FEWEST, MOST, SearchPlayer
+from sparring.players.search import MOST
+from sparring.players.search.guide import Guide
+from sparring.players.search.rollouts import RolloutSearch
 from sparring.support.errors import Failure, InputError, require
 from sparring.support.names import parse
 from sparring.support.trust import stored_in, takes_trust
@@ -76,8 +78,9 @@ def to_poke_env(
     builder = None if format.random else _LastTeam(_builder(team or shipped_team(format), format))
     search = None
     if name and searches:
-        simulations = name.integer("search", 0, FEWEST, MOST)
-        search = SearchPlayer(agent, registry.make_game(f"pokemon:{format.id}"), simulations)
+        simulations = name.integer("search", 0, RolloutSearch.fewest, MOST)
+        guide = Guide(agent, registry.make_game(f"pokemon:{format.id}"))
+        search = RolloutSearch(guide, simulations)
     if seed is not None:
         agent.seed(seed)
     dex = load_dex(format.mod)
@@ -111,7 +114,7 @@ def _features(agent: Agent, format: Format) -> Callable[[list[Viewpoint]], np.nd
 class _Policy:
     agent: Agent
     observe: Callable[[list[Viewpoint]], np.ndarray]
-    search: SearchPlayer | None
+    search: RolloutSearch | None
     random: np.random.Generator
 
     def act(self, viewpoint: Viewpoint, memory: np.ndarray | None) -> tuple[int, np.ndarray | None]:
@@ -128,8 +131,10 @@ class _Policy:
             except InputError as refusal:
                 log.warning(f"Choosing without search. {refusal}")
             else:
-                prior, key = self.agent.probabilities(seen, legal), self.random.integers(2**63)
-                return self.search.choose(viewpoint.seat, known, prior, legal, int(key)), None
+                priors = self.agent.probabilities(seen[None], legal)
+                keys = self.random.integers(2**63, size=1)
+                actions, _ = self.search.choose(viewpoint.seat, known, priors, legal[None], keys)
+                return int(actions[0]), None
         return self.agent.predict(seen, legal, memory)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from sparring.learners.alphazero import AlphaZero
 from sparring.learners.base import Learner
 from sparring.learners.clone import Clone
 from sparring.learners.dqn import DQN
@@ -18,6 +19,7 @@ LEARNERS: dict[str, type[Learner]] = {
     "dqn": DQN,
     "vtrace": VTrace,
     "clone": Clone,
+    "alphazero": AlphaZero,
 }
 LearnerLike = str | type[Learner]
 

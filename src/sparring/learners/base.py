@@ -11,12 +11,13 @@ import numpy as np
 
 from sparring import returns
 from sparring.core import seeds
-from sparring.core.game import Space
+from sparring.core.game import Game, Space
 from sparring.core.trajectory import Columns, Trajectory, bootstrapped, take_rows
 from sparring.learners import saved_state
 from sparring.learners.fast.optimiser import CompiledOptimiser
 from sparring.networks import Network
 from sparring.networks.compiled_network import CompiledNetwork
+from sparring.players.agent import Agent, AgentPlayer
 from sparring.support import settings as declared
 from sparring.support.errors import Failure, InputError
 from sparring.support.settings import setting
@@ -41,6 +42,8 @@ class Setup:
     bonuses: tuple[str, ...] = ()  # The rewards that there are besides the game's own.
     opponent: Space | None = None  # What the other seat sees, if there is one.
     teacher: Network | None = None  # A frozen policy to stay near.
+    # Orders of the features and of the actions under which the game stays the same.
+    symmetries: tuple[tuple[np.ndarray, np.ndarray], ...] = ()
 
 
 class Learner:
@@ -66,6 +69,7 @@ class Learner:
     greedy: ClassVar[bool] = False  # Its outputs are action values, and its agent takes the best.
     imitates: ClassVar[bool] = False  # A teacher plays in the agent's place.
     guided: ClassVar[bool] = False  # It is given a frozen teacher to stay near.
+    searches: ClassVar[bool] = False  # Its `player` looks ahead, by default against itself.
     corrects_lag: ClassVar[bool] = False  # It is made for actors that play with older weights.
     has_compiled_update: ClassVar[bool] = False  # For its own `loss`, on a compiled network.
     trains_values: ClassVar[bool] = True  # Whether the network's values estimate returns.
@@ -120,6 +124,11 @@ class Learner:
     def loss(self, outputs: "Outputs", batch: "Batch") -> tuple["Tensor", Metrics]:
         """Return a minibatch's loss, and the figures to log."""
         raise NotImplementedError("define loss(self, outputs, batch)")
+
+    @classmethod
+    def player(cls, agent: Agent, game: Game, settings: Any) -> AgentPlayer:
+        """Return the player that acts for the agent, and for its snapshots, in training."""
+        return AgentPlayer(agent)
 
     def exploration(self, progress: float) -> float:
         """Return the share of uniformly random actions that actors should take."""

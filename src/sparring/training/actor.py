@@ -74,6 +74,7 @@ class ActorSettings(Settings):
     actions: str = setting("", "Restrict the agent to these actions, as in 0+1+2.")
     match_steps: int = setting(0, "Cut a training match after so many decisions; 0 for never.")
     match_seconds: float = setting(0.0, "Cut a training match after so long; 0 for never.")
+    act_on: str = setting("", "The torch device that acts; by default, --device if that pays.")
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,8 @@ class ActorConfig:
     seats: tuple[int, ...]
     fixed: Mapping[str, PlayerLike]  # Opponents that never change, by key.
     settings: ActorSettings
+    player: Callable[[Agent, Game], AgentPlayer] = lambda agent, game: AgentPlayer(agent)
+    device: str = "cpu"  # Where the learning agent, its snapshots and the observer compute.
     against: PlayerLike | None = None  # Its fixed players each have their own `fixed_key`.
     teacher: PlayerLike | None = None  # Plays, and is recorded, in the agent's place.
     observer: bytes | None = None  # An agent whose own memory of each match is recorded too.
@@ -113,6 +116,7 @@ class RolloutRequest:
     steps: int  # At least so many decisions.
     opponents: Sequence[Opponent]  # For matches that begin from now on.
     exploration: float = 0.0
+    reward_scales: Sequence[float | None] | None = None  # Of the critics, for a search.
     max_errors: int = 0  # Come back early once more matches than this have failed.
 
 
@@ -134,12 +138,13 @@ class Actor:
         # Freeing a large block raises glibc's mmap threshold, so batches reuse their memory.
         np.empty(30 * 2**20, np.uint8)
         self.game = game = make_game(config.game)
-        self.live = AgentPlayer(self._new_agent())
+        self.live = config.player(self._new_agent(), game)
         self.players: list[Player] = []
         self.keys: list[str] = []  # For each of `players`, the opponent that it belongs to.
         own: Sequence[tuple[float, Player]] = [(1.0, self.live)]
         if config.observer:
-            own = [(1.0, WithObserver(self.live, from_bytes(config.observer), is_student=True))]
+            (observer := from_bytes(config.observer)).move_to(config.device)
+            own = [(1.0, WithObserver(self.live, observer, is_student=True))]
         if config.teacher is not None:
             own = [
                 (share, WithObserver(member, self.live.agent, is_student=False))
@@ -196,6 +201,8 @@ class Actor:
             self.live.agent.load(request.weights)
         self.live.exploration = request.exploration
         self._set_lineups(request.opponents)
+        for agent in (self.live.agent, *self._frozen.values()):
+            agent.info["reward_scales"] = request.reward_scales
         recorders, step = list(self.arena.recorders.values()), self.arena.step
         parts, matches, errors, complete = [], 0, 0, 0
         while complete < request.steps and errors <= request.max_errors:
@@ -250,6 +257,7 @@ class Actor:
 
     def _new_agent(self) -> Agent:
         agent = from_bytes(self.config.agent, "the learner")
+        agent.move_to(self.config.device)
         for network in agent.networks.values():
             network.use_float32()
         return agent
@@ -264,7 +272,7 @@ class Actor:
 
     def _new_frozen(self) -> int:
         agent = self._new_agent()
-        [(_, index)] = self._add_players("", [(1.0, AgentPlayer(agent))])
+        [(_, index)] = self._add_players("", [(1.0, self.config.player(agent, self.game))])
         self._frozen[index] = agent
         return index
 

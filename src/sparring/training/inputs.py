@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from sparring.core.abilities import ScoresBattles, ability
+from sparring.core.abilities import ScoresBattles, ability, forward_model
 from sparring.core.game import DEFAULT_VIEW, Game
 from sparring.core.player import Player
 from sparring.evaluation import identity
@@ -20,7 +20,7 @@ from sparring.players.agent import Agent, AgentPlayer, as_teacher
 from sparring.players.opponents import Opponents
 from sparring.registry import PlayerLike, load_function, make_game, make_opponents, make_player
 from sparring.support.errors import InputError
-from sparring.support.names import is_name
+from sparring.support.names import SELF, is_name
 from sparring.support.settings import plain_key
 from sparring.training.config import Request, TrainConfig
 from sparring.training.rule import Rule
@@ -76,7 +76,14 @@ def open_inputs(request: Request) -> Inputs:
     if learner.guided and request.teacher is not None:
         lack = "has no network whose probabilities a teacher needs"
         guide = _agent(request.teacher, game, lack, samples=True)
-    against = "random" if request.against is None else request.against
+    if learner.searches:
+        forward_model(game)
+        if request.reward is not None:
+            raise InputError(
+                f"{learner_name(request.algo)} searches by the game's own rewards, and would not "
+                f"see a shaped one. Leave --reward out, or choose another learner."
+            )
+    against = usual_opponent(learner, request) if request.against is None else request.against
     opponents = None if game.seats == 1 else make_opponents(against, game)
     rule = None
     if request.matchmaking is not None:
@@ -100,6 +107,10 @@ def open_inputs(request: Request) -> Inputs:
         start=start,
         evaluation_game=game,
     )
+
+
+def usual_opponent(learner: type[Learner], request: Request) -> str:
+    return SELF if learner.searches and not request.is_league else "random"
 
 
 def open_evaluation(config: TrainConfig, inputs: Inputs) -> Inputs:

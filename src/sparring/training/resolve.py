@@ -26,7 +26,7 @@ from sparring.support.settings import Settings, convert, plain_key
 from sparring.training.actor import ActorSettings
 from sparring.training.config import LEAGUE, TRAIN, Request, TrainConfig, options, spelling
 from sparring.training.evaluator import EvaluationSettings
-from sparring.training.inputs import Inputs, is_function, name_of
+from sparring.training.inputs import Inputs, is_function, name_of, usual_opponent
 from sparring.training.league import LeagueSettings
 from sparring.training.loop import LoopSettings
 from sparring.training.matchmaking import SelfPlaySettings
@@ -68,9 +68,10 @@ def resolve(request: Request, inputs: Inputs) -> TrainConfig:
         members = LeagueSettings.pick(settings).members
         settings["snapshot_steps"] = max(1, (steps or usual_steps) // members // 32)
 
+    unnamed = inputs.opponents and request.against is None
     resolved: dict[str, Any] = {
         "algo": algo if isinstance(request.algo, str) or algo in LEARNERS else request.algo,
-        "against": "random" if inputs.opponent and request.against is None else request.against,
+        "against": usual_opponent(learner, request) if unnamed else request.against,
         "seats": _seats(request, inputs),
         "steps": steps,
         "minutes": minutes,

@@ -4,17 +4,19 @@ import contextlib
 import sys
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sparring.core import seeds
+from sparring.core.abilities import symmetries
 from sparring.core.trajectory import Trajectory
-from sparring.learners import LEARNERS, learner_name
+from sparring.learners import DQN, LEARNERS, learner_name
 from sparring.learners.base import Learner, Metrics, Setup
 from sparring.learners.reward_inputs import Facts
 from sparring.learners.shaping import Shaper, transitions
-from sparring.networks import Architecture, make_network
+from sparring.networks import Architecture, make_network, on_device
 from sparring.players.agent import Agent
 from sparring.players.agent_file import require_finite, to_bytes
 from sparring.players.scripted import allowed_mask, read_actions
@@ -27,6 +29,8 @@ from sparring.training.config import TrainConfig
 from sparring.training.inputs import Inputs, name_of, reward_code
 
 _SHAPING = "shaping"
+# Operations in one step of an actor. Below this, a GPU's round trip takes longer than the CPU does.
+_LARGE = 2e7
 
 
 def new_agent(config: TrainConfig, inputs: Inputs, index: int) -> Agent:
@@ -44,13 +48,29 @@ def new_agent(config: TrainConfig, inputs: Inputs, index: int) -> Agent:
     info: dict[str, Any] = {"game": game.name, "game_version": game.version}
     info |= {"algo": learner_name(config.algo), "step": 0}
     info["seats"] = {str(seat): spaces.index(game.space(seat)) for seat in seats}
+    if issubclass(inputs.learner, DQN):
+        info["duelling"] = True
     return Agent(networks, info=info, greedy=inputs.learner.greedy, allowed=allowed)
+
+
+def acting_device(config: TrainConfig, agent: Agent) -> str:
+    """Return where the agent computes. No clock decides it, so that a seed still fixes the run."""
+    if chosen := str(config.settings["act_on"]).strip().lower():
+        return chosen
+    if config.device == "cpu":
+        return "cpu"
+    from sparring.networks.torch_network import operations
+
+    rows = config.settings["slots"] / config.workers
+    return config.device if rows * max(map(operations, agent.networks.values())) > _LARGE else "cpu"
 
 
 class Trainee:
     def __init__(self, config: TrainConfig, inputs: Inputs, index: int = 0) -> None:
         self.config, self.inputs, self.index = config, inputs, index
         self.agent = new_agent(config, inputs, index)
+        self.acts_on = acting_device(config, self.agent)
+        self.agent.move_to(self.acts_on)
         self.steps = self.updates = 0
         self.frozen = False
         self.reset_learners()
@@ -60,13 +80,14 @@ class Trainee:
         config, game, guide = self.config, self.inputs.game, self.inputs.guide
         kind, self.learners = self.inputs.learner, list[Learner]()
         for number, (space, network) in enumerate(self.agent.networks.items()):
-            seat = config.seats[number]
+            seat, teacher = config.seats[number], guide.networks.get(space) if guide else None
             setup = Setup(
                 device=config.device,
                 seed=seeds.derive(config.seed, seeds.LEARNER, self.index, self.updates, number),
                 bonuses=(*game.bonuses, *([] if config.reward is None else [_SHAPING])),
                 opponent=game.space(game.opponent_seat(seat)) if game.seats > 1 else None,
-                teacher=guide.networks.get(space) if guide else None,
+                teacher=teacher and on_device(teacher, self.acts_on),
+                symmetries=symmetries(game, seat) if kind.searches else (),
             )
             with self._running_learner(setup.seed, "cpu"):
                 self.learners.append(kind(network, kind.Settings.pick(config.settings), setup))
@@ -84,6 +105,8 @@ class Trainee:
             seats=config.seats,
             fixed=fixed,
             settings=ActorSettings.pick(config.settings),
+            player=partial(inputs.learner.player, settings=self.learners[0].settings),
+            device="cpu" if config.ray else self.acts_on,  # A cluster's actors reserve no GPU.
             against=config.against if inputs.opponent else None,
             teacher=config.teacher if self.inputs.learner.imitates else None,
             observer=to_bytes(guide) if guide and recurrent else None,

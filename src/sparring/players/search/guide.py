@@ -1,0 +1,63 @@
+"""What an agent's searches share: the network's view of imagined matches, and their result."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.core.abilities import forward_model
+from sparring.core.game import DEFAULT_VIEW, Game, Table
+from sparring.networks import sampling
+from sparring.players.agent import Agent
+from sparring.support.errors import InputError
+
+
+class Found(NamedTuple):
+    actions: np.ndarray  # int64 [n]
+    policies: np.ndarray  # float32 [n, choices]: the prior, improved by the search.
+    values: np.ndarray  # [n]: the return that is still to come, in the game's units.
+
+
+class Guide:
+    """An agent that fits a game's forward model."""
+
+    def __init__(self, agent: Agent, game: Game) -> None:
+        self.agent, self.model = agent, forward_model(game)
+        modelled = getattr(self.model, "game", game)  # It may be another engine of the game.
+        spaces = [modelled.space(seat) for seat in range(game.seats)]
+        self.networks = [agent.networks[space] for space in spaces if space in agent.networks]
+        fits = len(self.networks) == game.seats and all(map(agent.reward_scale, self.networks))
+        plain = all(not n.memory_size and len(n.space.actions) == 1 for n in self.networks)
+        if not (fits and plain and not agent.allowed):
+            raise InputError(
+                f"{agent.name} cannot search in {game.name}. That takes a critic and the forward "
+                f"model's features for each seat, with no memory and no restricted or composite "
+                f"actions. Choose another agent, or do without search."
+            )
+
+    def scale(self, seat: int) -> float:
+        """Return what makes the seat's returns about 1 in size."""
+        return self.agent.reward_scale(self.networks[seat]) or 1.0
+
+    def outputs(self, table: Table, seat: int, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the legal mask, and the network's logits followed by its value."""
+        seen = table.observe(seat, DEFAULT_VIEW, slots)
+        return table.legal(seat, DEFAULT_VIEW, slots), self.networks[seat].infer(seen, seen[:, :0])[
+            0
+        ]
+
+    def play(
+        self, table: Table, seat: int, slots: np.ndarray, keys: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the agent's actions, and its values in the game's units."""
+        network, legal = self.networks[seat], table.legal(seat, DEFAULT_VIEW, slots)
+        seen = table.observe(seat, DEFAULT_VIEW, slots)
+        probabilities, outputs, _ = self.agent.policy(network, seen, legal, seen[:, :0])
+        actions = sampling.sample(probabilities, network.sizes, keys)[0]
+        return actions, outputs[:, legal.shape[1]] / self.scale(seat)
+
+
+def advance(table: Table) -> None:
+    """Advance imagined matches. If one fails, so does the decision that it was to inform."""
+    table.advance()
+    for reason in table.errors.values():
+        raise RuntimeError(f"a match that its search imagined failed: {reason}")
