@@ -9,13 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparring.core.abilities import GameTree, NotExact, RepeatedMatrix, ability
+from sparring.core.abilities import GameTree, Modelled, NotExact, RepeatedMatrix, ability
 from sparring.core.game import Game
+from sparring.core.graph import Explorable
 from sparring.core.player import Player
-from sparring.evaluation.policies import pure_members
+from sparring.evaluation.graph_values import graph_values
+from sparring.evaluation.model_explorer import ModelExplorer
+from sparring.evaluation.policies import Members, pure_members
 from sparring.evaluation.repeated import matrix_values
 from sparring.evaluation.schedules import fitting_seats
-from sparring.evaluation.sequence_form import tree_values
+from sparring.evaluation.sequence_form import MAX_NODES, Values, tree_values
 
 
 @dataclass(frozen=True)
@@ -46,12 +49,26 @@ def best_responses(game: Game, player: Player) -> BestResponses:
     if matrix := ability(game, RepeatedMatrix):
         best, own = matrix_values(matrix, pure_members(player), seats)
         return BestResponses(best, own or known_value(game))
-    if (listed := ability(game, GameTree)) is None:
+    listed, explorable = ability(game, GameTree), ability(game, Explorable)
+    if not (listed or explorable or ability(game, Modelled)):
         raise NotExact(f"{game.name} is neither a matrix game nor one that lists its histories")
     if len(seats) < game.seats:
         raise NotExact(f"{player.name} plays one seat only")
-    values = tree_values(listed, game.name, pure_members(player))
+    members = pure_members(player)
+    if listed:
+        values = _listed_values(listed, game.name, members)
+    else:
+        explorer = explorable.explorer() if explorable else ModelExplorer(game)
+        values = graph_values(game, explorer, members)
     return BestResponses(*(dict(enumerate(by_seat)) for by_seat in values))
+
+
+def _listed_values(game: GameTree, name: str, members: Members) -> Values:
+    if (tree := game.tree(MAX_NODES)) is None:
+        raise NotExact(f"{name} has too many histories to list (over {MAX_NODES:,})")
+    if tree.knowledge is None:
+        raise NotExact(f"{name} does not say what its players know")
+    return tree_values(tree, lambda seat, nodes: game.table_at(tree, nodes), members)
 
 
 def known_value(game: Game) -> dict[int, float]:

@@ -5,22 +5,23 @@ of playing each sequence, and a mix drawn once a match is just the weighted mean
 Sequence 0 is the empty one. An information set's sequences, one per legal action, lie side by side.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from sparring.core.abilities import GameTree, NotExact
+from sparring.core.game import Table
+from sparring.core.tree import Histories
 from sparring.evaluation.policies import Members, policy
 from sparring.support.compiled import jit
 
 MAX_NODES = 2_000_000
+TableAt = Callable[[int, np.ndarray], Table]  # From a seat, and nodes at which it is to move.
+Values = tuple[list[float], list[float]]
 
 
-def tree_values(game: GameTree, name: str, members: Members) -> tuple[list[float], list[float]]:
+def tree_values(tree: Histories, table_at: TableAt, members: Members) -> Values:
     """Return, by seat, a best response's expected return and the player's own."""
-    tree = game.tree(MAX_NODES)
-    if tree is None:
-        raise NotExact(f"{name} has too many histories to list (over {MAX_NODES:,})")
-    if tree.knowledge is None:
-        raise NotExact(f"{name} does not say what its players know")
+    assert tree.knowledge is not None
     seats, widths = tree.returns.shape[1], tree.legal.sum(axis=1)
     ends = tree.count == 0
     luck = _reach(tree.parent, tree.chance)[ends]
@@ -32,7 +33,7 @@ def tree_values(game: GameTree, name: str, members: Members) -> tuple[list[float
         )
         forms.append((sequences[ends], sets))
         plan = np.zeros(1 + sets[:, 2].sum())
-        table = game.table_at(tree, sets[:, 3])
+        table = table_at(seat, sets[:, 3])
         for weight, member in members:
             plan += weight * _plan(sets, policy(member, table, seat, sets[:, 3]))
         plans.append(plan)

@@ -11,6 +11,8 @@ import numpy as np
 from sparring.core.game import DEFAULT_VIEW, OVER, Game, Space, Table
 from sparring.games.adapters.guarded import call
 from sparring.games.adapters.simple.base import SimpleGame
+from sparring.games.adapters.simple.explorer import SimpleExplorer
+from sparring.games.adapters.simple.match import Match
 from sparring.games.adapters.simple.model import SimpleModel
 from sparring.games.adapters.simple.rules import Rules
 from sparring.games.adapters.simple.table import SimpleTable
@@ -59,6 +61,15 @@ class AdaptedGame(Game):
 
     def forward_model(self) -> SimpleModel:
         return self._model
+
+    def explorer(self) -> SimpleExplorer:
+        return SimpleExplorer(self)
+
+    def symmetries(self, seat: int) -> Iterable[tuple[Any, Any]]:
+        if "symmetries" not in self.simple.takes:
+            return ()
+        with self.limit("symmetries"):
+            return list(Match(self.simple, 0).call("symmetries", seat) or ())
 
     def limit(self, method: str) -> Deadline:
         """Return the time limit on each call of one of the game's methods."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core.game import OVER, RUNNING, TIME_LIMIT
+from sparring.core.graph import Move
 from sparring.games.adapters.guarded import located
 from sparring.games.adapters.simple.base import PAID
 from sparring.games.adapters.simple.rng import RNG, playing
@@ -20,8 +21,6 @@ MAX_STEPS = 10_000  # A longer match is taken for endless, unless the game has a
 _MOVERS: dict[Any, tuple[int, ...]] = {0: (0,), 1: (1,), "both": (0, 1)}
 _SHOWN = 20  # Of the last actions, in a message.
 _NUMBERS = (int, float, np.integer, np.floating)
-
-Move = tuple[int, ...]  # An action for each seat that is to move.
 
 
 class Match:
@@ -98,7 +97,7 @@ class Match:
             )
 
     def observe(self, seat: int) -> np.ndarray:
-        given = self._call("observe", seat)
+        given = self.call("observe", seat)
         try:
             seen = np.asarray(given)
         except ValueError:
@@ -122,7 +121,7 @@ class Match:
         actions = self.rules.actions
         if seat not in self.movers or "legal" not in self.rules.takes:
             return np.full(actions, seat in self.movers)
-        given = self._call("legal", seat)
+        given = self.call("legal", seat)
         try:
             mask = np.array(given).ravel()
         except ValueError:
@@ -140,7 +139,7 @@ class Match:
         return mask.astype(np.bool_, copy=False)
 
     def text(self, seat: int) -> str:
-        if not isinstance(text := self._call("text", seat), str):
+        if not isinstance(text := self.call("text", seat), str):
             raise self._fault(f"text() gave {_shown(text)}. Return a string, and print nothing.")
         return text
 
@@ -162,7 +161,7 @@ class Match:
             return 0, 0
         return (1, -1) if first > second else (-1, 1)
 
-    def _call(self, method: str, *arguments: Any) -> Any:
+    def call(self, method: str, *arguments: Any) -> Any:
         deadline.renew()
         try:
             return getattr(self.state, method)(*arguments[: self.rules.takes[method]])
@@ -183,7 +182,7 @@ class Match:
                 ) from error
         outer, playing.generator = playing.generator, self._generator
         try:
-            answer = self._call(method, *arguments)
+            answer = self.call(method, *arguments)
         finally:
             playing.generator = outer
         for rewards in getattr(self.state, "__dict__", {}).pop(PAID, ()):

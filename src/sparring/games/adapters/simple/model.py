@@ -55,7 +55,7 @@ class SimpleModel:
         fix = (
             "Have its redraw() draw that afresh too"
             if self._redraws
-            else "Add `def redraw(self, seat, rng)`, which draws afresh all that the seat cannot see"
+            else "Add `def redraw(self, seat, rng)`, which draws afresh what the seat cannot see"
         )
         return InputError(
             f"{self.game.name} has no forward model: {reason}, which a search must not read. "

@@ -24,6 +24,7 @@ _PARAMETERS = {
     "legal": (("seat",), 0),
     "text": (("seat",), 0),
     "redraw": (("seat", "rng"), 2),
+    "symmetries": (("seat",), 0),
 }
 _OTHER_NAMES_OF_LEGAL = ("legal_actions", "legal_moves", "action_mask", "action_masks")
 

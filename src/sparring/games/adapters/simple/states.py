@@ -22,17 +22,21 @@ def attributes(state: Any) -> dict[str, Hashable]:
     return {name: _frozen(merged[name], seen) for name in sorted(merged)}  # type: ignore[index,call-overload]
 
 
+def frozen(thing: Any) -> Hashable:
+    return _frozen(thing, {})
+
+
 def generators_in(state: Any) -> dict[str, Hashable]:
     """Return the attributes that hold a random generator other than `rng`."""
     return {name: x for name, x in attributes(state).items() if _GENERATOR in leaves(x)}
 
 
-def leaves(frozen: Hashable) -> Iterator[Hashable]:
-    if isinstance(frozen, tuple | frozenset):
-        for part in frozen:
+def leaves(value: Hashable) -> Iterator[Hashable]:
+    if isinstance(value, tuple | frozenset):
+        for part in value:
             yield from leaves(part)
     else:
-        yield frozen
+        yield value
 
 
 def _frozen(thing: Any, seen: dict[int, tuple[int, Any]]) -> Hashable:

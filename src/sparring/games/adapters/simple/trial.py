@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sparring.core.game import RUNNING
-from sparring.games.adapters.simple.match import Match, Move
+from sparring.core.graph import Move
+from sparring.games.adapters.simple.match import Match
 from sparring.games.adapters.simple.rules import Rules
 from sparring.games.adapters.simple.states import generators_in
 from sparring.support import generators
