@@ -75,10 +75,21 @@ class Replay:
         return batch
 
     def save(self) -> Columns:
-        filled = {name: ring[: len(self)] for name, ring in self.columns.items()}
-        return {**filled, "written": np.array([self.written])}
+        """Return views of the columns. Once they are half full, the empty rows come too.
+
+        `restore` can then use the arrays that were read as its columns, and so never needs more
+        memory than one full buffer.
+        """
+        rows = self.capacity if 2 * len(self) > self.capacity else len(self)
+        saved = {name: ring[:rows] for name, ring in self.columns.items()}
+        return {**saved, "written": np.array([self.written])}
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Go on from `save`. A whole column that is no view of another array is taken over."""
         self.written = int(state["written"][0])
         for name, ring in self.columns.items():
-            ring[: len(self)] = state[name]
+            saved = state[name]
+            if saved.flags.owndata and (saved.shape, saved.dtype) == (ring.shape, ring.dtype):
+                self.columns[name] = saved
+            else:
+                ring[: len(self)] = saved[: len(self)]

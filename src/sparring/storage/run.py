@@ -7,25 +7,25 @@ import shlex
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from importlib import metadata
 from pathlib import Path
 from platform import python_version
 from typing import Any, TypedDict
 
 import numpy as np
 
-from sparring.storage import tensors
+from sparring.storage import checkpoint, tensors
+from sparring.storage.checkpoint import State
 from sparring.storage.logs import Log
+from sparring.support import installed
 from sparring.support.documents import convert, read_json, write_json
 from sparring.support.errors import InputError, unknown
-from sparring.support.files import PARTIAL, cannot_write, write_atomically
+from sparring.support.files import PARTIAL, cannot_write
 from sparring.support.mirror import locate, working_in
 from sparring.support.names import read_integer
 
 LOCK = ".lock"
 # The options that advice to start again repeats, for each command that begins a run.
 RESTART_OPTIONS = {"train": ("algo", "teacher", "against", "seat"), "league": ("algo", "teacher")}
-State = tuple[dict[str, Any], tensors.Tensors]
 
 
 class _ConfigTypes(TypedDict, total=False):
@@ -215,7 +215,10 @@ class Run:
     def save_state(self, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
         """Write the point that `resume` goes on from."""
         lengths = {key: log.synced_length() for key, log in self._logs().items()}
-        write_atomically(self.state_path, tensors.pack("state", {**header, **lengths}, arrays))
+        checkpoint.write(self.state_path, {**header, **lengths}, arrays)
+
+    def remove_state(self) -> None:
+        checkpoint.remove(self.state_path)
 
     def state(self) -> State | None:
         """Return the saved state, or None if the run has yet to save anything."""
@@ -224,9 +227,9 @@ class Run:
                 raise self._without_state("missing")
             return None
         try:
-            return tensors.unpack(
-                tensors.read(self.state_path, "state"), "state", str(self.state_path)
-            )
+            return checkpoint.read(self.state_path)
+        except checkpoint.UnreadablePiece as piece:
+            raise self._without_state(f"incomplete ({piece} is missing or damaged)") from None
         except tensors.Unreadable as error:
             raise self._without_state("cut short or damaged") from error
 
@@ -285,7 +288,7 @@ def lock(folder: Path) -> Iterator[None]:
 
 def versions() -> dict[str, str]:
     libraries = ("sparring", "numpy", "numba", "torch")
-    return {"python": python_version(), **{name: metadata.version(name) for name in libraries}}
+    return {"python": python_version(), **{x: installed.version(x) for x in libraries}}
 
 
 def slug(label: str) -> str:

@@ -179,6 +179,7 @@ class TrainingLoop:
             self._actor_state = (header["team"], section(arrays, "team"))
             self.evaluator.unwritten = section(arrays, "agent")
             self.evaluator.write_agents()  # A kill may have come between the state and these.
+            arrays.clear()  # The caller holds `state` for the whole run, and it may be large.
         if self._goes_on:
             self.actors.start(self._actor_state)
 

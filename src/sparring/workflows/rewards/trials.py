@@ -117,7 +117,7 @@ def run_trial(trial: Trial, folder: Path) -> Score:
         )
     write_json(folder / "score.json", asdict(score))
     if trial.run is None:  # Checkpoints hold replay buffers, which would fill a disk.
-        run.state_path.unlink(missing_ok=True)
+        run.remove_state()
     return score
 
 
