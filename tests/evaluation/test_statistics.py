@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 from support import ROOT
 
-from sparring.evaluation.intervals import rate_interval, score_interval, wilson, win_interval
+from sparring.evaluation.intervals import WinInterval, rate_interval, score_interval, wilson
 from sparring.evaluation.sequential import BETTER, SPRT, UNDECIDED, SequentialTest
 from sparring.evaluation.significance import Rate, Sample, returns_p_value, wins_p_value
 from sparring.support.errors import InputError
@@ -49,7 +49,9 @@ def test_pairs_that_always_agree_count_once():
 def test_the_interval_allows_for_failed_matches_going_either_way():
     wins, failed = np.arange(100) < 40, np.arange(100) >= 80
 
-    assert win_interval(wins, failed) == (wilson(40, 100)[0], wilson(60, 100)[1])
+    (interval := WinInterval()).add(wins, failed)
+
+    assert interval.ends() == (wilson(40, 100)[0], wilson(60, 100)[1])
 
 
 @pytest.mark.parametrize("draws", [0, 0.5])

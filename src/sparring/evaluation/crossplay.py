@@ -20,7 +20,8 @@ from sparring.evaluation.intervals import by_deal, effective_trials, score_inter
 from sparring.evaluation.labels import player_label
 from sparring.evaluation.schedules import BOTH, pair_up, seat_error
 from sparring.evaluation.standings import RETURNS, WINS, CrossPlay, Entrant, PairResult
-from sparring.evaluation.summary import own, summarise
+from sparring.evaluation.summary import summarise
+from sparring.evaluation.totals import own
 from sparring.parallel.job import Job
 from sparring.parallel.pool import Pool, count_workers, run_jobs
 from sparring.registry import GameLike, PlayerLike, make_game, make_player, warn_of_other_games
@@ -115,8 +116,8 @@ def cross_play(
         if in_process:
             finished = ((index, play_pair(**call)) for index, call in enumerate(calls))
         else:
-            jobs = (Job(f"{__name__}:play_pair", call, call["given"]) for call in calls)
-            finished = run_jobs(jobs, workers, ray)
+            jobs = [Job(f"{__name__}:play_pair", call, call["given"]) for call in calls]
+            finished = run_jobs(jobs, workers, ray, on_death=lambda index, _: jobs[index])
         with closing(finished):
             for done, (index, (result, read)) in enumerate(finished, 1):
                 pair, path = missing[index]

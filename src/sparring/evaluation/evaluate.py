@@ -6,11 +6,12 @@ from contextlib import closing
 
 import numpy as np
 
-from sparring.core.results import Results
 from sparring.evaluation import playing
+from sparring.evaluation.batches import Batches
 from sparring.evaluation.schedules import Pairing, Seat, pair_up
 from sparring.evaluation.sequential import SPRT, UNDECIDED, SequentialTest
-from sparring.evaluation.summary import Evaluation, own_outcomes, summarise
+from sparring.evaluation.summary import Evaluation, describe_failures, summarise
+from sparring.evaluation.totals import own_outcomes
 from sparring.parallel.pool import MAX_WORKERS
 from sparring.registry import GameLike, PlayerLike
 from sparring.support.names import whole_number
@@ -56,7 +57,7 @@ def evaluate(
     test = SequentialTest(SPRT() if sprt is True else sprt, pairing.paired) if sprt else None
 
     if workers == 1:
-        stream = playing.play(pairing, np.arange(matches), seed, slots)
+        stream = playing.play_here(pairing, matches, seed, slots)
     else:
         stream = playing.play_in_workers(
             (game, player, opponent, seat), matches=matches, seed=seed, slots=slots, workers=workers
@@ -70,40 +71,19 @@ def evaluate(
     return evaluation
 
 
-def describe_failures(evaluation: Evaluation, limit: int = 5) -> list[str]:
-    """Return lines that say which matches failed and why: a count, then the first few."""
-    lines = []
-    if evaluation.forfeits:
-        results = evaluation.results
-        first = results.errors[results.forfeited_by(evaluation.seats)][0]
-        lines.append(f"{evaluation.forfeits:,} of the losses are forfeits. The first: {first}")
-    if not evaluation.errors:
-        return lines
-    others = " or the opponent's forfeit" if evaluation.opponent_forfeits else ""
-    lines.append(
-        f"{evaluation.errors:,} of {evaluation.matches:,} matches ended in an error{others}. "
-        f"They count as neither wins nor losses."
-    )
-    for failure in evaluation.failures[:limit]:
-        lines.append(f"  match {failure.match}, seed {failure.seed}: {failure.reason}")
-    if evaluation.errors > limit:
-        lines.append(f"  and {evaluation.errors - limit:,} more")
-    return lines
-
-
 def _gather(
     stream: playing.Stream,
     pairing: Pairing,
     matches: int,
     test: SequentialTest | None,
     on_progress: Callable[[int, int], None] | None,
-) -> Results:
+) -> Batches:
     """Return all results, or those up to the match that settles `test`."""
-    parts, count = [], 0
+    batches, count = Batches(), 0
     outcomes = np.zeros(matches, np.int8)
     failed, known = np.zeros(matches, np.bool_), np.zeros(matches + 1, np.bool_)
     for part in stream:
-        parts.append(part)
+        batches.add(part)
         count += len(part)
         if on_progress:
             on_progress(count, matches)
@@ -116,5 +96,7 @@ def _gather(
         ready = slice(test.matches, test.matches + int(known[test.matches : count + 1].argmin()))
         test.add(outcomes[ready], failed[ready])
         if test.verdict != UNDECIDED:
-            return Results.join(parts)[: test.matches]
-    return Results.join(parts)
+            count = test.matches
+            break
+    batches.finish(count)
+    return batches

@@ -22,6 +22,11 @@ def seat_option(seats: Sequence[int]) -> Seat:
     return seats[0] if len(seats) == 1 else BOTH
 
 
+def seat_in(seats: Sequence[int], numbers: np.ndarray) -> np.ndarray:
+    """Return the seat, in each of the matches `numbers`, of a player that takes `seats` in turn."""
+    return np.array(seats)[numbers % len(seats)]
+
+
 def _draw_members(
     weights: Sequence[float] | np.ndarray, seed: int, numbers: np.ndarray, seat: int
 ) -> np.ndarray:
@@ -88,7 +93,7 @@ class Pairing:
 
     def seat_in(self, numbers: np.ndarray) -> np.ndarray:
         """Return the first side's seat in each of the matches `numbers`."""
-        return np.array(self.seats)[numbers % len(self.seats)]
+        return seat_in(self.seats, numbers)
 
     def by_side(self, seat: Seats) -> list[Seats]:
         """Return each side's seat, given the first side's: one seat, or an array of them."""

@@ -2,9 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,13 @@ from sparring.core import seeds
 from sparring.core.abilities import DrawsTeams, ability
 from sparring.core.game import Game
 from sparring.core.results import Results, enough_finished
-from sparring.evaluation.intervals import mean_interval, win_interval
-from sparring.evaluation.repeats import are_mostly_repeats, digests, is_deterministic
-from sparring.evaluation.schedules import Pairing
+from sparring.evaluation.repeats import Repeats
+from sparring.evaluation.schedules import Pairing, seat_in
+from sparring.evaluation.totals import InfoMeans, Totals, own, own_outcomes
 from sparring.support.errors import Failure, InputError
 from sparring.support.mirror import as_at_origin
 
 LISTED = 100  # Failed or lost matches in JSON, which a run folder keeps for every evaluation.
-MAX_INFO_STATS = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,21 +91,34 @@ class Evaluation(Tally):
     reports: list[dict[str, float]]  # For each of `players`, the sums of what it reported.
     sprt: dict[str, Any] | None  # The sequential test's verdict and settings.
     warnings: list[str]
-    results: Results = field(repr=False, compare=False)  # A row for each match, seats in order.
-    seats: np.ndarray = field(repr=False, compare=False)  # The player's seat in each match.
+    _batches: Iterable[Results] = field(repr=False, compare=False)
+    _seat_order: tuple[int, ...] = field(repr=False, compare=False)  # As in `Pairing.seats`.
+
+    @cached_property
+    def results(self) -> Results:
+        """A row for each match, seats in order. They are all read into memory."""
+        return Results.join(list(self._batches))
+
+    @cached_property
+    def seats(self) -> np.ndarray:
+        """The player's seat in each match."""
+        return seat_in(self._seat_order, np.arange(self.matches))
 
     @cached_property
     def outcomes(self) -> list[int | None]:
         """The player's result in each match: +1, 0, -1, or None for an error."""
-        outcomes, failed = own_outcomes(self.results, self.seats)
-        outcomes = outcomes.astype(object)
-        outcomes[failed] = None
-        return outcomes.tolist()
+        found: list[int | None] = []
+        for results, seats in self._seated():
+            outcomes, failed = own_outcomes(results, seats)
+            outcomes = outcomes.astype(object)
+            outcomes[failed] = None
+            found += outcomes.tolist()
+        return found
 
     @cached_property
     def lost(self) -> list[int]:
         """The numbers of the matches that the player lost, as `watch` and `rollout` take them."""
-        return self._lost().tolist()
+        return self._lost(self.losses)
 
     @cached_property
     def failures(self) -> list[FailedMatch]:
@@ -127,46 +140,61 @@ class Evaluation(Tally):
             **plain,
             "by_seat": [{"seat": tally.seat, **asdict(tally)} for tally in self.by_seat],
             "failures": [asdict(failure) for failure in self._failures(LISTED)],
-            "lost": self._lost()[:LISTED].tolist(),
+            "lost": self._lost(LISTED),
         }
 
-    def _lost(self) -> np.ndarray:
-        outcomes, failed = own_outcomes(self.results, self.seats)
-        return self.results.numbers[(outcomes < 0) & ~failed]
+    def _seated(self) -> Iterator[tuple[Results, np.ndarray]]:
+        """Yield each batch of results, with the player's seats."""
+        return ((results, seat_in(self._seat_order, results.numbers)) for results in self._batches)
+
+    def _lost(self, limit: int) -> list[int]:
+        def numbers() -> Iterator[int]:
+            for results, seats in self._seated():
+                outcomes, failed = own_outcomes(results, seats)
+                yield from results.numbers[(outcomes < 0) & ~failed].tolist()
+
+        return list(islice(numbers(), min(limit, self.losses)))
 
     def _failures(self, limit: int) -> list[FailedMatch]:
-        results = self.results
-        return [
+        failures = (
             FailedMatch(
                 match=int(results.numbers[row]),
                 seed=self.seed,
                 deal=int(results.deals[row]),
-                seat=int(self.seats[row]),
+                seat=int(seats[row]),
                 reason=results.errors[row] or "the game gave no reason",
             )
-            for row in np.flatnonzero(own_outcomes(results, self.seats)[1])[:limit]
-        ]
+            for results, seats in self._seated()
+            for row in np.flatnonzero(own_outcomes(results, seats)[1])
+        )
+        return list(islice(failures, min(limit, self.errors)))
 
 
-def own(column: np.ndarray, seats: np.ndarray) -> np.ndarray:
-    """Return from an [n, seats] column the entry of one seat in each match."""
-    return column[np.arange(len(seats)), seats]
-
-
-def own_outcomes(results: Results, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the outcomes of the player in `seats`, and which of the matches have none for it."""
-    forfeited = results.forfeited_by(seats)
-    outcomes = np.where(forfeited, np.int8(-1), own(results.outcomes, seats))
-    return outcomes, results.failed & ~forfeited
+def describe_failures(evaluation: Evaluation, limit: int = 5) -> list[str]:
+    """Return lines that say which matches failed and why: a count, then the first few."""
+    lines = []
+    if evaluation.forfeits:
+        reasons = (rows.errors[rows.forfeited_by(seats)] for rows, seats in evaluation._seated())
+        first = next(filter(len, reasons))[0]
+        lines.append(f"{evaluation.forfeits:,} of the losses are forfeits. The first: {first}")
+    if not evaluation.errors:
+        return lines
+    others = " or the opponent's forfeit" if evaluation.opponent_forfeits else ""
+    lines.append(
+        f"{evaluation.errors:,} of {evaluation.matches:,} matches ended in an error{others}. "
+        f"They count as neither wins nor losses."
+    )
+    for failure in evaluation._failures(limit):
+        lines.append(f"  match {failure.match}, seed {failure.seed}: {failure.reason}")
+    if evaluation.errors > limit:
+        lines.append(f"  and {evaluation.errors - limit:,} more")
+    return lines
 
 
 def info_means(infos: np.ndarray) -> dict[str, float | None]:
     """Return the mean of each number in matches' infos, over the matches that have it."""
-    columns = defaultdict(list)
-    for info in filter(None, infos):
-        for name, value in info.items():
-            columns[name].append(value)
-    return {name: _mean(np.array(columns[name])) for name in sorted(columns)[:MAX_INFO_STATS]}
+    (means := InfoMeans()).add(infos)
+    return means.values
 
 
 def has_winners(game: Game, decided: bool, varied: bool) -> bool:
@@ -216,131 +244,137 @@ def read_evaluation(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def summarise(
-    pairing: Pairing, results: Results, seed: int, sprt: dict[str, Any] | None = None
+    pairing: Pairing,
+    results: Results | Iterable[Results],
+    seed: int,
+    sprt: dict[str, Any] | None = None,
 ) -> Evaluation:
-    """Return the evaluation whose matches 0, 1, 2, ... are `results`."""
-    game, seats = pairing.game, pairing.seat_in(results.numbers)
-    finished = results[~results.failed]
-    digest = digests(finished, seats[~results.failed])
-    distinct = len(np.unique(digest))
-    deterministic = len(finished) == len(results) and is_deterministic(finished, digest)
-    failed = int(own_outcomes(results, seats)[1].sum())
-    varied = len(finished) > 0 and bool(np.ptp(finished.returns, axis=0).any())
+    """Return the evaluation whose matches 0, 1, 2, ... are `results`, whole or in batches.
+
+    The evaluation keeps the batches, and goes through them again for what it lists.
+    """
+    game, sums = pairing.game, _Sums(pairing, seed)
+    batches = [results] if isinstance(results, Results) else results
+    for batch in batches:
+        sums.add(batch)
+    matches, repeats = sums.whole.counts["matches"], sums.repeats
+    distinct = repeats.count_distinct()
     tallier = _Tallier(
-        game=game,
-        measured=enough_finished(len(results), failed),
-        played_out=enough_finished(len(results), len(results) - len(finished)),
-        winners=has_winners(game, bool(finished.outcomes.any()), varied),
-        deterministic=deterministic,
+        measured=enough_finished(matches, sums.whole.counts["errors"]),
+        played_out=enough_finished(matches, matches - repeats.matches),
+        winners=has_winners(game, sums.decided, bool((sums.lowest < sums.highest).any())),
+        deterministic=repeats.matches == matches and repeats.are_periodic(),
     )
     names = [side.name for side in pairing.sides]
-    reports = [_sum_reports(own(results.reports, side)) for side in pairing.by_side(seats)]
-    teams = _team_names(game, results, seed)
-    by_team = [tallier.by_team(results, seats, teams, side) for side in pairing.by_side(seats)]
+    by_team, by_opponent_team = (
+        [TeamTally(team=str(name), **tallier.tally(teams[name])) for name in sorted(teams)]
+        for teams in sums.by_team
+    )
     return Evaluation(
-        **tallier.tally(results, seats, pairing.paired),
+        **tallier.tally(sums.whole),
         game=game.name,
         game_version=game.version,
         players=names,
         seed=seed,
         paired=pairing.paired,
         measured=tallier.measured,
-        deterministic=deterministic,
+        deterministic=tallier.deterministic,
         by_seat=[
-            SeatTally(seat=seat, **tallier.tally(results[rows], seats[rows], paired=False))
+            SeatTally(seat=seat, **tallier.tally(sums.by_seat[seat]))
             for seat in pairing.seats
-            if (rows := seats == seat).any()
+            if seat in sums.by_seat
         ],
-        by_team=by_team[0],
-        by_opponent_team=by_team[1] if game.seats == 2 else [],
-        by_opponent=tallier.by_opponent(pairing, results, seats),
+        by_team=by_team,
+        by_opponent_team=by_opponent_team,
+        by_opponent=[
+            OpponentTally(
+                opponent=as_at_origin(pairing.members[1][number][1].name), **tallier.tally(totals)
+            )
+            for number, totals in sorted(sums.by_opponent.items())
+        ],
         distinct=distinct,
-        reports=reports,
+        reports=sums.reports,
         sprt=sprt if tallier.winners else None,
-        warnings=[*_repeats(finished, distinct, deterministic), *_random_moves(names, reports)],
-        results=results,
-        seats=seats,
+        warnings=[
+            *_repeats(repeats, distinct, tallier.deterministic),
+            *_random_moves(names, sums.reports),
+        ],
+        _batches=batches,
+        _seat_order=pairing.seats,
     )
+
+
+class _Sums:
+    """All that an evaluation adds up over its batches."""
+
+    def __init__(self, pairing: Pairing, seed: int) -> None:
+        self.pairing, self.seed, game = pairing, seed, pairing.game
+        self.whole, self.repeats = Totals(game, pairing.paired), Repeats()
+        groups = (defaultdict[Any, Totals](lambda: Totals(game)) for _ in range(4))
+        self.by_seat, self.by_opponent, *self.by_team = groups  # Its own team, then the other's.
+        self.reports = [dict[str, float]() for _ in pairing.sides]
+        # Of the finished matches: whether any was won, and each seat's range of returns.
+        self.decided = False
+        self.lowest, self.highest = np.full(game.seats, np.inf), np.full(game.seats, -np.inf)
+
+    def add(self, results: Results) -> None:
+        pairing, game = self.pairing, self.pairing.game
+        seats = pairing.seat_in(results.numbers)
+        sides, finished = pairing.by_side(seats), results[~results.failed]
+        self.whole.add(results, seats)
+        self.repeats.add(finished, seats[~results.failed])
+        self.decided |= bool(finished.outcomes.any())
+        self.lowest = np.minimum(self.lowest, finished.returns.min(axis=0, initial=np.inf))
+        self.highest = np.maximum(self.highest, finished.returns.max(axis=0, initial=-np.inf))
+        for sums, side in zip(self.reports, sides, strict=True):
+            _add_reports(sums, own(results.reports, side))
+
+        _add_by_key(self.by_seat, seats, results, seats)
+        if (teams := _team_names(game, results, self.seed)) is not None:
+            for groups, side in zip(self.by_team, sides, strict=False):
+                _add_by_key(groups, own(teams, side), results, seats)
+        if game.seats == 2 and len(pairing.members[1]) > 1:
+            drawn = own(results.lineups, sides[1]) - len(pairing.members[0])
+            _add_by_key(self.by_opponent, drawn, results, seats)
+
+
+def _add_by_key(
+    groups: Mapping[Any, Totals], keys: np.ndarray, results: Results, seats: np.ndarray
+) -> None:
+    """Add each match to the group that its key names."""
+    names, indices, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    parts = np.split(np.argsort(indices, kind="stable"), np.cumsum(counts)[:-1])
+    for name, rows in zip(names.tolist(), parts, strict=True):
+        groups[name].add(results[rows], seats[rows])
 
 
 @dataclass(frozen=True)
 class _Tallier:
-    """Tallies an evaluation, or one seat's part of it, with the estimates that the whole allows."""
+    """Tallies an evaluation, or a part of it, with the estimates that the whole allows."""
 
-    game: Game
     measured: bool
     played_out: bool  # Whether enough matches reached their end, which a forfeited one does not.
     winners: bool
     deterministic: bool
 
-    def tally(self, results: Results, seats: np.ndarray, paired: bool) -> dict[str, Any]:
-        outcomes, failed = own_outcomes(results, seats)
-        won, forfeited = ~failed & (outcomes > 0), results.forfeited_by(seats)
-        has_rate = self.winners and self.measured and not failed.all()
+    def tally(self, totals: Totals) -> dict[str, Any]:
+        counts = totals.counts
+        scored = counts["matches"] - counts["errors"]
+        has_rate = self.winners and self.measured and scored
         has_interval = self.winners and not self.deterministic
-        returns = self._returns(results, seats, forfeited)
-        mean = _mean(returns)
-        ends = None if mean is None or self.deterministic else mean_interval(returns, results.deals)
-        counted = ~results.failed & self.played_out
-        stats = dict(zip(self.game.stats, map(_mean, results.stats[counted].T), strict=True))
-        stats |= info_means(own(results.infos, seats)[counted]) if results.infos.size else {}
-        theirs = None
-        if self.game.seats == 2:
-            theirs = _mean(own(results.returns, self.game.opponent_seat(seats))[counted])
+        has_return = self.measured if totals.has_scored_forfeits else self.played_out
+        mean = totals.own_return.value if has_return else None
+        ends = None if mean is None or self.deterministic else totals.return_interval.ends()
+        stats = dict(zip(totals.game.stats, (stat.value for stat in totals.stats), strict=True))
         return {
-            "matches": len(results),
-            "wins": int(won.sum()),
-            "draws": int((~failed & (outcomes == 0)).sum()),
-            "losses": int((~failed & (outcomes < 0)).sum()),
-            "errors": int(failed.sum()),
-            "forfeits": int(forfeited.sum()),
-            "opponent_forfeits": int((results.forfeits & failed).sum()),
-            "win_rate": float(won[~failed].mean()) if has_rate else None,
-            "interval": list(win_interval(won, failed, paired)) if has_interval else None,
+            **counts,
+            "win_rate": counts["wins"] / scored if has_rate else None,
+            "interval": list(totals.win_interval.ends()) if has_interval else None,
             "mean_return": mean,
             "return_interval": ends and list(ends),
-            "opponent_return": theirs,
-            "stats": stats,
+            "opponent_return": totals.opponent_return.value if self.played_out else None,
+            "stats": stats | totals.infos.values if self.played_out else dict.fromkeys(stats),
         }
-
-    def by_team(
-        self, results: Results, seats: np.ndarray, teams: np.ndarray | None, side: np.ndarray
-    ) -> list[TeamTally]:
-        """Tally the player's matches by the name of the team that the seats `side` had."""
-        if teams is None:
-            return []
-        names, groups, counts = np.unique(own(teams, side), return_inverse=True, return_counts=True)
-        parts = np.split(np.argsort(groups, kind="stable"), np.cumsum(counts)[:-1])
-        return [
-            TeamTally(team=str(name), **self.tally(results[rows], seats[rows], paired=False))
-            for name, rows in zip(names, parts, strict=True)
-        ]
-
-    def by_opponent(
-        self, pairing: Pairing, results: Results, seats: np.ndarray
-    ) -> list[OpponentTally]:
-        """Tally the player's matches against each member of a mix."""
-        if len(members := pairing.members[1] if self.game.seats == 2 else ()) < 2:
-            return []
-        drawn = own(results.lineups, self.game.opponent_seat(seats)) - len(pairing.members[0])
-        return [
-            OpponentTally(opponent=name, **self.tally(results[rows], seats[rows], paired=False))
-            for number, name in enumerate(as_at_origin(member.name) for _, member in members)
-            if (rows := drawn == number).any()
-        ]
-
-    def _returns(self, results: Results, seats: np.ndarray, forfeited: np.ndarray) -> np.ndarray:
-        """Return the player's returns, with NaN for those that count in no mean.
-
-        A forfeit earns the game's worst return, so that leaving early never saves a cost.
-        """
-        returns = np.where(results.failed, np.nan, own(results.returns, seats))
-        usable = self.played_out
-        if forfeited.any():
-            worst = np.array(list(map(self.game.worst_return, range(self.game.seats))), float)
-            returns[forfeited] = worst[seats[forfeited]]
-            usable = self.played_out if np.isnan(worst).any() else self.measured
-        return returns if usable else np.full(len(returns), np.nan)
 
 
 def _team_names(game: Game, results: Results, seed: int) -> np.ndarray | None:
@@ -358,13 +392,13 @@ def _team_names(game: Game, results: Results, seed: int) -> np.ndarray | None:
     return names
 
 
-def _repeats(finished: Results, distinct: int, deterministic: bool) -> list[str]:
+def _repeats(repeats: Repeats, distinct: int, deterministic: bool) -> list[str]:
     kinds = "1 distinct match" if distinct == 1 else f"{distinct:,} distinct matches"
-    copies = f"{len(finished):,} matches are copies of {kinds}"
+    copies = f"{repeats.matches:,} matches are copies of {kinds}"
     hint = "Matches vary with chance in the game, such as a random start, or a player that samples."
     if deterministic:
         return [f"Nothing is random here: the {copies}, so there is no interval. {hint}"]
-    return [f"Little is random here: the {copies}. {hint}"] * are_mostly_repeats(finished, distinct)
+    return [f"Little is random here: the {copies}. {hint}"] * repeats.are_most(distinct)
 
 
 def _random_moves(names: list[str], reports: list[dict[str, float]]) -> list[str]:
@@ -376,17 +410,9 @@ def _random_moves(names: list[str], reports: list[dict[str, float]]) -> list[str
     ]
 
 
-def _mean(values: np.ndarray) -> float | None:
-    """Return the mean of the finite values: a game marks a statistic that does not apply as NaN."""
-    finite = values[np.isfinite(values)]
-    return float(finite.mean()) if len(finite) else None
-
-
-def _sum_reports(reports: np.ndarray) -> dict[str, float]:
-    sums: dict[str, float] = {}
+def _add_reports(sums: dict[str, float], reports: np.ndarray) -> None:
     for report in reports[reports.astype(bool)]:
         for key, value in report.items():
             number = value.item() if isinstance(value, np.generic) else value
             if isinstance(number, int | float) and math.isfinite(number):
                 sums[str(key)] = sums.get(str(key), 0) + number
-    return sums

@@ -14,10 +14,11 @@ from typing import Any
 from sparring.parallel.job import Job
 from sparring.parallel.local import AnyWorker, Inbox, Worker
 from sparring.parallel.worker import DONE, FAILED, NOTE, VALUE, decode, kind_of
+from sparring.support.errors import Failure
 from sparring.support.names import whole_number
 
 MAX_WORKERS, MAX_CLUSTER_WORKERS = 256, 4096
-ATTEMPTS = 3  # A job whose node has died this often may be the cause, so it is not run again.
+ATTEMPTS = 3  # A job that has died this often in a row may be the cause, so it is not run again.
 Answer = tuple[int, int, Any]  # A job's index, the kind of message, and its value.
 log = logging.getLogger(__name__)
 
@@ -68,6 +69,7 @@ def run_jobs(
     keep_going: bool = False,
     grace: float = 0,
     on_note: Callable[[int, Any], None] | None = None,
+    on_death: Callable[[int, Failure], Job] | None = None,
 ) -> "Pool":
     """Return an iterator of (job's index, value): a function's result, or all that it yields.
 
@@ -75,11 +77,14 @@ def run_jobs(
     cluster, they run there, and a job's values arrive once it is done and its folder is back.
     `on_note` is given the index of a job and whatever it passes to `worker.tell` as it runs.
 
+    A job whose worker dies has failed, unless a lost node was the cause, or `on_death` returns a
+    job to run in its place. That is given the job's index and the error.
+
     The first job to fail raises its error; with `keep_going` that error is its value.
     Closing the pool ends the workers, and so does the death of this process. With `grace`, a
     running job that is cancelled or closed first gets SIGTERM and so many seconds to end in.
     """
-    return Pool(enumerate(jobs), workers, ray, keep_going, grace, on_note)
+    return Pool(enumerate(jobs), workers, ray, keep_going, grace, on_note, on_death)
 
 
 @dataclass
@@ -92,6 +97,7 @@ class Pool(Iterator[tuple[int, Any]]):
     keep_going: bool
     grace: float
     on_note: Callable[[int, Any], None] | None
+    on_death: Callable[[int, Failure], Job] | None
 
     def __post_init__(self) -> None:
         self._inbox, self._values = Inbox(), self._run()
@@ -184,6 +190,8 @@ class Pool(Iterator[tuple[int, Any]]):
         if message is None:
             return self._died(worker)
         index, (kind, value) = self._busy[worker][0], decode(message)
+        if kind == VALUE:
+            del self._losses[index]
         if kind in (DONE, FAILED):
             del self._busy[worker]
             worker.index = None
@@ -204,8 +212,9 @@ class Pool(Iterator[tuple[int, Any]]):
         (index, job), error = self._busy.pop(worker), worker.exit_error()
         worker.stop()
         self._losses[index] += 1
-        if not worker.lost or self._losses[index] >= ATTEMPTS:
+        if not (worker.lost or self.on_death) or self._losses[index] >= ATTEMPTS:
             return index, FAILED, error
+        job = self.on_death(index, error) if self.on_death else job
         log.warning("%s The job runs again.", error)
         self._waiting.appendleft((index, job))
         return None

@@ -6,10 +6,9 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from sparring.evaluation.evaluate import describe_failures
 from sparring.evaluation.sequential import BETTER, NOT_BETTER, UNDECIDED
-from sparring.evaluation.summary import Evaluation, Tally
-from sparring.reporting.tables import as_text, first_few, number, percent, printable, span
+from sparring.evaluation.summary import Evaluation, Tally, describe_failures
+from sparring.reporting.tables import as_text, number, percent, printable, span
 
 _WIDTH, _MAX_ENTRIES, _MAX_GROUPS, _MAX_LOST = 100, 24, 50, 12
 
@@ -21,12 +20,13 @@ def print_evaluation(evaluation: Evaluation) -> None:
 
 def print_lost(evaluation: Evaluation, seat: object) -> None:
     """Print which matches were lost, and how to watch one. `seat` is as it was asked for."""
-    if not (lost := evaluation.lost):
+    if not (lost := evaluation.as_json()["lost"][:_MAX_LOST]):  # There may be millions in all.
         return
     words = ["sparring", "watch", evaluation.game, *evaluation.players]
     words += ["--seed", str(evaluation.seed), *([] if seat is None else ["--seat", str(seat)])]
     command = shlex.join([*words, "--match", str(lost[0]), "--out", "lost.html"])
-    print(f"\nLost matches: {first_few([*map(str, lost)], _MAX_LOST)}. To see why:")
+    more = f" and {evaluation.losses - len(lost):,} more" * (evaluation.losses > len(lost))
+    print(f"\nLost matches: {', '.join(map(str, lost))}{more}. To see why:")
     print(printable(command))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core import seeds
-from sparring.evaluation.summary import own
+from sparring.evaluation.totals import own
 from sparring.players.agent import Weights
 from sparring.players.opponents import Itself, fixed_members
 from sparring.registry import PlayerLike

@@ -8,7 +8,8 @@ import numpy as np
 
 from sparring.core.game import Game
 from sparring.core.results import Results, enough_finished
-from sparring.evaluation.summary import has_winners, info_means, own
+from sparring.evaluation.summary import has_winners, info_means
+from sparring.evaluation.totals import own
 from sparring.support.errors import InputError
 from sparring.training.actor import Rollout
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.evaluation.summary import own
+from sparring.evaluation.totals import own
 from sparring.games.adapters.guarded import GuardedGame
 from sparring.learners import LEARNERS
 from sparring.support.errors import Failure

@@ -173,7 +173,7 @@ def _remeasure(
         arguments = {"config": config, "step": step, "path": path, **past}
         jobs.append(Job("sparring.workflows.remeasure:remeasure", arguments))
     checkpoints = []
-    with closing(run_jobs(jobs, workers)) as finished:
+    with closing(run_jobs(jobs, workers, on_death=lambda index, _: jobs[index])) as finished:
         for _, checkpoint in finished:
             checkpoint.training = history.training(checkpoint.step, checkpoint.fresh)
             checkpoints.append(checkpoint)

@@ -16,7 +16,8 @@ from sparring.evaluation.evaluate import evaluate
 from sparring.evaluation.history import LoggedEvaluation
 from sparring.evaluation.schedules import Pairing, Seat, pair_up
 from sparring.evaluation.significance import Rate, Sample, difference, wins_p_value
-from sparring.evaluation.summary import Evaluation, own
+from sparring.evaluation.summary import Evaluation
+from sparring.evaluation.totals import own
 from sparring.interop.gymnasium import to_gymnasium
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.agent_file import open_agent

@@ -12,7 +12,8 @@ from sparring.core import seeds
 from sparring.core.results import enough_finished
 from sparring.evaluation.evaluate import evaluate
 from sparring.evaluation.schedules import Pairing, Seat, pair_up, seat_option
-from sparring.evaluation.summary import Evaluation, own
+from sparring.evaluation.summary import Evaluation
+from sparring.evaluation.totals import own
 from sparring.interop.atropos.client import Client, Unreachable
 from sparring.interop.atropos.groups import Scored, check, scored_groups
 from sparring.interop.atropos.matches import Group, GroupSchedule, Played, RecordingPlayer
