@@ -38,7 +38,7 @@ def update_clone(clone):
         run("git", "init", "--quiet", clone)
         (clone.parent / "shared").symlink_to(ROOT.parent / "shared")
     run("git", "fetch", "--quiet", ROOT, "HEAD", cwd=clone)
-    run("git", "checkout", "--quiet", "FETCH_HEAD", cwd=clone)
+    run("git", "checkout", "--quiet", "--force", "FETCH_HEAD", cwd=clone)
 
 
 def install(which, clone, python):
@@ -72,7 +72,9 @@ def main():
         run(sys.executable, "-m", "venv", folder / "venv")
     install(given.which, clone, python)
     os.chdir(clone)
-    os.execve(python, [python, "-m", "pytest", "-q", *given.options], os.environ | {"CI": "1"})
+    os.execve(
+        python, [python, "-P", "-m", "pytest", "-q", *given.options], os.environ | {"CI": "1"}
+    )
 
 
 if __name__ == "__main__":

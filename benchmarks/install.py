@@ -84,7 +84,7 @@ class User:
         self.run(sys.executable, "-m", "venv", self.venv)
         self.run(self.python, "-m", "pip", "wheel", "--no-deps", "-w", folder, clone)
         [self.wheel] = folder.glob("*.whl")
-        torch = re.search(r"(?m)^torch==.*", (clone / "requirements" / "core.txt").read_text())[0]
+        torch = re.search(r"(?m)^torch==.*", (clone / "requirements" / "torch.txt").read_text())[0]
         self.install(torch, self.wheel)
 
     def run(self, *words, status=0, env=None):

@@ -15,7 +15,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from importlib import metadata
 from pathlib import Path
 
 import filelock
@@ -23,7 +22,7 @@ import filelock
 from sparring.parallel import transfer
 from sparring.parallel.local import Inbox, Worker
 from sparring.parallel.worker import DONE, ENDED, FAILED, FILES, PRINTED, encode, kind_of
-from sparring.support import mirror
+from sparring.support import installed, mirror
 
 _PREFIX = "sparring-mirror-"
 _UNLOCKED_SECONDS = 10  # A mirror this young may be one whose owner is about to lock it.
@@ -35,7 +34,7 @@ def build() -> str:
     digest, package = hashlib.sha256(), Path(__file__).parent.parent
     for name in sorted(path.relative_to(package).as_posix() for path in package.rglob("*.py")):
         digest.update((package / name).read_bytes().replace(b"\r\n", b"\n"))
-    return f"{metadata.version('sparring')} (code {digest.hexdigest()[:8]})"
+    return f"{installed.version('sparring')} (code {digest.hexdigest()[:8]})"
 
 
 class Host:

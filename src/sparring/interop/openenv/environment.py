@@ -2,7 +2,6 @@
 
 import secrets
 import uuid
-from importlib import metadata
 from typing import Any
 
 from openenv.core.env_server import Action, Environment, Observation, State
@@ -10,6 +9,7 @@ from openenv.core.env_server.types import EnvironmentMetadata
 from pydantic import Field
 
 from sparring.interop.openenv.matches import Ending, Match, SharedArena
+from sparring.support import installed
 from sparring.support.errors import InputError, unknown
 from sparring.support.names import whole_number
 from sparring.support.privacy import publishable
@@ -57,7 +57,7 @@ class GameEnvironment(Environment):
 
     def get_metadata(self) -> EnvironmentMetadata:
         name, rules = self._state.game, self._shared.game.rules
-        version = metadata.version("sparring")
+        version = installed.version("sparring")
         return EnvironmentMetadata(name=name, description=rules or name, version=version)
 
     def reset(

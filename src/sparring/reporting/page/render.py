@@ -3,7 +3,6 @@
 import base64
 import functools
 import struct
-from importlib import metadata
 
 import jinja2
 import pygments
@@ -14,6 +13,7 @@ from pygments.lexers import get_lexer_by_name
 from sparring.reporting.figures import DPI
 from sparring.reporting.page.blocks import MAX_CHARACTERS, MAX_PLOTS, MAX_ROWS, Code, Page, encode
 from sparring.reporting.tables import printable
+from sparring.support import installed
 from sparring.support.privacy import publishable, without_homes
 
 MAX_EMBEDDED_CSV = 2**17  # Bytes. A larger table is only in the folder.
@@ -39,7 +39,7 @@ def _template() -> jinja2.Template:
         embedded=_embedded, size=_size, highlight=_highlight, kind=lambda b: type(b).__name__
     )
     limits = {"max_plots": MAX_PLOTS, "max_rows": MAX_ROWS, "max_csv": MAX_EMBEDDED_CSV}
-    environment.globals.update(limits, version=metadata.version("sparring"))
+    environment.globals.update(limits, version=installed.version("sparring"))
     return environment.get_template("page.html")
 
 
