@@ -72,6 +72,46 @@ def test_the_module_gives_what_the_agent_gives(space, options):
         np.testing.assert_allclose(values.detach(), agent.value(seen, mask), atol=1e-5)
 
 
+def test_a_duelling_heads_value_is_that_of_the_best_legal_action():
+    agent = linear_agent(PLAIN, np.zeros((5, 3)), [1, 2, 6, 50, 10])
+    agent.info["duelling"], legal = True, [True, True, True, False]
+
+    assert agent.value([0, 0, 0], legal) == 10 + 6 - (1 + 2 + 6) / 3
+    assert agent.module()(torch.zeros(1, 3), torch.tensor([legal]))[1].item() == 13
+
+
+def test_dqns_value_is_what_its_greedy_agent_earns(tmp_path):
+    game = "rps-w,rounds=1"  # One action always wins, and the others earn 0 on average.
+    run = sparring.train(game, seat=1, algo="dqn", steps=8000, final_matches=0, out=tmp_path)
+    [seen] = (played := sparring.rollout(game, "random", run).decisions[1]).observations
+
+    assert sparring.load(run).value(seen) == pytest.approx(1, abs=0.15)
+    assert played.values[0] == pytest.approx(1, abs=0.15)
+
+
+def test_the_module_has_no_values_without_a_critic_and_no_choice_without_a_legal_one():
+    agent = agent_of(PLAIN, greedy=True)
+    agent.info["reward_scales"] = [None]
+
+    probabilities, values = agent.module()(torch.ones(1, 3), torch.zeros(1, 4))
+
+    assert values.isnan().all() and not probabilities.any()
+
+
+def test_the_module_is_of_the_network_that_plays():
+    networks = [make_network(space, Architecture()) for space in (PLAIN, PAIRS)]
+    by_seat = Agent(networks, info={"seats": {"0": 0, "1": 1}})
+    second_seat = Agent(networks[1:], info={"seats": {"1": 0}})
+    pokemon = sparring.load("zoo:pokemon")
+
+    assert [by_seat.module(seat).space for seat in (None, 0, 1)] == [PLAIN, PLAIN, PAIRS]
+    assert by_seat.module(features="pairs/1").space == second_seat.module().space == PAIRS
+    assert pokemon.module().space.features == "pokemon-tokens/1"
+    assert pokemon.module(1, features="pokemon/1").space.features == "pokemon/1"
+    for space in pokemon.networks:
+        assert pokemon.probabilities(np.zeros(space.size), seat=0).shape == (14,)
+
+
 def test_the_module_takes_and_returns_memory():
     agent, (seen, _) = agent_of(PLAIN, network="lstm", memory=4), inputs(PLAIN)
     module, memory = agent.module().requires_grad_(False), agent.predict(seen)[1]
@@ -183,4 +223,4 @@ def test_dqn_does_not_bootstrap_from_illegal_actions_at_a_time_limit(tmp_path):
     settings |= {"warm_up": 64, "minibatch": 64, "target_every": 10, "final_matches": 2}
     sparring.train(Desert(), algo="dqn", steps=20_000, out=tmp_path / "run", **settings)
 
-    assert sparring.load(tmp_path / "run").value([1, 0]) == pytest.approx(0, abs=0.1)
+    assert sparring.load(tmp_path / "run").value([1, 0], [1, 0]) == pytest.approx(0, abs=0.1)

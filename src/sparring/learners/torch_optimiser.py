@@ -12,22 +12,9 @@ from sparring.core.trajectory import Columns
 from sparring.learners.fast.optimiser import BETAS, EPSILON, MOMENTS, require_finite
 from sparring.learners.tensors import Batch, Outputs
 from sparring.networks import Network
-from sparring.networks.torch_network import make_module, run, weights_of
-from sparring.support.errors import InputError, describe
+from sparring.networks.torch_network import make_module, open_device, run, weights_of
+from sparring.support.errors import InputError
 from sparring.support.state import Arrays, section
-
-
-def open_device(name: str) -> torch.device:
-    try:
-        device = torch.device(name)
-        torch.ones(1, device=device).cpu()
-    except Exception as error:
-        reason = describe(error).splitlines()[0][:160]
-        raise InputError(
-            f"Cannot use the device {name!r} ({reason}). Choose one that torch has here, "
-            f"such as cpu, cuda or mps."
-        ) from error
-    return device
 
 
 class TorchOptimiser:
@@ -35,7 +22,7 @@ class TorchOptimiser:
 
     def __init__(self, network: Network, device: str) -> None:
         self.network, self.device = network, open_device(device)
-        self.module = make_module(network.space, network.architecture, 0).to(self.device)
+        self.module = make_module(network.space, network.architecture, 0, device)
         for layer in self.module.modules():
             if isinstance(layer, torch.nn.RNNBase) and not layer.dropout:
                 layer.train()  # cuDNN has no backward pass otherwise.

@@ -15,3 +15,18 @@ def make_network(space: Space, architecture: Architecture, seed: int = 0) -> Net
     from sparring.networks.torch_network import TorchNetwork
 
     return TorchNetwork(space, architecture, seed)
+
+
+def on_device(network: Network, device: str) -> Network:
+    """Return the network if it is on `device` already, or else a copy that computes there."""
+    if device == network.device:
+        return network
+    if device == "cpu":
+        moved = make_network(network.space, network.architecture)
+    else:
+        from sparring.networks.torch_network import TorchNetwork
+
+        moved = TorchNetwork(network.space, network.architecture, 0, device)
+    moved.load(network.tensors())
+    moved.probes = network.probes
+    return moved

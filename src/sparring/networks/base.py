@@ -58,6 +58,7 @@ class Network(ABC):
     """A policy and its value estimate, for one space."""
 
     memory_size = 0
+    device = "cpu"  # Where it computes. It takes and returns NumPy arrays on any device.
     autoregressive = False  # Whether a part's logits depend on what the earlier parts chose.
 
     def __init__(self, space: Space, architecture: Architecture, seed: int) -> None:
@@ -116,10 +117,13 @@ class Network(ABC):
 
     def copy(self) -> "Network":
         """Return a network for use in training that shares nothing with this one."""
-        twin = type(self)(self.space, self.architecture, 0)
+        twin = self._untrained()
         twin.load(self.tensors())
         twin.use_float32()
         return twin
+
+    def _untrained(self) -> "Network":
+        return type(self)(self.space, self.architecture, 0)
 
     def use_float32(self) -> None:  # noqa: B027
         """Compute in float32, which is faster, although a row's last digits vary with its batch."""

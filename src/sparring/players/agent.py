@@ -13,9 +13,9 @@ from sparring.core.abilities import FindsViews, ability
 from sparring.core.game import DEFAULT_VIEW, Game, Space
 from sparring.core.player import NOT_FINITE, Choice, Opinion, Player, Turn
 from sparring.games.adapters.spaces import Codec, Features, codec_of, lacks_environment
-from sparring.networks import Network, sampling
+from sparring.networks import Network, on_device, sampling
 from sparring.players import env_observations as env_observations
-from sparring.support.errors import InputError
+from sparring.support.errors import InputError, unknown
 from sparring.support.files import write_atomically
 from sparring.support.trust import stored_in
 
@@ -29,7 +29,7 @@ _WHICH_SEAT = "has a network for each seat; pass seat=0 or seat=1."
 class _Inference(NamedTuple):
     network: Network
     probabilities: np.ndarray  # float32 [n, choices]
-    values: np.ndarray  # float32 [n]
+    values: np.ndarray  # [n], in scaled rewards
     memory: np.ndarray | None
     single: bool  # Whether one observation was given, and not a batch.
     codec: Codec | None  # Set if the observation was in its environment's format.
@@ -124,16 +124,29 @@ class Agent:
         found = self._infer(observation, legal, memory, seat)
         if (scale := self.reward_scale(found.network)) is None:
             raise InputError(f"{self.name}'s learner kept its critics apart, so it has no values.")
-        values = found.values.astype(np.float64) / scale
+        values = found.values / scale
         return float(values[0]) if found.single else values
 
-    def module(self, seat: int = 0) -> "AgentModule":
-        """Return a copy as a torch module: (observations, legal) -> (probabilities, values)."""
+    def module(self, seat: int | None = None, *, features: str | None = None) -> "AgentModule":
+        """Return a copy as a torch module: (observations, legal) -> (probabilities, values).
+
+        An agent may have several networks. By default this is the one that it prefers in its
+        first seat. `features` names another by what it reads, as in "pokemon/1".
+        """
         from sparring.players.agent_module import AgentModule
 
-        [network] = self._networks_of(seat)
-        allowed = self.restrict(network.space, np.ones(network.space.choices, np.bool_))
-        return AgentModule(network, allowed, self.greedy, self.reward_scale(network) or 1.0)
+        networks = self._networks_of(seat)
+        if features is not None:
+            known = [network.space.features for network in networks]
+            if features not in known:
+                raise unknown("features", features, known)
+            networks = [network for network in networks if network.space.features == features]
+        first = self._networks_of(min(map(int, self.info.get("seats", {})), default=None))
+        return AgentModule(self, ([n for n in networks if n in first] or networks)[-1])
+
+    def move_to(self, device: str) -> None:
+        """Let its networks compute on a torch device."""
+        self.networks = {space: on_device(own, device) for space, own in self.networks.items()}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         from sparring.players.agent_file import to_bytes  # That module imports this one.
@@ -171,6 +184,16 @@ class Agent:
         if self.greedy:
             return sampling.greedy_policy(outputs, legal, network.space.actions), outputs, after
         return sampling.softmax(outputs, legal, network.sizes)[0], outputs, after
+
+    def values(self, network: Network, outputs: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        """Return the estimates of the scaled return, given the outputs from `policy`."""
+        values = outputs[:, network.space.choices].astype(np.float64)
+        # A duelling head's value is the mean over the legal actions, and the agent takes the best.
+        for part in sampling.parts(network.space.actions) if self.info.get("duelling") else ():
+            advantages, mask = outputs[:, part], legal[:, part]
+            values += advantages.max(1, initial=-np.inf, where=mask)
+            values -= advantages.mean(1, where=mask)
+        return values
 
     def reward_scale(self, network: Network) -> float | None:
         """Return what training multiplied rewards by: None without a critic, and 1 if unknown."""
@@ -224,7 +247,9 @@ class Agent:
             return networks
         if str(seat) not in seats:
             raise InputError(f"{self.name} does not play seat {seat}; give {' or '.join(seats)}.")
-        return [networks[seats[str(seat)]]]
+        # A network that no seat names is for other features, in any seat.
+        others = {*seats.values()} - {seats[str(seat)]}
+        return [network for number, network in enumerate(networks) if number not in others]
 
     def _infer(
         self, observation: Any, legal: Any, memory: Any, seat: int | None, key: int | None = None
@@ -251,7 +276,8 @@ class Agent:
         probabilities, outputs, after = self.policy(network, seen, mask, before, keys)
         if not np.isfinite(outputs).all():
             raise InputError(f"{self.name} cannot act: {NOT_FINITE}.")
-        return _Inference(network, probabilities, outputs[:, space.choices], after, single, codec)
+        values = self.values(network, outputs, mask)
+        return _Inference(network, probabilities, values, after, single, codec)
 
     def _network_for(self, networks: list[Network], seen: np.ndarray, legal: Any) -> Network:
         fitting = [n for n in networks if _shapes(n.space) & {seen.shape, seen.shape[1:]}]
@@ -316,7 +342,8 @@ class AgentPlayer(Player):
         shares, outputs, _ = self.agent.policy(
             network, turn.observations, legal, turn.memory, turn.keys
         )
-        values = outputs[:, legal.shape[1]] / (self.agent.reward_scale(network) or np.nan)
+        scale = self.agent.reward_scale(network) or np.nan
+        values = self.agent.values(network, outputs, legal) / scale
         return Opinion(shares, values, "reward_scales" in self.agent.info)
 
 

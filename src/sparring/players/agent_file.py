@@ -26,7 +26,7 @@ _PROBE_TOLERANCE = 1e-3  # Allows for another processor's rounding, but for no r
 
 def open_agent(name: Name) -> Agent:
     """Return the agent that a path or `zoo:NAME` names, with its options applied."""
-    name.allow("greedy", "at", "actions")
+    name.allow("greedy", "at", "actions", "device")
     path = locate(name.variant)
     if name.kind == "zoo":
         shipped = {file.stem: file for file in sorted(ZOO.glob("*.safetensors"))}
@@ -49,6 +49,7 @@ def open_agent(name: Name) -> Agent:
         for space in agent.networks:
             mask = allowed_mask(read_actions(name.options["actions"]), space)
             agent.allowed[space] = agent.restrict(space, mask)
+    agent.move_to(name.options.get("device", "cpu").lower())
     return agent
 
 

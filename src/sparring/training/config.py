@@ -78,7 +78,7 @@ class Request:
     ray: str | None = option(  # Where the actors are for now, so it is not stored.
         None, str, "ADDRESS", "Work on this Ray cluster: HOST:PORT, or auto.", (TRAIN, LEAGUE)
     )
-    device: str = option("cpu", str, "D", "The torch device to learn on.")
+    device: str = option("cpu", str, "D", "The torch device that learns, and runs large networks.")
     tensorboard: bool = option(
         False, bool, "", "Write live metrics for TensorBoard into the run.", (TRAIN, LEAGUE)
     )

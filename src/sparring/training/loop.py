@@ -22,7 +22,7 @@ from sparring.training.callbacks import Callback, LiveRun
 from sparring.training.evaluator import Evaluator
 from sparring.training.matchmaking import Matchmaker
 from sparring.training.metrics import MetricsWindow, single_matches
-from sparring.training.process import Clock, Interrupted, stop_requests, torch_threads
+from sparring.training.process import Clock, Interrupted, stop_requests, torch_settings
 from sparring.training.reward_check import RewardCheck
 from sparring.training.rule import RuleError
 
@@ -112,7 +112,7 @@ class TrainingLoop:
             with (
                 stop_requests() as stop,
                 self.clock.running(),
-                torch_threads(self.settings.threads),
+                torch_settings(self.settings.threads),
             ):
                 self._begin(state)
                 began = self.clock.now() - self.at.elapsed
@@ -278,6 +278,7 @@ class TrainingLoop:
             steps=steps,
             opponents=opponents,
             exploration=trainee.learners[0].exploration(self.progress),
+            reward_scales=trainee.agent.info.get("reward_scales"),
             max_errors=self.settings.max_errors - self.at.errors,
         )
         self.actors.submit(index, request)

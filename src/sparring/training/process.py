@@ -1,4 +1,4 @@
-"""The process's clock, signals and torch threads during a run."""
+"""The process's clock, signals and torch settings during a run."""
 
 import contextlib
 import signal
@@ -68,14 +68,20 @@ def _handled(numbers: tuple[int, ...], handler: Callable[..., None]) -> Iterator
 
 
 @contextlib.contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    """Limit torch, if it is in use. Its idle threads spin, and starve simulators and workers."""
+def torch_settings(threads: int) -> Iterator[None]:
+    """Limit torch's threads and make its convolutions repeatable, if it is in use.
+
+    Idle threads spin, and starve simulators and workers. On a GPU, cuDNN may by default add up a
+    gradient in another order each time, and a seed would not fix the run.
+    """
     if (torch := sys.modules.get("torch")) is None:
         yield
         return
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
+    before = torch.get_num_threads(), torch.backends.cudnn.deterministic
+    torch.set_num_threads(threads)
+    torch.backends.cudnn.deterministic = True
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        torch.set_num_threads(before[0])
+        torch.backends.cudnn.deterministic = before[1]
