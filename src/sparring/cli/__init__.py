@@ -26,6 +26,7 @@ COMMANDS = {
     "exploit": "Measure how much a best response gains against a player.",
     "audit": "Check that a run's agents score what training said they did.",
     "watch": "Show one match, or a stored replay.",
+    "export": "Write an agent as an ONNX file.",
     "league": "Train a league, and find its Nash mixture.",
     "rewards": "Have a language model write shaped rewards.",
     "atropos": "Play a language model's matches for an Atropos trainer.",

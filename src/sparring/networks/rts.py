@@ -111,7 +111,7 @@ class Rts(nn.Module):
         pick: Callable[[int, Tensor], Tensor],
     ) -> Tensor:
         """Run the heads in order. Each choice that has an effect is added to the intent."""
-        every = torch.arange(len(intent), device=intent.device)
+        every = torch.arange(intent.shape[0], device=intent.device)
         kind, taken, outputs = torch.zeros_like(every), None, []
         for part, (head, block) in enumerate(zip(self.heads, self.pointers, strict=True)):
             logits, used = head(intent.relu(), *options[block]), self.uses[kind, part, None]
@@ -208,7 +208,7 @@ class _Pointer(nn.Module):
         return logits if self.stop is None else torch.cat([logits, self.stop(intent)], dim=1)
 
     def embed(self, choice: Tensor, rows: Tensor, present: Tensor) -> Tensor:
-        every, count = torch.arange(len(rows), device=rows.device), rows.shape[1]
+        every, count = torch.arange(rows.shape[0], device=rows.device), rows.shape[1]
         return self.chosen(rows[every, choice.clamp(max=count - 1)] * (choice < count)[:, None])
 
 
@@ -229,7 +229,8 @@ class _Location(nn.Module):
         return (logits + rows[:, :, None] + columns[:, None]).flatten(1)
 
     def embed(self, choice: Tensor, cells: Tensor, planes: Tensor) -> Tensor:
-        every, (height, width) = torch.arange(len(cells), device=cells.device), cells.shape[2:]
+        count, _, height, width = cells.shape
+        every = torch.arange(count, device=cells.device)
         row, column = choice // width, choice % width
         place = torch.stack([row / height, column / width], dim=1).to(cells.dtype)
         return self.chosen(torch.cat([cells[every, :, row, column], place], dim=1))

@@ -29,8 +29,9 @@ class Entities(nn.Module):
 
     def forward(self, rows: Tensor, kinds: Tensor | None, context: Tensor) -> tuple[Tensor, Tensor]:
         """Return the rows' encodings, less any padding that the whole batch has, and a summary."""
-        present = rows[..., 0] > 0
-        count = 1 + int((present.any(dim=0) * torch.arange(rows.shape[1]).to(rows.device)).max())
+        present, count = rows[..., 0] > 0, rows.shape[1]
+        if not torch.compiler.is_compiling():  # An exported graph's shapes cannot follow its data.
+            count = 1 + int((present.any(dim=0) * torch.arange(count, device=rows.device)).max())
         present = present[:, :count].to(rows.dtype)
         x = self.first(rows[:, :count].contiguous())
         if self.kinds is not None and kinds is not None:
