@@ -29,6 +29,8 @@ VARIANTS = (
     "gym:Taxi,max_steps=30",
     "gym:sparring/EvoMan-v0,max_frames=50",
     "py:{examples}/own_game.py:Nim",
+    "py:{examples}/nim.py:Nim",
+    "py:{examples}/kuhn.py:Kuhn",
 )
 # StarCraft II cannot be installed, so tests/starcraft runs these tests on a stand-in for it.
 NAMES = [*(kind.example for kind in GAMES.values() if kind.example and not kind.probed), *VARIANTS]

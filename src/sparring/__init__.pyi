@@ -14,9 +14,11 @@ from .core.player import Turn as Turn
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.rollout import rollout as rollout
 from .evaluation.sequential import SPRT as SPRT
+from .games.adapters.simple import SimpleGame as SimpleGame
 from .interop.gymnasium import to_gymnasium as to_gymnasium
 from .interop.pettingzoo import to_pettingzoo as to_pettingzoo
 from .interop.poke_env import to_poke_env as to_poke_env
+from .learners.alphazero import AlphaZero as AlphaZero
 from .learners.base import Learner as Learner
 from .learners.clone import Clone as Clone
 from .learners.dqn import DQN as DQN

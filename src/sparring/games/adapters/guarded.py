@@ -12,6 +12,7 @@ import math
 import time
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -30,6 +31,7 @@ from sparring.core.game import (
 )
 from sparring.support.deadline import DEFAULT_SECONDS, Deadline
 from sparring.support.errors import Failure, InputError, SparringError, describe
+from sparring.support.user_code import is_own
 
 MAX_DECISIONS = 100_000  # Of one match, unless the game has a `max_decisions` of its own.
 _BAD_STATUS = "set a status other than OVER or TIME_LIMIT to end the match"
@@ -50,8 +52,9 @@ def call(who: str, seconds: float, function: Any, *arguments: Any, **keywords: A
 
 
 def located(error: BaseException) -> str:
-    """Return an exception as a phrase, with the line that raised it."""
-    frames = traceback.extract_tb(error.__traceback__)
+    """Return an exception as a phrase, with the user's last line in its traceback, if any."""
+    every = traceback.extract_tb(error.__traceback__)
+    frames = [x for x in every if Path(x.filename).is_absolute() and is_own(x.filename)] or every
     return describe(error) + (f" (at {frames[-1].filename}:{frames[-1].lineno})" if frames else "")
 
 

@@ -67,7 +67,12 @@ class ConnectFour(Game):
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
         if algo == "alphazero":
-            return {"hidden": (192, 192), "slots": 512, "steps": 500_000}
+            return {
+                "hidden": (192, 192),
+                "simulations": 16,
+                "reward_scale": 1.0,
+                "steps": 1_000_000,
+            }
         return {"discount": 1.0, "hidden": (128, 128), "steps": 3_000_000}
 
     def symmetries(self, seat: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -9,7 +9,7 @@ import numpy as np
 from sparring.core.game import OVER, RUNNING
 from sparring.support.compiled import jit
 
-COLUMNS, ROWS, PLANES = 7, 6, 6
+COLUMNS, ROWS, PLANES = 7, 6, 8
 STRIDE = ROWS + 1
 _BOTTOM = sum(1 << STRIDE * column for column in range(COLUMNS))
 _COLUMN = (1 << ROWS) - 1
@@ -32,6 +32,19 @@ def threats(discs: int, taken: int) -> int:
         cells |= before & (discs << 2 * step) & ((discs << 3 * step) | after)
         cells |= after & (discs >> 2 * step) & ((discs >> 3 * step) | before)
     return cells & _FULL & ~taken
+
+
+@jit
+def threes(discs: int, taken: int) -> int:
+    """Return the empty cells of the lines that hold two of these discs and no others."""
+    cells, empty = 0, _FULL & ~taken
+    for step in _DIRECTIONS:
+        free = discs | empty
+        pairs = free & (free >> step)
+        a, b, c, d = discs, discs >> step, discs >> 2 * step, discs >> 3 * step
+        firsts = pairs & (pairs >> 2 * step) & ((a | b) & (c | d) | a & b | c & d)
+        cells |= firsts | firsts << step | firsts << 2 * step | firsts << 3 * step
+    return cells & empty
 
 
 @jit
@@ -96,7 +109,8 @@ def legal(boards: np.ndarray, slots: np.ndarray, seat: int) -> np.ndarray:
 @jit
 def observe(boards: np.ndarray, slots: np.ndarray, seat: int) -> np.ndarray:
     """Return planes of [COLUMNS, ROWS]: own discs and the other's, own threats and the other's,
-    and the playable cells, in the fifth plane for seat 0 and in the sixth for seat 1.
+    the playable cells (in the fifth plane for seat 0, and in the sixth for seat 1), and the cells
+    that would make a threat for this seat and for the other.
     """
     planes = np.empty((len(slots), PLANES * COLUMNS * ROWS), np.float32)
     for row, slot in enumerate(slots):
@@ -110,6 +124,8 @@ def observe(boards: np.ndarray, slots: np.ndarray, seat: int) -> np.ndarray:
             threats(other, taken),
             free * (1 - seat),
             free * seat,
+            threes(own, taken),
+            threes(other, taken),
         )
         place = np.uint64(0)
         for cells in sets:

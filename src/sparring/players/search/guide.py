@@ -15,6 +15,7 @@ class Found(NamedTuple):
     actions: np.ndarray  # int64 [n]
     policies: np.ndarray  # float32 [n, choices]: the prior, improved by the search.
     values: np.ndarray  # [n]: the return that is still to come, in the game's units.
+    viable: np.ndarray  # bool [n, choices]: the legal moves that are not proven worse than another.
 
 
 class Guide:
@@ -40,10 +41,11 @@ class Guide:
 
     def outputs(self, table: Table, seat: int, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the legal mask, and the network's logits followed by its value."""
+        network, legal = self.networks[seat], table.legal(seat, DEFAULT_VIEW, slots)
         seen = table.observe(seat, DEFAULT_VIEW, slots)
-        return table.legal(seat, DEFAULT_VIEW, slots), self.networks[seat].infer(seen, seen[:, :0])[
-            0
-        ]
+        outputs = network.infer(seen, seen[:, :0])[0]
+        outputs[:, legal.shape[1]] = self.agent.values(network, outputs, legal)
+        return legal, outputs
 
     def play(
         self, table: Table, seat: int, slots: np.ndarray, keys: np.ndarray
@@ -53,7 +55,7 @@ class Guide:
         seen = table.observe(seat, DEFAULT_VIEW, slots)
         probabilities, outputs, _ = self.agent.policy(network, seen, legal, seen[:, :0])
         actions = sampling.sample(probabilities, network.sizes, keys)[0]
-        return actions, outputs[:, legal.shape[1]] / self.scale(seat)
+        return actions, self.agent.values(network, outputs, legal) / self.scale(seat)
 
 
 def advance(table: Table) -> None:

@@ -1,14 +1,12 @@
-"""`AGENT,search=N`, which is also the player that acts for AlphaZero."""
+"""`AGENT,search=N`: an agent that chooses by a search of N simulations."""
 
 import numpy as np
 
-from sparring.core import seeds
 from sparring.core.abilities import is_deterministic
 from sparring.core.arena import Arena
 from sparring.core.game import OVER, Game
 from sparring.core.player import Choice, Turn
 from sparring.core.results import FixedSchedule, Matches
-from sparring.networks import sampling
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.players.scripted import RandomPlayer
 from sparring.players.search.guide import Guide
@@ -17,7 +15,6 @@ from sparring.players.search.tree import TreeSearch
 from sparring.support.errors import InputError
 
 MOST = 100_000  # Simulations.
-POLICIES = "policies"  # The extra of its choices: the prior, improved by the search.
 _PROBES, _PROBE_STEPS = 16, 500  # Random matches that show how the seats' returns are related.
 
 
@@ -40,13 +37,7 @@ class SearchPlayer(AgentPlayer):
             )
 
     def act(self, turn: Turn) -> Choice:
-        actions, policies, values = self.search.run(turn)
-        if self.exploration:
-            shares = sampling.uniform_policy(turn.legal, turn.space.actions)
-            drawn = sampling.sample(shares, np.array(turn.space.actions), turn.keys)[0][:, 0]
-            actions = np.where(seeds.uniforms(turn.keys, 1) < self.exploration, drawn, actions)
-        values = (values * self.guide.scale(turn.seat)).astype(np.float32)
-        return Choice(actions[:, None], values=values, extras={POLICIES: policies})
+        return Choice(self.search.run(turn).actions[:, None])
 
     def probabilities(self, turn: Turn) -> None:  # type: ignore[override]
         return None

@@ -55,12 +55,12 @@ class RolloutSearch:
     def run(self, turn: Turn) -> Found:
         agent, legal = self.guide.agent, turn.legal
         network = agent.networks[turn.space]
-        priors, outputs, _ = agent.policy(network, turn.observations, legal, turn.memory)
+        priors, outputs, _ = agent.policy(network, turn.observations, legal, turn.memory[:, :0])
         known = self.model.knowledge(turn.table, turn.seat, turn.slots)
         actions, values = self.choose(turn.seat, known, priors, legal, turn.keys)
-        own = outputs[:, legal.shape[1]] / (agent.reward_scale(network) or 1)
+        own = agent.values(network, outputs, legal) / (agent.reward_scale(network) or 1)
         policies = (actions[:, None] == np.arange(legal.shape[1])).astype(np.float32)
-        return Found(actions, policies, np.where(np.isnan(values), own, values))
+        return Found(actions, policies, np.where(np.isnan(values), own, values), legal)
 
     def choose(
         self, seat: int, known: np.ndarray, priors: np.ndarray, legal: np.ndarray, keys: np.ndarray

@@ -64,10 +64,10 @@ class _Trees:
                     self._evaluate(self._after(seat, own[:, 0], own[:, 2:].copy()), used + rows)
             kernels.back_up(nodes, self.edges, self.count, used, used + len(steps))
             used += len(steps)
-        actions, policies, values = kernels.conclude(
+        actions, policies, values, viable = kernels.conclude(
             nodes, self.edges, noise, self.scales[self.seat]
         )
-        return Found(actions, policies, values - earned)
+        return Found(actions, policies, values - earned, viable)
 
     def _after(self, seat: int, parents: np.ndarray, actions: np.ndarray) -> Table:
         known = self.states.take(parents, axis=0)

@@ -42,7 +42,9 @@ EDGE = np.dtype(
 )
 CANDIDATES = 16  # At the root, before the first halving.
 # A value counts as a logit times VALUE_WEIGHT * (BASE_VISITS + the most visits of any sibling).
-VALUE_WEIGHT, BASE_VISITS = 0.1, 50
+VALUE_WEIGHT, BASE_VISITS = 0.3, 50
+# Logits are divided by this. Else self-play would sharpen them until no value could overrule them.
+PRIOR_TEMPERATURE = 1.5
 _NEVER = np.float32(-1e30)
 
 
@@ -69,8 +71,9 @@ def expand(
         node.first, node.seat = used, seat
         for action in range(choices):
             if legal[row, action]:
-                edges[used].action, edges[used].logit = action, outputs[row, action]
-                top = max(top, outputs[row, action])
+                edges[used].action = action
+                edges[used].logit = outputs[row, action] / np.float32(PRIOR_TEMPERATURE)
+                top = max(top, edges[used].logit)
                 used += 1
         node.count = used - node.first
         for i in range(node.first, used):
@@ -258,11 +261,11 @@ def back_up(nodes: np.ndarray, edges: np.ndarray, trees: int, first: int, stop: 
 @jit
 def conclude(
     nodes: np.ndarray, edges: np.ndarray, noise: np.ndarray, scale: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each root's action, improved policy and value."""
+) -> tuple[np.ndarray, ...]:
+    """Return each root's action, improved policy and value, and the moves not proven worse."""
     trees, choices = noise.shape
     actions, policies = np.zeros(trees, np.int64), np.zeros((trees, choices), np.float32)
-    expected = np.zeros(trees)
+    expected, viable = np.zeros(trees), np.zeros((trees, choices), np.bool_)
     scores, values = np.empty(choices, np.float32), np.empty(choices, np.float32)
     for root in range(trees):
         node, best, chosen, top = nodes[root], -1, 0, _NEVER
@@ -278,6 +281,7 @@ def conclude(
             )
             if worse or (not own[j].solved if node.solved else own[j].outcome < 0):
                 scores[j] = _NEVER
+            viable[root, own[j].action] = scores[j] > _NEVER
             tried = np.float32(0 if own[j].visits else -1e6)
             score = scores[j] + noise[root, own[j].action] + tried
             if score > top:
@@ -289,7 +293,7 @@ def conclude(
         for j in range(node.count):
             policies[root, own[j].action] = scores[j]
             expected[root] += scores[j] * values[j]
-    return actions, policies, expected
+    return actions, policies, expected, viable
 
 
 @jit

@@ -20,6 +20,17 @@ from sparring.games.adapters.simple.trial import try_out
 from sparring.support.deadline import Deadline
 from sparring.support.names import Name
 
+_SHORT = 16  # Steps.
+# In a short game of luck a match's return is far noisier than the critic, hence a low lam. Its
+# equilibrium is mixed, and many small updates with a strong magnet get nearest to it.
+_CARDS = {
+    "lam": 0.2,
+    "rollout": 8,
+    "learning_rate": 0.003,
+    "self": {"entropy": 0.1, "entropy_left": 0.15, "magnet": 0.5, "magnet_rate": 0.01},
+}
+_BOARD = {"lam": 0.8, "rollout": 8, "hidden": (128, 128)}
+
 
 class AdaptedGame(Game):
     made_from: Any = None  # The class, instance or function that was given in place of a name.
@@ -53,7 +64,13 @@ class AdaptedGame(Game):
         return SimpleTable(self, slots)
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
-        return {"discount": 1.0, "normalise": self.trial.largest > 1}
+        own: dict[str, Any] = {"normalise": self.trial.largest > 1}
+        if self.seats == 2 and not self.simple.max_steps:
+            own["discount"] = 1.0  # Matches end by themselves, and only their result counts.
+        short = max(match.steps for match in self.trial.matches) <= _SHORT
+        if self.seats == 2 and algo in ("ppo", "vtrace"):
+            own |= _CARDS if short and self.trial.has_luck else _BOARD
+        return own
 
     def source_files(self) -> Iterable[Path]:
         own = getattr(self.simple.template, "source_files", list)

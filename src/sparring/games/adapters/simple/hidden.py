@@ -16,16 +16,16 @@ from typing import Any
 import numpy as np
 
 from sparring.core.game import RUNNING
+from sparring.core.graph import Move
 from sparring.games.adapters.simple.match import Match
 from sparring.games.adapters.simple.rules import Rules
 from sparring.games.adapters.simple.scripted import Scripted
 from sparring.games.adapters.simple.states import attributes, generators_in, leaves
 from sparring.games.adapters.simple.trial import random_move
-from sparring.support.errors import Failure
 
 _STEPS, _MATCHES = 4_000, 40  # For each seat; the match that is under way is played to its end.
 _SAMPLES, _DEALS = 8, 400  # From each decision, and from the first reset.
-_PLAYOUTS, _PLAYOUT_STEPS, _REDRAWS = 4, 200, 64
+_PLAYOUTS, _PLAYOUT_STEPS, _REDRAWS = 2, 200, 64
 _SEEDS = 2**16  # A pick among more numbers than this may be the seed of anything.
 
 
@@ -33,9 +33,11 @@ class _Picks(Scripted):
     """Takes each pick from a list of uniform numbers, which it extends as needed."""
 
     def __init__(self, source: random.Random, uniforms: Sequence[float] = ()) -> None:
-        self.source, self.uniforms, self.used, self.seeded = source, list(uniforms), 0, False
+        self.source, self.uniforms, self.used = source, list(uniforms), 0
+        self.ways, self.seeded = 1, False
 
     def pick(self, count: int, weights: Sequence[float] | None = None) -> int:
+        self.ways *= count
         self.seeded |= count > _SEEDS
         if weights is None:
             return int(self._next() * count)
@@ -43,11 +45,13 @@ class _Picks(Scripted):
         return bisect.bisect(sums, self._next() * sums[-1])
 
     def random(self, size: Any = None, dtype: Any = np.float64) -> Any:
+        self.ways *= _SEEDS
         if size is None:
             return self._next()
         return np.array([self._next() for _ in np.ndindex(size)], dtype).reshape(size)
 
     def other(self, method: str) -> Any:
+        self.ways *= _SEEDS
         self.seeded |= method in ("bit_generator", "bytes", "spawn")
         return getattr(np.random.default_rng(int(self._next() * 2**53)), method)
 
@@ -68,13 +72,15 @@ class _Sample:
 class HiddenSearch:
     def __init__(self, rules: Rules, seat: int) -> None:
         self.rules, self.seat, self.source, self.steps = rules, seat, random.Random(seat), 0
+        self._records: set[str] = set()  # Attributes that play overwrites, or appends to.
 
     def reason(self) -> str | None:
         """Return what a search from this seat would wrongly read, as a phrase, or None."""
         for number in range(_MATCHES):
             match, count = None, _SAMPLES if number else _DEALS
             while match is None or match.status == RUNNING:
-                samples = self._samples(match, count)
+                move = random_move(match, self.source) if match else ()
+                samples = self._samples(match, move, count)
                 if found := next(self._faults(samples), None):
                     return found
                 match = self.source.choice(samples).match
@@ -83,11 +89,15 @@ class HiddenSearch:
                 break
         return None
 
-    def _samples(self, start: Match | None, count: int) -> list[_Sample]:
-        action = random_move(start, self.source)[start.movers.index(self.seat)] if start else 0
+    def reason_after(self, start: Match, move: Move) -> str | None:
+        """Return the same for the play that follows one of the seat's decisions."""
+        return next(self._faults(self._samples(start, move, _SAMPLES)), None)
+
+    def _samples(self, start: Match | None, move: Move, count: int) -> list[_Sample]:
+        action = move[start.movers.index(self.seat)] if start else 0
         samples = [self._sample(start, action, ())]
         first = samples[0].picks
-        for number in range(min(count, 16 * first.used**2 + 16) if first.used else 0):
+        for number in range(min(count, 8 * (first.ways - 1))):
             uniforms = list(first.uniforms) if number % 2 else []
             if uniforms:
                 uniforms[self.source.randrange(first.used)] = self.source.random()
@@ -151,31 +161,42 @@ class HiddenSearch:
         return sorted(names)
 
     def _is_harmless(self, a: _Sample, b: _Sample, names: set[str]) -> bool:
-        """Return whether the two differ only in a record of the past, such as the last roll."""
-        if a.watched != b.watched and self._play_alike(a.match, b.match):
-            return True
-        # What is always written before it is read can be left out.
-        bare = b.match.without(names)
-        try:
-            return bare is not None and self._play_alike(a.match, bare)
-        except Failure:
-            return False
+        """Return whether they differ only in what does not matter, such as the order of two dice.
 
-    def _play_alike(self, first: Match, second: Match) -> bool:
+        Playing alike is not enough, as a secret may matter only now and then. The seat must also
+        have been shown the difference on the way, or it must lie in records of the past.
+        """
+        shown = a.watched != b.watched
         for _ in range(_PLAYOUTS):
             key = self.source.getrandbits(63)
-            a, b = first.branch(key), second.branch(key)
-            for _ in range(_PLAYOUT_STEPS):
-                if a.status != RUNNING:
-                    break
-                if any(a.view(seat) != b.view(seat) for seat in a.movers):
-                    return False
-                a.step(move := random_move(a, self.source))
-                b.step(move)
-                self.steps += 2
-                if (a.status, a.movers, a.payoffs) != (b.status, b.movers, b.payoffs):
-                    return False
+            if not self._play_alike(a.match.branch(key), b.match.branch(key), names):
+                return False
+        return shown or names <= self._records
+
+    def _play_alike(self, a: Match, b: Match, names: set[str]) -> bool:
+        """Play both on with the same moves and draws, and note which attributes are records."""
+        before = attributes(a.state)
+        for _ in range(_PLAYOUT_STEPS):
+            if any(a.view(seat) != b.view(seat) for seat in a.movers):
+                return False
+            a.step(move := random_move(a, self.source))
+            b.step(move)
+            self.steps += 2
+            if (a.status, a.movers, a.payoffs) != (b.status, b.movers, b.payoffs):
+                return False
+            if a.status != RUNNING:
+                break
+            left = _differing(now := attributes(a.state), attributes(b.state))
+            self._records |= names - left
+            self._records |= {name for name in names if _extends(now.get(name), before.get(name))}
+            if not left:
+                break
         return True
+
+
+def _extends(now: Any, before: Any) -> bool:
+    growing = isinstance(now, tuple | str) and type(now) is type(before) and len(now) > len(before)
+    return growing and now[: len(before)] == before
 
 
 def _differing(a: dict[str, Hashable], b: dict[str, Hashable]) -> set[str]:

@@ -1,9 +1,8 @@
 """One match of a `SimpleGame`. Every call into the game is made, and checked, here."""
 
-import contextlib
 import copy
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -48,17 +47,6 @@ class Match:
         other.status, other.steps, other.movers = self.status, self.steps, self.movers
         other.returns, other.payoffs, other._past = self.returns, self.payoffs, self._past
         other._shared = self._shared = True
-        return other
-
-    def without(self, attributes: Iterable[str]) -> "Match | None":
-        """Return a branch whose state lacks these attributes, or None if it cannot lack them."""
-        other = self.branch(0)
-        other.state = copy.copy(self.state)
-        for name in attributes:
-            with contextlib.suppress(AttributeError):
-                delattr(other.state, name)
-            if hasattr(other.state, name):
-                return None
         return other
 
     def moves(self) -> list[Move]:

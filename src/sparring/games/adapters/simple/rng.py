@@ -30,10 +30,15 @@ def _generator() -> Any:
 
 
 class Rng(np.random.Generator):
-    def __getattribute__(self, name: str) -> Any:
-        if name == "bit_generator":
-            return _generator().bit_generator
-        return super().__getattribute__(name)
+    @property
+    def bit_generator(self) -> Any:
+        return _generator().bit_generator
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(
+            f"`rng` is a NumPy Generator, which has no `{name}`. Use rng.integers(low, high) "
+            f"(without `high` itself), rng.choice(items), rng.permutation(items) or rng.random()"
+        )
 
     def __reduce__(self) -> str:  # type: ignore[override]
         return "RNG"

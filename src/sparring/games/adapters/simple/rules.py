@@ -26,6 +26,7 @@ _PARAMETERS = {
     "redraw": (("seat", "rng"), 2),
     "symmetries": (("seat",), 0),
 }
+_MEANINGS = {"rng": "rng", "seed": "seed", "seat": "seat", "player": "seat", "action": "action"}
 _OTHER_NAMES_OF_LEGAL = ("legal_actions", "legal_moves", "action_mask", "action_masks")
 
 
@@ -94,17 +95,20 @@ class Rules:
                 bound = signature.bind(*names[:count])
             except TypeError:
                 continue
-            # A parameter such as `seed` or `verbose=False` is meant for something else.
-            if count == fewest or all(
-                given == own
-                or (own != "seed" and signature.parameters[own].default is signature.empty)
-                for own, given in bound.arguments.items()
-            ):
+            meant = (_is_for(signature.parameters[own], x) for own, x in bound.arguments.items())
+            if all(meant):
                 return count
         raise InputError(
             f"{self.name} has {method}{signature}, which sparring cannot call. Write "
             f"`def {method}(self, {', '.join(names)})`."
         )
+
+
+def _is_for(parameter: inspect.Parameter, argument: str) -> bool:
+    """A parameter such as `seed` or `verbose=False` is meant for something else."""
+    if parameter.name in _MEANINGS:
+        return _MEANINGS[parameter.name] == argument
+    return parameter.default is parameter.empty or argument == "action"
 
 
 def _is_count(value: Any) -> bool:

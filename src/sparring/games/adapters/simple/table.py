@@ -21,6 +21,8 @@ class SimpleTable(Table):
         self.matches: list[Any] = [None] * slots
         self.seeds = np.zeros(slots, np.uint64)
         self.chosen = np.zeros((slots, game.seats), np.int64)  # Held until all seats have chosen.
+        # For the forward model, by the slot of a dealt match: where it last checked each seat.
+        self.checked: dict[int, dict[int, Match | None]] = {}
 
     @classmethod
     def of(cls, game: "AdaptedGame", matches: Sequence[Match]) -> "SimpleTable":
@@ -34,7 +36,7 @@ class SimpleTable(Table):
         self.seeds[deals.slots], slots = deals.seeds, deals.slots.tolist()
         with self.game.limit("reset"):
             for slot, seed in zip(slots, deals.seeds.tolist(), strict=True):
-                self.matches[slot] = Match(self.game.simple, seed)
+                self.matches[slot], self.checked[slot] = Match(self.game.simple, seed), {}
         self._publish(slots)
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:

@@ -35,20 +35,32 @@ class Trial:
     def steps(self) -> int:
         return sum(match.steps for match in self.matches)
 
+    @property
+    def has_luck(self) -> bool:
+        """Whether anything was drawn, or the seats had to guess each other's moves."""
+        return (0, 1) in self.movers or any(map(_position, self.matches))
+
 
 def try_out(rules: Rules) -> Trial:
     trial, choices = Trial(), random.Random(0)
-    watch = generators.Watch(generators.global_generators())
+    shared = generators.find(rules.template, with_shared=True)[1]
+    watch = generators.Watch(generators.global_generators() | shared)
     _check_own_generators(rules)
     for seed in range(_MATCHES):
         if seed >= _FEWEST_MATCHES and trial.steps >= _STEPS:
             break
         replayed = max(_REPLAYED_STEPS - trial.steps, 0)
         views = _play(rules, seed, choices, trial)
-        # The draws of another thread cannot make a replay differ, so that is what decides.
-        used = list(watch.used())
-        if used or replayed:
-            _replay(trial.matches[-1], seed, views[: None if used else replayed], used)
+        if watch.used():  # Perhaps by another thread, so the match is played again to be sure.
+            again = Match(rules, seed)
+            for move in trial.matches[-1].moves():
+                again.step(move)
+            for path in watch.used():
+                raise InputError(
+                    f"{rules.name} draws from the global generator `{_short(path)}`, "
+                    f"so a seed cannot repeat its matches. {_USE_RNG}"
+                )
+        _replay(trial.matches[-1], seed, views[:replayed])
     if trial.masks == {(False, True)}:
         raise InputError(
             f"{rules.name}'s legal() never allows action 0. Return True or False for each action, "
@@ -64,6 +76,11 @@ def try_out(rules: Rules) -> Trial:
 
 def random_move(match: Match, choices: random.Random) -> Move:
     return tuple(choices.choice(match.legal(seat).nonzero()[0].tolist()) for seat in match.movers)
+
+
+def _short(path: str) -> str:
+    """Return the variable at the end of a path from `generators.find`, or a module's name."""
+    return path.rpartition(".")[2] if path.startswith(".") else path
 
 
 def _views(match: Match) -> list[object]:
@@ -93,19 +110,16 @@ def _position(match: Match) -> object:
     return None if isinstance(match.draws, int) else match.draws.bit_generator.state
 
 
-def _replay(played: Match, seed: int, views: list[object], used: list[str]) -> None:
+def _replay(played: Match, seed: int, views: list[object]) -> None:
     """Refuse a game that its seed and actions do not fix, or whose copies are not independent."""
     name, match = played.rules.name, Match(played.rules, seed)
     for expected, move in zip(views, [*played.moves(), None], strict=False):
         if _views(match) != expected:
-            cause = (
-                f"draws from the global generator `{used[0]}`"
-                if used
-                else "went differently when a match was played again: reset() or step() draws from "
-                "a generator of its own or keeps something outside `self`, or observe() or legal() "
-                "changes the match"
+            raise InputError(
+                f"{name} went differently when a match was played again from its seed. Keep all "
+                f"of a match in attributes of `self`, change them only in reset() and step(), and "
+                f"draw only from the `rng` that those two can take."
             )
-            raise InputError(f"{name} {cause}, so a seed cannot repeat its matches. {_USE_RNG}")
         if move is not None:
             before, match = match, match.branch(match.draws)
             match.step(move)
