@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
+from sparring.core.abilities import forward_model
 from sparring.core.game import Game, Space
 from sparring.core.player import Player
 from sparring.games.adapters import user as user_games
@@ -23,6 +24,7 @@ from sparring.players.guarded import GuardedPlayer
 from sparring.players.mix import Mix
 from sparring.players.opponents import Itself, Opponents
 from sparring.players.scripted import Restricted, read_actions
+from sparring.players.search import uct
 from sparring.storage.curricula import Curriculum, as_name, read_curriculum
 from sparring.storage.mix_origins import is_stored
 from sparring.storage.mixes import (
@@ -184,7 +186,7 @@ PLAYERS = {
     "random": "Uniform over the legal actions.",
     "PATH": "A run folder or an agent file; greedy=true, at=last|best|STEP, search=N.",
     "zoo:NAME": "A trained agent that ships with sparring.",
-    "bot:NAME": "One of the game's own bots.",
+    "bot:NAME": "One of the game's own bots, or bot:mcts wherever a search can play.",
     "mix:FILE.toml": "A weighted mix, drawn once a match.",
     "curriculum:FILE.toml": "Opponents to train against in turn; elsewhere, its last stage.",
     "course:FILE": "An EvoMan weight file.",
@@ -239,6 +241,14 @@ def make_opponents(given: PlayerLike, game: Game) -> Opponents:
     else:
         return Opponents([_open(given, game)])
     return Opponents(stages, curriculum.rates, int(curriculum.matches))
+
+
+def bots_of(game: Game) -> dict[str, str]:
+    """Describe a game's own bots, and the search that any forward model allows."""
+    with contextlib.suppress(InputError):
+        forward_model(game)
+        return {"mcts": uct.ABOUT, **game.bots}
+    return dict(game.bots)
 
 
 def load_function(given: Any, what: str) -> Callable[..., Any]:
@@ -323,6 +333,8 @@ def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
     if name.kind == "mix":
         plain.allow()
         player: Player = _mix(str(plain), name.variant, read_mix(name.variant), game, mixes)
+    elif name.kind == "bot" and name.variant.lower() == "mcts" and "mcts" not in game.bots:
+        player = uct.Uct(plain, game)
     elif name.kind == "bot":
         player = _guarded(game.bot(plain))
     elif name.kind in _FACTORIES:
@@ -330,7 +342,7 @@ def _from_name(name: Name, game: Game, mixes: tuple[Path, ...]) -> Player:
         factory = getattr(importlib.import_module(f"sparring.{module}"), function)
         player = factory(plain, game)
     else:
-        known = [*PLAYER_KINDS, *(f"bot:{bot}" for bot in game.bots)]
+        known = [*PLAYER_KINDS, *(f"bot:{bot}" for bot in bots_of(game))]
         raise InputError(
             f"{unknown('player', name.kind, known)} Or give the path of a run folder or agent file."
         )

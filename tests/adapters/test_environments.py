@@ -166,7 +166,7 @@ def test_mcts_plays_well_and_repeatably_and_never_peeks():
     assert first.wins >= 15
     np.testing.assert_array_equal(first.results.fingerprints, second.results.fingerprints)
     with pytest.raises(sparring.InputError, match="hidden information"):
-        sparring.evaluate("openspiel:kuhn_poker", "bot:mcts")
+        sparring.evaluate("openspiel:liars_dice", "bot:mcts")
 
 
 @pytest.mark.parametrize(

@@ -223,8 +223,9 @@ def test_the_hidden_card_in_kuhn_poker_is_drawn_afresh():
     dealt = after("openspiel:kuhn_poker", 1, matches=60)  # Seat 1 faces a bet.
 
     # Sixty matches hold all six deals, and the knowledge tells only the seat's own card apart.
-    assert len(set(dealt.known)) == len({seen.tobytes() for seen in dealt.seen}) == 3
-    for row in (dealt.known.tolist().index(known) for known in set(dealt.known)):
+    known = [tuple(state.history()) for state in dealt.known]
+    assert len(set(known)) == len({seen.tobytes() for seen in dealt.seen}) == 3
+    for row in map(known.index, set(known)):
         table, slots = dealt.determinise(row), np.arange(len(KEYS))
         assert (table.observe(1, DEFAULT_VIEW, slots) == dealt.seen[row]).all()
         cards = np.array([table.state(slot).history()[:2] for slot in slots])

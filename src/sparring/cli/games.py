@@ -12,7 +12,7 @@ from sparring.cli.common import Json, print_json
 from sparring.learners import find_learner, learner_name
 from sparring.learners.reward_inputs import Facts
 from sparring.players.agent_file import ZOO
-from sparring.registry import GAMES, PLAYERS, Kind, make_game
+from sparring.registry import GAMES, PLAYERS, Kind, bots_of, make_game
 from sparring.reporting.tables import as_text, printable
 from sparring.support.errors import install_hint
 from sparring.support.names import SELF, parse
@@ -76,7 +76,7 @@ def _description(text: str, algo: str) -> dict[str, Any]:
         "version": game.version,
         "rules": game.rules,
         "seats": [str(game.space(seat)) for seat in range(game.seats)],
-        "bots": {f"bot:{bot}": about for bot, about in game.bots.items()},
+        "bots": {f"bot:{bot}": about for bot, about in bots_of(game).items()},
         "stats": list(game.stats),
         "facts": Facts.of(game).described,
         "algo": learner_name(algo),

@@ -15,7 +15,7 @@ from sparring.games.openspiel.table import OpenSpielTable
 from sparring.support.errors import InputError, require, unknown
 from sparring.support.names import Name
 
-_MCTS = "Monte Carlo tree search with random rollouts; simulations= (default 1000)"
+_MCTS = "OpenSpiel's Monte Carlo tree search with random rollouts; simulations= (default 1000)"
 _ROSHAMBO = "an entrant of the RoShamBo programming competitions"
 _REPEATED_RPS = "repeated_game(stage_game=matrix_rps(),num_repetitions={})"
 
@@ -23,13 +23,11 @@ _REPEATED_RPS = "repeated_game(stage_game=matrix_rps(),num_repetitions={})"
 def offered(engine: Engine) -> dict[str, str]:
     if _throws(engine):
         return dict.fromkeys(engine.pyspiel.roshambo_bot_names(), _ROSHAMBO)
-    return {} if _why_no_search(engine) else {"mcts": _MCTS}
+    return {"mcts": _MCTS} if _can_search(engine) else {}
 
 
 def make(name: Name, game: Game, engine: Engine) -> Player:
     if name.variant.lower() == "mcts":
-        if reason := _why_no_search(engine):
-            raise InputError(f"bot:mcts cannot play {game.name}: {reason}. Choose another player.")
         return Search(name, engine)
     if throws := _throws(engine):
         return RoShamBo(name, throws, _last_throws)
@@ -133,13 +131,8 @@ def _throws(engine: Engine) -> int:
     return parameters["num_repetitions"] if parameters["stage_game"]["name"] == "matrix_rps" else 0
 
 
-def _why_no_search(engine: Engine) -> str | None:
-    if engine.hidden or engine.hides_chance():
-        return "it would see the hidden information"
-    if engine.simultaneous:
-        return "it needs the players to take turns"
-    if engine.samples_chance:
-        return "its search would use up the game's own random draws"
-    if engine.type.reward_model != engine.pyspiel.GameType.RewardModel.TERMINAL:
-        return "it needs all rewards to come at the end"
-    return None
+def _can_search(engine: Engine) -> bool:
+    """OpenSpiel's search reads the true state, and needs turns and all rewards at the end."""
+    secrets = engine.hidden or engine.hides_chance() or engine.samples_chance
+    terminal = engine.type.reward_model == engine.pyspiel.GameType.RewardModel.TERMINAL
+    return bool(terminal and not (secrets or engine.simultaneous))

@@ -1,4 +1,4 @@
-"""OpenSpiel's forward model: a seat's knowledge is one history that the seat cannot rule out."""
+"""OpenSpiel's forward model: a seat's knowledge is one state that the seat cannot rule out."""
 
 import contextlib
 import random
@@ -25,20 +25,21 @@ class OpenSpielModel:
             raise self._refusal("its states hold their future random draws")
         if self.hidden and not self._resamples():
             raise self._refusal("OpenSpiel cannot draw its hidden information afresh")
+        chance = (
+            self.engine.type.chance_mode != self.engine.pyspiel.GameType.ChanceMode.DETERMINISTIC
+        )
+        self.deterministic = not (chance or self.hidden or self.engine.simultaneous)
 
     def knowledge(self, table: Any, seat: int, slots: np.ndarray) -> np.ndarray:
-        histories = np.empty(len(slots), object)
+        states = np.empty(len(slots), object)
         for row, slot in enumerate(slots.tolist()):
             # Resampling with a fixed key removes the true hidden information.
-            histories[row] = tuple(self._resampled(table.state(slot), seat, 0).history())
-        return histories
+            states[row] = self._resampled(table.state(slot), seat, 0)
+        return states
 
     def determinise(self, seat: int, knowledge: np.ndarray, keys: np.ndarray) -> Table:
-        known = {history: self.engine.state_after(history) for history in set(knowledge)}
-        states = [
-            self._resampled(known[history], seat, key)
-            for history, key in zip(knowledge, keys.tolist(), strict=True)
-        ]
+        rows = zip(knowledge, keys.tolist(), strict=True)
+        states = [self._resampled(state, seat, key) for state, key in rows]
         return StateTable.determinised(self.game, states, seat, keys)
 
     def _resampled(self, state: State, seat: int, key: int) -> State:

@@ -10,6 +10,8 @@ from sparring.networks import sampling
 from sparring.players.agent import Agent
 from sparring.support.errors import InputError
 
+MOST = 100_000  # Simulations.
+
 
 class Found(NamedTuple):
     actions: np.ndarray  # int64 [n]

@@ -14,7 +14,6 @@ from sparring.players.search.rollouts import RolloutSearch
 from sparring.players.search.tree import TreeSearch
 from sparring.support.errors import InputError
 
-MOST = 100_000  # Simulations.
 _PROBES, _PROBE_STEPS = 16, 500  # Random matches that show how the seats' returns are related.
 
 
