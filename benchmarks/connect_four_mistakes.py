@@ -21,6 +21,11 @@ from sparring.registry import make_game, make_player
 PLAYERS = ("zoo:connect-four,search=600", "zoo:connect-four,greedy=true", "zoo:connect-four")
 
 
+def read(path):
+    with Path(path).open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def mistakes(name, positions):
     """Return for each position whether the player's one move there is a mistake."""
     game = make_game("connect-four")
@@ -40,8 +45,7 @@ def mistakes(name, positions):
 
 
 if __name__ == "__main__":
-    with Path(sys.argv[1]).open(newline="") as file:
-        positions = list(csv.DictReader(file))
+    positions = read(sys.argv[1])
     sets = np.array([position["set"] for position in positions])
     for name in sys.argv[2:] or PLAYERS:
         wrong = mistakes(name, positions)

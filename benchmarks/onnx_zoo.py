@@ -20,6 +20,7 @@ from sparring.interop.onnx import export
 
 TOLERANCE, DECISIONS = 1e-5, 400
 GAMES = [
+    ("connect-four", "connect-four"),
     ("evoman", "evoman:all,edition=classic"),
     ("leduc", "openspiel:leduc_poker"),
     ("microrts", "microrts:8x8,ticks=600"),

@@ -193,7 +193,7 @@ def test_a_mistake_is_named_with_its_fix(game, message):
 
 def test_a_board_that_all_matches_share_is_refused():
     class Shared(games.TicTacToe):
-        board = [None] * 9  # noqa: RUF012
+        board = [None] * 9
 
         def reset(self, rng):
             self.board[:], self.turn = [None] * 9, 0

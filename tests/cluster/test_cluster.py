@@ -229,6 +229,14 @@ def test_a_curriculum_trains_as_it_does_here(cluster, disk):
     until(lambda: not busy(cluster))
 
 
+def test_alphazero_trains_as_it_does_here(cluster, disk):
+    command = ("train", "connect-four", "--algo", "alphazero", "--steps", 3000, "--set", "slots=32")
+    run(cluster, *command, "--out", "z-here")
+    run(cluster, *command, "--out", "z-there", *RAY)
+    assert contents(disk / "work" / "z-here")[1] == contents(disk / "work" / "z-there")[1]
+    until(lambda: not busy(cluster))
+
+
 CHORES = """
 import os
 from pathlib import Path

@@ -87,8 +87,8 @@ def test_another_version_or_an_unknown_effect_is_refused_by_name(referee):
         (COMPILED, "showdown:json:JSONDecoder", "Leave engine=compiled out"),
         (COMPILED, "zoo:pokemon-general", "does not fit"),
         ("pokemon:gen8ubers", "zoo:pokemon,search=100", "has no forward model"),
-        (SHOWDOWN, "zoo:pokemon-general,search=100", "cannot search"),
-        (SHOWDOWN, "zoo:pokemon,search=3", "search"),
+        (SHOWDOWN, "zoo:pokemon-general,search=100", "has no network for the forward"),
+        (SHOWDOWN, "zoo:pokemon,search=0", "search"),
     ],
 )
 def test_what_it_cannot_play_is_refused(referee, game, player, message):

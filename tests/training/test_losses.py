@@ -24,6 +24,7 @@ SETTINGS = {
     "dqn": {"warm_up": 0, "reuse": 1, "reward_scale": 3},
     "vtrace": {"entropy": 0.3, "teacher_kl": 0.7, "bonus_weight": 0.5, "sequence": 4},
     "clone": {},
+    "alphazero": {"reuse": 1},
 }
 
 
@@ -50,6 +51,8 @@ def steps_of(network, count, random):
         "log_probs": (logs + random.normal(0, 0.2, logs.shape)).astype(np.float32),
         "values": outputs[:, SPACE.choices].copy(),
         "memory": np.zeros((count, 0), np.float32),
+        "policies": sampling.softmax(outputs[::-1].copy(), legal, SIZES)[0],
+        "explored": np.arange(count) % 7 == 0,
     }
 
 

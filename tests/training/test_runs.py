@@ -28,6 +28,10 @@ RUNS = {
     "dqn": ("rps-w", {"algo": "dqn", "steps": 20_000, "buffer": 3000}),
     "vtrace": ("rps", {"algo": "vtrace", "steps": 100_000, "refresh": 3, "normalise": True}),
     "lstm": ("rps", {"network": "lstm", "steps": 6000, "slots": 32, "rollout": 7, "magnet": 1}),
+    "alphazero": (
+        "connect-four",
+        {"algo": "alphazero", "steps": 6000, "slots": 32, "buffer": 2500, "hidden": 32},
+    ),
     "clone": ("rps", {"algo": "clone", "teacher": "random,actions=0+1", "steps": 60_000}),
 }
 

@@ -78,7 +78,7 @@ def to_poke_env(
     builder = None if format.random else _LastTeam(_builder(team or shipped_team(format), format))
     search = None
     if name and searches:
-        simulations = name.integer("search", 0, RolloutSearch.fewest, MOST)
+        simulations = name.integer("search", 0, 1, MOST)
         guide = Guide(agent, registry.make_game(f"pokemon:{format.id}"))
         search = RolloutSearch(guide, simulations)
     if seed is not None:

@@ -148,11 +148,8 @@ class AlphaZero(Learner):
 
     def _gradient(self, outputs: np.ndarray, batch: Columns) -> tuple[np.ndarray, Metrics]:
         policy, logs = sampling.softmax(outputs, batch["legal"], self.network.sizes)
-        gradient, choices, weight = (
-            np.zeros_like(outputs),
-            logs.shape[1],
-            self.settings.value_weight,
-        )
+        gradient, choices = np.zeros_like(outputs), logs.shape[1]
+        weight = self.settings.value_weight
         gradient[:, :choices] = (policy - batch["policies"]) / len(outputs)
         gradient[np.abs(gradient) < 1e-12] = 0  # Subnormal numbers are slow.
         value_loss = losses.value_gradient(outputs, choices, batch["returns"], weight, gradient)

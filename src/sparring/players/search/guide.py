@@ -21,20 +21,25 @@ class Found(NamedTuple):
 
 
 class Guide:
-    """An agent that fits a game's forward model."""
+    """An agent that fits a forward model. A seat that it has no network for moves at random."""
 
     def __init__(self, agent: Agent, game: Game) -> None:
         self.agent, self.model = agent, forward_model(game)
         modelled = getattr(self.model, "game", game)  # It may be another engine of the game.
         spaces = [modelled.space(seat) for seat in range(game.seats)]
-        self.networks = [agent.networks[space] for space in spaces if space in agent.networks]
-        fits = len(self.networks) == game.seats and all(map(agent.reward_scale, self.networks))
-        plain = all(not n.memory_size and len(n.space.actions) == 1 for n in self.networks)
-        if not (fits and plain and not agent.allowed):
+        self.networks = {s: agent.networks[x] for s, x in enumerate(spaces) if x in agent.networks}
+        networks = self.networks.values()
+        faults = {
+            "no network for the forward model's features": not networks,
+            "no critic": not all(map(agent.reward_scale, networks)),
+            "a network with memory": any(network.memory_size for network in networks),
+            "actions of several parts": any(len(space.actions) > 1 for space in spaces),
+            "restricted actions": bool(agent.allowed),
+        }
+        if fault := next(filter(faults.get, faults), None):
             raise InputError(
-                f"{agent.name} cannot search in {game.name}. That takes a critic and the forward "
-                f"model's features for each seat, with no memory and no restricted or composite "
-                f"actions. Choose another agent, or do without search."
+                f"A search of {game.name} cannot use {agent.name}, which has {fault}. Change "
+                f"that, or do without search."
             )
 
     def scale(self, seat: int) -> float:
@@ -53,7 +58,11 @@ class Guide:
         self, table: Table, seat: int, slots: np.ndarray, keys: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the agent's actions, and its values in the game's units."""
-        network, legal = self.networks[seat], table.legal(seat, DEFAULT_VIEW, slots)
+        network, legal = self.networks.get(seat), table.legal(seat, DEFAULT_VIEW, slots)
+        if network is None:
+            sizes = legal.shape[1:]
+            drawn = sampling.sample(sampling.uniform_policy(legal, sizes), np.array(sizes), keys)
+            return drawn[0], np.zeros(len(slots))
         seen = table.observe(seat, DEFAULT_VIEW, slots)
         probabilities, outputs, _ = self.agent.policy(network, seen, legal, seen[:, :0])
         actions = sampling.sample(probabilities, network.sizes, keys)[0]

@@ -12,7 +12,6 @@ from sparring.players.scripted import RandomPlayer
 from sparring.players.search.guide import Guide
 from sparring.players.search.rollouts import RolloutSearch
 from sparring.players.search.tree import TreeSearch
-from sparring.support.errors import InputError
 
 _PROBES, _PROBE_STEPS = 16, 500  # Random matches that show how the seats' returns are related.
 
@@ -23,17 +22,13 @@ class SearchPlayer(AgentPlayer):
     def __init__(self, agent: Agent, game: Game, simulations: int) -> None:
         super().__init__(agent, game)
         self.simulations, self.guide = simulations, Guide(agent, game)
-        total = _sum_of_returns(game) if is_deterministic(self.guide.model) else None
+        whole = is_deterministic(self.guide.model) and len(self.guide.networks) == game.seats
+        total = _sum_of_returns(game) if whole else None
         self.search: RolloutSearch | TreeSearch
         if total is None:
             self.search = RolloutSearch(self.guide, simulations)
         else:
             self.search = TreeSearch(self.guide, simulations, total)
-        if simulations < self.search.fewest:
-            raise InputError(
-                f"A search of {game.name} takes at least {self.search.fewest} simulations, "
-                f"not {simulations}."
-            )
 
     def act(self, turn: Turn) -> Choice:
         return Choice(self.search.run(turn).actions[:, None])

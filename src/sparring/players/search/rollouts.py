@@ -16,7 +16,7 @@ from sparring.core.game import DEFAULT_VIEW, RUNNING, Table
 from sparring.core.player import Turn
 from sparring.players.search.guide import Found, Guide, advance
 
-CANDIDATES = (8, 4, 2)  # In each round.
+ROUNDS = ((8, 4, 2), (4, 2), (2,), (1,))  # Their candidates: the first that the simulations allow.
 DEPTH = 2  # The seat's own decisions in a simulation.
 TEMPERATURE = 0.02  # In units of return: a win is worth 2 more than a loss.
 _FLOOR = 1e-4  # Of the prior, so that a move which the network overlooks can still be chosen.
@@ -47,10 +47,9 @@ class _Candidates:
 
 
 class RolloutSearch:
-    fewest = len(CANDIDATES) * CANDIDATES[0]
-
     def __init__(self, guide: Guide, simulations: int) -> None:
         self.guide, self.model, self.simulations = guide, guide.model, simulations
+        self.rounds = next(rounds for rounds in ROUNDS if len(rounds) * rounds[0] <= simulations)
 
     def run(self, turn: Turn) -> Found:
         agent, legal = self.guide.agent, turn.legal
@@ -73,11 +72,11 @@ class RolloutSearch:
             biases = np.log(prior[actions] + _FLOOR) + noise
             matches.append(_Candidates(key, actions, biases, np.zeros(len(actions))))
         open_ = [row for row, match in enumerate(matches) if len(match.actions) > 1]
-        for most in CANDIDATES if open_ else ():
+        for most in self.rounds if open_ else ():
             worlds = []  # The row and the key of each.
             for row in open_:
                 (match := matches[row]).keep(most)
-                count = self.simulations // len(CANDIDATES) // len(match.actions)
+                count = self.simulations // len(self.rounds) // len(match.actions)
                 numbers = legal.shape[1] + match.worlds + np.arange(count)
                 worlds += [(row, key) for key in seeds.keys(match.key, numbers)]
                 match.worlds += count
@@ -121,6 +120,9 @@ class RolloutSearch:
         estimates, step = np.zeros(len(keys)), 0
         # The opponent's critic knows what was drawn for it, and a win for it is a loss.
         opposed = bool(table.game.winnable) and table.game.zero_sum is not False
+        critics = [
+            s == seat or (opposed and s in self.guide.networks) for s in range(table.game.seats)
+        ]
         while live.any():
             advance(table)
             step += 1
@@ -128,7 +130,7 @@ class RolloutSearch:
             waiting = table.waiting & live[:, None]
             decisions += waiting[:, seat]
             ends = live & (decisions == DEPTH)
-            judges = waiting & (opposed | (np.arange(waiting.shape[1]) == seat))
+            judges = waiting & critics
             for each in range(table.game.seats):
                 if not len(rows := np.flatnonzero(waiting[:, each])):
                     continue

@@ -18,8 +18,6 @@ _MAX_OBJECTS = 2**15  # The same, where each node's state is a Python object of 
 
 
 class TreeSearch:
-    fewest = 1
-
     def __init__(self, guide: Guide, simulations: int, total: float) -> None:
         self.guide, self.simulations, self.total = guide, simulations, total
 
