@@ -3,18 +3,16 @@
     pip install mctx pgx
     python benchmarks/search_speed.py
 
-Both run Gumbel's search on one core, with the same hidden layers, and learn nothing. Pgx shows two
-planes and sparring eight, so the peer's network is the smaller. Each side has its best batch, and
-the two then take turns. sparring stops searching a solved position, and only the simulations that
-it ran are counted.
+Both run Gumbel's search on one core, and learn nothing. Pgx shows two planes and sparring eight, so
+the peer's two hidden layers are wider, for as many weights. Each side has its best batch, and the
+two then take turns. sparring stops searching a solved position, and only the simulations that it
+ran are counted.
 """
 
 import os
-
-os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-
 import statistics
 import time
+from functools import partial
 from itertools import pairwise
 
 import timing  # isort: skip
@@ -31,8 +29,9 @@ from sparring.core.results import FixedSchedule, Matches
 from sparring.players.search import tree_kernels
 from sparring.registry import make_game, make_player
 
-HIDDEN = (192, 192)  # The default of `--algo alphazero` in this game.
-SIMULATIONS, BATCHES = (16, 32, 128), (16, 64, 256, 1024)
+# The default of `--algo alphazero` in this game has 103,304 weights, and the peer's 99,560.
+HIDDEN, PEERS_HIDDEN = (192, 192), (272, 272)
+SIMULATIONS, BATCHES = (16, 32, 64, 128, 600), (4, 16, 64, 256, 1024)
 TRIAL, ROUND, ROUNDS = 0.5, 2.0, 3  # Seconds.
 
 
@@ -66,7 +65,7 @@ def ours(agent, simulations, batch):
 
 def theirs(simulations, batch):
     game, random = pgx.make("connect_four"), np.random.default_rng(0)
-    sizes = pairwise((int(np.prod(game.observation_shape)), *HIDDEN, game.num_actions + 1))
+    sizes = pairwise((int(np.prod(game.observation_shape)), *PEERS_HIDDEN, game.num_actions + 1))
     layers = [(jnp.asarray(random.normal(0, n**-0.5, (n, m))), jnp.zeros(m)) for n, m in sizes]
 
     def network(layers, state):
@@ -106,17 +105,18 @@ def theirs(simulations, batch):
     return move
 
 
-def best(make):
-    moves = {batch: make(batch) for batch in BATCHES}
+def best(make, simulations):
+    moves = {batch: make(simulations, batch) for batch in BATCHES if batch * simulations < 200_000}
     return max(moves.items(), key=lambda item: rate(item[1], TRIAL))
 
 
 if __name__ == "__main__":
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # Before JAX starts its threads.
     print(f"mctx {mctx.__version__}, Pgx {pgx.__version__}, JAX {jax.__version__}")
     settings = {"algo": "alphazero", "steps": 50_000, "hidden": HIDDEN, **timing.UNJUDGED}
     with timing.trained("connect-four", sparring.train, **settings) as (run, _):
         for n in SIMULATIONS:
-            sides = best(lambda b, n=n: ours(run.run, n, b)), best(lambda b, n=n: theirs(n, b))
+            sides = best(partial(ours, run.run), n), best(theirs, n)
             rounds = [[rate(move, ROUND) for _, move in sides] for _ in range(ROUNDS)]
             own, peer = map(statistics.median, zip(*rounds, strict=True))
             print(

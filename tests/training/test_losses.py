@@ -100,7 +100,7 @@ def test_outputs_give_the_policy_over_legal_choices_and_used_parts():
     np.testing.assert_allclose(outputs.kl(outputs.log_policy), 0)
 
 
-@pytest.mark.parametrize("hidden", [(), (5,), (64, 64), (40, 70, 33)])
+@pytest.mark.parametrize("hidden", [(), (5,), (64, 64), (40, 70, 33), (200, 170)])
 @pytest.mark.parametrize("rows", [1, 67, 200])
 def test_the_compiled_network_learns_as_torch_does(hidden, rows):
     random, architecture = np.random.default_rng(0), Architecture(hidden=hidden)

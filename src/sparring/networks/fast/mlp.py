@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.networks.fast.matmul import address, aligned, matmul
+from sparring.networks.fast.sparse import product
 from sparring.networks.fast.vectors import GATED, PLAIN, RELU
 from sparring.support.compiled import jit
 
 _BLOCK = 64  # Rows taken through all layers at once, so that they stay in the first-level cache.
+_LARGE = 2**15  # Weights in a layer, from which it pays to look for zeros in what it multiplies.
 
 
 class Workspace(NamedTuple):
@@ -17,6 +19,14 @@ class Workspace(NamedTuple):
     offsets: np.ndarray
     hidden: np.ndarray
     scratch: np.ndarray
+
+
+@jit(inline="always")
+def _multiply(weights: int, arguments: tuple[int, ...]) -> None:
+    if weights < _LARGE:
+        matmul(*arguments)
+    else:
+        product(*arguments)
 
 
 @jit(nogil=True)
@@ -68,7 +78,8 @@ def _fill(
             else:
                 target, finish = place, RELU
                 place += 4 * _BLOCK * m
-            matmul(rows, n, m, m, source, n, 1, matrix, matrix + 4 * n * m, 0, target, 0, finish)
+            bias = matrix + 4 * n * m
+            _multiply(n * m, (rows, n, m, m, source, n, 1, matrix, bias, 0, target, 0, finish))
             source = target
 
 
@@ -109,12 +120,13 @@ def backward(
             source = source - 4 * _BLOCK * n if layer else address(inputs) + 4 * first * n
             matrix = address(gradient) + 4 * offsets[layer]
             bias = matrix + 4 * n * m
-            matmul(n, rows, m, m, source, 1, n, delta, matrix, m, matrix, 0, PLAIN)
+            _multiply(n * m, (n, rows, m, m, source, 1, n, delta, matrix, m, matrix, 0, PLAIN))
             matmul(1, rows, m, m, ones, 0, 0, delta, bias, 0, bias, 0, PLAIN)
             if layer:
                 transposed = address(scratch) + 4 * offsets[layer]
                 target = blocks + 4 * _BLOCK * widest * (layer % 2)
-                matmul(rows, m, n, n, delta, m, 1, transposed, zeros, 0, target, source, GATED)
+                ends = (zeros, 0, target, source, GATED)
+                _multiply(n * m, (rows, m, n, n, delta, m, 1, transposed, *ends))
                 delta = target
 
 
