@@ -5,22 +5,26 @@ the user's script is not run again, so it needs no `__main__` guard.
 """
 
 import contextlib
+import math
 import os
 import queue
 import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
 from sparring.parallel.job import Job
-from sparring.parallel.worker import receive, send
+from sparring.parallel.worker import INTERRUPT, receive, send
 from sparring.support.errors import Failure
 from sparring.support.mirror import base_folder
+from sparring.support.processes import OWN_GROUP
 
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+_WAKE_SECONDS = 0.25
 
 
 class AnyWorker(Protocol):
@@ -43,7 +47,19 @@ class AnyWorker(Protocol):
     def stop(self) -> None: ...
 
 
-Inbox = queue.SimpleQueue[tuple[AnyWorker | None, bytes | None]]
+class Inbox(queue.SimpleQueue[tuple[AnyWorker | None, bytes | None]]):
+    def wait(self, deadline: float = math.inf) -> tuple[AnyWorker | None, bytes | None]:
+        """Return the next item, or two Nones once `time.monotonic` has reached the deadline.
+
+        It waits in slices, since on Windows Ctrl-C does not end a wait.
+        """
+        while True:
+            left = max(deadline - time.monotonic(), 0)
+            try:
+                return self.get(timeout=min(left, _WAKE_SECONDS))
+            except queue.Empty:
+                if not left:
+                    return None, None
 
 
 class Worker:
@@ -69,9 +85,9 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, **own, **(settings or {})},
-            start_new_session=True,  # Ctrl-C is the parent's to handle.
             cwd=cwd or base_folder(),
             stderr=stderr,
+            **OWN_GROUP,
         )
         threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
 
@@ -94,7 +110,7 @@ class Worker:
         )
 
     def interrupt(self) -> None:
-        self.process.terminate()
+        self.send(INTERRUPT)
 
     def begin_stop(self) -> None:
         if self.index is None:

@@ -2,8 +2,8 @@
 
 import contextlib
 import logging
+import math
 import os
-import queue
 import sys
 import time
 from collections import Counter, deque
@@ -168,12 +168,7 @@ class Pool(Iterator[tuple[int, Any]]):
 
     def _receive(self) -> tuple[AnyWorker | None, bytes | None]:
         """Wait for a message. Meanwhile, stop the cancelled jobs that are over or overdue."""
-        deadline = min(self._ending.values(), default=None)
-        try:
-            timeout = None if deadline is None else max(0, deadline - time.monotonic())
-            worker, message = self._inbox.get(timeout=timeout)
-        except queue.Empty:
-            worker = message = None
+        worker, message = self._inbox.wait(min(self._ending.values(), default=math.inf))
         over = message is None or kind_of(message) in (DONE, FAILED)
         for ending, deadline in list(self._ending.items()):
             if (ending is worker and over) or deadline <= time.monotonic():

@@ -22,6 +22,7 @@ from sparring.support.privacy import SECRETS
 
 # The kinds of message: a worker's own, then those that a cluster's node adds.
 VALUE, DONE, FAILED, NOTE, READY, FILES, PRINTED, ENDED = range(8)
+INTERRUPT = b"interrupt"  # In place of a job. On Windows, SIGTERM from outside cannot be caught.
 _HEADER_BYTES = 8
 _PR_SET_PDEATHSIG = 1
 _answers: list[IO[bytes]] = []  # In a worker, the pipe to its parent.
@@ -108,7 +109,10 @@ def _for_parent(error: Exception) -> SparringError:
 
 def _listen(requests: IO[bytes], jobs: "queue.SimpleQueue[bytes]") -> None:
     while (job := receive(requests)) is not None:
-        jobs.put(job)
+        if job == INTERRUPT:
+            signal.raise_signal(signal.SIGTERM)
+        else:
+            jobs.put(job)
     os._exit(1)  # The pipe closes when the parent dies, however it dies.
 
 

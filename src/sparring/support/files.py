@@ -1,9 +1,11 @@
 """Reading files as people save them, and writing files that a crash cannot tear."""
 
+import contextlib
 import hashlib
 import os
 import shutil
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -85,11 +87,21 @@ def write_atomically(path: Path, data: bytes | str) -> None:
                 file.write(data.encode() if isinstance(data, str) else data)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            _replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise cannot_write(path, error) from error
+
+
+def _replace(new: Path, path: Path) -> None:
+    """Windows refuses while a reader, such as a report or a virus scanner, has the file open."""
+    for _ in range(50 if sys.platform == "win32" else 0):
+        with contextlib.suppress(PermissionError):
+            new.replace(path)
+            return
+        time.sleep(0.1)
+    new.replace(path)
 
 
 def append(path: Path, text: str) -> None:

@@ -204,7 +204,7 @@ class _InWorker:
 
     def answer(self) -> Any:
         result = None
-        while (message := self.inbox.get()[1]) is not None:
+        while (message := self.inbox.wait()[1]) is not None:
             kind, value = decode(message)
             if kind == FAILED:
                 raise value

@@ -14,6 +14,7 @@ from typing import IO, Any, NamedTuple
 
 from sparring.games.pokemon.showdown import engine
 from sparring.support.errors import Failure
+from sparring.support.processes import OWN_GROUP
 
 TIMEOUT = 120.0  # Seconds without a reply, after which the child counts as hung.
 MAX_RESTARTS = 3  # In a row, without a reply between them.
@@ -109,13 +110,12 @@ class _Child:
 
     def __init__(self, node_command: list[str]) -> None:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115  Closed by `stop`.
-        # In its own session, Ctrl-C reaches only Python, which then ends it in good order.
         self.process = subprocess.Popen(
             node_command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
-            start_new_session=True,
+            **OWN_GROUP,
         )
         assert self.process.stdout
         _enlarge_pipe(self.process.stdout)
