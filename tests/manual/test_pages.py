@@ -24,7 +24,7 @@ NOT_RUN = {
     "README.md": {r"^make ": "It is what runs these tests.", r"^source ": INSTALLS},
     "architecture.md": {
         r"^make ": "It is what runs these tests.",
-        r"install\.py": INSTALLS,
+        r"(install|bounds|systems)\.py": INSTALLS,
         "tests/gpu": "It needs a GPU.",
     },
     "install.md": {r"venv": INSTALLS},

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from sparring.reporting.tables import printable
-from sparring.support.errors import SparringError, describe
+from sparring.support.errors import SparringError, describe, lacks_torch
 from sparring.support.mirror import own_process
 
 # Each is the function `command` in the module of its name. `sparring --help` shows these lines.
@@ -69,11 +69,12 @@ def main() -> None:
     try:
         words = [word for word in sys.argv[1:] if not word.startswith("-")]
         make_app(loaded=words[:1])(prog_name="sparring")
-    except (SparringError, OSError, MemoryError) as error:
-        if os.environ.get("SPARRING_DEBUG"):
+    except Exception as error:
+        expected = isinstance(error, SparringError | OSError | MemoryError) or lacks_torch(error)
+        if not expected or os.environ.get("SPARRING_DEBUG"):
             raise
         print(f"Error: {describe(error)}", file=sys.stderr)
-        sys.exit(getattr(error, "exit_status", 1))
+        sys.exit(getattr(error, "exit_status", 2 if lacks_torch(error) else 1))
 
 
 class _Notes(logging.Handler):
@@ -85,9 +86,9 @@ class _Notes(logging.Handler):
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib import metadata
+        from sparring.support import installed
 
-        print(f"sparring {metadata.version('sparring')}")
+        print(f"sparring {installed.version('sparring')}")
         raise typer.Exit
 
 

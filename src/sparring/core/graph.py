@@ -194,9 +194,9 @@ class _Walk:
                     tries[row, move] = tries.get((row, move), 0) + 1
             outcomes = self.explorer.follow([positions[r] for r, _ in tries], [m for _, m in tries])
             branches = []
-            for own, count in zip(outcomes, tries.values(), strict=True):
-                branches += source.choices(own, k=count)
-                if (tried := tried + len(own)) > limit:
+            for outcome, count in zip(outcomes, tries.values(), strict=True):
+                branches += source.choices(outcome, k=count)
+                if (tried := tried + len(outcome)) > limit:
                     return
 
 

@@ -72,7 +72,7 @@ class ModelExplorer:
             raise self._refusal()
 
     def _positions(self, table: Table, seat: int, slots: np.ndarray) -> list[Position]:
-        known = self._call(self.model.knowledge, table, seat, slots) if len(slots) else ()
+        known: Any = self._call(self.model.knowledge, table, seat, slots) if len(slots) else ()
         return [_position(seat, known[row : row + 1]) for row in range(len(slots))]
 
     def _start(self, deals: int, read: Callable[[Turn], list[Position]]) -> Branch:

@@ -93,7 +93,7 @@ def _squeeze(x: Any) -> Any:
     """Keep the batch axis, as the traced graph does. ONNX's own would drop it in a batch of one."""
     from onnxscript import opset18
 
-    axes = [axis for axis, length in enumerate(x.shape) if length == 1]
+    axes: Any = [axis for axis, length in enumerate(x.shape) if length == 1]
     return opset18.Squeeze(x, axes) if axes else opset18.Identity(x)
 
 

@@ -49,8 +49,14 @@ def describe(error: BaseException) -> str:
     """Return an exception as one phrase, for the message of a failed match or run."""
     if isinstance(error, SparringError):
         return str(error)
+    if lacks_torch(error):
+        return "This needs torch, which `make demo` leaves out. Run: pip install torch"
     said = message_without_secrets(str(error))
     return f"{type(error).__name__}: {said}" if said else type(error).__name__
+
+
+def lacks_torch(error: BaseException) -> bool:
+    return isinstance(error, ModuleNotFoundError) and error.name == "torch"
 
 
 def install_hint(extra: str) -> str:

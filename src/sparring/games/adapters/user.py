@@ -73,7 +73,7 @@ def _open(name: Name, found: Any) -> GuardedGame | AdaptedGame:
             raise InputError("max_steps= is for environments; a Game sets its own time limit.")
         return GuardedGame(sample, str(name), timeout(name))
     if _is_simple(sample):
-        return build(name, lambda: AdaptedGame(name, sample))  # type: ignore[no-any-return]
+        return build(name, lambda: AdaptedGame(name, sample))
     _check_environment(name, sample)
     kind = GymGame if isinstance(sample, gymnasium.Env) else PettingZooGame
     return build(name, lambda: kind(name, factory, sample)).guarded()

@@ -195,9 +195,9 @@ def most_visited(trees: np.ndarray, legal: np.ndarray) -> np.ndarray:
     """Return each root's most visited action. Of several, it is the one that earned most."""
     actions = np.zeros(len(legal), np.int64)
     for match in range(len(legal)):
-        edges, best = trees[match], (0, -np.inf)
+        edges, best = trees[match], (0.0, -np.inf)
         for action in np.flatnonzero(legal[match]):
             edge = edges[find(edges, mix(np.uint64(1), action))]
-            if edge.visits and (np.int64(edge.visits), edge.total) > best:
-                actions[match], best = action, (np.int64(edge.visits), edge.total)
+            if edge.visits and (float(edge.visits), edge.total) > best:
+                actions[match], best = action, (float(edge.visits), edge.total)
     return actions

@@ -42,7 +42,7 @@ def leaves(value: Hashable) -> Iterator[Hashable]:
 def _frozen(thing: Any, seen: dict[int, tuple[int, Any]]) -> Hashable:
     kind = type(thing)
     if kind in _SCALARS:
-        return thing if thing == thing else "nan"  # type: ignore[no-any-return]
+        return thing if thing == thing else "nan"
     if kind is tuple:
         return (kind, *[_frozen(item, seen) for item in thing])
     if isinstance(thing, np.generic):
@@ -67,7 +67,7 @@ def _frozen(thing: Any, seen: dict[int, tuple[int, Any]]) -> Hashable:
         parts = thing.__reduce_ex__(4)  # What `deepcopy` rebuilds it from.
     except (TypeError, NotImplementedError):
         parts = ""
-    tag = _GENERATOR if isinstance(thing, _GENERATORS) else kind
+    tag: Any = _GENERATOR if isinstance(thing, _GENERATORS) else kind
     if isinstance(parts, str):
         return tag, id(thing)
     contents = (tuple(part) if isinstance(part, Iterator) else part for part in parts[1:])
