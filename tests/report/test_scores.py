@@ -68,6 +68,7 @@ def test_a_lead_is_claimed_only_when_the_seeds_show_it(forge, report, ppo, a2c, 
         forge("ppo", seed, first), forge("a2c", seed, second, algo="a2c")
     made = report()
     assert verdict in made.findings[0]
+    assert ("has the higher" in made.findings[0]) == ("beyond chance" in verdict)
 
 
 def test_the_leader_of_many_needs_a_clearer_lead(forge, report):

@@ -181,15 +181,20 @@ def _sentence(ranking: Ranking) -> str:
     lead, second = ranking.leads[0], format_score(metric, ranking.scores[others[0]].value)
     if second == value and lead.verdict != SIGNIFICANT:
         return f"{where}, {first} and {lead.over} tie at a {name} of {value}."
-    verdict = {
-        SIGNIFICANT: f"Its lead is beyond chance ({_p(lead.p, 'p = ')}).",
-        INSIGNIFICANT: f"Its lead may be luck ({_p(lead.p, 'p = ')}).",
-        UNDERPOWERED: "There are too few seeds to tell that from luck.",
-        MIXED: "Game by game, however, the other wins more often.",
+    if lead.verdict == SIGNIFICANT:
+        return (
+            f"{where}, {first} has the {'highest' if others[1:] else 'higher'} {name}: "
+            f"{value} ({basis}), against {second} for {lead.over}. "
+            f"Its lead is beyond chance ({_p(lead.p, 'p = ')})."
+        )
+    doubt = {
+        INSIGNIFICANT: f"The difference may be luck ({_p(lead.p, 'p = ')}).",
+        UNDERPOWERED: "There are too few seeds to tell the difference from luck.",
+        MIXED: f"Game by game, {lead.over} wins more often.",
     }[lead.verdict]
     return (
-        f"{where}, {first} has the {'highest' if others[1:] else 'higher'} {name}: "
-        f"{value} ({basis}), against {second} for {lead.over}. {verdict}"
+        f"{where}, no setup is shown to lead by {name}: {first} has {value} ({basis}), "
+        f"and {lead.over} {second}. {doubt}"
     )
 
 
