@@ -57,3 +57,9 @@ def test_games_lists_options_and_settings():
     assert {"evoman", "rps-w", "matrix"} < {game["name"] for game in cli_json("games")["games"]}
     assert "epsilon_end" in cli("games", "RPS", "--algo", "dqn").stdout
     assert "Did you mean evoman" in cli("games", "evomen", status=2).stderr
+
+
+@pytest.mark.parametrize("path", [r"C:\runs\absent", "d:/runs/absent"])
+def test_a_drive_letter_is_no_kind(path):
+    name = parse(f"{path},greedy=true")
+    assert (name.kind, name.variant, name.options) == ("file", path, {"greedy": "true"})

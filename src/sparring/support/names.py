@@ -131,7 +131,7 @@ def parse(source: str | os.PathLike[str], kinds: Iterable[str] = ()) -> Name:
     if head.startswith('"') or _is_path(head, reserved):
         return Name(FILE, _unquote(head), options)
     kind, _, variant = head.partition(":")
-    if re.search(r"[/\\.~]", kind):
+    if re.search(r"[/\\.~]", kind) or re.match(r"[A-Za-z]:[/\\]", head):  # Or a drive letter.
         return Name(FILE, head, options)
     return Name(kind.strip().lower(), _unquote(variant), options)
 
