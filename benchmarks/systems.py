@@ -92,7 +92,7 @@ def on_arm(folder, clone, options):
         run(*pip, *platforms, "--python-version", PYTHON, "--target", packages, *wanted)
     settings = {"PYTHONPATH": f"{clone}/src:{packages}", "LD_LIBRARY_PATH": f"{prefix}/lib"}
     emulator = (program("qemu-aarch64-static"), "-L", "/usr/aarch64-linux-gnu")
-    emulator += ("-cpu", "neoverse-n1", *(f"-E{key}={x}" for key, x in settings.items()))
+    emulator += ("-cpu", "neoverse-n1", "-E", ",".join(map("=".join, settings.items())))
     python = (*emulator, prefix / "bin" / "python", "-P")
     run(*python, "-c", "import platform; print(platform.machine())")
     tests = subprocess.run([*python, "-m", "pytest", "-v", *(options or ON_ARM)], cwd=clone)

@@ -75,7 +75,7 @@ def train(client, options):
         seed=options.seed,
         use_cpu=True,
         bf16=False,
-        activation_checkpointing=False,
+        gradient_checkpointing=False,
         pad_to_multiple_of=None,
         logging_steps=1,
         save_strategy="no",

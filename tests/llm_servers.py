@@ -4,6 +4,7 @@ import contextlib
 import copy
 import functools
 import importlib.util
+import inspect
 import json
 import os
 import socket
@@ -196,6 +197,8 @@ def generate_server(network, tokenizer, processed=False):
     import torch
 
     lock = threading.Lock()
+    renamed = "cache" in inspect.signature(network.forward).parameters
+    cache = "cache" if renamed else "past_key_values"
 
     @functools.cache
     def read(prompt):
@@ -215,7 +218,7 @@ def generate_server(network, tokenizer, processed=False):
                 stopped = ids[-1] in request["stop_token_ids"]
                 if stopped or len(ids) == request["max_tokens"]:
                     break
-                output = network(token[None], cache=output.cache)
+                output = network(token[None], **{cache: output[cache]})
             text = tokenizer.decode(ids, skip_special_tokens=True)
         return generated(request, text, ids, logprobs, "stop" if stopped else "length")
 

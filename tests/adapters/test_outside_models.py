@@ -84,7 +84,7 @@ def own_returns(model, env, seeds):
         ("ars", "kind=CartPole-v1"),
         ("qrdqn", "kind=CartPole-v1"),
         ("dqn", "kind=FrozenLake-v1"),
-        ("a2c", "kind=Taxi-v4,max_episode_steps=20"),  # Its info has a mask, which A2C ignores.
+        ("a2c", "kind=Taxi,max_episode_steps=20"),  # Its info has a mask, which A2C ignores.
         ("dqn", "sees=cube"),
         ("ppo", "sees=board"),
         ("cnn", "sees=picture"),

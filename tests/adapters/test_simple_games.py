@@ -51,8 +51,13 @@ def test_the_example_has_at_most_twenty_lines_and_is_on_its_page():
 
 
 def test_an_agent_learns_nim(tmp_path):
-    run = sparring.train(Nim, steps=20_000, seat=0, slots=32, out=tmp_path, **QUICK)
-    assert sparring.evaluate(games.NIM, f"{run.run},greedy=true", seat=0).win_rate > 0.9
+    def perfect(observation):
+        return max(observation.argmax() % 4 - 1, 0)
+
+    run = sparring.train(
+        Nim, steps=20_000, seat=0, slots=16, against=perfect, out=tmp_path, **QUICK
+    )
+    assert sparring.evaluate(games.NIM, f"{run.run},greedy=true", perfect, seat=0).win_rate == 1
 
 
 def test_options_reach_the_class_and_its_identity(tmp_path, monkeypatch):

@@ -94,7 +94,7 @@ def test_each_kind_of_observation_tells_the_cues_apart(sees):
     match = sparring.rollout(name(f"Cue,sees={sees},reward=array"), "random", seed=3)
     plain = sparring.rollout(name("Cue"), "random", seed=3)
     kinds = [
-        np.unique(x.decisions[0].observations, axis=0, return_inverse=True)[1]
+        np.unique(x.decisions[0].observations, axis=0, return_inverse=True)[1].ravel()
         for x in (match, plain)
     ]
     assert len(set(zip(*kinds, strict=True))) == len(set(kinds[0])) == len(set(kinds[1])) > 1

@@ -26,7 +26,11 @@ MATCHING = {
     *("startswith", "endswith", "removeprefix", "find", "index", "count", "get", "pop"),
     *("match", "fullmatch", "search", "isinstance", "issubclass"),
 }
-NO_RESULT = (("games.evoman.film", "twin"), ("players.search", "table"))
+NO_RESULT = (
+    ("games.evoman.film", "twin"),
+    ("players.search.guide", "table"),
+    ("evaluation.model_explorer", "table"),
+)
 
 
 def assigned(target, value):
@@ -214,7 +218,7 @@ def second_loops(module):
 
     EvoMan's film steps a copy of one slot to see the frames between two decisions. No player acts
     on that copy, and no result comes from it. Nor does any come from the matches that a search
-    draws from a forward model, and plays on for a few moves.
+    draws from a forward model, or from the positions that an exact best response lists.
     """
     found = []
     for node in module.each(ast.Call) if module.name != "core.arena" else ():

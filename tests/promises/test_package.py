@@ -19,7 +19,7 @@ PACKAGE = ROOT / "src" / "sparring"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 # Imported by the package, and brought by one of its declared dependencies.
-INDIRECT = {"llvmlite": "numba", "s2clientprotocol": "pysc2-evolved"}
+INDIRECT = {"llvmlite": "numba", "onnx_ir": "onnxscript", "s2clientprotocol": "pysc2-evolved"}
 
 
 @pytest.fixture(scope="module")

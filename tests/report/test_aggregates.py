@@ -40,7 +40,7 @@ def test_with_many_seeds_the_interval_is_scipy_s():
         strata,
         lambda *parts, axis: stats.trim_mean(np.concatenate(parts, axis), 0.25, axis),
         method="percentile",
-        rng=0,
+        random_state=0,
     ).confidence_interval
     assert astuple(estimate(list(strata)))[1:] == pytest.approx(peer, abs=0.02)
 

@@ -43,7 +43,7 @@ def watch_writes(monkeypatch, fatal=None):
 
 def test_only_changed_pieces_are_written_and_old_ones_go(tmp_path, small_pieces, monkeypatch):
     path, values = tmp_path / "state.safetensors", np.arange(21_000.0).reshape(-1, 3)
-    checkpoint.write(path, {}, {"ring": values, "turned": values.T})
+    checkpoint.write(path, {}, {"ring": values, "turned": values.T, "small": values[0]})
     values[3000] = -1
     written = watch_writes(monkeypatch)
     checkpoint.write(path, {"step": 2}, {"ring": values, "small": values[0]})
@@ -96,7 +96,7 @@ def test_a_damaged_piece_is_named(damage, tmp_path, small_pieces):
 def test_a_wrong_list_of_pieces_is_refused(about, message, tmp_path):
     about = {"dtype": "<f4", "shape": [4], "piece_bytes": 64, "pieces": ["0" * 64]} | about
     (path := Run(tmp_path).state_path).write_bytes(
-        tensors.pack("state", {"large": {"ring": about}}, {})
+        tensors.pack("state", {"large": {"ring": about}}, {"small": np.zeros(1)})
     )
     with pytest.raises(sparring.InputError, match=message):
         checkpoint.read(path)

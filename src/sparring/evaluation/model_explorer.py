@@ -11,10 +11,10 @@ from sparring.core.game import DEFAULT_VIEW, ERROR, RUNNING, Game, Table
 from sparring.core.graph import Branch, Branches, Move, Position
 from sparring.core.player import Turn
 from sparring.core.results import FixedSchedule, Matches
-from sparring.games.adapters.guarded import call
 from sparring.games.adapters.simple.states import frozen
 from sparring.players.scripted import RandomPlayer
 from sparring.support.errors import Failure, InputError
+from sparring.support.user_calls import call
 
 _FEW_DEALS, _DEALS = 4, 4096  # That must all begin alike.
 

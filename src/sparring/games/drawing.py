@@ -141,6 +141,6 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     found = importlib.util.find_spec("matplotlib")
     folder = Path(found.origin or "").parent if found else Path()
     try:
-        return ImageFont.truetype(folder / "mpl-data/fonts/ttf/DejaVuSans-Bold.ttf", size)
+        return ImageFont.truetype(str(folder / "mpl-data/fonts/ttf/DejaVuSans-Bold.ttf"), size)
     except OSError:
         return ImageFont.load_default(size)

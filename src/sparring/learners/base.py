@@ -67,6 +67,7 @@ class Learner:
     untuned_defaults: ClassVar[Mapping[str, Any]] = {}  # These give way to a game's.
     self_play_defaults: ClassVar[Mapping[str, Any]] = {}
     greedy: ClassVar[bool] = False  # Its outputs are action values, and its agent takes the best.
+    duelling: ClassVar[bool] = False  # Its logits are advantages, to be added to its value.
     imitates: ClassVar[bool] = False  # A teacher plays in the agent's place.
     guided: ClassVar[bool] = False  # It is given a frozen teacher to stay near.
     searches: ClassVar[bool] = False  # Its `player` looks ahead, by default against itself.

@@ -42,7 +42,7 @@ class DQN(Learner):
     has_compiled_update = True
     saves_itself = ("replay", "target", "_seen", "_steps")
     untuned_defaults: ClassVar[Mapping[str, Any]] = {"slots": 64, "rollout": 16}
-    greedy = True
+    greedy = duelling = True
 
     def __init__(self, network: Network, settings: Settings, setup: Setup) -> None:
         if network.memory_size or network.autoregressive:

@@ -23,10 +23,11 @@ from sparring.core.player import (
     retried,
     row_by_row,
 )
-from sparring.games.adapters.guarded import call, copy_attributes, forwarding, located
+from sparring.games.adapters.guarded import copy_attributes, forwarding
 from sparring.games.adapters.spaces import Features, is_ambiguous
 from sparring.support import deadline
 from sparring.support.errors import SparringError
+from sparring.support.user_calls import call, located
 
 
 @forwarding

@@ -11,7 +11,6 @@ import numpy as np
 from sparring.core.game import Game
 from sparring.core.player import Player, RowPlayer, Turn, row_by_row
 from sparring.games.adapters.environments import build, keywords, name_of, timeout
-from sparring.games.adapters.guarded import located
 from sparring.games.adapters.spaces import codec_of, shown
 from sparring.players import sb3
 from sparring.players.agent import Agent, AgentPlayer
@@ -20,6 +19,7 @@ from sparring.support import deadline, generators
 from sparring.support.errors import InputError
 from sparring.support.loading import load_object
 from sparring.support.names import Name
+from sparring.support.user_calls import located
 
 # What a plain policy may ask for after the observation, by the name of its parameter.
 _OFFERED = {

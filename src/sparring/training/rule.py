@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sparring.games.adapters.guarded import located
 from sparring.support.errors import InputError
+from sparring.support.user_calls import located
 
 
 class RuleError(InputError):

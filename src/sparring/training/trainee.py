@@ -12,7 +12,7 @@ import numpy as np
 from sparring.core import seeds
 from sparring.core.abilities import symmetries
 from sparring.core.trajectory import Trajectory
-from sparring.learners import DQN, LEARNERS, learner_name
+from sparring.learners import LEARNERS, learner_name
 from sparring.learners.base import Learner, Metrics, Setup
 from sparring.learners.reward_inputs import Facts
 from sparring.learners.shaping import Shaper, transitions
@@ -48,7 +48,7 @@ def new_agent(config: TrainConfig, inputs: Inputs, index: int) -> Agent:
     info: dict[str, Any] = {"game": game.name, "game_version": game.version}
     info |= {"algo": learner_name(config.algo), "step": 0}
     info["seats"] = {str(seat): spaces.index(game.space(seat)) for seat in seats}
-    if issubclass(inputs.learner, DQN):
+    if inputs.learner.duelling:
         info["duelling"] = True
     return Agent(networks, info=info, greedy=inputs.learner.greedy, allowed=allowed)
 

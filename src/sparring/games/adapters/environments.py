@@ -10,12 +10,13 @@ import numpy as np
 
 from sparring.core.game import DEFAULT_VIEW, OVER, RUNNING, TIME_LIMIT, Deals, Game, Space, Table
 from sparring.games.adapters.chance import MatchGenerators, SeedCheck
-from sparring.games.adapters.guarded import GuardedGame, call, located
+from sparring.games.adapters.guarded import GuardedGame
 from sparring.games.adapters.infos import InfoFacts, numbers_in
 from sparring.games.adapters.spaces import Codec
 from sparring.support import deadline
 from sparring.support.errors import TRANSIENT, InputError, SparringError
 from sparring.support.names import FILE, Name
+from sparring.support.user_calls import call, located
 from sparring.support.user_code import making
 
 MAX_STEPS = 30_000  # So that a match with no limit of its own ends; above Atari's 27,000.

@@ -10,9 +10,7 @@ import functools
 import inspect
 import math
 import time
-import traceback
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,33 +27,15 @@ from sparring.core.game import (
     Space,
     Table,
 )
-from sparring.support.deadline import DEFAULT_SECONDS, Deadline
-from sparring.support.errors import Failure, InputError, SparringError, describe
-from sparring.support.user_code import is_own
+from sparring.support.deadline import DEFAULT_SECONDS
+from sparring.support.errors import Failure, InputError
+from sparring.support.user_calls import call
 
 MAX_DECISIONS = 100_000  # Of one match, unless the game has a `max_decisions` of its own.
 _BAD_STATUS = "set a status other than OVER or TIME_LIMIT to end the match"
 _FEW_CALLS = 20  # With fewer calls of `advance`, a stall may be a slow player's doing.
 
 Guard = TypeVar("Guard", bound=type)
-
-
-def call(who: str, seconds: float, function: Any, *arguments: Any, **keywords: Any) -> Any:
-    """Call the user's code with a time limit, and turn any exception into a `Failure`."""
-    try:
-        with Deadline(seconds, who):
-            return function(*arguments, **keywords)
-    except SparringError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise Failure(f"{who} raised {located(error)}") from error
-
-
-def located(error: BaseException) -> str:
-    """Return an exception as a phrase, with the user's last line in its traceback, if any."""
-    every = traceback.extract_tb(error.__traceback__)
-    frames = [x for x in every if Path(x.filename).is_absolute() and is_own(x.filename)] or every
-    return describe(error) + (f" (at {frames[-1].filename}:{frames[-1].lineno})" if frames else "")
 
 
 def copy_attributes(base: type, source: Any, guard: Any) -> None:

@@ -15,13 +15,13 @@ from poke_env.environment import SinglesEnv
 
 from sparring.core.game import ERROR
 from sparring.core.trajectory import LARGEST_REWARD
-from sparring.games.adapters.guarded import call
 from sparring.games.pokemon.battle.viewpoint import Viewpoint
 from sparring.games.pokemon.hosted_battle import battle_of
 from sparring.support.deadline import DEFAULT_SECONDS
 from sparring.support.errors import Failure
 from sparring.support.loading import load_object
 from sparring.support.names import Name
+from sparring.support.user_calls import call
 
 
 class _OnBattles:

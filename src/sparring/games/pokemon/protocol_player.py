@@ -11,7 +11,6 @@ import numpy as np
 from sparring.core.game import Game
 from sparring.core.player import Forfeit, Player, RowPlayer, Turn, row_by_row
 from sparring.games.adapters.environments import build, timeout
-from sparring.games.adapters.guarded import located
 from sparring.games.pokemon.battle.orders import TRIES, bare_order, read_order, read_team_order
 from sparring.games.pokemon.battle.viewpoint import FIRST_SWITCH, Viewpoint
 from sparring.games.pokemon.compiled_game import CompiledGame, needs_showdown
@@ -21,6 +20,7 @@ from sparring.support import deadline, generators
 from sparring.support.errors import InputError
 from sparring.support.loading import load_object
 from sparring.support.names import Name
+from sparring.support.user_calls import located
 
 
 def make(name: Name, game: Game) -> Player:

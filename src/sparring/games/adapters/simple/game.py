@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from sparring.core.game import DEFAULT_VIEW, OVER, Game, Space, Table
-from sparring.games.adapters.guarded import call
 from sparring.games.adapters.simple.base import SimpleGame
 from sparring.games.adapters.simple.explorer import SimpleExplorer
 from sparring.games.adapters.simple.match import Match
@@ -19,6 +18,7 @@ from sparring.games.adapters.simple.table import SimpleTable
 from sparring.games.adapters.simple.trial import try_out
 from sparring.support.deadline import Deadline
 from sparring.support.names import Name
+from sparring.support.user_calls import call
 
 _SHORT = 16  # Steps.
 # In a short game of luck a match's return is far noisier than the critic, hence a low lam. Its

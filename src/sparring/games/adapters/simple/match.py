@@ -9,12 +9,12 @@ import numpy as np
 
 from sparring.core.game import OVER, RUNNING, TIME_LIMIT
 from sparring.core.graph import Move
-from sparring.games.adapters.guarded import located
 from sparring.games.adapters.simple.base import PAID
 from sparring.games.adapters.simple.rng import RNG, playing
 from sparring.games.adapters.simple.rules import Rules
 from sparring.support import deadline
 from sparring.support.errors import Failure, SparringError
+from sparring.support.user_calls import located
 
 MAX_STEPS = 10_000  # A longer match is taken for endless, unless the game has a `max_steps`.
 _MOVERS: dict[Any, tuple[int, ...]] = {0: (0,), 1: (1,), "both": (0, 1)}
