@@ -21,7 +21,6 @@ TOOLS = ("gguf", "hatchling", "onnxruntime", "playwright", "pytest", "pytest-xdi
 BARE_TOOL = "atroposlib"  # Without its dependencies: that file says why.
 # These ask for a later NumPy or Gymnasium than the oldest that users without them may have.
 DEMANDING = ("poke-env", "pysc2-evolved")
-OLD_HUB = "huggingface-hub<1.10"  # The oldest `transformers serve`, which a test starts, needs it.
 
 
 def at_bound(requirements):
@@ -56,7 +55,7 @@ def install(which, clone, python):
         bounds = at_bound(itertools.chain(project["dependencies"], *extras))
         run(*pip_install, *(bound for bound in bounds if bound.startswith(DEMANDING)))
         others = (bound for bound in bounds if not bound.startswith(DEMANDING))
-        run(*pip_install, *tools, "--editable", clone, *others, OLD_HUB)
+        run(*pip_install, *tools, "--editable", clone, *others)
     run(*pip_install, "--no-deps", pinned[BARE_TOOL])
 
 

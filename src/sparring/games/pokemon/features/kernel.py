@@ -99,9 +99,8 @@ def _residual_damage(pokemon: Any) -> float:
         loss = min(pokemon.status_turns + 2, 8) / 16
     elif pokemon.status in (r.BURN, r.POISONED):
         loss = 1 / 16 if pokemon.status == r.BURN else 1 / 8
-    return (
-        loss * (1 - max(pokemon.magic_guard, 1.0 * (pokemon.recovery == 1))) - pokemon.recovery / 8
-    )
+    spared = 1.0 if pokemon.recovery == 1 else pokemon.magic_guard
+    return loss * (1 - spared) - pokemon.recovery / 8
 
 
 @jit
