@@ -62,7 +62,7 @@ def to_onnx(module: AgentModule, name: str) -> Any:
     examples, outputs = _examples(module), ["probabilities", "values"]
     try:
         with _quiet():
-            batch = torch.export.Dim("batch", max=2**31)  # torch 2.6 needs some limit.
+            batch = torch.export.Dim("batch")
             axes = {key: {0: batch} for key in examples}
             # torch.onnx would trace by itself, but may then fix the batch's size without a word.
             traced = torch.export.export(module, (), examples, dynamic_shapes=axes, strict=False)

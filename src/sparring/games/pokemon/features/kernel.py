@@ -200,7 +200,7 @@ def _describe_attack(
     """Describe a move's damage. `after[0]`, a copy of the user, takes on the gimmick."""
     user, target, z_move = after[0], after[1], gimmick == r.Z_MOVE
     user.terastallized |= gimmick == r.TERA
-    user.dynamaxed = max(user.dynamaxed, gimmick == r.DYNAMAX)
+    user.dynamaxed = 1.0 if gimmick == r.DYNAMAX else user.dynamaxed
     row.legal, row.gimmick, row.category[move.category] = 1, gimmick > 0, 1
     sure = z_move or user.dynamaxed > 0
     row.accuracy = 1.0 if sure else d.accuracy(now, move, user, target)
