@@ -21,6 +21,7 @@ TOOLS = ("gguf", "hatchling", "onnxruntime", "playwright", "pytest", "pytest-xdi
 BARE_TOOL = "atroposlib"  # Without its dependencies: that file says why.
 # These ask for a later NumPy or Gymnasium than the oldest that users without them may have.
 DEMANDING = ("poke-env", "pysc2-evolved")
+EXPORTS = "onnx or export.md"  # The tests of the onnx extra, which asks for a later torch.
 
 
 def at_bound(requirements):
@@ -42,21 +43,28 @@ def update_clone(clone):
 
 
 def install(which, clone, python):
+    """Yield, whenever the environment is ready for some tests, pytest's options for those."""
     project = tomllib.loads((clone / "pyproject.toml").read_text())["project"]
     pins = (clone / "requirements" / "test.txt").read_text().splitlines()
     pinned = {pin.partition("==")[0]: pin for pin in pins}
     tools = [pinned[name] for name in TOOLS]
     run(python, "-m", "pip", "install", "--quiet", "uv")
     pip_install = (python, "-m", "uv", "pip", "install")
+    run(*pip_install, "--no-deps", pinned[BARE_TOOL])
     if which == "newest":
         run(*pip_install, "--upgrade", *tools, "--editable", f"{clone}[all]")
-    else:
-        extras = project["optional-dependencies"].values()
-        bounds = at_bound(itertools.chain(project["dependencies"], *extras))
-        run(*pip_install, *(bound for bound in bounds if bound.startswith(DEMANDING)))
-        others = (bound for bound in bounds if not bound.startswith(DEMANDING))
-        run(*pip_install, *tools, "--editable", clone, *others)
-    run(*pip_install, "--no-deps", pinned[BARE_TOOL])
+        yield ()
+        return
+    extras = project["optional-dependencies"]
+    exporting = at_bound(extras.pop("onnx"))
+    bounds = at_bound(itertools.chain(project["dependencies"], *extras.values()))
+    run(*pip_install, *(bound for bound in bounds if bound.startswith(DEMANDING)))
+    others = (bound for bound in bounds if not bound.startswith(DEMANDING))
+    for_export = (bound for bound in exporting if not bound.startswith("torch"))
+    run(*pip_install, *tools, "--editable", clone, *others, *for_export)
+    yield "-k", f"not ({EXPORTS})"
+    run(*pip_install, *exporting)
+    yield "-k", EXPORTS
 
 
 def main():
@@ -70,10 +78,11 @@ def main():
     update_clone(clone)
     if not python.exists():
         run(sys.executable, "-m", "venv", folder / "venv")
-    install(given.which, clone, python)
-    os.chdir(clone)
     settings = os.environ | {"CI": "1", "PYTHONDONTWRITEBYTECODE": ""}  # As in .ci/run.
-    os.execve(python, [python, "-P", "-m", "pytest", "-q", *given.options], settings)
+    pytest, failed = [python, "-P", "-m", "pytest", "-q", *given.options], False
+    for chosen in install(given.which, clone, python):
+        failed |= subprocess.run([*pytest, *chosen], cwd=clone, env=settings).returncode != 0
+    sys.exit(failed)
 
 
 if __name__ == "__main__":

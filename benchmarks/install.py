@@ -36,6 +36,7 @@ JOBS = {
         "eval rps,rounds=1 hf:{model} --matches 2": "Win rate",
     },
     "microrts": {"eval microrts:8x8 zoo:microrts bot:worker-rush --matches 2": "Win rate"},
+    "onnx": {"export zoo:leduc --out leduc.onnx": "leduc.onnx"},
     "openenv": {},  # Its command runs until it is stopped.
     "openspiel": {"exploit openspiel:leduc_poker zoo:leduc": "exact"},
     "pettingzoo": {"eval pettingzoo:classic/connect_four-v3 random --matches 10": "Win rate"},

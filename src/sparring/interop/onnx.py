@@ -15,7 +15,7 @@ from sparring.players.agent_module import AgentModule
 from sparring.registry import load
 from sparring.storage.inputs import inputs_of
 from sparring.storage.outputs import is_replaceable, note_written, refuse_inputs, taken
-from sparring.support.errors import InputError, describe, require
+from sparring.support.errors import InputError, describe, install_hint, require
 from sparring.support.files import write_atomically
 from sparring.support.trust import takes_trust
 
@@ -38,6 +38,8 @@ def export(
     if out.suffix.lower() != ".onnx" or os.path.isdir(out):
         raise InputError(f"--out is {out}; name a file that ends in .onnx.")
     require("onnxscript", "onnx")
+    if torch.__version__ < "2.13":  # It compares as a version.
+        raise InputError(f"Exporting needs torch 2.13 or later. {install_hint('onnx')}")
     agent = load(source)
     refuse_inputs([out], inputs_of([source]))
     if not is_replaceable(out):
