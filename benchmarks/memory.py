@@ -31,8 +31,8 @@ SETTINGS = {"reuse": 0.01, "evaluate_matches": 0, "final_matches": 0}
 def measure(checkout, *words):
     """Run a command. Return its output, its peak resident bytes and the bytes that it wrote.
 
-    The peak is that of the command and its workers together, sampled 50 times a second, or the
-    system's exact figure for the largest of them if that is more.
+    The peak is that of the command and its workers together, with shared pages counted once
+    and sampled ten times a second, or the system's exact figure for the largest if that is more.
     """
     env = os.environ | ({"PYTHONPATH": str(Path(checkout, "src").absolute())} if checkout else {})
     with tempfile.TemporaryFile("w+") as output:
@@ -41,10 +41,10 @@ def measure(checkout, *words):
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             try:
                 family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
+                peak = max(peak, sum(member.memory_full_info().pss for member in family))
             except psutil.NoSuchProcess:
                 continue
-            time.sleep(0.02)
+            time.sleep(0.1)
         _, process.returncode, usage = ended
         assert process.returncode == 0, command
         output.seek(0)

@@ -32,7 +32,7 @@ from sparring.registry import make_game, make_player
 # The default of `--algo alphazero` in this game has 103,304 weights, and the peer's 99,560.
 HIDDEN, PEERS_HIDDEN = (192, 192), (272, 272)
 SIMULATIONS, BATCHES = (16, 32, 64, 128, 600), (4, 16, 64, 256, 1024)
-TRIAL, ROUND, ROUNDS = 0.5, 2.0, 3  # Seconds.
+TRIAL, ROUND, ROUNDS = 1.0, 2.0, 3  # Seconds.
 
 
 def rate(move, seconds):
