@@ -31,7 +31,7 @@ from sparring.registry import make_game, make_player
 
 # The default of `--algo alphazero` in this game has 103,304 weights, and the peer's 99,560.
 HIDDEN, PEERS_HIDDEN = (192, 192), (272, 272)
-SIMULATIONS, BATCHES = (16, 32, 64, 128, 600), (4, 16, 64, 256, 1024)
+SIMULATIONS, BATCHES = (16, 32, 64, 128, 600), (1, 4, 16, 64, 256, 1024, 4096)
 TRIAL, ROUND, ROUNDS = 1.0, 2.0, 3  # Seconds.
 
 
@@ -106,7 +106,9 @@ def theirs(simulations, batch):
 
 
 def best(make, simulations):
-    moves = {batch: make(simulations, batch) for batch in BATCHES if batch * simulations < 200_000}
+    moves = {
+        batch: make(simulations, batch) for batch in BATCHES if 200 < batch * simulations < 300_000
+    }
     return max(moves.items(), key=lambda item: rate(item[1], TRIAL))
 
 
