@@ -57,7 +57,8 @@ def install(source, *options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("target", choices=TARGETS)
-    lists, commands = TARGETS[parser.parse_args().target]
+    lists, commands = TARGETS[target := parser.parse_args().target]
+    small = ["--no-compile"] * (target == "demo")  # Most modules are never imported.
     if sys.version_info < (3, 11):  # noqa: UP036
         parser.error(f"sparring needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
     os.chdir(Path(__file__).absolute().parent)
@@ -65,7 +66,7 @@ def main():
         venv.create(VENV, symlinks=sys.platform != "win32", with_pip=True)
     for name in lists:
         source = Path("requirements", f"{name}.txt")
-        install(source, *LISTS[name], "--requirement", source)
+        install(source, *LISTS[name], *small, "--requirement", source)
     # Last and without dependencies, or pip would bring torch to the demo.
     install(Path("pyproject.toml"), "--no-deps", "--editable", ".")
     for command in commands:
