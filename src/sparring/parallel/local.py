@@ -110,7 +110,10 @@ class Worker:
         )
 
     def interrupt(self) -> None:
-        self.send(INTERRUPT)
+        if sys.platform == "win32":
+            self.send(INTERRUPT)
+        else:  # This also ends a sleep or a blocked read.
+            self.process.terminate()
 
     def begin_stop(self) -> None:
         if self.index is None:
