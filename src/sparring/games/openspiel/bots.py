@@ -27,7 +27,7 @@ def offered(engine: Engine) -> dict[str, str]:
 
 
 def make(name: Name, game: Game, engine: Engine) -> Player:
-    if name.variant.lower() == "mcts":
+    if name.variant.lower() == "mcts" and "mcts" in game.bots:
         return Search(name, engine)
     if throws := _throws(engine):
         return RoShamBo(name, throws, _last_throws)

@@ -70,7 +70,11 @@ class Guide:
 
 
 def advance(table: Table) -> None:
-    """Advance imagined matches. If one fails, so does the decision that it was to inform."""
     table.advance()
+    raise_failures(table)
+
+
+def raise_failures(table: Table) -> None:
+    """If an imagined match has failed, so does the decision that it was to inform."""
     for reason in table.errors.values():
         raise RuntimeError(f"a match that its search imagined failed: {reason}")

@@ -11,7 +11,7 @@ import numpy as np
 from sparring.core.game import DEFAULT_VIEW, RUNNING, Table
 from sparring.core.player import NOT_FINITE, Turn
 from sparring.players.search import tree_kernels as kernels
-from sparring.players.search.guide import Found, Guide, advance
+from sparring.players.search.guide import Found, Guide, advance, raise_failures
 
 _MAX_NODES = 2**19  # Of the trees that are searched at once.
 _MAX_OBJECTS = 2**15  # The same, where each node's state is a Python object of unknown size.
@@ -83,8 +83,7 @@ class _Trees:
             if not len(slots := (table.waiting[:, seat] & running).nonzero()[0]):
                 continue
             legal, outputs = self.guide.outputs(table, seat, slots)
-            for reason in table.errors.values():
-                raise RuntimeError(f"a match that its search imagined failed: {reason}")
+            raise_failures(table)
             if not np.isfinite(outputs).all():
                 raise ArithmeticError(NOT_FINITE)
             if self.used_edges + legal.size > len(self.edges):
