@@ -19,7 +19,7 @@ from sparring.networks import Architecture, make_network, sampling
 SPACE = Space("test/1", (7,), (3, 5, 2), arguments=((1,), (2,), ()))
 SIZES, ROWS = np.array(SPACE.actions), 150
 SETTINGS = {
-    "ppo": {"magnet": 0.7, "entropy": 0.3, "entropy_left": 0.5},
+    "ppo": {"magnet": 0.7, "entropy": 0.3, "entropy_left": 0.5, "barrier": 0.4},
     "a2c": {"entropy": 0.3},
     "dqn": {"warm_up": 0, "reuse": 1, "reward_scale": 3},
     "vtrace": {"entropy": 0.3, "teacher_kl": 0.7, "bonus_weight": 0.5, "sequence": 4},

@@ -55,7 +55,7 @@ class Entry:
         return self.rules.options.player_weight, self.rules.options.enemy_weight
 
     def folder(self, seed: int) -> Path:
-        start = "RandomIni" if self.rules.options.start == "random" else "StaticIni"
+        start = "StaticIni" if self.rules.options.start == "fixed" else "RandomIni"
         return Path(start, self.algo.upper(), f"run{seed}", self.enemy)
 
 

@@ -135,6 +135,9 @@ class Learner:
         """Return the share of uniformly random actions that actors should take."""
         return 0.0
 
+    def conclude(self) -> None:
+        """Give the network its last weights, once the budget is spent. It may be called again."""
+
     # What it may use.
 
     @property

@@ -23,7 +23,9 @@ class PPO(Learner):
 
     Self-play by plain gradients circles an equilibrium. A high entropy bonus damps the circling
     but moves the fixed point, so it is lowered slowly. The magnet, a KL penalty towards a moving
-    average of the policy, damps it too and leaves no bias behind.
+    average of the policy, damps it too and leaves no bias behind. Under a low entropy bonus a bad
+    action is all but never taken, so nobody learns to answer it; a log barrier keeps it in play.
+    What circling is left cancels in an average of the weights.
     """
 
     class Settings(Learner.Settings):
@@ -35,11 +37,13 @@ class PPO(Learner):
         value_weight: float = setting(0.5, "Weight of the value loss.")
         magnet: float = setting(0.0, "Weight of the pull towards a slow copy of the policy.")
         magnet_rate: float = setting(0.01, "How far that copy follows per update; 0 stays.", 0, 1)
+        barrier: float = setting(0.0, "Weight of a log barrier, which keeps every action in play.")
+        average: float = setting(0.0, "End with the mean weights of this last share.", 0, 1)
         sequence: int = setting(16, "Steps that a recurrent network's gradient goes back.", 1, 4096)
 
     family = "ppo"
     has_compiled_update = True
-    saves_itself = ("magnet",)
+    saves_itself = ("magnet", "_mean", "_averaged")
     self_play_defaults: ClassVar[Mapping[str, Any]] = {
         "magnet": 0.3,
         "magnet_rate": 0.02,
@@ -50,6 +54,7 @@ class PPO(Learner):
     def __init__(self, network: Network, settings: Settings, setup: Setup) -> None:
         super().__init__(network, settings, setup)
         self.magnet = network.copy() if settings.magnet else None
+        self._mean, self._averaged = network.copy() if settings.average else None, 0
 
     def loss(self, outputs: "Outputs", batch: "Batch") -> tuple["Tensor", Metrics]:
         settings = self.settings
@@ -64,6 +69,9 @@ class PPO(Learner):
 
         loss = policy_loss + settings.value_weight * value_loss
         loss = loss - self.entropy_weight * entropy + settings.magnet * magnet_kl
+        if settings.barrier:
+            mean_logs = outputs.by_part(outputs.log_policy) / outputs.by_part(batch.legal.float())
+            loss = loss - settings.barrier * outputs.total(mean_logs).mean()
         return loss, {
             "policy_loss": policy_loss,
             "value_loss": value_loss,
@@ -89,7 +97,17 @@ class PPO(Learner):
         )
         if self.magnet and settings.magnet_rate:
             self.magnet.move_towards(self.network, settings.magnet_rate)
+        if self._mean and self.progress >= 1 - settings.average:
+            self._averaged += 1
+            self._mean.move_towards(self.network, 1 / self._averaged)
+        elif self._averaged:  # The run has been given a longer budget.
+            self._averaged = 0
         return metrics
+
+    def conclude(self) -> None:
+        if self._mean and self._averaged:
+            self.network.load(self._mean.tensors())
+            self._averaged = 0
 
     @property
     def entropy_weight(self) -> float:
@@ -101,7 +119,8 @@ class PPO(Learner):
         if not self.compiled:
             return super().fit(trajectory, epochs, **columns)
         settings, steps = self.settings, len(trajectory)
-        weights = (settings.clip, self.entropy_weight, settings.magnet, settings.value_weight)
+        regularisers = (self.entropy_weight, settings.magnet, settings.barrier)
+        weights = (settings.clip, *regularisers, settings.value_weight)
         return fast.fit(
             self.optimiser,
             self.columns(trajectory, columns),
@@ -112,12 +131,18 @@ class PPO(Learner):
         )
 
     def save(self) -> Arrays:
-        return super().save() | prefixed("magnet", self.magnet.tensors() if self.magnet else {})
+        arrays = super().save() | prefixed("magnet", self.magnet.tensors() if self.magnet else {})
+        if self._mean:
+            arrays |= prefixed("mean", self._mean.tensors() | {"count": np.array([self._averaged])})
+        return arrays
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         super().restore(arrays)
         if self.magnet:
             self.magnet.load(section(arrays, "magnet"))
+        if self._mean:
+            self._mean.load(section(arrays, "mean"))
+            self._averaged = int(arrays["mean.count"][0])
 
 
 class A2C(PPO):

@@ -139,6 +139,8 @@ class TrainingLoop:
                 while self._pending:
                     self._pending.popleft()
                     self.actors.gather()
+                for trainee in self.trainees if self.progress == 1 else ():
+                    trainee.conclude()
                 self.evaluator.keep_agent(self.at.step)
                 self._checkpoint(0)
                 if self._fault:

@@ -144,6 +144,11 @@ class Trainee:
         self._note_reward_scales()
         return metrics
 
+    def conclude(self) -> None:
+        for learner in self.learners:
+            with self._running_learner(learner.seed, learner.device):
+                learner.conclude()
+
     def _bonuses(self, trajectory: Trajectory, shaper: Shaper | None) -> tuple[Arrays, Metrics]:
         """Return each step's further rewards, and the means of their components."""
         bonuses, means = {}, {}

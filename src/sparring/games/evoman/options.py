@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sparring.games.evoman.rules.state import ARENAS, ENEMIES, FIGHT
+from sparring.games.evoman.rules.state import ARENAS, ENEMIES, FIGHT, STARTS, STEPS_AN_OCTAVE
 from sparring.support.errors import InputError, unknown
 from sparring.support.names import Name
 
@@ -33,6 +33,7 @@ class Options:
     win_reward: float = 0.0
     enemy_mode: str = "scripted"
     max_frames: int = 0  # 0 is each enemy's own limit.
+    vary: float = 1.0
 
     @classmethod
     def read(cls, name: Name) -> Self:
@@ -48,7 +49,7 @@ class Options:
         limited = "max_frames" in name.options
         return cls(
             edition=edition,
-            start=name.choice("start", ("fixed", "random"), "fixed"),
+            start=name.choice("start", STARTS, "fixed"),
             rounding=part("rounding"),
             volley=part("volley"),
             level=name.integer("level", 2, 1, 3),
@@ -58,6 +59,7 @@ class Options:
             win_reward=name.number("win_reward", 0.0, -1e6, 1e6),
             enemy_mode=name.choice("enemy_mode", ("scripted", "controlled"), "scripted"),
             max_frames=name.integer("max_frames", 0, 1, MAX_FRAMES) if limited else 0,
+            vary=name.number("vary", 1.0, 1, 8),
         )
 
     @classmethod
@@ -112,7 +114,8 @@ def new_fights(numbers: tuple[int, ...], options: Options) -> np.ndarray:
     fights["contact_hurts_enemy"] = options.contact_hurts == "enemy"
     fights["controlled"] = options.enemy_mode == "controlled"
     fights["random_volley"] = options.volley == "random"
-    fights["random_start"] = options.start == "random"
+    fights["start"] = STARTS.index(options.start)
+    fights["vary"] = round(STEPS_AN_OCTAVE * np.log2(options.vary))
     fights["belt"] = 1
     fights["volley"] = 2
     return fights

@@ -90,6 +90,27 @@ def policy_gradient(
 
 
 @jit
+def add_barrier(
+    gradient: np.ndarray,
+    probabilities: np.ndarray,
+    legal: np.ndarray,
+    sizes: np.ndarray,
+    used: np.ndarray,
+    weight: float,
+) -> None:
+    """Add the gradient of -weight times each used part's mean log-probability of a legal choice."""
+    for row in range(len(used)):
+        stop = 0
+        for part in range(len(sizes)):
+            start, stop, count = stop, stop + sizes[part], 0
+            for j in range(start, stop):
+                count += legal[row, j]
+            for j in range(start, stop if used[row, part] else start):
+                entry = probabilities[row, j] - legal[row, j] / count
+                gradient[row, j] += entry * weight / len(used)
+
+
+@jit
 def value_gradient(
     outputs: np.ndarray, column: int, targets: np.ndarray, weight: float, gradient: np.ndarray
 ) -> float:

@@ -23,6 +23,7 @@ class Weights(NamedTuple):
     clip: float
     entropy: float
     magnet: float
+    barrier: float
     value: float
 
 
@@ -123,6 +124,8 @@ def _gradient(
     gradient, entropy, magnet_kl = losses.policy_gradient(
         policy, logs, sizes, actions, used, scales, weights.entropy, magnet, weights.magnet, width
     )
+    if weights.barrier:
+        losses.add_barrier(gradient, policy, steps.legal[rows], sizes, used, weights.barrier)
     column, targets = steps.legal.shape[1], steps.returns[rows]
     value_loss = losses.value_gradient(outputs, column, targets, weights.value, gradient)
     for index, mean in enumerate((policy_loss, value_loss, entropy, magnet_kl, kl, clipped)):

@@ -10,7 +10,7 @@ from sparring.networks.fast.vectors import GATED, PLAIN, RELU
 from sparring.support.compiled import jit
 
 _BLOCK = 64  # Rows taken through all layers at once, so that they stay in the first-level cache.
-_LARGE = 2**15  # Weights in a layer, from which it pays to look for zeros in what it multiplies.
+_LARGE = 2**11  # Weights in a layer, from which it pays to look for zeros in what it multiplies.
 
 
 class Workspace(NamedTuple):

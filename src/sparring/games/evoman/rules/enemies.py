@@ -20,7 +20,7 @@ from sparring.games.evoman.rules.physics import (
     stepped,
     touched_blocks,
 )
-from sparring.games.evoman.rules.state import DT, M1, M2, M3, M4, M5, M6, WIDTH, Fight
+from sparring.games.evoman.rules.state import DT, FACTORS, M1, M2, M3, M4, M5, M6, WIDTH, Fight
 
 BULLET_OFFSETS = np.array([(0, 20, 20, 45, 36, 125, 108, 35), (10, 12, 16, 22, 30, 20, 34, 31)])
 SHIELD_OFFSETS = np.array([(-25, 50, 7, 7), (-24, 50, 1, 1), (10, 10, -20, 45)])  # Left, right; y.
@@ -146,8 +146,10 @@ def woodman(fight: Fight, moves: int) -> None:
         for rank in range(4):
             fire(fight, state.SHIELD, SHIELD_OFFSETS[side, rank], SHIELD_OFFSETS[2, rank], rank)
         for rank in range(4):
+            before = fight.shot_count
             fire(fight, state.LEAF, 100 + 150 * rank - enemy.x, 100 - enemy.y, rank)
-            fight.shots[fight.shot_count - 1].direction = 1
+            if fight.shot_count > before:
+                fight.shots[before].direction = 1
 
 
 @inlined
@@ -253,7 +255,7 @@ def bubbleman(fight: Fight, moves: int) -> None:
     """Swims at the player under a ceiling of spikes, with darts and bouncing bubbles."""
     enemy = fight.enemy
     old_x, old_y = enemy.x, enemy.y
-    pace = abs(fight.player.x - enemy.x) / 490 + 0.3
+    pace = (abs(fight.player.x - enemy.x) / 490 + 0.3) * FACTORS[enemy.pace]
     if moves & M1 and may_use(fight, enemy.reload):
         enemy.reload = 91
         fire(fight, state.DART, 0, 0, 0)
@@ -309,7 +311,8 @@ def may_use(fight: Fight, reload: int) -> bool:
 
 @inlined
 def walk(fight: Fight, speed: float) -> None:
-    fight.enemy.x = moved(fight, fight.enemy.x, speed * fight.enemy.facing)
+    enemy = fight.enemy
+    enemy.x = moved(fight, enemy.x, speed * enemy.facing * FACTORS[enemy.pace])
 
 
 @inlined

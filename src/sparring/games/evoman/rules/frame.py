@@ -26,9 +26,33 @@ def randomise(fight: Fight, seed: int) -> None:
     """Make a new fight's random draws."""
     fight.seed = seed
     start = RANDOM_STARTS[fight.number - 1, draw(fight, 4)]
-    if fight.random_start:
+    if fight.start == state.RANDOM_START or (fight.start == state.ANY_START and draw(fight, 5)):
         fight.enemy.x = start
     draw_volley(fight)
+    if fight.vary:
+        vary(fight)
+
+
+@inlined
+def vary(fight: Fight) -> None:
+    """Draw the enemy's physics and shots, and the side from which it begins."""
+    player, enemy, most = fight.player, fight.enemy, np.int64(fight.vary)
+    enemy.pace, enemy.shot_pace = factor(fight, most), factor(fight, most)
+    enemy.shot_rise, enemy.shot_damage = factor(fight, most), factor(fight, most)
+    enemy.spring, enemy.weight = factor(fight, most // 2), factor(fight, most // 2)
+    fight.contact_damage *= state.FACTORS[factor(fight, most)]
+    if draw(fight, 2):
+        enemy.misfires = draw(fight, 256)
+    if draw(fight, 2):
+        player.x, enemy.x = min(enemy.x, 620), player.x  # Further right is inside a wall.
+        player.y, enemy.y = enemy.y, player.y
+        player.facing, enemy.facing = -1, 1
+
+
+@inlined
+def factor(fight: Fight, most: int) -> int:
+    """Draw an index into FACTORS."""
+    return (draw(fight, 2 * most + 1) - most) % 256
 
 
 # The halves are cached on their own, so whatever else calls them need not compile the rules again.

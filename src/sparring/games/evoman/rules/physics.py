@@ -14,6 +14,7 @@ from sparring.core.seeds import uniform
 from sparring.games.evoman.rules.state import (
     BLOCKS,
     DT,
+    FACTORS,
     FLASHMAN,
     HEIGHT,
     MAX_SHOTS,
@@ -98,13 +99,14 @@ def clipped(shot: Shot) -> bool:
 @inlined
 def fall(fight: Fight, fighter: Fighter, drag: float) -> None:
     """Apply gravity. `drag` scales the step: 1 on land."""
-    fighter.vy = min(fighter.vy + 100.0, 400.0)
+    weight = FACTORS[fighter.weight]
+    fighter.vy = min(fighter.vy + 100.0 * weight, 400.0 * weight)
     fighter.y = stepped(fight, fighter.y, fighter.vy * DT * drag)
 
 
 @inlined
 def jump(fighter: Fighter, strength: float) -> None:
-    fighter.vy = -strength
+    fighter.vy = -strength * FACTORS[fighter.spring]
     fighter.grounded = False
 
 
@@ -166,7 +168,7 @@ def make_shot(shot: Shot, kind: int, x: int, y: int, direction: int, rank: int) 
 @inlined
 def fire(fight: Fight, kind: int, right: int, down: int, rank: int) -> None:
     """Add an enemy shot, `right` and `down` from the enemy's corner."""
-    if fight.shot_count < MAX_SHOTS:
+    if fight.shot_count < MAX_SHOTS and not fight.enemy.misfires >> rank & 1:
         enemy = fight.enemy
         shot = fight.shots[fight.shot_count]
         make_shot(shot, kind, enemy.x + right, enemy.y + down, enemy.facing, rank)

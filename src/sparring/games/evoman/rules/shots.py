@@ -13,7 +13,7 @@ from sparring.games.evoman.rules.physics import (
     overlaps,
     stepped,
 )
-from sparring.games.evoman.rules.state import DT, HEAVY, HEIGHT, LIGHT, NORMAL, WIDTH, Fight, Shot
+from sparring.games.evoman.rules.state import DT, FACTORS, HEAVY, HEIGHT, LIGHT, NORMAL, WIDTH, Fight, Shot
 
 TORNADO_REACH = np.array([100, 380, 440, 270, 220, 300])
 TORNADO_HEIGHT = np.array([30, 70, 120, -40, 80, 130])
@@ -83,7 +83,7 @@ def fly(fight: Fight, shot: Shot) -> bool:
 def bullet(fight: Fight, shot: Shot) -> bool:
     if fully_out(shot):
         return False
-    shot.x = moved(fight, shot.x, 300.0 * shot.direction)
+    shot.x = across(fight, shot, 300.0 * shot.direction)
     return not strike(fight, shot, HEAVY, False)
 
 
@@ -93,11 +93,11 @@ def tornado(fight: Fight, shot: Shot) -> bool:
         return False
     if shot.age <= 12:
         if shot.direction * (shot.x - fight.enemy.x) <= TORNADO_REACH[shot.rank]:
-            shot.x = moved(fight, shot.x, 1400.0 * shot.direction)
+            shot.x = across(fight, shot, 1400.0 * shot.direction)
         if shot.y >= fight.enemy.y - TORNADO_HEIGHT[shot.rank]:
-            shot.y = moved(fight, shot.y, -550.0)
+            shot.y = down(fight, shot, -550.0)
     elif shot.age > 50:
-        shot.x = moved(fight, shot.x, 650.0 * shot.direction)
+        shot.x = across(fight, shot, 650.0 * shot.direction)
         knock_back(fight, 150.0 * shot.direction)
     strike(fight, shot, NORMAL, False)
     block_pellets(fight, shot)
@@ -110,11 +110,11 @@ def leaf(fight: Fight, shot: Shot) -> bool:
         return False
     if shot.kind == state.SHIELD:
         if shot.age >= 50:
-            shot.x = moved(fight, shot.x, 550.0 * shot.direction)
+            shot.x = across(fight, shot, 550.0 * shot.direction)
     elif shot.age >= 40:
-        shot.y = moved(fight, shot.y, 300.0)
+        shot.y = down(fight, shot, 300.0)
         if shot.age % 10 == 9:
-            shot.x = moved(fight, shot.x, 1000.0 * shot.direction)
+            shot.x = across(fight, shot, 1000.0 * shot.direction)
             shot.direction = -shot.direction
     strike(fight, shot, NORMAL, True)
     block_pellets(fight, shot)
@@ -128,13 +128,13 @@ def ember(fight: Fight, shot: Shot) -> bool:
     arc = abs(left - fight.enemy.x) * EMBER_ARC[shot.rank]
     if shot.direction < 0:
         if shot.x > left + stand_off:
-            shot.x = moved(fight, shot.x, -650.0)
+            shot.x = across(fight, shot, -650.0)
         climbs = shot.x > left + arc
     else:
         if shot.x < right - stand_off:
-            shot.x = moved(fight, shot.x, 650.0)
+            shot.x = across(fight, shot, 650.0)
         climbs = shot.x < right - arc - 10
-    shot.y = min(moved(fight, shot.y, -500.0 if climbs else 700.0), FLOOR)
+    shot.y = min(down(fight, shot, -500.0 if climbs else 700.0), FLOOR)
     if shot.y == FLOOR:
         shot.phase += 1
     if shot.phase == 31 or clipped(shot):
@@ -145,9 +145,9 @@ def ember(fight: Fight, shot: Shot) -> bool:
 
 @inlined
 def blade(fight: Fight, shot: Shot) -> bool:
-    shot.x = moved(fight, shot.x, 550.0 * shot.direction)
+    shot.x = across(fight, shot, 550.0 * shot.direction)
     if shot.y + shot.height < fight.player.y + HEIGHT:
-        shot.y = moved(fight, shot.y, 300.0)
+        shot.y = down(fight, shot, 300.0)
     if fully_out(shot):
         return False
     strike(fight, shot, LIGHT, True)
@@ -158,7 +158,7 @@ def blade(fight: Fight, shot: Shot) -> bool:
 def bomb(fight: Fight, shot: Shot) -> bool:
     if shot.age == 71:
         return False
-    shot.y = min(moved(fight, shot.y, 500.0), FLOOR)
+    shot.y = min(down(fight, shot, 500.0), FLOOR)
     strike(fight, shot, LIGHT, True)
     return True
 
@@ -166,10 +166,11 @@ def bomb(fight: Fight, shot: Shot) -> bool:
 @inlined
 def dart_or_bubble(fight: Fight, shot: Shot) -> bool:
     if shot.kind == state.DART:
-        shot.x = moved(fight, shot.x, 500.0 * shot.direction)
+        shot.x = across(fight, shot, 500.0 * shot.direction)
     else:
-        shot.x = stepped(fight, shot.x, shot.direction * 200 * DT * 0.5)
-        shot.y = stepped(fight, shot.y, (-200 if shot.phase else 200) * DT * 0.4)
+        pace, rise = FACTORS[fight.enemy.shot_pace], FACTORS[fight.enemy.shot_rise]
+        shot.x = stepped(fight, shot.x, shot.direction * 200 * DT * 0.5 * pace)
+        shot.y = stepped(fight, shot.y, (-200 if shot.phase else 200) * DT * 0.4 * rise)
         if shot.y >= 460 or shot.y <= 350:
             shot.phase = 1 - shot.phase
     if fully_out(shot):
@@ -181,12 +182,12 @@ def dart_or_bubble(fight: Fight, shot: Shot) -> bool:
 @inlined
 def boomerang(fight: Fight, shot: Shot) -> bool:
     if shot.age <= 30:
-        shot.y = min(moved(fight, shot.y, 500.0), FLOOR)
+        shot.y = min(down(fight, shot, 500.0), FLOOR)
     else:
-        shot.y = moved(fight, shot.y, -700.0)
+        shot.y = down(fight, shot, -700.0)
     offset = shot.x - fight.player.x
     if abs(offset) > 10 and abs(offset + shot.width - WIDTH) > 10:
-        shot.x = moved(fight, shot.x, -400.0 if offset > 0 else 400.0)
+        shot.x = across(fight, shot, -400.0 if offset > 0 else 400.0)
     if fully_out(shot):
         return False
     strike(fight, shot, LIGHT, False)
@@ -194,11 +195,21 @@ def boomerang(fight: Fight, shot: Shot) -> bool:
 
 
 @inlined
+def across(fight: Fight, shot: Shot, speed: float) -> int:
+    return moved(fight, shot.x, speed * FACTORS[fight.enemy.shot_pace])
+
+
+@inlined
+def down(fight: Fight, shot: Shot, speed: float) -> int:
+    return moved(fight, shot.y, speed * FACTORS[fight.enemy.shot_rise])
+
+
+@inlined
 def strike(fight: Fight, shot: Shot, damage: float, shoves: bool) -> bool:
     """Hurt the player if the shot overlaps it, and say whether it does."""
     if not overlaps(shot, fight.player.x, fight.player.y, WIDTH, HEIGHT):
         return False
-    hurt(fight.player, fight.level * damage)
+    hurt(fight.player, fight.level * damage * FACTORS[fight.enemy.shot_damage])
     if shoves:
         knock_back(fight, 100.0 * shot.direction)
     return True

@@ -113,6 +113,13 @@ ENEMIES = {
 }
 # fmt: on
 
+STARTS = ("fixed", "random", "any")
+FIXED_START, RANDOM_START, ANY_START = range(3)
+STEPS_AN_OCTAVE = 32
+# By a signed byte's unsigned value. Index 0 is exactly 1, which leaves the original's rules.
+FACTORS = 2.0 ** (np.arange(256, dtype=np.uint8).view(np.int8) / STEPS_AN_OCTAVE)
+
+# Runs store these records as bytes. So a new field takes the place of padding, and 0 is its default.
 FIGHTER = np.dtype(
     [
         ("life", "f8"),
@@ -122,6 +129,14 @@ FIGHTER = np.dtype(
         ("facing", "i4"),  # +1 is right.
         ("reload", "i4"),  # Frames until the weapon is ready.
         ("grounded", "?"),
+        # How this fight varies the enemy, each as an index into FACTORS.
+        ("pace", "u1"),
+        ("spring", "u1"),
+        ("weight", "u1"),
+        ("shot_pace", "u1"),
+        ("shot_rise", "u1"),
+        ("shot_damage", "u1"),
+        ("misfires", "u1"),  # The ranks of shots that it leaves out, as bits.
     ],
     align=True,
 )
@@ -156,7 +171,8 @@ FIGHT = np.dtype(
         ("contact_hurts_enemy", "?"),
         ("controlled", "?"),
         ("random_volley", "?"),
-        ("random_start", "?"),
+        ("start", "u1"),  # An index into STARTS.
+        ("vary", "u1"),  # The most steps by which a factor may lie from 1.
         # Its progress.
         ("frame", "i4"),
         ("clock", "i4"),  # The timer of the enemy's script.
