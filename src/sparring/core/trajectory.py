@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparring.core.game import ERROR, OVER, RUNNING, TIME_LIMIT, Space, Table
+from sparring.core import log_rows
+from sparring.core.game import OVER, RUNNING, TIME_LIMIT, Space, Table
 from sparring.core.player import Choice, Player, Turn
 from sparring.support.errors import InputError
 
@@ -143,32 +144,28 @@ class Recorder:
         """Remove and return the complete decisions."""
         if not self._log:
             return None
-        log = _stack(self._log)
-        order = np.argsort(log["slots"], kind="stable")
-        slots, status, totals = (log.pop(name).take(order) for name in _LOG_COLUMNS)
+        parts = [{**part} for part in self._log]
+        seen = [part.pop("observations") for part in parts]
+        log = _stack(parts)
+        slots, status, totals = (log[name] for name in _LOG_COLUMNS)
+        steps, following, last, kept = log_rows.sequences(slots, status)
+        tails = following[last]
         if LAST_ACTIONS in self.extras:
-            matches = log["matches"].take(order)
-            later = np.flatnonzero(matches[1:] == matches[:-1])
-            log[LAST_ACTIONS][order[later + 1]] = log["actions"][order[later]]
-        latest = np.append(slots[1:] != slots[:-1], True)
-        kept = np.flatnonzero(latest & (status == RUNNING))
-        own = {"slots": slots[kept], "status": status[kept], "totals": totals[kept]}
-        self._log, self.complete = [_rows(log, order[kept]) | own], 0
-
-        # The decision before an error has no known consequence; it becomes a tail.
-        is_step = (status == RUNNING) & ~latest & np.append(status[1:] != ERROR, False)
-        steps = np.flatnonzero(is_step)
+            before, after = log_rows.successions(slots, log["matches"])
+            log[LAST_ACTIONS][after] = log["actions"][before]
+        # Observations are most of the log, so each is copied only once, to its place.
+        observations, places = _gathered(seen, steps)
+        self._log = [_rows(log, kept) | {"observations": observations[places[kept]]}]
+        self.complete = 0
         if not len(steps):
             return None
-        following = steps + 1
-        last = np.flatnonzero(~is_step[following])
-        tails = following[last]
+        log = {name: values for name, values in log.items() if name not in _LOG_COLUMNS}
         choice_extras = frozenset(log.keys() - _STEP_COLUMNS - self.extras.keys())
         return Trajectory(
             self.space,
-            _rows(log, order[steps]),
-            (totals[following] - totals[steps]).astype(np.float32),
-            _rows(log, order[tails], choice_extras),
+            {"observations": observations[: len(steps)]} | _rows(log, steps),
+            (totals.take(following) - totals.take(steps)).astype(np.float32),
+            {"observations": observations[places[tails]]} | _rows(log, tails, choice_extras),
             np.diff(last, prepend=-1),
             status[tails] == OVER,
             choice_extras,
@@ -195,7 +192,7 @@ class Recorder:
     def _append(self, turn: Turn, choice: Choice, matches: np.ndarray, status: np.ndarray) -> None:
         actions, log_probs, values = choice.actions, choice.log_probs, choice.values
         columns = {
-            "slots": turn.slots.astype(np.uint16),  # NumPy sorts 16-bit keys in linear time.
+            "slots": turn.slots.astype(np.uint16),
             "status": status,
             "totals": turn.table.returns[:, turn.seat].take(turn.slots),
             "observations": turn.observations,
@@ -228,6 +225,16 @@ def take_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     if not values.size:
         return np.empty((len(rows), *values.shape[1:]), values.dtype)
     return values.take(rows, axis=0)
+
+
+def _gathered(parts: Sequence[np.ndarray], first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the parts' rows as one array that begins with `first`, and each row's place in it."""
+    places, start = log_rows.places(first, sum(map(len, parts))), 0
+    gathered = np.empty((len(places), parts[0].shape[1]), np.float32)
+    for part in parts:
+        log_rows.scatter(np.ascontiguousarray(part, np.float32), places[start:], gathered)
+        start += len(part)
+    return gathered, places
 
 
 def _stack(parts: Sequence[Columns]) -> Columns:

@@ -15,9 +15,10 @@ from sparring.games.evoman.rules.frame import (
     read_sensors,
 )
 from sparring.games.evoman.rules.physics import inlined
-from sparring.games.evoman.rules.state import FIGHT, SENSORS, Fight
+from sparring.games.evoman.rules.state import FIGHT, MAX_SHOTS, SENSED_SHOTS, SENSORS, SHOT, Fight
 from sparring.games.evoman.views import ENEMY, HOLD_FRAMES, PLAYER, write_features
 from sparring.support.compiled import jit
+from sparring.support.memory import prefetch_row
 
 STATS = ("player_life", "enemy_life", "frames", "gain", "fitness", "double_knockout")
 NOBODY = -1
@@ -43,6 +44,8 @@ MATCH = np.dtype(
     align=True,
 )
 Match = Any  # A record of that dtype.
+_IN_USE = MATCH.itemsize - (MAX_SHOTS - SENSED_SHOTS) * SHOT.itemsize  # Bytes, as a rule.
+_SEAT_BYTES = SEAT.itemsize
 
 
 @jit(_nrt=False)
@@ -65,8 +68,9 @@ def start(
 
 @jit(_nrt=False)
 def observe(matches: np.ndarray, seat: int, slots: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` with the seat's features in the default view."""
+    """Fill `out` with the seat's features in the default view, still to be scaled."""
     for row in range(len(slots)):
+        prefetch_row(matches, slots[row] + 6, _SEAT_BYTES)
         own = matches[slots[row]].seats[seat]
         write_features(own.sensors, own.before, own.bits, out[row])
 
@@ -101,6 +105,7 @@ def advance(
     for slot in range(len(matches)):
         if status[slot] != RUNNING or waiting[slot, 0] or waiting[slot, seats - 1]:
             continue
+        prefetch_row(matches, slot + 2, _IN_USE)
         match = matches[slot]
         fight = match.fight
         next_seat = run(match)

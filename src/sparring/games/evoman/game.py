@@ -69,7 +69,7 @@ class EvoMan(Game):
         if algo in ("ppo", "vtrace"):
             own |= {"epochs": 1, "minibatch": 512}
         if algo == "ppo":
-            own |= {"slots": 512, "rollout": 16}
+            own |= {"slots": 1024, "rollout": 16}
         if algo == "ppo" and len(set(self.enemies)) > 1:
             own |= {**_GENERALIST, "steps": 4_000_000 * len(set(self.enemies))}
         return {**own, "steps": 1_000_000} if algo == "dqn" else own
@@ -99,6 +99,7 @@ class EvoManTable(Table):
             return self.matches["seats"]["sensors"][slots, seat]
         features = np.empty((len(slots), *SPACES[seat, view].shape), np.float32)
         batch.observe(self.matches, seat, slots, features)
+        views.scale_features(features, views.SCALES)
         return features
 
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:

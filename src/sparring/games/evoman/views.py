@@ -7,6 +7,7 @@ import numpy as np
 from sparring.core.game import DEFAULT_VIEW, Space
 from sparring.games.evoman.rules.physics import inlined
 from sparring.games.evoman.rules.state import BUTTONS, JUMP, LEFT, RELEASE, RIGHT, SENSORS, SHOOT
+from sparring.support.compiled import jit
 
 PLAYER, ENEMY = 0, 1
 COURSE_VIEW = "course"
@@ -27,8 +28,7 @@ MOVE_COMBINATIONS = np.arange(2**MOST_MOVES)  # An enemy's choice is its moves' 
 
 # Square roots keep a near miss distinct from a hit, while far things stay within about 1.5.
 _IS_FACING = np.isin(np.arange(SENSORS), (2, 3))
-SENSOR_SCALES = np.where(_IS_FACING, 1, 1 / 16).astype(np.float32)
-CHANGE_SCALES = np.where(_IS_FACING, math.sqrt(0.5), 1 / 8).astype(np.float32)
+SCALES = np.where(_IS_FACING, [[1], [math.sqrt(0.5)]], [[1 / 16], [1 / 8]]).astype("f4").ravel()
 
 
 def combination_name(bits: int, names: tuple[str, ...]) -> str:
@@ -56,15 +56,19 @@ SPACES = {
 
 @inlined
 def write_features(sensors: np.ndarray, before: np.ndarray, bits: int, out: np.ndarray) -> None:
-    """Fill `out` with the scaled sensors, their changes since `before`, and the last action."""
+    """Fill `out` with the sensors, their changes since `before`, and the last action, unscaled."""
     for i in range(SENSORS):
-        out[i] = signed_root(sensors[i]) * SENSOR_SCALES[i]
-    for i in range(SENSORS):
-        out[SENSORS + i] = signed_root(sensors[i] - before[i]) * CHANGE_SCALES[i]
+        out[i], out[SENSORS + i] = sensors[i], sensors[i] - before[i]
     for bit in range(len(out) - 2 * SENSORS):
         out[2 * SENSORS + bit] = bits >> bit & 1
 
 
-@inlined
-def signed_root(value: float) -> float:
-    return math.copysign(math.sqrt(abs(value)), value)
+@jit
+def scale_features(features: np.ndarray, scales: np.ndarray) -> None:
+    """Take signed square roots, in one long loop that is vectorised, and scale them."""
+    flat = features.reshape(features.size)
+    for i in range(len(flat)):
+        flat[i] = math.copysign(math.sqrt(abs(flat[i])), flat[i])
+    for row in range(len(features)):
+        for i in range(len(scales)):
+            features[row, i] *= scales[i]

@@ -15,6 +15,7 @@ from sparring.learners.fast.optimiser import CompiledOptimiser, Workspace, desce
 from sparring.networks import sampling
 from sparring.networks.compiled_network import Passes
 from sparring.support.compiled import jit
+from sparring.support.memory import prefetch_row
 
 _METRICS = ("policy_loss", "value_loss", "entropy", "magnet_kl", "kl", "clipped", "gradient_norm")
 
@@ -98,6 +99,7 @@ def _epoch_function(passes: Passes) -> Callable[..., np.ndarray]:
 def _gather(inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
     seen = np.empty((len(rows), inputs.shape[1]), np.float32)
     for row in range(len(seen)):
+        prefetch_row(inputs, rows[min(row + 12, len(rows) - 1)], min(inputs.strides[0], 256))
         source, target = inputs[rows[row]], seen[row]
         for column in range(len(source)):
             target[column] = source[column]

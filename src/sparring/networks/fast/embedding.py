@@ -20,9 +20,9 @@ from sparring.networks.fast.layers import (
     layer_at,
     results,
 )
-from sparring.networks.fast.matmul import address
 from sparring.networks.fast.vectors import GATED, PLAIN, RELU
 from sparring.support.compiled import jit
+from sparring.support.memory import address
 
 UNWEIGHTED = -1
 # Numba would compile a function anew for each plain constant that it is given.

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.networks.fast import sparse
-from sparring.networks.fast.matmul import address
 from sparring.networks.fast.vectors import LANES, PLAIN, pointer
 from sparring.support.compiled import jit
+from sparring.support.memory import address
 
 BLOCK = 128  # Rows taken through all layers at once, so that their activations stay in the cache.
 _ONE = np.ones(1, np.float32)

@@ -9,8 +9,9 @@ from numba import types
 from numba.core import cgutils
 
 from sparring.networks.fast import vectors
-from sparring.networks.fast.vectors import LANES, intrinsic, place
+from sparring.networks.fast.vectors import LANES, place
 from sparring.support.compiled import jit
+from sparring.support.memory import intrinsic, prefetch
 
 BITS = 64
 ROWS = 128  # The masks for which `room` has room.
@@ -124,7 +125,7 @@ def find(masks: Any, rows: int, count: int, address: int, stride: int, step: int
         for row in range(rows):
             # Observations lie too far apart for the processor to foresee the next.
             for line in range(0, 4 * count + 60, 64):
-                vectors.prefetch(address + (row + 8) * stride + line)
+                prefetch(address + (row + 8) * stride + line)
             masks[row] = mask_of(count, address + row * stride, step)
     total = 0
     for row in range(rows):

@@ -66,11 +66,6 @@ _wide, _narrow = _tile(_ROWS, 3), _tile(_ROWS, 2)
 _wide_row, _narrow_row = _tile(1, 3), _tile(1, 2)
 
 
-@jit(inline="always")
-def address(array: np.ndarray) -> int:
-    return np.int64(array.ctypes.data)  # type: ignore[return-value]
-
-
 @jit(signature=types.void(*[types.int64] * 13))
 def matmul(
     rows: int,

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.networks.fast.matmul import address, aligned, matmul
+from sparring.networks.fast import repeats
+from sparring.networks.fast.matmul import aligned, matmul
 from sparring.networks.fast.sparse import product
 from sparring.networks.fast.vectors import GATED, PLAIN, RELU
 from sparring.support.compiled import jit
+from sparring.support.memory import address
 
 _BLOCK = 64  # Rows taken through all layers at once, so that they stay in the first-level cache.
 _LARGE = 2**11  # Weights in a layer, from which it pays to look for zeros in what it multiplies.
@@ -34,6 +36,7 @@ def infer(
     parameters: np.ndarray, widths: np.ndarray, offsets: np.ndarray, inputs: np.ndarray
 ) -> np.ndarray:
     """Return the outputs. Each call has its own activations, so threads may share the weights."""
+    inputs, places = repeats.distinct(inputs)
     outputs = np.empty((len(inputs), widths[-1]), np.float32)
     size = 16
     for width in widths[1:]:  # An array's own `sum` would have numba import SciPy at every start.
@@ -41,17 +44,18 @@ def infer(
     hidden = np.empty(size, np.float32)
     hidden = hidden[-address(hidden) % 64 // 4 :]  # Begin on a cache line.
     _fill(parameters, widths, offsets, inputs, hidden, outputs, np.bool_(False))
-    return outputs
+    return repeats.spread(outputs, places)
 
 
 @jit(nogil=True, inline="always")
 def forward(workspace: Workspace, inputs: np.ndarray) -> np.ndarray:
     """Return the outputs, and keep the activations for `backward`."""
     parameters, widths, offsets, hidden, _ = workspace
+    inputs, places = repeats.distinct(inputs)
     outputs = np.empty((len(inputs), widths[-1]), np.float32)
     keep = np.bool_(True)  # Numba would compile anew for a literal.
     _fill(parameters, widths, offsets, inputs, hidden, outputs, keep)
-    return outputs
+    return repeats.spread(outputs, places)
 
 
 @jit(nogil=True)
@@ -92,6 +96,18 @@ def backward(
     begin: bool,
 ) -> None:
     """Add to `gradient`, laid out like `parameters`, given the gradient in the outputs."""
+    inputs, places = repeats.distinct(inputs)
+    _backward(workspace, inputs, repeats.summed(output_gradient, places, len(inputs)), gradient, begin)
+
+
+@jit
+def _backward(
+    workspace: Workspace,
+    inputs: np.ndarray,
+    output_gradient: np.ndarray,
+    gradient: np.ndarray,
+    begin: bool,
+) -> None:
     parameters, widths, offsets, hidden, scratch = workspace
     layers, widest = len(widths) - 1, 0
     for layer in range(1, layers + 1):

@@ -15,8 +15,9 @@ from numba.core import cgutils
 from sparring.networks.fast import masks, vectors
 from sparring.networks.fast.masks import BITS, ROWS, each_bit
 from sparring.networks.fast.matmul import matmul
-from sparring.networks.fast.vectors import LANES, PLAIN, intrinsic, load, number, place
+from sparring.networks.fast.vectors import LANES, PLAIN, load, number, place
 from sparring.support.compiled import jit
+from sparring.support.memory import intrinsic, prefetch
 
 TOKEN_SCALE = 2048  # An observation holds a token's number divided by this, to keep it small.
 _VECTORS = 8  # In a panel: the columns of one row whose sums stay in registers.
@@ -170,8 +171,8 @@ def bags(
     for row in range(rows):
         own = out + 4 * row * width
         for line in (0, 4 * bag - 4):
-            vectors.prefetch(tokens + 4 * (row + 4) * tokens_row + line)
-            vectors.prefetch(weights + 4 * (row + 4) * weights_row + line)
+            prefetch(tokens + 4 * (row + 4) * tokens_row + line)
+            prefetch(weights + 4 * (row + 4) * weights_row + line)
         for k in range(0, bag, BITS):
             ids, shares = tokens + 4 * (row * tokens_row + k), weights + 4 * (row * weights_row + k)
             mask = masks.mask_of(min(BITS, bag - k), shares, np.int64(4))

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import config, extending, types
+from numba import config, types
 from numba.core import cgutils
+
+from sparring.support.memory import intrinsic
 
 # What becomes of a sum: kept, floored at 0, or zeroed where `gate` is not positive.
 PLAIN, RELU, GATED = range(3)
 
 _FEATURES = getattr(config, "CPU_FEATURES", None) or binding.get_host_cpu_features().flatten()
 LANES = 16 if "+avx512f" in _FEATURES else 8
-# Numba's annotations count an argument that compiled callers do not give.
-intrinsic: Any = extending.intrinsic
 
 
 @intrinsic
@@ -25,20 +25,6 @@ def pointer(typing: Any, address: Any) -> Any:
         return builder.inttoptr(arguments[0], context.get_value_type(kind))
 
     return kind(types.int64), generate
-
-
-@intrinsic
-def prefetch(typing: Any, address: Any) -> Any:
-    """Begin to bring a line into the cache. Any address will do."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        word, byte = ir.IntType(32), ir.IntType(8).as_pointer()
-        kind = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        # The flags ask for data, to be read, in every level of the cache.
-        builder.call(function, [builder.inttoptr(arguments[0], byte), word(0), word(3), word(1)])
-
-    return types.void(types.int64), generate
 
 
 def _vector(kind: Any = None) -> Any:

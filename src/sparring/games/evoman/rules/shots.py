@@ -13,7 +13,17 @@ from sparring.games.evoman.rules.physics import (
     overlaps,
     stepped,
 )
-from sparring.games.evoman.rules.state import DT, FACTORS, HEAVY, HEIGHT, LIGHT, NORMAL, WIDTH, Fight, Shot
+from sparring.games.evoman.rules.state import (
+    DT,
+    FACTORS,
+    HEAVY,
+    HEIGHT,
+    LIGHT,
+    NORMAL,
+    WIDTH,
+    Fight,
+    Shot,
+)
 
 TORNADO_REACH = np.array([100, 380, 440, 270, 220, 300])
 TORNADO_HEIGHT = np.array([30, 70, 120, -40, 80, 130])

@@ -119,7 +119,7 @@ STEPS_AN_OCTAVE = 32
 # By a signed byte's unsigned value. Index 0 is exactly 1, which leaves the original's rules.
 FACTORS = 2.0 ** (np.arange(256, dtype=np.uint8).view(np.int8) / STEPS_AN_OCTAVE)
 
-# Runs store these records as bytes. So a new field takes the place of padding, and 0 is its default.
+# Runs store these records as bytes, so a new field takes the place of padding, and is 0 as a rule.
 FIGHTER = np.dtype(
     [
         ("life", "f8"),
