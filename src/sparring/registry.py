@@ -96,9 +96,9 @@ GAMES = {
         "evoman",
         "evoman:2, evoman:airman, evoman:1+2+4+7, evoman:all",
         "A platform shooter with eight enemies.",
-        "edition=modern|classic, start=fixed|random, rounding=, volley=, level=2, "
+        "edition=modern|classic, start=fixed|random|any, rounding=, volley=, level=2, "
         "contact_hurts=player|enemy, player_weight=1, enemy_weight=1, win_reward=0, "
-        "enemy_mode=scripted|controlled",
+        "enemy_mode=scripted|controlled, vary=1",
         "evoman:2",
         drawn=True,
     ),

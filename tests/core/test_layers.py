@@ -297,4 +297,4 @@ def test_help_texts_and_default_values_test_no_name():
 
 
 def test_every_module_has_a_layer():
-    assert {name for name in source() if depth(name) < 0} <= {"__init__", "__main__"}
+    assert {name for name in source() if depth(name) < 0} <= {"__init__", "__main__", "evoman"}

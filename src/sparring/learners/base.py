@@ -13,11 +13,11 @@ from sparring import returns
 from sparring.core import seeds
 from sparring.core.game import Game, Space
 from sparring.core.trajectory import Columns, Trajectory, bootstrapped, take_rows
-from sparring.learners import saved_state
 from sparring.learners.fast.optimiser import CompiledOptimiser
 from sparring.networks import Network
 from sparring.networks.compiled_network import CompiledNetwork
 from sparring.players.agent import Agent, AgentPlayer
+from sparring.storage import objects
 from sparring.support import settings as declared
 from sparring.support.errors import Failure, InputError
 from sparring.support.settings import setting
@@ -268,9 +268,9 @@ class Learner:
         arrays = {"updates": np.array([self.updates]), "sums": self._sums.copy()}
         for name in sorted(vars(self).keys() - self._not_own):  # A subclass's attributes.
             try:
-                packed = saved_state.pack(getattr(self, name), type(self).__module__)
+                packed = objects.pack(getattr(self, name), type(self).__module__)
                 arrays |= prefixed(f"own.{name}", packed)
-            except saved_state.Unsaveable as kind:
+            except objects.Unsaveable as kind:
                 self._not_own.add(name)
                 log.warning(
                     f"The learner's {name} holds a {kind}, which is not saved, so it begins afresh "
@@ -286,8 +286,8 @@ class Learner:
         for name in sorted({key.partition(".")[0] for key in own}):
             live = getattr(self, name, None)
             try:
-                setattr(self, name, saved_state.unpack(section(own, name), live, home, self.device))
-            except saved_state.Unsaveable as kind:
+                setattr(self, name, objects.unpack(section(own, name), live, home, self.device))
+            except objects.Unsaveable as kind:
                 raise InputError(
                     f"The learner's {name} held a {kind}, which `resume` can fill but not make. "
                     f"Make it in __init__, and resume with --allow-changes (in Python, "

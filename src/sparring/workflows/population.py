@@ -1,7 +1,8 @@
 """Score a population of EvoMan course controllers in one call, for evolutionary algorithms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,7 @@ from sparring.core.results import FixedSchedule, Matches
 from sparring.games.evoman.controller import as_population
 from sparring.games.evoman.options import Options, enemy_numbers
 from sparring.games.evoman.population import Population
+from sparring.support.errors import InputError
 
 SLOTS = 1024  # Each of the arena's steps plays this many whole fights.
 
@@ -40,9 +42,10 @@ class _Individual(Player):
 
 
 def evoman_fitness(
-    population: ArrayLike,
+    population: ArrayLike | Iterable[Any],
     enemies: Sequence[int | str] | int | str = "all",
     *,
+    controller: Any = None,
     edition: str = "modern",
     level: int = 2,
     start: str = "fixed",
@@ -57,6 +60,8 @@ def evoman_fitness(
     `population` is [individual, weight]: 265 weights for the usual 10 hidden units, 26 h + 5 for
     h of them, or 105 for none. Every individual meets the same random draws, so its scores do not
     depend on the rest of the population. For fresh draws, change `seed` or name an enemy twice.
+
+    With a `controller`, as the course's `Environment` takes, individuals are whatever it acts by.
     """
     options = Options.of(
         edition=edition,
@@ -67,8 +72,9 @@ def evoman_fitness(
         volley=volley,
         max_frames=max_frames,
     )
-    game = Population(as_population(population), enemy_numbers(enemies), options)
-    shape = (len(game.weights), len(game.enemies))
+    individuals = as_population(population) if controller is None else _listed(population)  # type: ignore[arg-type]
+    game = Population(individuals, enemy_numbers(enemies), options, controller)
+    shape = (len(individuals), len(game.enemies))
     numbers = np.arange(shape[0] * shape[1])
     matches = Matches(numbers, numbers % shape[1], np.zeros((len(numbers), 1), np.int64))
     slots = min(max(len(matches), 1), SLOTS)
@@ -77,3 +83,9 @@ def evoman_fitness(
     column = {name: stats[:, i].reshape(shape).copy() for i, name in enumerate(game.stats)}
     frames = column["frames"].astype(np.int64)
     return Scores(column["fitness"], column["player_life"], column["enemy_life"], frames)
+
+
+def _listed(population: Any) -> list[Any]:
+    if not isinstance(population, Iterable) or isinstance(population, Mapping | str):
+        raise InputError(f"The population is a {type(population).__name__}; give a list.")
+    return list(population)

@@ -22,7 +22,8 @@ _LEGAL_MOVES = np.array(
     [views.MOVE_COMBINATIONS >> len(enemy.moves) == 0 for enemy in ENEMIES.values()]
 )
 # With less entropy at the start, a policy soon settles for trading hits with the enemy.
-_GENERALIST = {"hidden": (128, 128), "entropy": 0.1, "entropy_left": 0.02, "discount": 0.99}
+_EXPLORING = {"entropy": 0.1, "entropy_left": 0.02}
+_GENERALIST = {**_EXPLORING, "hidden": (128, 128), "discount": 0.99}
 _GENERALIST |= {"minibatch": 1024, "learning_rate": 0.002}
 
 
@@ -70,6 +71,8 @@ class EvoMan(Game):
             own |= {"epochs": 1, "minibatch": 512}
         if algo == "ppo":
             own |= {"slots": 1024, "rollout": 16}
+        if algo == "a2c":
+            own |= {**_EXPLORING, "slots": 256, "learning_rate": 0.006, "steps": 5_000_000}
         if algo == "ppo" and len(set(self.enemies)) > 1:
             own |= {**_GENERALIST, "steps": 4_000_000 * len(set(self.enemies))}
         return {**own, "steps": 1_000_000} if algo == "dqn" else own

@@ -1,7 +1,9 @@
-"""A table that evaluates course controllers in compiled code, a whole fight in each step.
+"""A table that plays a population's controllers itself, a whole fight in each step.
 
-Returning to Python for each action would cost more than so small a network, so no seat waits.
+Asking a seat for each action would cost more than so small a network, so no seat waits.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from sparring.games.evoman.rules.frame import (
     read_sensors,
 )
 from sparring.games.evoman.rules.state import SENSORS
+from sparring.games.evoman.scripts import fight_out
 from sparring.support.compiled import jit
 
 
@@ -29,20 +32,24 @@ class Population(Game):
     seats = 1
     stats = batch.STATS
 
-    def __init__(self, weights: np.ndarray, enemies: tuple[int, ...], options: Options) -> None:
-        self.weights, self.enemies, self.options = weights, enemies, options
+    def __init__(
+        self, individuals: Any, enemies: tuple[int, ...], options: Options, controller: Any = None
+    ) -> None:
+        """Without a `controller`, the individuals are the standard one's weights."""
+        self.individuals, self.controller = individuals, controller
+        self.enemies, self.options = enemies, options
 
     def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
         return views.SPACES[views.PLAYER, views.COURSE_VIEW]
 
     def open(self, slots: int) -> Table:
-        return _PopulationTable(self, slots)
+        return (_Compiled if self.controller is None else _Scripted)(self, slots)
 
 
 class _PopulationTable(Table):
     def __init__(self, game: Population, slots: int) -> None:
         super().__init__(game, slots)
-        self._controllers = (game.weights, *pack_weights(game.weights))
+        self._population = game
         self._openings = new_fights(game.enemies, game.options)
         self._individuals, self._enemies = np.zeros((2, slots), np.int64)
         self._seeds = np.zeros(slots, np.uint64)
@@ -61,10 +68,29 @@ class _PopulationTable(Table):
     def act(self, seat: int, view: str, slots: np.ndarray, actions: np.ndarray) -> None:
         raise AssertionError("no seat waits at this table")
 
+
+class _Compiled(_PopulationTable):
+    def __init__(self, game: Population, slots: int) -> None:
+        super().__init__(game, slots)
+        self._controllers = (game.individuals, *pack_weights(game.individuals))
+
     def advance(self) -> None:
         lineup = (self._individuals, self._openings, self._enemies, self._seeds)
         _play(*self._controllers, *lineup, self.status, self.outcomes, self.stats)
-        self.returns[:, 0] = self.stats[:, batch.STATS.index("gain")]
+
+
+class _Scripted(_PopulationTable):
+    def advance(self) -> None:
+        game = self._population
+        for slot in np.flatnonzero(self.status == RUNNING):
+            fights, individual = self._openings[[self._enemies[slot]]], self._individuals[slot]
+            fight_out(fights, self._seeds[slot], game.controller, game.individuals[individual])
+            self.status[slot] = _finish(fights, self.outcomes[slot], self.stats[slot])
+
+
+@jit
+def _finish(fights: np.ndarray, outcomes: np.ndarray, stats: np.ndarray) -> int:
+    return batch.finish(fights[0], outcomes, stats)
 
 
 @jit

@@ -97,7 +97,9 @@ def backward(
 ) -> None:
     """Add to `gradient`, laid out like `parameters`, given the gradient in the outputs."""
     inputs, places = repeats.distinct(inputs)
-    _backward(workspace, inputs, repeats.summed(output_gradient, places, len(inputs)), gradient, begin)
+    _backward(
+        workspace, inputs, repeats.summed(output_gradient, places, len(inputs)), gradient, begin
+    )
 
 
 @jit

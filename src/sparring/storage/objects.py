@@ -1,4 +1,4 @@
-"""The attributes of a user's learner as flat arrays, so that a checkpoint needs no pickle."""
+"""A user's Python values, such as a learner's attributes, as flat arrays and without pickle."""
 
 import json
 import random
@@ -21,10 +21,11 @@ class Unsaveable(TypeError):
     """Its message is the name of the type that cannot be saved or made again."""
 
 
-def pack(value: Any, home: str) -> Arrays:
+def pack(value: Any, home: str, libraries: tuple[str, ...] = ()) -> Arrays:
     """Return a value as arrays, one of which is JSON: nested lists of kind, content and detail.
 
     `home` is the learner's module. Its name is not stored, as a script's changes on `resume`.
+    Objects are stored if their classes are the user's own, or from one of the `libraries`.
     """
     arrays: Arrays = {}
 
@@ -44,10 +45,14 @@ def pack(value: Any, home: str) -> Arrays:
             return ["Generator", encode(value.bit_generator.state), None]
         if kind is random.Random:
             return ["Random", encode(value.getstate()), None]
-        if kind is _plain_class(kind.__module__, kind.__qualname__):
+        if kind is _plain_class(kind.__module__, kind.__qualname__, libraries):
             module = "" if kind.__module__ == home else kind.__module__
+            if isinstance(value, list):
+                return ["own list", encode((list(value), vars(value))), [module, kind.__qualname__]]
             state = tuple(value) if isinstance(value, tuple) else vars(value)
             return ["object", encode(state), [module, kind.__qualname__]]
+        if kind is np.ndarray and value.dtype == object:
+            return ["objects", [*map(encode, value.flat)], value.shape]
         tensor = isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
         array = value.detach().cpu().numpy() if tensor else value
         if not isinstance(array, np.ndarray | np.generic) or array.dtype.kind not in "biuf":
@@ -62,7 +67,13 @@ def pack(value: Any, home: str) -> Arrays:
     return arrays | {"layout": np.frombuffer(layout.encode(), np.uint8)}
 
 
-def unpack(arrays: Mapping[str, np.ndarray], live: Any, home: str, device: str) -> Any:
+def unpack(
+    arrays: Mapping[str, np.ndarray],
+    live: Any,
+    home: str,
+    device: str,
+    libraries: tuple[str, ...] = (),
+) -> Any:
     """Return the saved value. `live` is what the learner's `__init__` has made in its place.
 
     Modules, optimisers, parameters and a defaultdict's own factory cannot be built from data, so
@@ -92,8 +103,16 @@ def unpack(arrays: Mapping[str, np.ndarray], live: Any, home: str, device: str) 
             for key, item in ((decode(key), item) for key, item in content):
                 live[key] = decode(item, live[key] if live.default_factory else None)
             return live
+        if kind == "objects":
+            return np.fromiter(map(decode, content), object).reshape(detail)
+        if kind == "own list":
+            made = _instance(detail[0] or home, detail[1], None, libraries)
+            items, attributes = decode(content)
+            list.extend(made, items)
+            vars(made).update(attributes)
+            return made
         if kind == "object":
-            made = _instance(detail[0] or home, detail[1], live)
+            made = _instance(detail[0] or home, detail[1], live, libraries)
             if isinstance(made, tuple):
                 return tuple.__new__(type(made), decode(content, made))
             vars(made).update(decode(content, vars(made)))
@@ -127,25 +146,28 @@ def _tensor(array: np.ndarray, live: Any, device: str) -> Any:
     return live
 
 
-def _plain_class(module: str, name: str) -> Any:
-    """Return a user's class whose state is its `__dict__`, or a named tuple. Otherwise, None."""
+def _plain_class(module: str, name: str, libraries: tuple[str, ...]) -> Any:
+    """Return a user's class whose state is its `__dict__` and any items. Otherwise, None."""
     kind: Any = sys.modules.get(module)
     for part in name.split("."):
         kind = getattr(kind, part, None)
-    if not isinstance(kind, type) or kind in (object, tuple):
+    if not isinstance(kind, type) or kind in (object, tuple, list) or hasattr(kind, "__del__"):
         return None
-    for base in set(kind.__mro__) - {object, tuple, Generic}:
+    for base in set(kind.__mro__) - {object, tuple, list, Generic}:
         file = getattr(sys.modules.get(base.__module__), "__file__", None)
-        own = base.__module__ == "__main__" or (file and is_own(file))
+        own = base.__module__.partition(".")[0] in ("__main__", *libraries) or (
+            file and is_own(file)
+        )
         if not own or vars(base).get("__slots__"):
             return None
     return kind
 
 
-def _instance(module: str, name: str, live: Any) -> Any:
+def _instance(module: str, name: str, live: Any, libraries: tuple[str, ...]) -> Any:
     """Return `live`, or else an empty object of the class. Nothing is imported or called."""
     if type(live).__qualname__ == name:
         return live
-    if (kind := _plain_class(module, name)) is None:
+    if (kind := _plain_class(module, name, libraries)) is None:
         raise Unsaveable(name)
-    return (tuple if issubclass(kind, tuple) else object).__new__(kind)
+    base: Any = next(base for base in (tuple, list, object) if issubclass(kind, base))
+    return base.__new__(kind)

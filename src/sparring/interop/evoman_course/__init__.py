@@ -1,0 +1,1 @@
+"""The interface of the EvoMan course, for its scripts to run unchanged on our simulator."""
