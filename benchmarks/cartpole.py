@@ -17,31 +17,17 @@ import sys
 import tempfile
 import time
 
-import gymnasium
 import numpy as np
 import torch
+from cartpole_judge import solves
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 
 import sparring
 
-EVERY, EPISODES, LIMIT, SOLVED = 2048, 100, 500, 475
+EVERY = 2048
 MODES = ("greedy", "sampling")
-
-
-def solves(act):
-    """Return whether `act`, from a batch of observations to actions, reaches the threshold."""
-    envs = gymnasium.make_vec("CartPole-v1", EPISODES)
-    observations, _ = envs.reset(seed=2**20)
-    upright, missed = np.ones(EPISODES, bool), 0
-    for step in range(1, LIMIT):
-        observations, _, fallen, _, _ = envs.step(act(observations))
-        missed += (LIMIT - step) * (upright & fallen).sum()
-        upright &= ~fallen
-        if missed > (LIMIT - SOLVED) * EPISODES:
-            return False
-    return True
 
 
 class Record:

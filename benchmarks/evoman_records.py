@@ -1,10 +1,11 @@
 """EvoMan's published records, by the measure of the WCCI 2020 competition.
 
-    python benchmarks/evoman_records.py [generalist] [specialists] [four] [zoo] [--seed S]
+    python benchmarks/evoman_records.py [generalist] [specialists] [four] [zoo] [--seeds S...]
 
 The score is the harmonic mean, over the eight enemies, of 100.01 + player life - enemy life:
 classic edition, level 2, and 100 sampled fights each, on a seed that training has not used. Each
 agent is the last of its run. Records are for the fixed start; the random one is measured too.
+`--keep FOLDER` saves the agents.
 """
 
 import argparse
@@ -21,9 +22,11 @@ ENEMIES, FIGHTS = range(1, 9), 100
 # In training a lost life point counts threefold, as the score rewards winning unhurt.
 TRAINING = "edition=classic,player_weight=3"
 SPECIALIST = {"steps": 10_000_000, "entropy": 0.1, "entropy_left": 0.02, "discount": 0.99}
-# Entrants trained on four enemies of their choice. Of four sets tried on seed 0, this did best.
-FOUR = "1+4+6+7,edition=classic,start=random"
-FOUR_SETTINGS = {"steps": 5_000_000, "entropy": 0.03, "entropy_left": 0.5}
+# Entrants trained on four enemies of their choice. By the rules, these are the four whose shots or
+# spikes soon kill. The settings were chosen by results against these four and variants of them.
+FOUR = "1+2+3+7,edition=classic,start=any,vary=3"
+FOUR_SETTINGS = {"steps": 40_000_000, "entropy": 0.05, "entropy_left": 0.3}
+GENERALIST = (f"all,{TRAINING},start=any", {"steps": 70_000_000})
 RECORDS = {"generalist": 185.57, "specialists": 198.19, "four": 146.88, "zoo": 185.57}
 
 
@@ -39,7 +42,7 @@ def agents_of(part, seed):
         return [agent for agent, _ in runs], sum(seconds for _, seconds in runs)
     if part == "zoo":
         return ["zoo:evoman"] * len(ENEMIES), 0
-    variant, settings = (FOUR, FOUR_SETTINGS) if part == "four" else (f"all,{TRAINING}", {})
+    variant, settings = (FOUR, FOUR_SETTINGS) if part == "four" else GENERALIST
     agent, seconds = train(variant, seed, **settings)
     return [agent] * len(ENEMIES), seconds
 
@@ -63,16 +66,24 @@ def score(agents, start):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(RECORDS))
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--keep", metavar="FOLDER")
     arguments, missed = parser.parse_args(), []
     logging.getLogger("sparring").setLevel(logging.ERROR)
     for part in arguments.parts or RECORDS:
-        record, began = RECORDS[part], time.perf_counter()
-        agents, cpu = agents_of(part, arguments.seed)
-        print(f"{part}: {time.perf_counter() - began:.0f} s, {cpu:.0f} CPU-s; published {record}")
-        if score(agents, "fixed") <= record and part != "four":  # That one is only reported.
-            missed.append(part)
-        score(agents, "random")
+        scores = []
+        for seed in arguments.seeds:
+            began = time.perf_counter()
+            agents, cpu = agents_of(part, seed)
+            print(f"{part}, seed {seed}: {time.perf_counter() - began:.0f} s, {cpu:.0f} CPU-s")
+            if arguments.keep and part in ("generalist", "four"):
+                agents[0].save(f"{arguments.keep}/{part}-{seed}.safetensors")
+            scores.append([score(agents, start) for start in ("fixed", "random")])
+        fixed, random = map(statistics.fmean, zip(*scores, strict=True))
+        print(
+            f"{part}: mean {fixed:.2f}, from random starts {random:.2f}; published {RECORDS[part]}"
+        )
+        missed += [part] * (fixed <= RECORDS[part])
     if missed:
         sys.exit(f"The record stands for: {', '.join(missed)}.")
 

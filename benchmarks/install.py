@@ -39,12 +39,14 @@ JOBS = {
     "onnx": {"export zoo:leduc --out leduc.onnx": "leduc.onnx"},
     "openenv": {},  # Its command runs until it is stopped.
     "openspiel": {"exploit openspiel:leduc_poker zoo:leduc": "exact"},
+    "pandas": {},  # No command needs it.
     "pettingzoo": {"eval pettingzoo:classic/connect_four-v3 random --matches 10": "Win rate"},
     "pokemon": {"eval pokemon:gen9randombattle zoo:pokemon bot:heuristics --matches 4": "Win rate"},
     "ray": {},  # Ray only ever runs inside the tests' harness.
     "sb3": {"eval gym:CartPole-v1 sb3:model.zip --matches 2": "Win rate"},
     "starcraft": {"strategy match.SC2Replay": "SupplyDepot", "games starcraft": "SC2PATH"},
     "tensorboard": {f"{TINY} --tensorboard": "run/**/events.out.*"},
+    "tune": {"tune rps --vary epochs=1,2 --trials 2 --steps 1000": "baseline"},
     "video": {"watch evoman:2 random --scale 0.25 --out fight.mp4": "fight.mp4"},
     "wandb": {f"{TINY} --wandb trial": "run/**/*.wandb"},
     "all": {"games": "zoo:leduc", "eval pettingzoo:classic/connect_four-v3 random": "Win rate"},

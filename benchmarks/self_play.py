@@ -1,8 +1,11 @@
 """Default self-play: how near it comes to equilibrium, how it plays board games, and its speed.
 
 python benchmarks/self_play.py [kuhn] [leduc] [tic-tac-toe] [connect-four] [speed]
+
+With `KEEP=FOLDER`, the poker agents are saved there.
 """
 
+import os
 import statistics
 import sys
 
@@ -16,6 +19,8 @@ def poker(name):
     for seed in range(3):
         with trained(game, against="self", seed=seed) as (run, seconds):
             figures.append(sparring.exploit(game, run).exploitability)
+            if folder := os.environ.get("KEEP"):
+                sparring.load(run).save(f"{folder}/{name}-{seed}.safetensors")
         print(f"{name}, seed {seed}: {figures[-1]:.4f} ({run.steps:,} steps, {seconds:.0f} CPU-s)")
     print(f"{name}: median exploitability {statistics.median(figures):.4f}")
 

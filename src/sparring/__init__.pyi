@@ -42,3 +42,4 @@ from .workflows.study import study as study
 from .workflows.tournament import tournament as tournament
 from .workflows.train import resume as resume
 from .workflows.train import train as train
+from .workflows.tune import tune as tune

@@ -88,6 +88,7 @@ class Kind:
     probed: bool = False  # Whether the module has a `missing()`, which lists other requirements.
     drawn: bool = False  # Whether a report plays a match for its video if the run saved none.
     text_options: tuple[str, ...] = ()  # Those that change only its text view, and so no agent.
+    titled: bool = False  # Whether the module has a `title(variant)`, which names it in words.
 
 
 _ROUNDS = "rounds=20"
@@ -101,6 +102,7 @@ GAMES = {
         "enemy_mode=scripted|controlled, vary=1",
         "evoman:2",
         drawn=True,
+        titled=True,
     ),
     "rps": Kind("matrix", "rps", "Rock, paper, scissors.", _ROUNDS, "rps"),
     "rps-w": Kind(
@@ -198,6 +200,15 @@ PLAYERS = {
     "py:MODULE:ATTR": "Your own player.",
     "human": "You, at the terminal, in a game that has a text view.",
 }
+
+
+def game_title(text: str) -> str:
+    """Return text that begins with a game's name, with that in words where it has any: AirMan."""
+    found = re.match(r"([\w-]+):([\w+]+)(.*)", text, re.DOTALL)
+    if not (found and (kind := GAMES.get(found[1])) and kind.titled):
+        return text
+    title = importlib.import_module(f"sparring.games.{kind.module}").title(found[2])
+    return title + re.sub(r",(?=\w+=)", ", ", found[3]) if title else text
 
 
 def make_game(game: GameLike) -> Game:

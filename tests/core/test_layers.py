@@ -16,7 +16,7 @@ PACKAGE = ROOT / "src" / "sparring"
 LAYERS = (
     *("cli", "workflows", "training", "reporting", "interop", "evaluation", "learners"),
     *("registry", "players", "networks", "games", "parallel", "storage", "core"),
-    *("returns", "support"),
+    *("returns", "display", "support"),
 )
 MAY_TEST_NAMES = ("games", "learners", "registry")
 # `py:` begins the name of any code of the user's, and so stands for no game in particular.

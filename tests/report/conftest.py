@@ -10,7 +10,8 @@ from llm_servers import Scripted
 from reports import FORMULA, MARKUP, MATHS
 
 import sparring
-from sparring.reporting.page import plots
+from sparring.display import plots
+from sparring.reporting.page import blocks
 from sparring.workflows.rewards.search import search_rewards
 
 STUDY = f"""# {MARKUP}
@@ -113,6 +114,9 @@ def undrawn(monkeypatch):
     from sparring.reporting import crossplay
 
     picture = b"\x89PNG".ljust(24, b"\0")
-    for module, names in ((plots, ("curves", "intervals", "tree")), (crossplay, ("heat_map",))):
+    monkeypatch.setattr(blocks, "in_every_format", lambda *arguments: {".png": picture})
+    drawings = ((plots, ("curves", "intervals", "boxes", "tree")), (crossplay, ("heat_map",)))
+    for module, names in drawings:
         for name in names:
-            monkeypatch.setattr(module, name, lambda *arguments: picture)
+            monkeypatch.setattr(module, name, lambda *arguments: None)
+    monkeypatch.setattr(crossplay, "png", lambda figure: picture)

@@ -13,9 +13,9 @@ from reports import FORMULA, MARKUP, MATHS, table
 from support import need_program
 
 import sparring
+from sparring.display import plots
 from sparring.evaluation.aggregates import Estimate
 from sparring.games.pokemon.replay_page import replay_page
-from sparring.reporting.page import plots
 
 OPEN_ALL = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
 

@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from sparring.reporting.tables import printable
+from sparring.display.tables import printable
 from sparring.support.errors import SparringError, describe, lacks_torch
 from sparring.support.mirror import own_process
 
@@ -33,6 +33,7 @@ COMMANDS = {
     "openenv": "Serve a game as an OpenEnv environment, for trainers such as TRL.",
     "strategy": "Read build orders from StarCraft II replays.",
     "study": "Train a grid of games, learners, settings and seeds.",
+    "tune": "Search for better settings, and check the best on new seeds.",
     "report": "Write one web page with curves, scores, tables and videos.",
 }
 

@@ -8,10 +8,10 @@ import typer
 
 from sparring.cli.common import Json, Seat, Seed, Trust, option, print_json
 from sparring.cli.train import read_sets
+from sparring.display.tables import printable
 from sparring.interop.atropos.environment import DEFAULT_GAME, Environment
 from sparring.players.llm import MODELS
 from sparring.reporting.evaluation import print_evaluation, print_warnings
-from sparring.reporting.tables import printable
 from sparring.support.errors import InputError
 from sparring.support.trust import trusting
 

@@ -8,7 +8,7 @@ import typer
 
 from sparring.cli.common import Json, Seed, Trust, Workers, print_json
 from sparring.cli.playing import playing
-from sparring.reporting.tables import printable
+from sparring.display.tables import printable
 from sparring.workflows.audit import audit
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sparring.cli.common import Json, Trust, option, print_json
-from sparring.reporting.tables import printable
+from sparring.display.tables import printable
 
 
 def command(

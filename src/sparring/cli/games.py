@@ -9,11 +9,11 @@ from typing import Annotated, Any
 import typer
 
 from sparring.cli.common import Json, print_json
+from sparring.display.tables import as_text, printable
 from sparring.learners import find_learner, learner_name
 from sparring.learners.reward_inputs import Facts
 from sparring.players.agent_file import ZOO
 from sparring.registry import GAMES, PLAYERS, Kind, bots_of, make_game
-from sparring.reporting.tables import as_text, printable
 from sparring.support.errors import install_hint
 from sparring.support.names import SELF, parse
 from sparring.training.config import LEAGUE, TRAIN

@@ -7,8 +7,8 @@ from typing import Annotated
 from sparring.cli.common import GameName, Seat, Trust, option
 from sparring.cli.playing import OpponentName
 from sparring.cli.train import read_sets
+from sparring.display.tables import printable
 from sparring.interop.openenv.matches import SharedArena
-from sparring.reporting.tables import printable
 from sparring.support.errors import require
 from sparring.support.names import whole_number
 from sparring.support.trust import trusting

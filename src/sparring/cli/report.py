@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from sparring.cli.common import Json, Trust, print_json
-from sparring.reporting.tables import printable
+from sparring.display.tables import printable
 from sparring.workflows.report import report
 
 
@@ -21,7 +21,7 @@ def command(
     ],
     out: Annotated[
         Path,
-        typer.Option(metavar="FILE.html", help="PNG and CSV files go in FILE_files beside it."),
+        typer.Option(metavar="FILE.html", help="Plots and tables go in FILE_files beside it."),
     ] = Path("report.html"),
     metrics: Annotated[
         list[str] | None,
@@ -32,11 +32,14 @@ def command(
         ),
     ] = None,
     videos: Annotated[int, typer.Option(metavar="N", help="The most videos on the page.")] = 6,
+    titles: Annotated[bool, typer.Option(help="Whether plots have titles.")] = True,
     trust: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Write one web page with curves, scores, tables and videos."""
-    made = report(folders, out=out, metrics=metrics or (), videos=videos, trust=trust)
+    made = report(
+        folders, out=out, metrics=metrics or (), videos=videos, titles=titles, trust=trust
+    )
     if as_json:
         print_json(made.as_json())
     else:

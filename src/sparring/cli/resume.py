@@ -8,6 +8,7 @@ from sparring.cli import rewards
 from sparring.cli.common import AllowChanges, Json, Ray, Trust
 from sparring.cli.train import Minutes, Steps, show
 from sparring.storage.study import StudyFolder
+from sparring.storage.tuning import holds_tuning
 from sparring.support.errors import InputError
 from sparring.workflows.rewards.search import holds_search, resume_search
 from sparring.workflows.train import resume
@@ -27,6 +28,8 @@ def command(
         raise InputError(
             f"{folder} is a study. To go on, run it again: sparring study FILE.toml --out {folder}"
         )
+    if holds_tuning(folder):
+        raise InputError(f"{folder} is a search for settings. To go on, run its command again.")
     if holds_search(folder):
         if steps or minutes:
             raise InputError("A search's agents all get the same steps; leave the new total out.")

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from sparring.cli.common import Json, print_json
+from sparring.display.tables import printable
 from sparring.games.starcraft.replays import Replay
-from sparring.reporting.tables import printable
 from sparring.support.errors import InputError
 from sparring.workflows.strategy import strategy
 

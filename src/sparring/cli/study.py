@@ -5,17 +5,16 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from statistics import fmean
 from typing import Annotated, Any
 
 import typer
 
 from sparring.cli.common import AllowChanges, Json, Ray, Trust, print_json
 from sparring.cli.train import TensorBoard, Wandb
+from sparring.display.tables import as_text, printable
 from sparring.reporting.progress import progress
-from sparring.reporting.tables import as_text, number, percent, printable
 from sparring.workflows.study import study
-from sparring.workflows.study.results import RunResult, Stopped, Study
+from sparring.workflows.study.results import Stopped, Study
 
 
 def command(
@@ -49,7 +48,7 @@ def command(
     """Train a grid of games, learners, settings and seeds. Run again, it does what is missing."""
     stop = None
     try:
-        with _progress() as on_progress, contextlib.redirect_stdout(sys.stderr):
+        with stages_progress() as on_progress, contextlib.redirect_stdout(sys.stderr):
             result = study(
                 file,
                 out=out,
@@ -79,8 +78,8 @@ def command(
 
 
 @contextlib.contextmanager
-def _progress() -> Iterator[Callable[[str, float, int], None]]:
-    """Yield an `on_progress` that shows a bar for the runs, and then one for the videos."""
+def stages_progress() -> Iterator[Callable[[str, float, int], None]]:
+    """Yield an `on_progress` that shows a bar for each stage of the work in turn."""
     bars: dict[str, Any] = {}
     with contextlib.ExitStack() as stack:
 
@@ -95,7 +94,7 @@ def _progress() -> Iterator[Callable[[str, float, int], None]]:
 
 def _listing(study: Study) -> str:
     header = (*study.runs[0].factors, "seed", "status", "folder")
-    rows = [(*_factors(run), run.seed, run.status, run.run) for run in study.runs]
+    rows = [(*run.labels, run.seed, run.status, run.run) for run in study.runs]
     left = len(study.runs) - study.finished
     more = " Further seeds follow until the study is stopped." * study.until_stopped
     count = f"{left:,} of {len(study.runs):,} runs are still to do.{more}"
@@ -103,21 +102,7 @@ def _listing(study: Study) -> str:
 
 
 def _summary(study: Study, finaldata: bool) -> str:
-    """Return each cell's last evaluations, over its finished seeds."""
-    cells: dict[tuple[str, ...], list[RunResult]] = {}
-    for run in study.runs:
-        cells.setdefault(_factors(run), []).append(run)
-    rows = []
-    for factors, runs in cells.items():
-        found = [run.evaluation for run in runs if run.evaluation]
-        rates = [x for evaluation in found if (x := evaluation["win_rate"]) is not None]
-        returns = [x for evaluation in found if (x := evaluation["mean_return"]) is not None]
-        figures = [percent(pick(rates) if rates else None) for pick in (fmean, min, max)]
-        mean_return = number(fmean(returns) if returns else None)
-        rows.append((*factors, f"{len(found)} of {len(runs)}", *figures, mean_return))
-    names = tuple(study.runs[0].factors)
-    header = (*names, "seeds", "win rate", "lowest", "highest", "mean return")
-    lines = [as_text(header, rows, left=len(names)), ""]
+    lines = [as_text(*study.summary()[1:]), ""]
     lines += [printable(f"Failed: {run.run}: {run.error}") for run in study.runs if run.error]
     lines.append(
         f"{study.finished:,} of {len(study.runs):,} runs are finished, {study.trained:,} just now."
@@ -129,7 +114,3 @@ def _summary(study: Study, finaldata: bool) -> str:
         report = f"sparring report {shlex.quote(study.study)} --out report.html"
         lines.append(printable(f"For curves and intervals: {report}"))
     return "\n".join(lines)
-
-
-def _factors(run: RunResult) -> tuple[str, ...]:
-    return tuple("-" if value is None else str(value) for value in run.factors.values())

@@ -8,8 +8,8 @@ import typer
 
 from sparring.cli.common import GameName, Json, Ray, Seed, Trust, print_json
 from sparring.cli.playing import playing
+from sparring.display.tables import printable
 from sparring.reporting.crossplay import format_crossplay
-from sparring.reporting.tables import printable
 from sparring.workflows.tournament import default_folder, tournament
 
 _SHOWN_WARNINGS = 5

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from sparring.cli.common import GameName, Json, Seat, Trust, print_json
+from sparring.display.tables import printable
 from sparring.reporting.crossplay import format_crossplay
 from sparring.reporting.evaluation import print_evaluation, print_warnings
-from sparring.reporting.tables import printable
 from sparring.reporting.training import training_progress
 from sparring.support.errors import InputError
 from sparring.support.names import read_integer
@@ -41,9 +41,27 @@ TensorBoard = Annotated[bool, flag("tensorboard")]
 Wandb = Annotated[str | None, flag("wandb")]
 
 
+def with_flags(name: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command that takes a game and `**given` a flag for each option of a run."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        game, *others, _ = inspect.signature(command).parameters.values()
+        own = []
+        for key, option in options(name).items():
+            kind = list[str] if option.metadata["kind"] is list else option.metadata["kind"]
+            annotation: Any = Seat if kind is object else Annotated[kind | None, flag(key)]
+            own.append(others[0].replace(name=key, default=option.default, annotation=annotation))
+        command.__signature__ = inspect.Signature([game, *own, *others])  # type: ignore[attr-defined]
+        command.__annotations__ = {p.name: p.annotation for p in (game, *own, *others)}
+        return command
+
+    return decorate
+
+
 def run_command(name: str, start: Callable[..., Training], about: str) -> Callable[..., None]:
     """Return the command that starts a run, with a flag for each of its options."""
 
+    @with_flags(name)
     def command(
         game: GameName,
         *,
@@ -60,14 +78,6 @@ def run_command(name: str, start: Callable[..., Training], about: str) -> Callab
         with trusting(trust):
             show(lambda on_progress: start(request, out, on_progress), json)
 
-    game, *others, _ = inspect.signature(command).parameters.values()
-    own = []
-    for key, option in options(name).items():
-        kind = list[str] if option.metadata["kind"] is list else option.metadata["kind"]
-        annotation: Any = Seat if kind is object else Annotated[kind | None, flag(key)]
-        own.append(others[0].replace(name=key, default=option.default, annotation=annotation))
-    command.__signature__ = inspect.Signature([game, *own, *others])  # type: ignore[attr-defined]
-    command.__annotations__ = {p.name: p.annotation for p in (game, *own, *others)}
     command.__doc__ = about
     return command
 

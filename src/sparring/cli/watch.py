@@ -10,7 +10,7 @@ import typer
 
 from sparring.cli.common import Json, Seat, Seed, Trust, print_json
 from sparring.cli.playing import OpponentName
-from sparring.reporting.tables import printable
+from sparring.display.tables import printable
 from sparring.support.errors import Failure, InputError
 from sparring.support.trust import trusting
 from sparring.workflows.watch import verdict, watch, watch_replay

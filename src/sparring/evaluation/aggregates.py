@@ -14,20 +14,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from sparring.display.plots import Estimate as Estimate
+
 RESAMPLES = 4_000
 FEW_SEEDS = 5  # Up to this many, a bootstrap interval undercovers, and is widened to Student's t.
 _TRIMMED_VARIANCE = 1.2  # The variance of an IQM of normal scores, relative to that of their mean.
 Limits = tuple[float, float]  # The lowest and the highest possible score.
 UNLIMITED = (-math.inf, math.inf)
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """An interquartile mean. The ends of its 95% interval are NaN if a stratum has one seed."""
-
-    value: float
-    low: float = math.nan
-    high: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -46,7 +39,10 @@ def iqm(scores: np.ndarray) -> np.ndarray:
 
 
 def estimate(strata: Sequence[np.ndarray], limits: Limits = UNLIMITED) -> Estimate:
-    """Return the IQM of all scores, with an interval from resampling seeds within each stratum."""
+    """Return the IQM of all scores, with an interval from resampling seeds within each stratum.
+
+    There is no interval if a stratum has one seed.
+    """
     sizes = tuple(map(len, strata))
     scores = np.concatenate([np.sort(stratum) for stratum in strata])
     if min(sizes) < 2:

@@ -5,18 +5,22 @@ The solvers are imported where they are used, as SciPy is slow to load and train
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from sparring.core.results import enough_finished
+from sparring.display import plots
+from sparring.display.results import Summarised, Summary, frame
+from sparring.display.tables import number, percent
 from sparring.evaluation.intervals import wilson
 from sparring.support.errors import Failure
 
 WINS, RETURNS = "wins", "returns"  # What a table is ranked and solved by.
+_DRAWN = 40
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,8 @@ class PairResult:
     totals: list[float] | None = None
 
 
-@dataclass(frozen=True)
-class CrossPlay:
+@dataclass(frozen=True, repr=False)
+class CrossPlay(Summarised):
     """A finished table. Each array has a row for each entrant."""
 
     game: str
@@ -273,6 +277,19 @@ class CrossPlay:
             for seat in dict.fromkeys(self.entrants[index].seat for index in self.rated)
         }
 
+    def summary(self) -> Summary:
+        caption = f"Standings on {self.game}." + " The ratings hide cycles." * bool(self.cycles)
+        return Summary(caption, standings_header(self), standings(self, self.entrants), 2)
+
+    def to_frame(self) -> Any:
+        """Return a pandas DataFrame with a row for each entrant, best first."""
+        header, rows = standings_data(self)
+        return frame([dict(zip(header, row, strict=True)) for row in rows])
+
+    def plot(self) -> Any:
+        """Return a figure of the ratings or the mean returns, with their 95% intervals."""
+        return strengths_plot(self, self.entrants)
+
     def as_json(self) -> dict[str, Any]:
         """Return plain data. Tables, pairs and cycles go by the order of `players`."""
         columns = (*self.ratings, *self.nash, self.returns, *self.mean_returns)
@@ -298,6 +315,61 @@ class CrossPlay:
     @property
     def kept(self) -> int:
         return len(self.pairs) + len(self.mirrors) - self.played
+
+
+def ranking(table: CrossPlay) -> list[int]:
+    """Return the entrants by seat, and within a seat best first."""
+    entrants, ratings = table.entrants, np.nan_to_num(table.strengths[0], nan=-np.inf)
+    return sorted(range(len(entrants)), key=lambda i: (entrants[i].seat or 0, -ratings[i]))
+
+
+def strength_name(table: CrossPlay) -> str:
+    return "mean return" if table.by == RETURNS else "rating"
+
+
+def strength_text(table: CrossPlay, value: float) -> str:
+    return number(value) if table.by == RETURNS else f"{round(value):+}"
+
+
+def strengths_plot(table: CrossPlay, names: Sequence[object]) -> Any:
+    (ratings, spans), order = table.strengths, [i for i in ranking(table) if i in table.rated]
+    rows = [plots.IntervalRow(str(names[i]), plots.Estimate(ratings[i], *spans[i])) for i in order]
+    heading = f"{strength_name(table).capitalize()}s"
+    heading += f" of the first {_DRAWN}" * (len(rows) > _DRAWN)
+    axis = f"{'Return' if table.by == RETURNS else 'Elo points'}, with the 95% interval"
+    return plots.intervals(heading, "rating", rows[:_DRAWN], axis)
+
+
+def standings_header(table: CrossPlay) -> tuple[str, ...]:
+    return "#", "player", strength_name(table), "95% interval", "Nash weight", "Nash average"
+
+
+def standings(table: CrossPlay, names: Sequence[object]) -> list[list[str]]:
+    """Return the rows under `standings_header`, best first."""
+    (ratings, spans), (weights, averages) = table.strengths, table.nash
+    text, average = partial(strength_text, table), number if table.by == RETURNS else percent
+    return [
+        [
+            str(rank),
+            str(names[i]),
+            "unrated" if np.isnan(ratings[i]) else text(ratings[i]),
+            "-" if np.isnan(spans[i, 0]) else " to ".join(map(text, spans[i])),
+            percent(weights[i] if i in table.rated else None),
+            average(averages[i]),
+        ]
+        for i, rank in ranks(table).items()
+    ]
+
+
+def ranks(table: CrossPlay) -> dict[int, int]:
+    return {index: rank for rank, index in enumerate(ranking(table), 1)}
+
+
+def standings_data(table: CrossPlay) -> tuple[Sequence[str], list[list[Any]]]:
+    columns = np.column_stack([*table.strengths, *table.nash])
+    rows = [[table.entrants[i].name, table.entrants[i].seat, *columns[i]] for i in ranking(table)]
+    strength = strength_name(table).replace(" ", "_")
+    return ("player", "seat", strength, "low", "high", "nash_weight", "nash_average"), rows
 
 
 def _solved(

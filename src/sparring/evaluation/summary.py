@@ -14,6 +14,9 @@ from sparring.core import seeds
 from sparring.core.abilities import DrawsTeams, ability
 from sparring.core.game import Game
 from sparring.core.results import Results, enough_finished
+from sparring.display import plots
+from sparring.display.results import Summarised, Summary, flat_row, frame, with_columns
+from sparring.display.tables import number, percent, span
 from sparring.evaluation.repeats import Repeats
 from sparring.evaluation.schedules import Pairing, seat_in
 from sparring.evaluation.totals import InfoMeans, Totals, own, own_outcomes
@@ -72,8 +75,8 @@ class FailedMatch:
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class Evaluation(Tally):
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Evaluation(Summarised, Tally):
     """How a player fared."""
 
     game: str
@@ -93,6 +96,7 @@ class Evaluation(Tally):
     warnings: list[str]
     _batches: Iterable[Results] = field(repr=False, compare=False)
     _seat_order: tuple[int, ...] = field(repr=False, compare=False)  # As in `Pairing.seats`.
+    _stats: tuple[str, ...] = field(repr=False, compare=False)  # The columns of `results.stats`.
 
     @cached_property
     def results(self) -> Results:
@@ -142,6 +146,49 @@ class Evaluation(Tally):
             "failures": [asdict(failure) for failure in self._failures(LISTED)],
             "lost": self._lost(LISTED),
         }
+
+    def summary(self) -> Summary:
+        header = ("", "matches", "wins", "draws", "losses", "errors", "win rate", "95% interval")
+        rows = []
+        for name, x in self._parts():
+            counts = (f"{getattr(x, key):,}" for key in header[1:6])
+            rows.append(
+                [name, *counts, percent(x.win_rate), span(x.interval), number(x.mean_return)]
+            )
+        caption = " ".join([f"{' against '.join(self.players)} on {self.game}.", *self.warnings])
+        return Summary(caption, (*header, "mean return"), rows)
+
+    def to_frame(self) -> Any:
+        """Return a pandas DataFrame with a row for each match, from the player's side."""
+        results, seats = self.results, self.seats
+        outcomes, failed = own_outcomes(results, seats)
+        figures = {"outcome": outcomes, "return": own(results.returns, seats)}
+        figures["decisions"] = own(results.decisions, seats)
+        figures = with_columns(
+            figures, dict(zip(self._stats, results.stats.T, strict=True)), "stats"
+        )
+        columns = {"match": results.numbers, "deal": results.deals, "seat": seats}
+        columns["error"] = results.errors
+        known = {key: np.where(failed, np.nan, values) for key, values in figures.items()}
+        return frame(with_columns(columns, known, "stats"))
+
+    def plot(self) -> Any:
+        """Return a figure of the win rate, or else the mean return, with its 95% interval."""
+        self.require_measured()
+        keys = ("win_rate", "low", "high")
+        keys = ("mean_return", "return_low", "return_high") if self.win_rate is None else keys
+        parts = ((name, flat_row(vars(tally))) for name, tally in self._parts())
+        rows = [
+            plots.IntervalRow(name, plots.Estimate(*(row[k] for k in keys))) for name, row in parts
+        ]
+        return plots.intervals(" against ".join(self.players), keys[0], rows[:40])
+
+    def _parts(self) -> list[tuple[str, Tally]]:
+        parts: list[tuple[str, Tally]] = [("all", self)]
+        parts += [(f"seat {x.seat}", x) for x in self.by_seat if len(self.by_seat) > 1]
+        parts += [(f"against {x.opponent}", x) for x in self.by_opponent]
+        parts += [(f"with {x.team}", x) for x in self.by_team]
+        return parts + [(f"against {x.team}", x) for x in self.by_opponent_team]
 
     def _seated(self) -> Iterator[tuple[Results, np.ndarray]]:
         """Yield each batch of results, with the player's seats."""
@@ -301,6 +348,7 @@ def summarise(
         ],
         _batches=batches,
         _seat_order=pairing.seats,
+        _stats=game.stats,
     )
 
 

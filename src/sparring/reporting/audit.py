@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sparring.display.figures import COLOURS, MARKERS, label, new_figure, png, styled
+from sparring.display.tables import as_csv, as_text, number, percent, printable, span
 from sparring.evaluation.audit_result import Audit, Copy
 from sparring.evaluation.significance import Rate
-from sparring.reporting.figures import COLOURS, MARKERS, as_png, label, new_figure
-from sparring.reporting.tables import as_csv, as_text, number, percent, printable, span
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,10 +51,10 @@ def files(audit: Audit) -> dict[str, str | bytes]:
         for step, rate in points
     )
     header = ("step", "figure", "wins", "matches", "win_rate", "low", "high", "mean_return")
-    return {"audit.csv": as_csv(header, rows), "audit.png": plot(audit)}
+    return {"audit.csv": as_csv(header, rows), "audit.png": png(plot(audit))}
 
 
-@as_png
+@styled
 def plot(audit: Audit) -> "Figure":
     """Draw each checkpoint's measurements side by side, with their intervals."""
     steps, series = [row.step for row in audit.checkpoints], _series(audit)

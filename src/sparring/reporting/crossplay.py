@@ -2,15 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparring.evaluation.standings import RETURNS, CrossPlay
-from sparring.reporting.figures import INK, as_png, label, new_figure
-from sparring.reporting.tables import as_csv, as_text, number, percent, printable
+from sparring.display.figures import INK, label, new_figure, png, styled
+from sparring.display.tables import as_csv, as_text, number, printable
+from sparring.evaluation.standings import (
+    RETURNS,
+    CrossPlay,
+    ranking,
+    ranks,
+    standings,
+    standings_data,
+    standings_header,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,7 +28,7 @@ _SNAPSHOT = re.compile(r"^league/(.*)\.safetensors")
 
 def format_crossplay(table: CrossPlay) -> str:
     """Return the standings, best first, then the table and its cycles."""
-    rank = _ranks(table)
+    rank = ranks(table)
     kept, matches = table.kept, next(iter(table.pairs.values())).matches
     lines = [
         printable(f"{table.game}, {matches:,} matches a pair: {table.played} played, {kept} kept"),
@@ -60,15 +66,15 @@ def files(table: CrossPlay) -> dict[str, str | bytes]:
     return {
         "crossplay.csv": crossplay_csv(table),
         "ratings.csv": ratings_csv(table),
-        "crossplay.png": heat_map(table),
+        "crossplay.png": png(heat_map(table)),
     }
 
 
-@as_png
+@styled
 def heat_map(table: CrossPlay) -> "Figure":
     """Draw the scores, best first. In a symmetric game the columns are labelled by rank alone."""
     rows, columns = table.by_seat(ranking(table))
-    by_returns, rank = table.by == RETURNS, _ranks(table)
+    by_returns, rank = table.by == RETURNS, ranks(table)
     scores = (table.returns if by_returns else 100 * table.scores)[np.ix_(rows, columns)]
     known = scores[np.isfinite(scores)]
     low, high = (known.min(), known.max()) if by_returns and known.size else (0, 100)
@@ -113,45 +119,6 @@ def short_names(table: CrossPlay) -> list[str]:
     return [_SNAPSHOT.sub(r"\1", str(entrant)) for entrant in table.entrants]
 
 
-def ranking(table: CrossPlay) -> list[int]:
-    """Return the entrants by seat, and within a seat best first."""
-    entrants, ratings = table.entrants, np.nan_to_num(table.strengths[0], nan=-np.inf)
-    return sorted(range(len(entrants)), key=lambda i: (entrants[i].seat or 0, -ratings[i]))
-
-
-def strength_name(table: CrossPlay) -> str:
-    return "mean return" if table.by == RETURNS else "rating"
-
-
-def strength_text(table: CrossPlay, value: float) -> str:
-    return number(value) if table.by == RETURNS else f"{round(value):+}"
-
-
-def standings_header(table: CrossPlay) -> tuple[str, ...]:
-    return "#", "player", strength_name(table), "95% interval", "Nash weight", "Nash average"
-
-
-def standings(table: CrossPlay, names: Sequence[object]) -> list[list[str]]:
-    """Return the rows under `standings_header`, best first."""
-    (ratings, spans), (weights, averages) = table.strengths, table.nash
-    text, average = partial(strength_text, table), number if table.by == RETURNS else percent
-    return [
-        [
-            str(rank),
-            str(names[i]),
-            "unrated" if np.isnan(ratings[i]) else text(ratings[i]),
-            "-" if np.isnan(spans[i, 0]) else " to ".join(map(text, spans[i])),
-            percent(weights[i] if i in table.rated else None),
-            average(averages[i]),
-        ]
-        for i, rank in _ranks(table).items()
-    ]
-
-
-def _ranks(table: CrossPlay) -> dict[int, int]:
-    return {index: rank for rank, index in enumerate(ranking(table), 1)}
-
-
 def _both_returns(table: CrossPlay, row: int, column: int) -> str:
     pair = table.returns[row, column], table.returns[column, row]
     return "-" if np.isnan(pair[0]) else ", ".join(map(number, pair))
@@ -183,7 +150,4 @@ def crossplay_csv(table: CrossPlay) -> str:
 
 
 def ratings_csv(table: CrossPlay) -> str:
-    columns = np.column_stack([*table.strengths, *table.nash])
-    rows = ([table.entrants[i].name, table.entrants[i].seat, *columns[i]] for i in ranking(table))
-    strength = strength_name(table).replace(" ", "_")
-    return as_csv(("player", "seat", strength, "low", "high", "nash_weight", "nash_average"), rows)
+    return as_csv(*standings_data(table))

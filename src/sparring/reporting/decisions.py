@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from sparring.display.tables import first_few, percent, printable
 from sparring.evaluation.rollout import Decisions
-from sparring.reporting.tables import first_few, percent, printable
 
 DROPS = 3  # That are marked.
 MOVES_SHOWN, _UNLIKELY = 16, 0.001  # Further moves, and less likely ones, are only named.

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from sparring.display.tables import as_text, number, percent, printable, span
 from sparring.evaluation.sequential import BETTER, NOT_BETTER, UNDECIDED
 from sparring.evaluation.summary import Evaluation, Tally, describe_failures
-from sparring.reporting.tables import as_text, number, percent, printable, span
 
 _WIDTH, _MAX_ENTRIES, _MAX_GROUPS, _MAX_LOST = 100, 24, 50, 12
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from sparring.reporting.tables import as_text, percent, printable, span
+from sparring.display.tables import as_text, percent, printable, span
 
 _VERDICTS = {
     "better": "The reward helps.",

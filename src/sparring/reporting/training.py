@@ -10,8 +10,8 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from sparring.display.tables import as_text, number, percent, printable
 from sparring.reporting.evaluation import headline
-from sparring.reporting.tables import as_text, number, percent, printable
 
 _LINE_SECONDS = 30  # Without a terminal, the most time between two lines.
 _OPPONENTS = 3  # Shown for each member of a league.

@@ -140,7 +140,7 @@ def write_json(path: Path, document: Mapping[str, Any]) -> None:
     documents.write_json(path, {"format": tensors.FORMAT, **document})
 
 
-def read_json(path: Path, kind: Any = Any) -> Any:
-    document = documents.read_json(path, _REMEDY)
+def read_json(path: Path, kind: Any = Any, remedy: str = _REMEDY) -> Any:
+    document = documents.read_json(path, remedy)
     tensors.check_format(document, str(path))
-    return documents.convert(document, kind, path, _REMEDY)
+    return documents.convert(document, kind, path, remedy)

@@ -4,13 +4,11 @@ import logging
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sparring.evaluation import identity
-from sparring.evaluation.standings import CrossPlay
-from sparring.evaluation.summary import Evaluation
 from sparring.interop.wandb import WandbFailure
 from sparring.learners import learner_name
 from sparring.learners.shaping import Shaper
@@ -33,32 +31,11 @@ from sparring.training.matchmaking import Matchmaker, Stages
 from sparring.training.resolve import budget, resolve, with_reward
 from sparring.training.trainee import Trainee
 from sparring.training.variants import on_best_variant
+from sparring.workflows.training_result import Training
 
 _WANDB = "the Weights & Biases project "
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Training(os.PathLike[str]):
-    """A finished run. It also stands for its folder, and so for its agent."""
-
-    run: str
-    steps: int
-    seconds: float  # In the training loop, without start-up or evaluation.
-    evaluation: Evaluation | None  # None only with final_matches=0.
-    table: CrossPlay | None = None  # A league's closing cross-play.
-
-    def __fspath__(self) -> str:
-        return self.run
-
-    def __hash__(self) -> int:
-        return hash(self.run)  # So that it can be one of a dictionary of opponents.
-
-    def as_json(self) -> dict[str, Any]:
-        figures = {"run": self.run, "steps": self.steps, "seconds": self.seconds}
-        table = {"table": self.table.as_json()} if self.table else {}
-        return {**figures, "evaluation": self.evaluation and self.evaluation.as_json(), **table}
 
 
 @takes_trust

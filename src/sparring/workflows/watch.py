@@ -16,6 +16,7 @@ import numpy as np
 from sparring.core.abilities import Chronicled, MadeFromFiles, ReplayPage, ability
 from sparring.core.game import Table
 from sparring.core.player import Turn
+from sparring.display.tables import printable
 from sparring.evaluation.explanations import action_names
 from sparring.evaluation.replays import open_replay, play_back, record_one
 from sparring.evaluation.rollout import Rollout, Spectator
@@ -23,7 +24,6 @@ from sparring.evaluation.schedules import Seat, pair_up
 from sparring.registry import GameLike, PlayerLike
 from sparring.reporting.decisions import Story, as_html, drops_in_words, opinion_line
 from sparring.reporting.folders import output_folder
-from sparring.reporting.tables import printable
 from sparring.reporting.video import SUFFIXES, Camera
 from sparring.storage.inputs import inputs_of
 from sparring.storage.outputs import is_replaceable, note_written, refuse_inputs, taken

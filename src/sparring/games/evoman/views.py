@@ -28,7 +28,7 @@ MOVE_COMBINATIONS = np.arange(2**MOST_MOVES)  # An enemy's choice is its moves' 
 
 # Square roots keep a near miss distinct from a hit, while far things stay within about 1.5.
 _IS_FACING = np.isin(np.arange(SENSORS), (2, 3))
-SCALES = np.where(_IS_FACING, [[1], [math.sqrt(0.5)]], [[1 / 16], [1 / 8]]).astype("f4").ravel()
+SCALES = np.where(_IS_FACING, [[1.0], [math.sqrt(0.5)]], [[1 / 16], [1 / 8]]).astype("f4").ravel()
 
 
 def combination_name(bits: int, names: tuple[str, ...]) -> str:

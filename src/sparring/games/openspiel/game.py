@@ -60,13 +60,9 @@ class OpenSpielGame(Game):
         # In short games of chance a hand's return is far noisier than the critic, hence a low lam.
         cards = {"discount": 1.0, "lam": 0.2, "slots": 1024, "rollout": 8, "epochs": 1}
         situations = len(tree.observations)
-        steps = min(max(50_000 * situations, 10_000_000), 100_000_000)
-        # Rare situations are learnt slowly, and the policy cycles if the entropy bonus is too low.
-        own = {
-            "steps": steps,
-            "magnet_rate": 0.002,
-            "entropy_left": 0.24 if situations > 100 else 0.08,
-        }
+        own = {"steps": min(max(50_000 * situations, 10_000_000), 100_000_000)}
+        if algo == "ppo":
+            own = _equilibrium_defaults(situations)
         return {**cards, "learning_rate": 0.003, "self": own, "league": league}
 
     def tree(self, limit: int) -> Tree | None:
@@ -80,6 +76,20 @@ class OpenSpielGame(Game):
 
     def forward_model(self) -> OpenSpielModel:
         return OpenSpielModel(self)
+
+
+def _equilibrium_defaults(situations: int) -> dict[str, Any]:
+    """Return the self-play settings that bring PPO near the equilibrium of a small game."""
+    many = situations > 100
+    steps = min(max(300_000 * situations, 25_000_000), 300_000_000)
+    slots, rollout = 8192 if many else 2048, 4
+    own: dict[str, Any] = {"steps": steps, "slots": slots, "rollout": rollout, "minibatch": slots}
+    own["live_share"] = 1
+    own |= {"entropy": 0.1, "entropy_left": 0.05, "average": 0.5, "lam": 0.5, "value_weight": 0.25}
+    # The magnet catches up about 80 times in a run. A long game has rare situations, which are
+    # learnt only if the barrier keeps them in play.
+    own["magnet_rate"] = round(min(80 * slots * rollout / steps, 0.03), 3)
+    return own | ({"barrier": 0.006, "hidden": (96, 96, 96)} if many else {"barrier": 0.001})
 
 
 def make(name: Name) -> Game:

@@ -5,7 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sparring.reporting.tables import as_csv
+from matplotlib.figure import Figure as Drawing
+
+from sparring.display.figures import in_every_format
+from sparring.display.latex import as_latex
+from sparring.display.tables import as_csv
 from sparring.support.privacy import publishable
 
 # However large a study is, its page stays quick to open. The files beside it hold the rest.
@@ -41,6 +45,7 @@ class Table:
     rows: Sequence[Sequence[str]]
     file: str
     text_columns: Sequence[int] = (0,)  # Aligned left; the others hold numbers.
+    name: str = ""  # Of its LaTeX file, if not that of `file`.
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,7 @@ Block = Text | Gallery | Table | KeyValues | Code | Details | Node
 
 @dataclass
 class Page:
+    titled: bool = True  # Whether its plots have titles.
     title: str = ""
     scope: list[str] = field(default_factory=list)  # What it covers, under the title.
     findings: list[str] = field(default_factory=list)
@@ -104,8 +110,22 @@ class Page:
         redacted = ([publishable(x) if isinstance(x, str) else x for x in row] for row in rows)
         return self.file(words, ".csv", as_csv(header, redacted))
 
-    def plot(self, words: str, png: bytes, description: str, wide: bool = False) -> Figure:
-        return Figure(self.file(words, ".png", png), description, wide)
+    def plot(self, words: str, drawn: Drawing, description: str, wide: bool = False) -> Figure:
+        formats = in_every_format(drawn, self.titled)
+        files = {suffix: self.file(words, suffix, content) for suffix, content in formats.items()}
+        return Figure(files[".png"], description, wide)
+
+    def add_latex(self, blocks: Iterable[Block]) -> None:
+        """Keep each table among these blocks as LaTeX too."""
+        for block in blocks:
+            if isinstance(block, Details | Node):
+                self.add_latex(block.blocks)
+            elif isinstance(block, Table):
+                table = as_latex(block.header, block.rows, block.text_columns)
+                self.file(block.name or block.file.removesuffix(".csv"), ".tex", table)
+            elif isinstance(block, KeyValues):
+                table = as_latex(("name", "value"), block.values.items(), (0, 1))
+                self.file(block.file.removesuffix(".csv"), ".tex", table)
 
 
 def encode(text: str) -> bytes:

@@ -11,12 +11,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from sparring.evaluation.aggregates import UNLIMITED, Estimate, Limits, band, estimate
+from sparring.display.plots import Band
+from sparring.evaluation.aggregates import Estimate, estimate
+from sparring.evaluation.curves import INTERVAL_COLUMNS, limits_of, over_seeds
 from sparring.evaluation.digests import digest_of
 from sparring.evaluation.history import evaluation_roles
 from sparring.evaluation.identity import roles_of
+from sparring.registry import game_title
 from sparring.reporting.page.reading import as_typed
-from sparring.reporting.page.runs import INTERVAL_COLUMNS, WIN_RATE, Curve, RunRecord, Task
+from sparring.reporting.page.runs import Curve, RunRecord, Task
 from sparring.storage.study import FINISHED
 from sparring.support.errors import InputError
 from sparring.support.names import parse
@@ -33,17 +36,9 @@ _SCHEDULE = {
     *("log_every", "evaluate_every", "checkpoint_every", "video_every", "keep_matches"),
     *("evaluate_matches", "final_matches", "evaluate_against", "evaluate_on"),
 }
-_UNUSED = {("stop_at", as_typed(0.0)), ("matchmaking", as_typed(None))}
+_UNUSED = {(key, as_typed(0.0)) for key in ("stop_at", "barrier", "average")}
+_UNUSED |= {("matchmaking", as_typed(None))}
 _CODE = ("the learner", "the network")  # The roles in an identity that are the user's own code.
-
-
-@dataclass(frozen=True)
-class Band:
-    """A curve over seeds."""
-
-    steps: np.ndarray
-    values: np.ndarray  # [3, T]: the interquartile mean, and the ends of its interval.
-    seeds: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +48,11 @@ class Group:
     game: str  # With its opponent, as the page names it.
     setup: str
     runs: list[RunRecord]
+
+    @property
+    def title(self) -> str:
+        """The game, for plots and tables."""
+        return game_title(self.game)
 
     @property
     def finished(self) -> list[RunRecord]:
@@ -94,16 +94,8 @@ class Group:
         curves = {run: c for run in self.runs if (c := curve_of(run)) and len(c.steps)}
         if not curves:
             return None
-        longest = max(curves.values(), key=lambda curve: curve.steps[-1])
         ends = [curve.steps[-1] for run, curve in curves.items() if run.status == FINISHED]
-        start = max(curve.steps[0] for curve in curves.values())
-        steps = np.unique(longest.steps.clip(start, min(ends, default=longest.steps[-1])))
-        values = np.array([np.interp(steps, *curve, right=np.nan) for curve in curves.values()])
-        return Band(steps, band(values, limits_of(metric)), np.isfinite(values).sum(axis=0))
-
-
-def limits_of(metric: str) -> Limits:
-    return (0, 1) if metric == WIN_RATE else UNLIMITED
+        return over_seeds(list(curves.values()), metric, min(ends, default=None))
 
 
 def group_by(items: Iterable[_T], key: Callable[[_T], _K]) -> dict[_K, list[_T]]:

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from sparring.display import plots
+from sparring.display.plots import MAX_CURVES, Band, Line, metric_label
 from sparring.evaluation.aggregates import iqm
 from sparring.evaluation.history import meets_others
 from sparring.learners import imitates
-from sparring.reporting.page import plots
+from sparring.registry import game_title
 from sparring.reporting.page.blocks import Block, Details, Figure, Gallery, Page, Table, Text
-from sparring.reporting.page.groups import Band, Group, by_game, split_name
-from sparring.reporting.page.plots import MAX_CURVES, Line, metric_label
+from sparring.reporting.page.groups import Group, by_game, split_name
 from sparring.reporting.page.runs import BINS, MEAN_RETURN, WIN_RATE
 from sparring.reporting.page.scores import format_score
 
@@ -112,26 +113,26 @@ class Curves:
             band = group.band(lambda run: curves[run].get(name), metric)  # noqa: B023
             self.bands[group, f"training against {name}", metric] = band
             lines += [Line(name, band, style)] if band else []
-        title = group.game.partition(" against ")[0] if len(self.groups) == 1 else group.setup
+        title = group.title.partition(" against ")[0] if len(self.groups) == 1 else group.setup
         for start in range(0, len(lines), MAX_CURVES):
-            png = plots.curves(title, metric, lines[start : start + MAX_CURVES])
+            drawn = plots.curves(title, metric, lines[start : start + MAX_CURVES])
             about = f"Training {metric_label(metric)} against each opponent, for {group.setup}"
-            yield self.page.plot(f"opponents {group.setup}", png, about, len(self.groups) == 1)
+            yield self.page.plot(f"opponents {group.setup}", drawn, about, len(self.groups) == 1)
 
     def _plot(self, kind: str, game: str, metric: str, lines: list[Line]) -> Iterator[Figure]:
         if lines:
             what = f"{kind} {metric_label(metric)}"
-            png, wide = plots.curves(game, metric, lines), len(self.groups) == 1
-            yield self.page.plot(f"{what} {game}", png, f"{what} by step, on {game}", wide)
+            drawn, wide = plots.curves(game_title(game), metric, lines), len(self.groups) == 1
+            yield self.page.plot(f"{what} {game}", drawn, f"{what} by step, on {game}", wide)
 
     def _learner_plots(self, group: Group) -> list[Block]:
         figures: list[Figure] = []
         for name in dict.fromkeys(name for run in group.runs for name in run.learner):
             band = self._band(group, "learner", name)
             if band and np.ptp(band.values[0]) > 0 and len(figures) < _LEARNER_PLOTS:
-                png = plots.curves(group.game, name, [Line(group.setup, band, 0)])
+                drawn = plots.curves(group.title, name, [Line(group.setup, band, 0)])
                 description = f"{metric_label(name)} by step"
-                figures.append(self.page.plot(f"learner {name}", png, description))
+                figures.append(self.page.plot(f"learner {name}", drawn, description))
         return [Details("The learner's metrics", [Gallery(figures)])] if figures else []
 
     def _gap_table(self, metrics: Sequence[str]) -> list[Block]:
@@ -143,7 +144,7 @@ class Curves:
                 ends, causes = iqm(np.transpose(both)).tolist(), _differences(group)
                 rows.append([group.game, group.setup, metric, *ends, causes])
                 texts = (format_score(metric, end) for end in ends)
-                cells.append([group.game, group.setup, metric_label(metric), *texts, causes])
+                cells.append([group.title, group.setup, metric_label(metric), *texts, causes])
         if not rows:
             return []
         header = ("game", "setup", "metric", "training", "evaluation", "training_differs_in")

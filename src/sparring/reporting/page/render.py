@@ -10,9 +10,9 @@ from markupsafe import Markup
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from sparring.reporting.figures import DPI
+from sparring.display.figures import DPI
+from sparring.display.tables import printable
 from sparring.reporting.page.blocks import MAX_CHARACTERS, MAX_PLOTS, MAX_ROWS, Code, Page, encode
-from sparring.reporting.tables import printable
 from sparring.support import installed
 from sparring.support.privacy import publishable, without_homes
 

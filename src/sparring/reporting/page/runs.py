@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sparring.display.plots import WIN_RATE
+from sparring.evaluation.curves import INTERVAL_COLUMNS, MEAN_RETURN
 from sparring.evaluation.summary import is_measured, no_estimate, read_evaluation
 from sparring.reporting.page.reading import blame_damage_on, redacted
 from sparring.storage import tensors
@@ -17,9 +19,6 @@ from sparring.storage.study import FAILED, FINISHED, RESULT, UNFINISHED, WAITING
 from sparring.support.errors import InputError
 
 DAMAGED = "damaged"
-WIN_RATE, MEAN_RETURN = "win_rate", "mean_return"
-# The columns that hold the ends of a metric's interval.
-INTERVAL_COLUMNS = {WIN_RATE: ("low", "high"), MEAN_RETURN: ("return_low", "return_high")}
 COUNTS = ("matches", "wins", "draws", "losses", "errors")
 BINS = 50  # Training's rows are pooled into so many, as one row may hold only a few matches.
 _NOT_LEARNER_METRICS = {

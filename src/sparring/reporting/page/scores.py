@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from sparring.display import plots
+from sparring.display.plots import IntervalRow, metric_label
+from sparring.display.tables import count, percent
 from sparring.evaluation.aggregates import FEW_SEEDS, Estimate, compare, estimate
-from sparring.reporting.page import plots
+from sparring.evaluation.curves import limits_of
+from sparring.registry import game_title
 from sparring.reporting.page.blocks import Block, Details, Figure, Gallery, Page, Table, Text
-from sparring.reporting.page.groups import Group, by_game, group_by, limits_of
-from sparring.reporting.page.plots import IntervalRow, metric_label
+from sparring.reporting.page.groups import Group, by_game, group_by
 from sparring.reporting.page.runs import WIN_RATE
-from sparring.reporting.tables import count, percent
 
 COLUMNS = ("game", "setup", "metric", "seeds", "iqm", "low", "high", "mean", "min", "max")
 SIGNIFICANT, INSIGNIFICANT = "beyond chance", "may be luck"
@@ -26,6 +28,10 @@ _METHOD = (
     "their mean without the lowest and highest quarter. Bars and brackets are 95% intervals "
     "over seeds: a bootstrap within each game, widened to Student's t for five seeds or fewer. "
     "Ticks are single seeds. With one seed, the interval is that of its matches."
+)
+_BOXES = (
+    "A box spans the middle half of the seeds, with a line at their median. Whiskers reach the "
+    "furthest seed within 1.5 box lengths, and dots are single seeds."
 )
 
 
@@ -126,9 +132,13 @@ def add_scores(
     rows = [row for ranking in rankings for row in ranking.rows()] + stats
     file, blocks = page.csv("scores", COLUMNS, rows), list[Block]()
     if several:
-        blocks.append(_gallery(page, list(pooled.values()), single, styles))
+        panels = list(_panels(list(pooled.values()), single, styles))
+        blocks.append(Gallery([_plot(page, plots.intervals, "", *panel) for panel in panels]))
     blocks.append(_table(done, list(pooled.values()), metrics, file))
     blocks.append(Text(_METHOD if several else _ONE_RUN, "note"))
+    if any(len(group.finished) > 1 for group in done):
+        boxes = Gallery([_plot(page, plots.boxes, "box plot ", *panel) for panel in panels])
+        blocks.append(Details("Box plots over seeds", [boxes, Text(_BOXES, "note")]))
     if any(ranking.leads for ranking in rankings):
         blocks.append(_comparisons(page, rankings))
     if any(name not in metrics for group in done for name in group.finished[0].stats):
@@ -212,23 +222,26 @@ def _warn_of_single_seeds(page: Page, groups: Sequence[Group]) -> None:
         )
 
 
-def _gallery(
-    page: Page, pooled: list[Ranking], single: dict[str, list[Ranking]], styles: dict[Group, int]
-) -> Gallery:
+def _plot(
+    page: Page, draw: Any, kind: str, title: str, metric: str, rows: list[IntervalRow]
+) -> Figure:
+    about = f"{title}; the table has the numbers."
+    return page.plot(kind + title, draw(title, metric, rows), about, wide=True)
+
+
+def _panels(
+    pooled: list[Ranking], single: dict[str, list[Ranking]], styles: dict[Group, int]
+) -> Iterator[tuple[str, str, list[IntervalRow]]]:
+    """Yield each plot's title, metric and rows."""
+
     def rows_of(ranking: Ranking) -> list[IntervalRow]:
         return [
             IntervalRow(setup, ranking.scores[setup], styles[own[0]], ranking.seeds(setup))
             for setup, own in ranking.groups.items()
         ]
 
-    def plot(title: str, metric: str, rows: list[IntervalRow]) -> Figure:
-        png = plots.intervals(title, metric, rows)
-        return page.plot(title, png, f"{title}; the table below has the numbers.", wide=True)
-
-    figures = [
-        plot(f"Final {metric_label(r.metric)}, {r.game}", r.metric, rows_of(r)[:_ROWS])
-        for r in pooled
-    ]
+    for r in pooled:
+        yield f"Final {metric_label(r.metric)}, {r.game}", r.metric, rows_of(r)[:_ROWS]
     for metric, rankings in single.items():
         # Games share an axis only if they share a scale.
         one_scale = metric == WIN_RATE or any(ranking.metric == metric for ranking in pooled)
@@ -236,14 +249,13 @@ def _gallery(
         for ranking in rankings:
             rows = rows_of(ranking)
             for start in range(0, len(rows), _ROWS):
-                part = [IntervalRow(ranking.game), *rows[start : start + _ROWS]]
+                part = [IntervalRow(game_title(ranking.game)), *rows[start : start + _ROWS]]
                 if one_scale and panels and len(panels[-1]) + len(part) <= _ROWS:
                     panels[-1] += part
                 else:
                     panels.append(part)
         title = f"Final {metric_label(metric)}" + (" by game" if len(rankings) > 1 else "")
-        figures += [plot(title, metric, panel) for panel in panels]
-    return Gallery(figures)
+        yield from ((title, metric, panel) for panel in panels)
 
 
 def _table(
@@ -261,16 +273,16 @@ def _table(
         seeds = f"{len(group.finished)}"
         seeds += f" of {group.planned}" if group.planned > len(group.finished) else ""
         cells = (with_interval(metric, group.score(metric)) for metric in metrics)
-        rows.append([group.game, group.setup, *cells, seeds])
+        rows.append([group.title, group.setup, *cells, seeds])
     return Table(("game", "setup", *map(metric_label, metrics), "seeds"), rows, file, (0, 1))
 
 
 def _stats_table(rows: list[list[Any]], file: str) -> Table:
     cells = [
-        [game, setup, metric_label(metric), with_interval(metric, Estimate(*score[:3]))]
+        [game_title(game), setup, metric_label(metric), with_interval(metric, Estimate(*score[:3]))]
         for game, setup, metric, _, *score in rows
     ]
-    return Table(("game", "setup", "statistic", "IQM"), cells, file, (0, 1, 2))
+    return Table(("game", "setup", "statistic", "IQM"), cells, file, (0, 1, 2), "statistics")
 
 
 def _comparisons(page: Page, rankings: Sequence[Ranking]) -> Details:
@@ -281,8 +293,8 @@ def _comparisons(page: Page, rankings: Sequence[Ranking]) -> Details:
     ]
     header = ("game", "metric", "leader", "other", "leader_wins", "p", "verdict")
     cells = [
-        [game, metric_label(metric), leader, other, percent(improvement), _p(p), verdict]
-        for game, metric, leader, other, improvement, p, verdict in rows
+        [game_title(game), metric_label(metric), leader, other, percent(wins), _p(p), verdict]
+        for game, metric, leader, other, wins, p, verdict in rows
     ]
     note = (
         "The leader wins when a run of it scores above a run of the other on the same game. "

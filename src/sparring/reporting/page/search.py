@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
+from sparring.display import plots
+from sparring.display.tables import count, percent
 from sparring.evaluation.aggregates import Estimate
-from sparring.reporting.page import plots
 from sparring.reporting.page.blocks import Block, Code, Details, Gallery, Node, Page, Table, Text
 from sparring.reporting.page.groups import group_by
 from sparring.reporting.page.reading import blame_damage_on, read_json
@@ -16,7 +18,6 @@ from sparring.reporting.page.runs import WIN_RATE
 from sparring.reporting.page.scores import with_interval
 from sparring.reporting.page.settings import settings_list
 from sparring.reporting.rewards import change_lines, confirmation_lines
-from sparring.reporting.tables import count, percent
 from sparring.support.files import read_text
 
 PLAN = "search.json"
@@ -58,12 +59,12 @@ def _results(page: Page, folder: Path, result: Mapping[str, Any]) -> list[Block]
         for c in candidates
     ]
     heading = f"The {result['method']} search's rewards"
-    png = plots.tree(heading, nodes, baseline)
-    figures = [page.plot("reward tree", png, f"{heading}, by round and win rate", True)]
+    drawn = plots.tree(heading, nodes, baseline)
+    figures = [page.plot("reward tree", drawn, f"{heading}, by round and win rate", True)]
     if (check := result["confirmation"]) and not check["error"]:
         heading = f"Trained again on {count(len(check['seeds']), 'new seed')}"
-        png = _confirmation(page, heading, winner, check)
-        figures.append(page.plot("confirmation", png, heading, True))
+        drawn = _confirmation(page, heading, winner, check)
+        figures.append(page.plot("confirmation", drawn, heading, True))
     note = (
         "A line joins a reward to the one that the model was shown when it wrote it. Each win rate "
         "is a fresh agent's, by the game's own rules; its bar is the 95% interval of its matches."
@@ -92,7 +93,7 @@ def _findings(result: Mapping[str, Any]) -> list[str]:
     return [*found, f"The game is {result['game']}, with {result['steps']:,} steps an agent."]
 
 
-def _confirmation(page: Page, heading: str, winner: str, check: Mapping[str, Any]) -> bytes:
+def _confirmation(page: Page, heading: str, winner: str, check: Mapping[str, Any]) -> Figure:
     best, baseline = (np.array(check[side], float) for side in ("best", "baseline"))
     sides = {winner: best, "no shaping": baseline}
     rows = (

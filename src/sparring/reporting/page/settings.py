@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from sparring.display.tables import count, first_few, number, percent
 from sparring.reporting.page.blocks import Block, Code, Details, KeyValues, Page, Table, Text
 from sparring.reporting.page.groups import Group, group_by, settings_of
 from sparring.reporting.page.reading import as_typed
 from sparring.reporting.page.runs import DAMAGED, MEAN_RETURN, WIN_RATE, RunRecord
-from sparring.reporting.tables import count, first_few, number, percent
 from sparring.storage.study import FAILED, FINISHED, UNFINISHED, WAITING
 from sparring.support.privacy import toml_without_secrets
 

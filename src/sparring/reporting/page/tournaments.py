@@ -7,21 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from sparring.evaluation.aggregates import Estimate
+from sparring.display import plots
+from sparring.display.plots import MAX_CURVES, Band
+from sparring.display.tables import count, number, percent, span
+from sparring.evaluation import standings
 from sparring.evaluation.standings import RETURNS, CrossPlay
 from sparring.reporting import crossplay
-from sparring.reporting.page import plots
 from sparring.reporting.page.blocks import Block, Details, Gallery, Page, Table, Text
-from sparring.reporting.page.groups import Band, group_by
-from sparring.reporting.page.plots import MAX_CURVES
+from sparring.reporting.page.groups import group_by
 from sparring.reporting.page.reading import blame_damage_on, read_json
 from sparring.reporting.page.runs import WIN_RATE, Curve, RunRecord
 from sparring.reporting.page.settings import settings_list, warn_once
-from sparring.reporting.tables import count, number, percent, span
 from sparring.storage.mix_origins import TABLE
 
 PAIRS = "pairs"
-_RATINGS_DRAWN = 40
 _METHOD = (
     "A score counts a draw as half a win. Ratings are Bradley-Terry strengths in Elo points. The "
     "Nash weights are the mixture that is hardest to beat, and the Nash average is each "
@@ -41,7 +40,7 @@ def add_tournament(page: Page, folder: Path, name: str, title: str) -> None:
     document = read_json(folder / TABLE)
     with blame_damage_on(folder / TABLE):
         table = CrossPlay.from_json(document)
-        names, order = crossplay.short_names(table), crossplay.ranking(table)
+        names, order = crossplay.short_names(table), standings.ranking(table)
         order = [index for index in order if index in table.rated]
         page.findings += _findings(table, names, order)
         warnings = [
@@ -53,19 +52,14 @@ def add_tournament(page: Page, folder: Path, name: str, title: str) -> None:
         page.warnings += [
             f"{names[i]} is unrated: too many of its matches failed." for i in table.unrated
         ]
-        (ratings, spans), drawn = table.strengths, order[:_RATINGS_DRAWN]
-        rows = [plots.IntervalRow(names[i], Estimate(ratings[i], *spans[i])) for i in drawn]
         by_returns = table.by == RETURNS
-        heading = f"{crossplay.strength_name(table).capitalize()}s"
-        heading += "" if drawn == order else f" of the first {len(drawn)}"
         figures = [page.plot("crossplay", crossplay.heat_map(table), "Every pair's score", True)]
-        if rows:
-            unit = "Return" if by_returns else "Elo points"
-            rated = plots.intervals(heading, "rating", rows, f"{unit}, with the 95% interval")
+        if order:
+            rated = standings.strengths_plot(table, names)
             figures.append(page.plot("ratings", rated, "The ratings in the table below", True))
         file = page.file("ratings", ".csv", crossplay.ratings_csv(table))
-        standings = Table(
-            crossplay.standings_header(table), crossplay.standings(table, names), file, (1,)
+        listed = Table(
+            standings.standings_header(table), standings.standings(table, names), file, (1,)
         )
         keys = ("game", "game_version", "seed")
         used = {key: document[key] for key in keys if document.get(key) is not None}
@@ -74,7 +68,7 @@ def add_tournament(page: Page, folder: Path, name: str, title: str) -> None:
         page.section(
             title,
             Gallery(figures),
-            standings,
+            listed,
             Text(_METHOD_BY_RETURNS if by_returns else _METHOD, "note"),
             Details("Every pair", [_pairs(page, table, names)]),
             Details("Settings and versions", [settings]),
@@ -91,7 +85,7 @@ def add_league(page: Page, run: RunRecord, title: str) -> None:
     heading, blocks = "Each member against its own opponents", list[Block]()
     parts = (lines[start : start + MAX_CURVES] for start in range(0, len(lines), MAX_CURVES))
     drawings = (plots.curves(heading, WIN_RATE, part, "Training win rate (%)") for part in parts)
-    if figures := [page.plot("league members", png, heading, True) for png in drawings]:
+    if figures := [page.plot("league members", plot, heading, True) for plot in drawings]:
         points = (
             [line.name, round(step), rate]
             for line in lines
@@ -131,7 +125,7 @@ def _add_unfinished(page: Page, folder: Path, name: str) -> None:
 
 def _findings(table: CrossPlay, names: list[str], order: list[int]) -> list[str]:
     (ratings, spans), weights, found = table.strengths, table.nash[0], []
-    text = partial(crossplay.strength_text, table)
+    text = partial(standings.strength_text, table)
     for side in group_by(order, lambda index: table.entrants[index].seat).values():
         if len(side) < 2:
             continue
@@ -142,7 +136,7 @@ def _findings(table: CrossPlay, names: list[str], order: list[int]) -> list[str]
         if not np.isnan(low):
             noise = f"95% interval {text(low)} to {text(high)}"
         found.append(
-            f"On {table.game}, {names[first]} has the highest {crossplay.strength_name(table)} of "
+            f"On {table.game}, {names[first]} has the highest {standings.strength_name(table)} of "
             f"{len(side):,} players: {text(ratings[first])} ({noise}), "
             f"against {text(ratings[second])} for {names[second]}.{overlap}"
         )

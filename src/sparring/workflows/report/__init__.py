@@ -8,12 +8,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from sparring.reporting.figures import COLOURS
+from sparring.display.figures import COLOURS
+from sparring.display.plots import MAX_CURVES, metric_label
+from sparring.display.tables import count, first_few, printable
 from sparring.reporting.page import scores, search, settings, tournaments
 from sparring.reporting.page.blocks import Page
 from sparring.reporting.page.groups import Group, by_game, group
 from sparring.reporting.page.learning import Curves
-from sparring.reporting.page.plots import MAX_CURVES, metric_label
 from sparring.reporting.page.render import render
 from sparring.reporting.page.runs import (
     DAMAGED,
@@ -24,7 +25,6 @@ from sparring.reporting.page.runs import (
     read_study,
 )
 from sparring.reporting.page.saving import Destination
-from sparring.reporting.tables import count, first_few, printable
 from sparring.storage.study import FINISHED, StudyFolder
 from sparring.support.errors import InputError, unknown
 from sparring.support.names import whole_number
@@ -62,18 +62,19 @@ def report(
     out: PathLike = "report.html",
     metrics: str | Sequence[str] = (),
     videos: int = 6,
+    titles: bool = True,
     trust: bool = False,
 ) -> Report:
     """Write one page on `folders` to `out`, with its plots and tables in a folder beside it.
 
     `metrics` are what setups are ranked and plotted by: `win_rate`, `mean_return` or any of the
     game's statistics; by default the first two. `videos` is the most that the page holds.
-    An earlier report is replaced, and nothing else is. `trust` lets a video import the code that
-    somebody else's folder names.
+    Without `titles`, plots are left for a caption to name. An earlier report is replaced, and
+    nothing else is. `trust` lets a video import the code that somebody else's folder names.
     """
     videos = whole_number("videos", videos, 0, MAX_VIDEOS)
     sources = find([folders] if isinstance(folders, str | os.PathLike) else folders)
-    destination, page = Destination(out), Page()
+    destination, page = Destination(out), Page(titled=titles)
     errors: _Errors = {}
     studies, runs = _read_runs(sources, errors)
     groups = group(runs)
@@ -102,6 +103,7 @@ def report(
             file = page.csv(f"{kind}s", [kind], ([line] for line in lines))
             lines[MAX_LINES:] = [f"{file} has {count(more, f'more {kind}')}."]
 
+    page.add_latex(block for _, blocks in page.sections for block in blocks)
     destination.write(render(page, destination.folder.name), page.files)
     return Report(
         out=str(destination.page),

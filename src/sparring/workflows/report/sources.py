@@ -11,6 +11,7 @@ from sparring.reporting.page.reading import blame_damage_on
 from sparring.storage.mix_origins import TABLE
 from sparring.storage.run import Run
 from sparring.storage.study import StudyFolder
+from sparring.storage.tuning import holds_tuning, read_record
 from sparring.support.errors import InputError
 from sparring.support.mirror import working_folder
 
@@ -45,6 +46,8 @@ def find(folders: Sequence[str | os.PathLike[str]]) -> list[Source]:
             raise InputError(f"{folder} {state}. Give the folder that a command's --out named.")
         with blame_damage_on(folder):
             found = _within(folder, _DEPTH)
+        if not found and holds_tuning(folder):
+            raise InputError(f"{folder} has not begun its runs on new seeds. Let it go on first.")
         if not found:
             raise InputError(
                 f"{folder} holds no run, study, tournament, league or reward search. "
@@ -56,6 +59,9 @@ def find(folders: Sequence[str | os.PathLike[str]]) -> list[Source]:
 
 
 def _within(folder: Path, depth: int) -> list[Source]:
+    if holds_tuning(folder):  # Its trials' scores are flattered by selection.
+        runs = (folder / name for name in read_record(folder).confirmation if ".." not in name)
+        return [Source(RUN, run) for run in runs if run.is_relative_to(folder) and _kind(run)]
     if kind := _kind(folder):
         return [Source(kind, folder)]
     inner = sorted(path for path in folder.glob("[!.]*") if depth and path.is_dir())

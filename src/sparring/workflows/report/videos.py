@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
+from sparring.display.tables import count
 from sparring.evaluation.replays import record
 from sparring.evaluation.schedules import BOTH
 from sparring.registry import GAMES
 from sparring.reporting.page.blocks import Block, Figure, Gallery, Page, Text
 from sparring.reporting.page.groups import Group
 from sparring.reporting.page.runs import RunRecord
-from sparring.reporting.tables import count
 from sparring.reporting.video import write_video
 from sparring.storage.replay import Replay, read_replay
 from sparring.storage.run import Run

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from sparring.core import seeds
+from sparring.display.tables import percent, printable
 from sparring.evaluation.schedules import Seat
-from sparring.reporting.tables import percent, printable
 from sparring.storage.outputs import Outputs
 from sparring.storage.run import Run
 from sparring.support.documents import write_json

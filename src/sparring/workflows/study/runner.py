@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sparring.display.tables import printable
 from sparring.parallel.job import Job
 from sparring.parallel.pool import run_jobs
 from sparring.reporting.evaluation import headline
 from sparring.reporting.live import Dashboards
-from sparring.reporting.tables import printable
 from sparring.storage.run import Run
 from sparring.storage.study import FINISHED, Listing, StudyFolder, StudyRun, is_finished
 from sparring.support.errors import Failure, SparringError
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 # Told what is counted (runs or videos), how many are done, a part of one too, and of how many.
 OnProgress = Callable[[str, float, int], None]
-_GRACE_SECONDS = 60  # For a run to end its batch and save, when the study is stopped.
+GRACE_SECONDS = 60  # For a run to end its batch and save, when the study is stopped.
 _PATIENCE = 3  # An endless study ends once so many runs in a row, and a whole seed's, have failed.
 
 
@@ -82,9 +82,7 @@ class StudyRunner:
             shares[index] = share
             tell("runs", done + sum(shares.values()), self.listing.seeds * len(self.recipes))
 
-        answers = run_jobs(
-            jobs(), workers, ray, keep_going=True, grace=_GRACE_SECONDS, on_note=note
-        )
+        answers = run_jobs(jobs(), workers, ray, keep_going=True, grace=GRACE_SECONDS, on_note=note)
         with closing(answers):
             for index, answer in answers:
                 recipe, seed = given[index]

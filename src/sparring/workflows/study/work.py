@@ -12,6 +12,8 @@ from sparring.reporting.live import Dashboards
 from sparring.storage.replay import read_replay
 from sparring.storage.run import Run
 from sparring.storage.study import RESULT, write_json
+from sparring.support.names import is_name
+from sparring.training.callbacks import Callback
 from sparring.training.config import Request
 from sparring.workflows.train import resume_run, start_run
 
@@ -22,9 +24,10 @@ def train_run(
     arguments: Mapping[str, Any],
     seed: int,
     dashboards: Dashboards,
-    expected: Stored,
+    expected: Stored | None,
     changed: Sequence[str],
     folder: Path,
+    callbacks: Sequence[Callback] = (),
 ) -> bool:
     """Begin or resume a run, and return whether it is finished. SIGTERM has it save and return."""
     told = 0.0
@@ -35,17 +38,16 @@ def train_run(
             told = time.monotonic()
             tell(done)
 
+    both: dict[str, Any] = {"expected": expected, "callbacks": callbacks}
     try:
         if Run(folder).config_path.exists():
-            objects = {} if isinstance(arguments["algo"], str) else {"algo": arguments["algo"]}
-            training = resume_run(
-                folder, on_progress, asdict(dashboards), objects=objects, expected=expected
-            )
+            # The run has its own copy of an agent to start from.
+            given = {*Run(folder).config().get("objects", ())} - {"start_from"}
+            objects = {key: arguments[key] for key in given if not is_name(arguments[key])}
+            training = resume_run(folder, on_progress, asdict(dashboards), objects=objects, **both)
         else:
             request = Request(**arguments, seed=seed, **asdict(dashboards))
-            training = start_run(
-                request, folder, on_progress, expected=expected, changed=changed, warn=False
-            )
+            training = start_run(request, folder, on_progress, changed=changed, warn=False, **both)
     except KeyboardInterrupt:
         return False
     assert training.evaluation

@@ -36,7 +36,7 @@ def randomise(fight: Fight, seed: int) -> None:
 @inlined
 def vary(fight: Fight) -> None:
     """Draw the enemy's physics and shots, and the side from which it begins."""
-    player, enemy, most = fight.player, fight.enemy, np.int64(fight.vary)
+    player, enemy, most = fight.player, fight.enemy, int(fight.vary)
     enemy.pace, enemy.shot_pace = factor(fight, most), factor(fight, most)
     enemy.shot_rise, enemy.shot_damage = factor(fight, most), factor(fight, most)
     enemy.spring, enemy.weight = factor(fight, most // 2), factor(fight, most // 2)
