@@ -13,6 +13,7 @@ from sparring.networks.base import FIRST_BIAS, Architecture
 from sparring.networks.compiled_network import CompiledNetwork, Passes
 from sparring.networks.fast import mlp
 from sparring.networks.fast.matmul import aligned, padded
+from sparring.networks.fast.vectors import LANES
 
 
 class CompiledMlp(CompiledNetwork):
@@ -24,6 +25,7 @@ class CompiledMlp(CompiledNetwork):
         super().__init__(space, architecture, seed)
         self.shapes = list(pairwise([space.size, *architecture.hidden, space.choices + 1]))
         widths = [space.size, *(padded(outputs) for _, outputs in self.shapes)]
+        widths[-1] = LANES if space.choices < LANES else widths[-1]  # Few outputs need one vector.
         self.widths = np.array(widths)
         self.offsets = np.cumsum([0, *((n + 1) * m for n, m in pairwise(widths))])
         self.parameters = aligned(self.offsets[-1])

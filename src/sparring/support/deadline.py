@@ -32,7 +32,10 @@ class Countdown:
     """Calls `expire`, from another thread, unless it is renewed or stopped within `seconds`."""
 
     def __init__(self, seconds: float, expire: Callable[[], None]) -> None:
-        self.seconds, self.expire, self.left = seconds or math.inf, expire, math.inf
+        self.seconds, self._expire, self.left = seconds or math.inf, expire, math.inf
+
+    def expire(self) -> None:
+        self._expire()
 
     def renew(self) -> None:
         self.left = self.seconds + _TICK
@@ -45,25 +48,26 @@ class Countdown:
         _running.discard(self)
 
 
-class Deadline:
+class Deadline(Countdown):
     """`with Deadline(seconds, who):` raises a `Failure` if its block hangs. 0 is no limit."""
 
     def __init__(self, seconds: float, who: str) -> None:
-        self.seconds, self.who = seconds, who
+        self.seconds, self.who = seconds or math.inf, who
 
     def __enter__(self) -> None:
         self._thread = thread = threading.get_ident()
-        self._signalled = thread == threading.main_thread().ident and _listen()
+        if not _listening and thread == threading.main_thread().ident:
+            _listen()
         self._outer = _innermost.get(thread)
         if self._outer:
             self._outer.stop()  # Time spent in here is not the outer block's fault.
-        _innermost[thread] = self._countdown = Countdown(self.seconds, self._interrupt)
-        self._countdown.renew()
+        _innermost[thread] = self
+        self.renew()
 
     def __exit__(
         self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
     ) -> None:
-        self._countdown.stop()
+        _running.discard(self)
         _innermost[self._thread] = self._outer
         if self._outer:
             self._outer.renew()
@@ -71,8 +75,8 @@ class Deadline:
             frame = [at for at in traceback.extract_tb(trace) if at.filename != __file__][-1]
             raise overdue(self.who, self.seconds, f" at {frame.filename}:{frame.lineno}") from None
 
-    def _interrupt(self) -> None:
-        if self._signalled and _SIGNAL:
+    def expire(self) -> None:
+        if _SIGNAL and any(_listening) and self._thread == threading.main_thread().ident:
             signal.pthread_kill(self._thread, _SIGNAL)
         else:
             thread, error = ctypes.c_ulong(self._thread), ctypes.py_object(_Overdue)
@@ -109,14 +113,12 @@ def _count() -> None:
                 countdown.expire()
 
 
-def _listen() -> bool:
-    """Install the signal's handler once, unless the program has a use of its own for it."""
-    if not _listening:
-        free = _SIGNAL is not None and signal.getsignal(_SIGNAL) == signal.SIG_DFL
-        if free and _SIGNAL:
-            signal.signal(_SIGNAL, _on_signal)
-        _listening.append(free)
-    return _listening[0]
+def _listen() -> None:
+    """Install the signal's handler, unless the program has a use of its own for it."""
+    free = _SIGNAL is not None and signal.getsignal(_SIGNAL) == signal.SIG_DFL
+    if free and _SIGNAL:
+        signal.signal(_SIGNAL, _on_signal)
+    _listening.append(free)
 
 
 def _on_signal(number: int, frame: Any) -> None:

@@ -11,6 +11,7 @@ import inspect
 import math
 import time
 from collections.abc import Callable
+from operator import attrgetter, is_
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,6 +28,7 @@ from sparring.core.game import (
     Space,
     Table,
 )
+from sparring.games.adapters import quick_checks
 from sparring.support.deadline import DEFAULT_SECONDS
 from sparring.support.errors import Failure, InputError
 from sparring.support.user_calls import call
@@ -34,6 +36,9 @@ from sparring.support.user_calls import call
 MAX_DECISIONS = 100_000  # Of one match, unless the game has a `max_decisions` of its own.
 _BAD_STATUS = "set a status other than OVER or TIME_LIMIT to end the match"
 _FEW_CALLS = 20  # With fewer calls of `advance`, a stall may be a slow player's doing.
+
+_ARRAYS = ("status", "waiting", "returns", "outcomes", "stats")
+_arrays_of = attrgetter(*_ARRAYS)
 
 Guard = TypeVar("Guard", bound=type)
 
@@ -116,12 +121,17 @@ class GuardedTable(Table):
     """Shares its arrays with the table that it guards."""
 
     game: GuardedGame
+    # These are read many times in a step, and `__getattr__` is slow.
+    status, waiting, returns, errors = (  # type: ignore[assignment]
+        property(attrgetter(f"inner.{name}")) for name in ("status", "waiting", "returns", "errors")
+    )
 
     def __init__(self, game: GuardedGame, table: Table) -> None:
         self.game, self.inner, self.call = game, table, game.call
         slots = len(table.status)
-        arrays = ("status", "waiting", "returns", "outcomes", "stats")
-        self._layouts = {name: self._layout(name) for name in arrays}
+        self._checked = _arrays_of(table)
+        self._layouts = [(np.shape(array), getattr(array, "dtype", None)) for array in self._checked]
+        self._has_masks = getattr(table.legal, "__func__", None) is not Table.legal
         self._live = np.zeros(slots, np.bool_)  # Begun, and its end not yet checked.
         self._decisions = np.zeros(slots, np.int64)
         self._stalled_calls, self._stalled_since = np.zeros(slots, np.int64), np.zeros(slots)
@@ -136,13 +146,14 @@ class GuardedTable(Table):
         self._live[deals.slots] = True
         self._decisions[deals.slots] = self._stalled_calls[deals.slots] = 0
         self.call(self.inner.start, deals)
-        self._inspect()
+        if not self._in_order():
+            self._inspect()
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         space = self.game.space(seat, view)
         given = self.call(self.inner.observe, seat, view, slots)
         seen = self._rows("observe", given, np.float32, len(slots), space.shape)
-        if not np.isfinite(seen).all():
+        if not quick_checks.all_finite(seen):
             bad = ~np.isfinite(seen).all(axis=1)
             live = slots[bad & (self.status[slots] != IDLE)]
             self._fail(live, f"gave seat {seat} an observation that is NaN or infinite")
@@ -151,6 +162,8 @@ class GuardedTable(Table):
 
     def legal(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         space = self.game.space(seat, view)
+        if not self._has_masks:
+            return np.ones((len(slots), space.choices), np.bool_)
         if len(slots) and self.inner.status[slots[0]] == TIME_LIMIT:
             return self._legal_at_limit(seat, view, slots)
         given = self.call(self.inner.legal, seat, view, slots)
@@ -164,14 +177,17 @@ class GuardedTable(Table):
         if self.inner.errors:
             running = self.status[slots] == RUNNING
             slots, actions = slots[running], actions[running]
-        self._decisions[slots] += 1
-        self._stalled_calls[slots] = 0
+        quick_checks.count_decisions(slots, self._decisions, self._stalled_calls)
         self.call(self.inner.act, seat, view, slots.copy(), actions.copy())
-        self._fail(slots[self.inner.status[slots] == IDLE], _BAD_STATUS)
+        self._check_layouts()
+        if quick_checks.any_idle(slots, self.status):
+            self._fail(slots[self.status[slots] == IDLE], _BAD_STATUS)
 
     def advance(self) -> None:
         self._live &= self.inner.status != IDLE
         self.call(self.inner.advance)
+        if self._in_order():
+            return
         self._inspect()
         if self._decisions.max(where=self._live, initial=0) > self.game.max_decisions:
             raise Failure(
@@ -206,15 +222,30 @@ class GuardedTable(Table):
 
         return np.asarray(self.call(legal))
 
-    def _layout(self, name: str) -> tuple[Any, Any]:
-        array = getattr(self.inner, name)
-        return getattr(array, "shape", None), getattr(array, "dtype", None)
+    def _check_layouts(self) -> None:
+        arrays = _arrays_of(self.inner)
+        if all(map(is_, arrays, self._checked)):
+            return
+        for name, array, (shape, dtype) in zip(_ARRAYS, arrays, self._layouts, strict=True):
+            if not isinstance(array, np.ndarray) or array.shape != shape or array.dtype != dtype:
+                raise Failure(
+                    f"{self.game.name} replaced its table's `{name}` with something of another "
+                    f"shape or type. Write into it: self.{name}[slots] = ..."
+                )
+        self._checked = arrays
+
+    def _in_order(self) -> bool:
+        self._check_layouts()
+        counts = (self._decisions, float(self.game.max_decisions), self._live)
+        return bool(quick_checks.in_order(*_arrays_of(self.inner)[:4], *counts))
 
     def _rows(
         self, method: str, given: Any, dtype: type, rows: int, shape: tuple[int, ...]
     ) -> np.ndarray:
         """Return a method's answer as a new flat array."""
         flat = (rows, math.prod(shape))
+        if type(given) is np.ndarray and given.dtype == dtype and given.shape == flat:
+            return given.copy()
         try:
             with np.errstate(over="ignore"):
                 values: np.ndarray = np.array(given, dtype, order="C")
@@ -234,12 +265,6 @@ class GuardedTable(Table):
 
     def _inspect(self) -> None:
         """Check what the table has written in its arrays."""
-        for name, kind in self._layouts.items():
-            if self._layout(name) != kind:
-                raise Failure(
-                    f"{self.game.name} replaced its table's `{name}` with something of another "
-                    f"shape or type. Write into it: self.{name}[slots] = ..."
-                )
         status, returns, live = self.inner.status, self.inner.returns, self._live
         live |= status == RUNNING  # Also those that were restored.
         if not np.isfinite(returns).all():

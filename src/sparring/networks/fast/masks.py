@@ -121,10 +121,16 @@ def find(masks: Any, rows: int, count: int, address: int, stride: int, step: int
         for row in range(0, rows, LANES):
             first = min(row, rows - LANES)
             _of_columns(masks, first, count, address + 4 * first, step)
+    elif step == 4 and count == BITS and stride <= 8 * BITS:  # A small layer's activations.
+        for row in range(rows):
+            mask = 0
+            for k in range(0, BITS, LANES):
+                mask |= _of_vector(address + row * stride + 4 * k) << k
+            masks[row] = mask
     else:
         for row in range(rows):
             # Observations lie too far apart for the processor to foresee the next.
-            for line in range(0, 4 * count + 60, 64):
+            for line in range(0, 4 * count + 60 if stride > 8 * BITS else 0, 64):
                 prefetch(address + (row + 8) * stride + line)
             masks[row] = mask_of(count, address + row * stride, step)
     total = 0

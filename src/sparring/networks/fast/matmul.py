@@ -25,6 +25,7 @@ from sparring.support.compiled import jit
 
 # A tile of the result stays in registers: up to 24 of AVX-512's 32, or 12 of the 16 that AVX2 has.
 _ROWS = LANES // 2
+_SINGLE_ROWS = 8  # Of a result that is one vector wide.
 
 
 def padded(columns: int) -> int:
@@ -64,6 +65,7 @@ def _tile(rows: int, vectors: int) -> Any:
 
 _wide, _narrow = _tile(_ROWS, 3), _tile(_ROWS, 2)
 _wide_row, _narrow_row = _tile(1, 3), _tile(1, 2)
+_single, _single_row = _tile(_SINGLE_ROWS, 1), _tile(1, 1)
 
 
 @jit(signature=types.void(*[types.int64] * 13))
@@ -89,6 +91,18 @@ def matmul(
     """
     end, width, vector, j = 4 * columns, 4 * width, 4 * LANES, 0
     a_row, a_step, start_row = 4 * a_row, 4 * a_step, 4 * start_row
+    if columns == LANES:
+        row = 0
+        while row < rows:
+            full, own = row + _SINGLE_ROWS <= rows, row * width
+            left = (a + row * a_row, a_row, a_step, depth)
+            right = (b, start + row * start_row, start_row, out + own, gate + own)
+            if full:
+                _single(*left, *right, width, finish)
+            else:
+                _single_row(*left, *right, width, finish)
+            row += _SINGLE_ROWS if full else 1
+        return
     while j < end:
         wide, row = end - j != 2 * vector and end - j != 4 * vector, 0
         while row < rows:

@@ -7,7 +7,7 @@ import numpy as np
 from sparring.networks.fast import repeats
 from sparring.networks.fast.matmul import aligned, matmul
 from sparring.networks.fast.sparse import product
-from sparring.networks.fast.vectors import GATED, PLAIN, RELU
+from sparring.networks.fast.vectors import GATED, LANES, PLAIN, RELU
 from sparring.support.compiled import jit
 from sparring.support.memory import address
 
@@ -25,7 +25,7 @@ class Workspace(NamedTuple):
 
 @jit(inline="always")
 def _multiply(weights: int, arguments: tuple[int, ...]) -> None:
-    if weights < _LARGE:
+    if weights < _LARGE or arguments[2] == LANES:
         matmul(*arguments)
     else:
         product(*arguments)

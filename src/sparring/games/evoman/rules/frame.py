@@ -41,6 +41,7 @@ def vary(fight: Fight) -> None:
     enemy.shot_rise, enemy.shot_damage = factor(fight, most), factor(fight, most)
     enemy.spring, enemy.weight = factor(fight, most // 2), factor(fight, most // 2)
     fight.contact_damage *= state.FACTORS[factor(fight, most)]
+    fight.solid_shots = draw(fight, 2)
     if draw(fight, 2):
         enemy.misfires = draw(fight, 256)
     if draw(fight, 2):

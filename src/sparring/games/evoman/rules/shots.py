@@ -217,6 +217,8 @@ def down(fight: Fight, shot: Shot, speed: float) -> int:
 @inlined
 def strike(fight: Fight, shot: Shot, damage: float, shoves: bool) -> bool:
     """Hurt the player if the shot overlaps it, and say whether it does."""
+    if fight.solid_shots:
+        block_pellets(fight, shot)
     if not overlaps(shot, fight.player.x, fight.player.y, WIDTH, HEIGHT):
         return False
     hurt(fight.player, fight.level * damage * FACTORS[fight.enemy.shot_damage])

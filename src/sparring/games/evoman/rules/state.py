@@ -173,6 +173,7 @@ FIGHT = np.dtype(
         ("random_volley", "?"),
         ("start", "u1"),  # An index into STARTS.
         ("vary", "u1"),  # The most steps by which a factor may lie from 1.
+        ("solid_shots", "?"),  # Every shot of the enemy's stops the player's.
         # Its progress.
         ("frame", "i4"),
         ("clock", "i4"),  # The timer of the enemy's script.
