@@ -22,8 +22,7 @@ ENEMIES, FIGHTS = range(1, 9), 100
 # In training a lost life point counts threefold, as the score rewards winning unhurt.
 TRAINING = "edition=classic,player_weight=3"
 SPECIALIST = {"steps": 10_000_000, "entropy": 0.1, "entropy_left": 0.02, "discount": 0.99}
-# Entrants trained on four enemies of their choice. By the rules, these are the four whose shots or
-# spikes soon kill. The settings were chosen by results against these four and variants of them.
+# Entrants trained on four enemies of their choice. docs/figures.md says how these were chosen.
 FOUR = "1+4+6+7,edition=classic,start=any,vary=3"
 FOUR_SETTINGS = {"steps": 40_000_000, "entropy": 0.05, "entropy_left": 0.3}
 GENERALIST = (f"all,{TRAINING},start=any", {"steps": 70_000_000})

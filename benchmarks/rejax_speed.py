@@ -35,7 +35,7 @@ SETTINGS = {
 }
 COMMON = {"learning_rate": 0.003, "decay": False, "discount": 0.99, "lam": 0.95, "clip": 0.2}
 COMMON |= {"entropy": 0.01, "value_weight": 0.5, "max_gradient": 0.5, "reward_scale": 0.1}
-SEEDS, ROUNDS, MOST_STEPS = range(9), 5, 3_000_000
+SEEDS, ROUNDS, MOST_STEPS = range(9), 5, 1_500_000
 
 
 class Network(nn.Module):
@@ -180,7 +180,7 @@ def main():
     for title, settings in SETTINGS.items():
         sides = {"sparring": Ours(settings)}
         sides |= {"rejax": Peer(rejax.PPO, settings), "rejax, one network": Peer(Shared, settings)}
-        steps = 1_000_000 // settings["epochs"]
+        steps = 3_000_000 // settings["epochs"] ** 2
         rates = np.median([[x.rate(steps) for x in sides.values()] for _ in range(ROUNDS)], axis=0)
         times = [[x.seconds_to_solve(seed) for x in sides.values()] for seed in SEEDS]
         medians = [statistics.median(column) for column in zip(*times, strict=True)]

@@ -1,16 +1,18 @@
 """PPO on EvoMan's enemy 2, side by side with Stable-Baselines3.
 
-    python benchmarks/training_speed.py [speed] [cores] [ceiling] [start] [race] [memory]
+    python benchmarks/training_speed.py [speed] [cores] [ceiling] [start] [race] [memory] [release]
 
 `cores` and `start` are in wall time on two cores, and need an idle machine. The others are in CPU
 time on one thread.
 
 A step is a decision. Ours and the tuned peer's hold an action for 3 frames; `sparring/EvoMan-v0`,
 on which the peer runs at its defaults, has one frame a step. The race stops the peer after
-`PEER_SECONDS` of CPU time, 600 by default.
+`PEER_SECONDS` of CPU time, 600 by default. `release` takes the first release to compare with
+from git's history.
 """
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -18,6 +20,7 @@ import tempfile
 import time
 import timeit
 from itertools import pairwise
+from pathlib import Path
 
 from timing import steps_per_second, trained  # isort: skip
 
@@ -34,6 +37,7 @@ from sparring.registry import make_game
 from sparring.training.resolve import defaults
 
 GAME, FRAMES_A_STEP, GOAL = "evoman:2,start=random", 3, 0.95
+RELEASE = "59500b4896810b19c7a3658defa4c54a138e8030"
 PEER_LIMIT = float(os.environ.get("PEER_SECONDS", 600))
 OURS = defaults(make_game(GAME), LEARNERS["ppo"], "train")
 
@@ -251,7 +255,33 @@ def memory():
         print(f"peak memory over {steps:,} steps: {int(peak) / 1024:.0f} MB")
 
 
+def release():
+    """The first release and today's code take turns, at their defaults and on the same batches."""
+    code = (
+        f"import timing; print(timing.steps_per_second({GAME!r}, 3_000_000, hidden='64+64', **%r))"
+    )
+    here = Path(__file__).parent
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(folder, "src.tar")
+        subprocess.check_call(["git", "archive", "-o", archive, RELEASE, "src"], cwd=here.parent)
+        shutil.unpack_archive(archive, folder)
+        sides = {"the release": (Path(folder, "src"), {}), "today": (here.parent / "src", {})}
+        sides["today, on the release's batches"] = (here.parent / "src", {"slots": 512})
+
+        def rate(source, settings):
+            command, env = [sys.executable, "-c", code % settings], {"PYTHONPATH": str(source)}
+            return float(subprocess.check_output(command, cwd=here, env=os.environ | env))
+
+        rounds = np.array([[rate(*side) for side in sides.values()] for _ in range(8)])[1:]
+    for name, own in zip(sides, rounds.T, strict=True):
+        ratios = own / rounds[:, 0]
+        print(
+            f"{name}: {np.median(own):,.0f} steps a CPU-second; ratio {np.median(ratios):.2f} "
+            f"({ratios.min():.2f} to {ratios.max():.2f} by round)"
+        )
+
+
 sys.stdout.reconfigure(line_buffering=True)
-PARTS = {part.__name__: part for part in (speed, cores, ceiling, start, race, memory)}
+PARTS = {part.__name__: part for part in (speed, cores, ceiling, start, race, memory, release)}
 for part in sys.argv[1:] or PARTS:
     PARTS[part]()

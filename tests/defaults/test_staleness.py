@@ -198,3 +198,17 @@ def test_a_run_without_an_identity_resumes_and_gets_one():
     write({"run/run.json": json.dumps(plan)})
     sparring.resume("run", steps=128)
     assert load("run/run.json")["identity"] == identity
+
+
+def test_a_cell_from_before_a_setting_existed_goes_on_without_it(monkeypatch):
+    study = {"game": "rps", "steps": 200, "settings": {"slots": 4, "final_matches": 2}}
+    [first] = sparring.study(study, out="study", workers=1).runs
+    for path in (Path(first, "run.json"), Path(first).with_name("cell.json")):
+        document = json.loads(path.read_text())
+        del document["settings"]["barrier"]
+        path.write_text(json.dumps(document))
+    usual = MatrixGame.defaults
+    monkeypatch.setattr(MatrixGame, "defaults", lambda *given: usual(*given) | {"barrier": 0.5})
+    second = sparring.study(study | {"seeds": 2}, out="study", workers=1).runs[1]
+    assert Path(second).parent == Path(first).parent
+    assert json.loads(Path(second, "run.json").read_text())["settings"]["barrier"] == 0

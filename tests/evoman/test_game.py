@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 import sparring
-from sparring.registry import make_game
+from sparring.core.arena import Arena
+from sparring.core.results import FixedSchedule, Matches
+from sparring.games.evoman.rules import state
+from sparring.registry import make_game, make_player
 
 WAIT, SHOOT = "random,actions=wait", "random,actions=shoot"
 
@@ -133,3 +136,35 @@ def test_an_enemy_is_offered_only_its_own_moves(enemy, moves):
 def test_a_scripted_enemy_has_no_seat():
     with pytest.raises(sparring.InputError, match="no seat 1"):
         sparring.evaluate("evoman:2", "random", seat=1)
+
+
+def openings(name, count=400):
+    game, numbers = make_game(name), np.arange(count)
+    schedule = FixedSchedule(
+        [make_player(WAIT, game)], Matches(numbers, numbers, numbers[:, None] * 0)
+    )
+    with Arena(game, schedule, seed=0, slots=count) as arena:
+        arena.step()
+        return arena.table.fights.copy()
+
+
+def test_any_start_is_the_fixed_one_or_a_random_one():
+    fixed, random, both = (
+        set(openings(f"evoman:2,start={start}")["enemy"]["x"]) for start in state.STARTS
+    )
+    assert len(random) == 4 and both == fixed | random and len(both) == 5
+
+
+def test_vary_draws_each_fights_enemy_within_its_factor():
+    enemies = openings("evoman:1,vary=2")["enemy"]
+    for key, most in {"pace": 2, "shot_pace": 2, "shot_damage": 2, "spring": 2**0.5}.items():
+        factors = state.FACTORS[enemies[key]]
+        assert (factors.min(), factors.max()) == pytest.approx((1 / most, most), rel=0.05)
+    assert 0.4 < (enemies["x"] < 200).mean() < 0.6
+    assert len(set(fights("evoman:2", WAIT)["frames"])) == 1
+    assert len(set(fights("evoman:2,vary=2", WAIT)["frames"])) > 10
+
+
+def test_a_fight_keeps_the_layout_that_runs_have_stored():
+    fields = (state.FIGHT.fields[name][1] for name in ("enemy", "level", "start", "frame", "seed"))
+    assert (state.FIGHT.itemsize, *fields) == (744, 40, 80, 120, 124, 168)

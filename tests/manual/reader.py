@@ -33,6 +33,7 @@ SMALL = {
     "tournament": ({"matches": MATCHES}, {}),
     "exploit": ({"steps": STEPS, "matches": MATCHES}, TRAINING),
     "study": ({"workers": 1}, {}),
+    "tune": ({"steps": STEPS, "trials": 2, "seeds": 4, "workers": 1}, TRAINING),
     "audit": ({"matches": MATCHES}, {}),
     "rewards": ({"steps": STEPS, "matches": 2, "rounds": 1, "candidates": 1}, SEARCH),
     "atropos": ({"matches": 2, "groups": 1, "group-size": 2}, {}),

@@ -28,7 +28,7 @@ def private_names(text):
         elif isinstance(node, ast.Attribute):
             used.append(ast.unparse(node))
     parts = (name.split(".") for name in used if name.startswith("sparring."))
-    return sorted({part[1] for part in parts} - set(sparring.__all__))
+    return sorted({part[1] for part in parts} - {*sparring.__all__, "evoman"})
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
@@ -63,6 +63,11 @@ def percentages(text):
 def test_an_agent_learns_the_own_game(run):
     random, trained, perfect = percentages(run("own_game.py"))
     assert random < 10 and trained > perfect - 5 and perfect == 50
+
+
+def test_neat_evolves_a_winner(run):
+    assert (ROOT / "examples" / "evoman_neat.ini").exists()
+    assert re.search(r"Player's life [1-9][\d.]*, enemy's life 0$", run("evoman_neat.py"))
 
 
 def test_psro_lowers_the_exploitability(run):

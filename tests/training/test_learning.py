@@ -1,5 +1,6 @@
 """Each learner reaches a known answer, and none falls into the well-known traps."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -198,7 +199,41 @@ def test_replay_holds_n_step_transitions_within_its_bound():
 
 def test_the_shipped_leduc_agent_is_near_equilibrium():
     pytest.importorskip("pyspiel")
-    assert sparring.exploit("openspiel:leduc_poker", "zoo:leduc").exploitability < 0.2
+    assert sparring.exploit("openspiel:leduc_poker", "zoo:leduc").exploitability < 0.05
+
+
+def test_the_last_agent_has_the_mean_weights_of_the_last_share(tmp_path):
+    def keep(run):
+        history.append((run.progress, run.agent.tensors()[0]["weights.layers.0.weight"]))
+
+    def last(run):
+        return sparring.load(run).tensors()[0]["weights.layers.0.weight"]
+
+    history, options = [(0, None)], {"seat": 1, "steps": 20_000, "slots": 32, "average": 0.5}
+    run = sparring.train("rps-w", out=tmp_path / "whole", callback=keep, **options)
+    late = [weights for (began, _), (_, weights) in pairwise(history) if began >= 0.5]
+    assert 5 < len(late) < len(history) - 5 and np.abs(late[0] - late[-1]).max() > 1e-3
+    np.testing.assert_allclose(last(run), np.mean(late, axis=0), atol=1e-6)
+    np.testing.assert_array_equal(last(sparring.resume(run)), last(run))
+    stop = [keep, lambda run: run.progress > 0.8 and run.stop()]
+    run = sparring.train("rps-w", out=tmp_path / "stopped", callback=stop, **options)
+    np.testing.assert_array_equal(last(run), history[-1][1])
+
+
+def test_the_barrier_keeps_a_bad_action_in_play(tmp_path):
+    def rarest(barrier):
+        options = {"seat": 1, "steps": 150_000, "entropy": 0, "barrier": barrier}
+        run = sparring.train("rps-w,rounds=1", out=tmp_path / str(barrier), **options)
+        return sparring.load(run).probabilities([0] * 7).min()
+
+    assert rarest(0) < 0.003 < 0.01 < rarest(0.5) < 0.2
+
+
+def test_self_play_comes_near_the_equilibrium_of_kuhn_poker(tmp_path):
+    pytest.importorskip("pyspiel")
+    game = "openspiel:kuhn_poker"
+    run = sparring.train(game, against="self", steps=3e6, evaluate_matches=0, out=tmp_path)
+    assert sparring.exploit(game, run).exploitability < 0.015  # That of `random` is 0.458.
 
 
 def test_an_agents_value_is_in_the_games_own_units(tmp_path):

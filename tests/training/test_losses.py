@@ -15,6 +15,7 @@ from sparring.learners.fast.optimiser import CompiledOptimiser
 from sparring.learners.tensors import Batch, Outputs
 from sparring.learners.torch_optimiser import TorchOptimiser
 from sparring.networks import Architecture, make_network, sampling
+from sparring.networks.fast import repeats
 
 SPACE = Space("test/1", (7,), (3, 5, 2), arguments=((1,), (2,), ()))
 SIZES, ROWS = np.array(SPACE.actions), 150
@@ -101,12 +102,15 @@ def test_outputs_give_the_policy_over_legal_choices_and_used_parts():
 
 
 @pytest.mark.parametrize("hidden", [(), (5,), (64, 64), (40, 70, 33), (200, 170)])
-@pytest.mark.parametrize("rows", [1, 67, 200])
-def test_the_compiled_network_learns_as_torch_does(hidden, rows):
+@pytest.mark.parametrize(
+    ("rows", "distinct", "space"),
+    [(1, 1, SPACE), (67, 67, SPACE), (200, 200, SPACE), (203, 70, Space("few/1", (7,), (2,)))],
+)
+def test_the_compiled_network_learns_as_torch_does(hidden, rows, distinct, space):
     random, architecture = np.random.default_rng(0), Architecture(hidden=hidden)
-    ours, theirs = (make_network(SPACE, architecture, 1) for _ in range(2))
+    ours, theirs = (make_network(space, architecture, 1) for _ in range(2))
     compiled, reference = CompiledOptimiser(ours), TorchOptimiser(theirs, "cpu")
-    width = SPACE.choices + 1
+    width = space.choices + 1
 
     def gradient(outputs, batch):
         return np.pad(batch["weights"], ((0, 0), (0, outputs.shape[1] - width))), {}
@@ -115,7 +119,8 @@ def test_the_compiled_network_learns_as_torch_does(hidden, rows):
         return (torch.column_stack([outputs.logits, outputs.values]) * batch.weights).sum(), {}
 
     for _ in range(3):
-        inputs = random.normal(size=(rows, SPACE.size)).astype(np.float32)
+        inputs = random.normal(size=(distinct, space.size)).astype(np.float32)
+        inputs = inputs[np.arange(rows) * distinct // rows]
         batch = {"observations": inputs, "weights": random.normal(size=(rows, width)).astype("f4")}
         np.testing.assert_allclose(
             compiled.infer(inputs)[:, :width], reference.infer(inputs), 0, 1e-4
@@ -169,3 +174,12 @@ def test_a_network_gives_each_thread_its_own_answer(name):
     with ThreadPoolExecutor(4) as threads:
         found = list(threads.map(lambda batch: network.infer(batch, memory)[0], inputs))
     np.testing.assert_array_equal(found, expected)
+
+
+def test_equal_rows_are_found_and_no_others():
+    random = np.random.default_rng(0)
+    inputs = np.float32(random.random((3000, 9)) < 0.1)
+    rows, places = repeats.distinct(inputs)
+    assert len(rows) == len(np.unique(inputs, axis=0)) < 300
+    np.testing.assert_array_equal(rows[places], inputs)
+    assert not len(repeats.distinct(random.random((3000, 9), np.float32))[1])

@@ -23,7 +23,7 @@ RUNS = {
     "evoman": ("evoman:1+2,start=random", {"steps": 100_000}),
     "self-play": (
         "rps-w",
-        {"against": "self", "steps": 150_000, "snapshot_every": 2, "snapshots": 3},
+        {"against": "self", "steps": 150_000, "snapshot_every": 2, "snapshots": 3, "average": 0.8},
     ),
     "dqn": ("rps-w", {"algo": "dqn", "steps": 20_000, "buffer": 3000}),
     "vtrace": ("rps", {"algo": "vtrace", "steps": 100_000, "refresh": 3, "normalise": True}),

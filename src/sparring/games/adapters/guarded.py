@@ -130,7 +130,9 @@ class GuardedTable(Table):
         self.game, self.inner, self.call = game, table, game.call
         slots = len(table.status)
         self._checked = _arrays_of(table)
-        self._layouts = [(np.shape(array), getattr(array, "dtype", None)) for array in self._checked]
+        self._layouts = [
+            (np.shape(array), getattr(array, "dtype", None)) for array in self._checked
+        ]
         self._has_masks = getattr(table.legal, "__func__", None) is not Table.legal
         self._live = np.zeros(slots, np.bool_)  # Begun, and its end not yet checked.
         self._decisions = np.zeros(slots, np.int64)

@@ -115,6 +115,7 @@ def _same_settings(recipe: Recipe, record: Record) -> bool:
 def _as_stored(recipe: Recipe, name: str, record: Record) -> Recipe:
     """Return the recipe in that cell, whose further seeds get the defaults of its first."""
     then = record.get("settings", {})
+    then = recipe.declared | then if then else {}  # A setting that it lacks is newer than it.
     kept = {
         key: then[key]
         for key, value in recipe.expected.items()

@@ -47,6 +47,7 @@ class Recipe:
     evaluation_game: str
     request: dict[str, Any]  # The game, the players and the learner, as the file names them.
     given: list[str]  # The keys of `expected` that the file sets. The others are defaults.
+    declared: dict[str, Any]  # Each setting's default before a game's, as a run without it had.
     identity: identity.Stored
     # The folder that the cell would have with other settings and budget, and in other seats.
     folder_for: Callable[[Mapping[str, Any], Sequence[int]], str]
@@ -165,6 +166,7 @@ def _recipe(choice: Choice, evaluation_options: Mapping[str, Any], names: dict[s
         evaluation_game=inputs.evaluation_game.name,
         request=request | {"seats": list(config.seats)},
         given=[key for key in expected if key in settings or key in arguments],
+        declared=declared_defaults(config, inputs),
         identity=rests_on,
         folder_for=folder_for,
         has_own_seat=config.seat is None and game.player_seat is not None,
@@ -208,7 +210,7 @@ def _folder(
     Its hash is of what a run does and not of how the file says so: a default that is spelt out,
     or a value that becomes one of a list, leaves it as it is. So does a setting new to sparring.
     """
-    usual = _as_json(pick_settings(inputs.learner, mode_of(config, inputs), {}))
+    usual = declared_defaults(config, inputs)
     games, algo = (inputs.game, inputs.evaluation_game), learner_name(config.algo)
     names = (*(game.name for game in games), config.settings["network"])
     parts = {
@@ -227,6 +229,10 @@ def _folder(
         parts |= {key: x} if (x := getattr(config, key)) != getattr(Request, key) else {}
     label = slug(f"{inputs.game.name.partition(',')[0][-32:]} {algo.rpartition(':')[2]}").lower()
     return f"runs/{label}-{_hash(json.dumps(parts, sort_keys=True).encode())[:10]}"
+
+
+def declared_defaults(config: TrainConfig, inputs: Inputs) -> dict[str, Any]:
+    return dict(_as_json(pick_settings(inputs.learner, mode_of(config, inputs), {})))
 
 
 def _as_json(value: Any) -> Any:

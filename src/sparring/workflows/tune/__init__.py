@@ -26,6 +26,7 @@ from sparring.training.config import STUDY, Request, TrainConfig, options, takes
 from sparring.training.inputs import Inputs
 from sparring.training.process import Interrupted, termination_interrupts
 from sparring.training.resolve import has_human, resolve
+from sparring.workflows.study.grid import declared_defaults
 from sparring.workflows.train import check_trainable, prepare
 from sparring.workflows.tune.ranges import Range, read_ranges
 from sparring.workflows.tune.results import Setup, Tuning
@@ -79,6 +80,7 @@ def tune(
     with run.locked(), termination_interrupts():
         if holds_tuning(shown):
             record = _continued(shown, record)
+            record.settings = declared_defaults(config, inputs) | record.settings
         write_record(run.folder, record)
         arguments, tell = _arguments(request, config, record), on_progress or (lambda *_: None)
         search = Search(
@@ -144,7 +146,7 @@ def _continued(folder: Path, now: Record) -> Record:
         )
     if changed := identity.changes(then.identity, now.identity):
         raise identity.refusal(folder, changed, "choose another --out.")
-    return replace(then, settings=now.settings | then.settings)
+    return then
 
 
 def _arguments(request: Request, config: TrainConfig, record: Record) -> dict[str, Any]:
