@@ -256,7 +256,7 @@ def memory():
 
 
 def release():
-    """The first release and today's code take turns, at their defaults and on the same batches."""
+    """The first release and today's code take turns, at their defaults, which are the same."""
     code = (
         f"import timing; print(timing.steps_per_second({GAME!r}, 3_000_000, hidden='64+64', **%r))"
     )
@@ -266,7 +266,7 @@ def release():
         subprocess.check_call(["git", "archive", "-o", archive, RELEASE, "src"], cwd=here.parent)
         shutil.unpack_archive(archive, folder)
         sides = {"the release": (Path(folder, "src"), {}), "today": (here.parent / "src", {})}
-        sides["today, on the release's batches"] = (here.parent / "src", {"slots": 512})
+        sides["today, with slots=1024"] = (here.parent / "src", {"slots": 1024})
 
         def rate(source, settings):
             command, env = [sys.executable, "-c", code % settings], {"PYTHONPATH": str(source)}

@@ -24,7 +24,7 @@ _LEGAL_MOVES = np.array(
 # With less entropy at the start, a policy soon settles for trading hits with the enemy.
 _EXPLORING = {"entropy": 0.1, "entropy_left": 0.02}
 _GENERALIST = {**_EXPLORING, "hidden": (128, 128), "discount": 0.99}
-_GENERALIST |= {"minibatch": 1024, "learning_rate": 0.002}
+_GENERALIST |= {"slots": 1024, "minibatch": 1024, "learning_rate": 0.002}
 
 
 class EvoMan(Game):
@@ -70,7 +70,7 @@ class EvoMan(Game):
         if algo in ("ppo", "vtrace"):
             own |= {"epochs": 1, "minibatch": 512}
         if algo == "ppo":
-            own |= {"slots": 1024, "rollout": 16}
+            own |= {"slots": 512, "rollout": 16}
         if algo == "a2c":
             own |= {**_EXPLORING, "slots": 256, "learning_rate": 0.006, "steps": 5_000_000}
         if algo == "ppo" and len(set(self.enemies)) > 1:
