@@ -30,12 +30,12 @@ from scipy.stats import fisher_exact
 import sparring
 from sparring.core.arena import Arena
 from sparring.core.results import FixedSchedule, Matches
-from sparring.games.microrts import engine
+from sparring.games.microrts import engine, maps
 from sparring.games.microrts.bots import ENGINE_BOTS
-from sparring.games.microrts.game import TICKS
 from sparring.players.scripted import RandomPlayer
 from sparring.registry import make_game, make_player
 
+TICKS = {name: maps.time_limit(name) for name in maps.ALIASES}
 TARGET = 10
 WRAPPER_SLOTS = 24  # As in its own training scripts.
 SPEED_MATCHES = {"8x8": 1024, "16x16": 256}

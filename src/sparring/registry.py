@@ -130,7 +130,7 @@ GAMES = {
     ),
     "microrts": Kind(
         "microrts",
-        "microrts:8x8, microrts:16x16",
+        "microrts:8x8, microrts:NoWhereToRun9x8, microrts:FILE.xml",
         "A small real-time strategy game, with its competition's bots.",
         "fog=false, ticks=, noise=0, record=FOLDER, replays=FOLDER, "
         "build_order=barracks+light, blank=0.1, follow=1, score=0",

@@ -10,6 +10,7 @@ from sparring.core.results import FixedSchedule, Matches
 from sparring.games.microrts import engine as install
 from sparring.games.microrts.bots import ENGINE_BOTS
 from sparring.games.microrts.layout import ATTACK, KINDS, SPACE, TYPES, WAIT
+from sparring.games.microrts.maps import ALIASES
 from sparring.players.scripted import RandomPlayer
 from sparring.registry import make_game, make_player
 
@@ -39,7 +40,7 @@ def bare(size, names, fog):
     install.batch_class()
     JClass("rts.units.Unit").next_ID = 0
     types = JClass("rts.units.UnitTypeTable")()
-    path = install.folder() / "maps" / size / f"basesWorkers{size}.xml"
+    [path] = install.folder().glob(f"maps/**/{ALIASES.get(size, size)}.xml")
     state = JClass("rts.GameState")(JClass("rts.PhysicalGameState").load(str(path), types), types)
     bots, over = [JClass(ENGINE_BOTS[name][0])(types) for name in names], False
     view = JClass("rts.PartiallyObservableGameState") if fog else lambda state, seat: state
@@ -183,7 +184,7 @@ def test_the_score_reward_never_alters_a_result():
 @pytest.mark.parametrize(
     ("game", "player", "message"),
     [
-        ("microrts:9x9", "random", "Choose from: 8x8, 16x16"),
+        ("microrts:9x9", "random", "Unknown microRTS map '9x9'"),
         ("microrts,fgo=true", "random", "Did you mean fog"),
         ("microrts,noise=2", "random", "from 0 to 1"),
         ("microrts,build_order=worker+tank", "random", "Unknown unit in build_order 'tank'"),

@@ -227,3 +227,10 @@ def test_a_missing_game_is_explained_before_anything_is_written(tmp_path, monkey
 def test_bad_names_are_explained(installed, game, players, message):
     with pytest.raises(InputError, match=message):
         sparring.evaluate(game, *players)
+
+
+def test_a_build_without_the_general_move_command_is_refused(installed):
+    [versions] = (installed / "Versions").iterdir()
+    versions.rename(versions.with_name("Base69232"))  # Version 4.6.2.
+    with pytest.raises(InputError, match=r"build 69232.*4\.7\.1 or later"):
+        sparring.evaluate("starcraft:Simple64,difficulty=easy", "random", matches=1)

@@ -46,9 +46,11 @@ LIVE_MAIN = np.eye(7)[0]
         ),
         (
             0,
-            [0.5, 0, 0, 0.9, 0.6, 0.4, 1],
-            0.5 * spread(1, 16, 36, 0) + 0.15 * spread(1, 16, 0, 0) + 0.35 * LIVE_MAIN,
+            [0.5, 0, 0, 0.6, 0.9, 0.4, 1],
+            0.5 * spread(16, 1, 36, 0) + 0.15 * spread(16, 1, 0, 0) + 0.35 * LIVE_MAIN,
         ),
+        # Its newest snapshot is still near it, which is no forgetting.
+        (0, [0.5, 0, 0, 0.9, 0.6, 0.4, 1], 0.5 * spread(1, 16, 36, 0) + 0.5 * LIVE_MAIN),
         (0, [0.5, 0, 0, 0.9, 0.8, 0.4, 1], 0.5 * spread(1, 4, 36, 0) + 0.5 * LIVE_MAIN),
         (0, [0.5, 0, 0, 1, 1, 1, 1], 0.5 * spread(1, 1, 1, 1) + 0.5 * LIVE_MAIN),
         (1, [0.11, 0, 0, 0.9, 0.5, 0, 0], LIVE_MAIN),
@@ -58,6 +60,15 @@ LIVE_MAIN = np.eye(7)[0]
 )
 def test_the_odds_are_alphastars(member, rates, expected):
     np.testing.assert_allclose(table_with(member, rates).odds(member), expected)
+
+
+def test_only_the_falling_tail_of_snapshots_is_left_out_of_the_forgotten():
+    payoffs, rates = Payoffs.new([MAIN], 0.99), np.array([0.5, 0.9, 0.6, 0.8, 0.7, 0.5])
+    for _ in rates[1:]:
+        payoffs.add(0)
+    payoffs.counts[0] = np.column_stack([rates, np.ones(6)])
+    hard, forgotten = np.array([0, 1, 16, 4, 9, 25]) / 55, np.array([0, 1, 16, 4, 0, 0]) / 21
+    np.testing.assert_allclose(payoffs.odds(0), 0.5 * hard + 0.15 * forgotten + 0.35 * np.eye(6)[0])
 
 
 def test_pfsp_is_uniform_when_every_weight_is_zero():

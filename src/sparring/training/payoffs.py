@@ -105,8 +105,14 @@ class Payoffs:
 
     def _against_weaknesses(self, rates: np.ndarray, main: int) -> np.ndarray:
         """Meet exploiters that have found a weakness, or else what has been forgotten."""
-        for members, least in ((self._with_role(MAIN_EXPLOITER), 0.3), ([main], 0.7)):
-            among = self._snapshots(members)
+        exploiters = self._snapshots(self._with_role(MAIN_EXPLOITER))
+        past = self._snapshots([main])
+        # Under steady progress x only falls from the oldest snapshot to the newest. Such a tail is
+        # not forgotten, only recent.
+        columns = np.flatnonzero(past)
+        rises = np.flatnonzero(np.diff(rates[columns]) >= 0)
+        past[columns[rises[-1] + 2 if len(rises) else 0 :]] = False
+        for among, least in ((exploiters, 0.3), (past, 0.7)):
             if (rates[among] < least).any():
                 return pfsp(rates, among, "hard")
         return self._against_main(rates, main, 0.3)

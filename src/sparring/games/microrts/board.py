@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sparring.games.microrts.layout import KINDS, TYPES, WAIT
+from sparring.games.microrts.maps import Map
 
 
 class Unit(NamedTuple):
@@ -30,32 +31,35 @@ class Unit(NamedTuple):
 
 @dataclass(frozen=True)
 class Board:
-    side: int
+    map: Map
     fog: bool
     tick: int
     resources: tuple[int, int]
     units: list[Unit]
 
     @classmethod
-    def read(cls, side: int, fog: bool, arrays: Sequence[Any]) -> Self:
+    def read(cls, layout: Map, fog: bool, arrays: Sequence[Any]) -> Self:
         """Read the engine's arrays: each seat's (tick, resources, ...), and then the units."""
         first, second, rows = map(np.array, arrays)
         units = [Unit(*row) for row in rows.reshape(-1, len(Unit._fields)).tolist()]
-        return cls(side, fog, int(first[0]), (int(first[1]), int(second[1])), units)
+        return cls(layout, fog, int(first[0]), (int(first[1]), int(second[1])), units)
 
     def visible(self, seat: int, x: int, y: int) -> bool:
         return not self.fog or any(u.seat == seat and u.sees(x, y) for u in self.units)
 
     def text(self, seat: int, asked: int) -> str:
         """Return what a seat knows, in its own coordinates: seat 1's are rotated by 180°."""
+        right, bottom = self.map.width - 1, self.map.height - 1
 
         def place(x: int, y: int) -> tuple[int, int]:
-            return (self.side - 1 - x, self.side - 1 - y) if seat else (x, y)
+            return (right - x, bottom - y) if seat else (x, y)
 
         lines = [
             f"Tick {self.tick}. You have {self.resources[seat]} resources. Cells are (x, y), "
-            f"from (0, 0) at the top left to {self.side - 1} each."
+            f"from (0, 0) at the top left to ({right}, {bottom})."
         ]
+        if walls := sorted(place(*wall) for wall in self.map.walls):
+            lines.append(f"Walls: {_in_columns(walls)}.")
         for unit in self.units:
             if not self.visible(seat, unit.x, unit.y):
                 continue
@@ -66,6 +70,17 @@ class Board:
             if unit.order != WAIT:
                 aim, left = place(unit.to_x, unit.to_y), unit.duration - unit.elapsed
                 words.append(f"{KINDS[unit.order]} {aim} in {left} ticks")
-            words += ["waits for your order"] * (unit.x + unit.y * self.side == asked)
+            words += ["waits for your order"] * (unit.x + unit.y * self.map.width == asked)
             lines.append(", ".join(words) + ".")
         return "\n".join(lines)
+
+
+def _in_columns(cells: Sequence[tuple[int, int]]) -> str:
+    """Return sorted cells in words, each vertical run as its two ends."""
+    runs: list[list[tuple[int, int]]] = []
+    for x, y in cells:
+        if runs and runs[-1][-1] == (x, y - 1):
+            runs[-1][1:] = [(x, y)]
+        else:
+            runs.append([(x, y)])
+    return "; ".join(" to ".join(map(str, run)) for run in runs)

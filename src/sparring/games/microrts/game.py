@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -13,7 +14,7 @@ from sparring.core.abilities import Rows
 from sparring.core.game import DEFAULT_VIEW, Game, Space
 from sparring.core.player import Player
 from sparring.games import strategy
-from sparring.games.microrts import bots, engine
+from sparring.games.microrts import bots, engine, maps
 from sparring.games.microrts.layout import KINDS, SPACE, VOCABULARY
 from sparring.games.microrts.replays import ORDER, Replay, read_replays
 from sparring.games.microrts.table import FACTS, STATS, MicroRTSTable
@@ -21,7 +22,6 @@ from sparring.support.errors import InputError, require, unknown
 from sparring.support.mirror import locate
 from sparring.support.names import Name, parse
 
-TICKS = {"8x8": 3000, "16x16": 4000}  # The competition's time limits.
 _OPTIONS = ("fog", "ticks", "noise", "record", "replays", "build_order", "blank", "follow", "score")
 
 _NETWORK = {"network": "rts", "hidden": (128, 128), "memory": 32}
@@ -55,12 +55,15 @@ class MicroRTSGame(Game):
 
     def __init__(self, name: Name) -> None:
         name.allow(*_OPTIONS)
-        self.map = name.variant.lower().replace("\N{MULTIPLICATION SIGN}", "x") or "8x8"
-        if self.map not in TICKS:
-            raise unknown("microRTS map", name.variant, TICKS)
-        self.side = int(self.map.partition("x")[0])
+        require("jpype", "microrts")
+        engine.javac()
+        self.map = maps.find(name.variant)
         self.name = str(replace(name, variant=self.map))
-        self.fog, self.ticks = name.flag("fog"), name.integer("ticks", TICKS[self.map], 1, 10**6)
+        self._files = [locate(self.map).absolute()] * maps.is_file(self.map)
+        if self._files:
+            self.layout  # noqa: B018  It is read now, as the file may change.
+        limit = maps.time_limit(self.map)
+        self.fog, self.ticks = name.flag("fog"), name.integer("ticks", limit, 1, 10**6)
         self.noise, self.score = name.number("noise", 0, 0, 1), name.number("score", 0, 0, 1000)
         self.record = _folder(name.options["record"]) if "record" in name.options else None
         self.wins = self._wins(name.options.get("replays"))
@@ -72,13 +75,29 @@ class MicroRTSGame(Game):
             self.strategies = [strategy.Strategy.parse(build_order, VOCABULARY.units)]
         self.follow = name.number("follow", 1, 0, 1000)
         self.bonuses = (*VOCABULARY.bonuses * bool(self.strategies), *("score",) * bool(self.score))
-        require("jpype", "microrts")
-        engine.javac()
+
+    @cached_property
+    def layout(self) -> maps.Map:
+        return maps.read(self.map)
+
+    @property
+    def digest(self) -> str | None:
+        """By this a replay knows the user's map, whatever its file is called."""
+        return self.layout.digest if self._files else None
+
+    def source_files(self) -> list[Path]:
+        return self._files
 
     def _wins(self, source: str | None) -> list[list[Replay]]:
         """Return the replays that each seat won."""
         replays = () if source is None else read_replays(source)
-        wins = [[r for r in replays if (r.map, r.winner) == (self.map, seat)] for seat in (0, 1)]
+        own = [r for r in replays if (r.digest or r.map) == (self.digest or self.map)]
+        wins = [[r for r in own if r.winner == seat] for seat in (0, 1)]
+        for replay in own:
+            if (
+                replay.orders[:, [2, 3, 5, 6]] >= (self.layout.width, self.layout.height) * 2
+            ).any():
+                raise InputError(f"A replay in {source} has an order off the map. Remove it.")
         if replays and not any(wins):
             raise InputError(f"No replay in {source} has a winner on {self.map}; record some.")
         return wins
@@ -101,7 +120,8 @@ class MicroRTSGame(Game):
 
     def following(self, orders: Rows, source: str) -> tuple[Game, list[str]]:
         """Return a game that replays `orders`. No seed reproduces bots with timed searches."""
-        bounds = (self.ticks, 2, self.side, self.side, len(KINDS), self.side, self.side)
+        size = self.layout.width, self.layout.height
+        bounds = (self.ticks, 2, *size, len(KINDS), *size)
         if any(len(row) != ORDER or any(map(operator.ge, row, bounds)) for row in orders):
             raise InputError(f"{source} has an order that {self.name} lacks. Record it again.")
         script, nothing = np.array(orders, np.int32).reshape(-1, ORDER), strategy.Strategy.of([])

@@ -3,7 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -28,39 +28,54 @@ from sparring.games.drawing import (
 )
 from sparring.games.microrts.board import Board, Unit
 from sparring.games.microrts.layout import ATTACK, MOVE, TYPES, WAIT
+from sparring.games.microrts.maps import Map
 
 SIZE, FIELD = (736, 576), 512
 LEFT, TOP = 112, 48  # Of the field. Each seat's unit counts are drawn beside it.
 SEATS = ("#4da3ff", "#ff7a59")
-_GROUND, _FOG = ("#27303f", "#2b3546"), "#161b25"
+_GROUND, _FOG, _WALL = ("#27303f", "#2b3546"), "#161b25", "#6b7689"
 _ROWS = {name: TOP + 36 + 73 * row for row, name in enumerate(TYPES)}  # In a seat's column.
 _NO_CAPTION = Caption()
+
+
+class Grid(NamedTuple):
+    """Where a map lies in the picture, in pixels. It is centred in the field."""
+
+    cell: int
+    left: int
+    top: int
+
+    @classmethod
+    def of(cls, layout: Map) -> "Grid":
+        cell = FIELD // max(layout.width, layout.height)
+        left, top = ((FIELD - cell * side) // 2 for side in (layout.width, layout.height))
+        return cls(cell, LEFT + left, TOP + top)
 
 
 class MatchFilm(Film):
     """A frame for each tick. `ticks` is the engine's list: both seats' counts, then the units."""
 
-    def __init__(self, side: int, fog: bool, ticks: Sequence[Any]) -> None:
-        self.side, self.fog, self.ticks = side, fog, ticks
+    def __init__(self, layout: Map, fog: bool, ticks: Sequence[Any]) -> None:
+        self.layout, self.fog, self.ticks = layout, fog, ticks
 
     def __len__(self) -> int:
         return len(self.ticks) // 3
 
     def picture(self, index: int, caption: Caption) -> np.ndarray:
         start = 3 * min(index, len(self) - 1)
-        board = Board.read(self.side, self.fog, [self.ticks[start + part] for part in range(3)])
+        board = Board.read(self.layout, self.fog, [self.ticks[start + part] for part in range(3)])
         return draw(board, caption, index >= len(self))
 
 
 def draw(board: Board, caption: Caption = _NO_CAPTION, over: bool = False) -> np.ndarray:
     """Return uint8 [576, 736, 3]. Cells that neither seat can see are darker."""
     names = tuple(caption.players) or ("Seat 0", "Seat 1")
-    image, cell = _background(board.side, names, caption.note).copy(), FIELD // board.side
+    image, grid = _background(board.map, names, caption.note).copy(), Grid.of(board.map)
     if board.fog:
-        _draw_fog(image, board, cell)
+        _draw_fog(image, board, grid)
     for layer in (_draw_construction, _draw_unit, _draw_action, _draw_life):
         for unit in board.units:
-            layer(image, unit, cell)
+            layer(image, unit, grid)
     counts = Counter((unit.seat, TYPES[unit.type]) for unit in board.units)
     for seat, stock in enumerate(board.resources):
         for name, y in _ROWS.items():
@@ -86,13 +101,15 @@ def _column(seat: int) -> float:
 
 
 @functools.lru_cache(maxsize=4)
-def _background(side: int, names: tuple[str, ...], note: str) -> Image.Image:
-    pen, cell = Pen(*SIZE, scale=2), FIELD // side
+def _background(layout: Map, names: tuple[str, ...], note: str) -> Image.Image:
+    pen, grid = Pen(*SIZE, scale=2), Grid.of(layout)
     pen.box((0, 0, *SIZE), PAPER)
-    for x, y in np.ndindex(side, side):
-        left, top = LEFT + x * cell, TOP + y * cell
-        square = (left + 1, top + 1, left + cell - 1, top + cell - 1)
-        pen.box(square, _GROUND[(x + y) % 2], cell / 12)
+    for y, x in np.ndindex(layout.height, layout.width):
+        left, top = grid.left + x * grid.cell, grid.top + y * grid.cell
+        wall = layout.terrain[x + y * layout.width]
+        gap = 0 if wall or grid.cell < 16 else 1
+        square = (left + gap, top + gap, left + grid.cell - gap, top + grid.cell - gap)
+        pen.box(square, _WALL if wall else _GROUND[(x + y) % 2], gap * grid.cell / 12)
     for seat in (0, 1):
         for y in _ROWS.values():
             pen.box((_column(seat) - 44, y - 35, _column(seat) + 44, y + 34), "#1a202c", 8)
@@ -107,37 +124,37 @@ def _background(side: int, names: tuple[str, ...], note: str) -> Image.Image:
     return image
 
 
-def _towards(unit: Unit, cell: int, share: float) -> Point:
+def _towards(unit: Unit, grid: Grid, share: float) -> Point:
     """Return the pixel that lies `share` of the way from a unit's cell to its order's target."""
     x, y = unit.x + share * (unit.to_x - unit.x), unit.y + share * (unit.to_y - unit.y)
-    return LEFT + (x + 0.5) * cell, TOP + (y + 0.5) * cell
+    return grid.left + (x + 0.5) * grid.cell, grid.top + (y + 0.5) * grid.cell
 
 
-def _position(unit: Unit, cell: int) -> Point:
+def _position(unit: Unit, grid: Grid) -> Point:
     """Return where a unit is shown. The engine keeps a walker on its cell until it arrives."""
-    return _towards(unit, cell, unit.elapsed / unit.duration if unit.order == MOVE else 0)
+    return _towards(unit, grid, unit.elapsed / unit.duration if unit.order == MOVE else 0)
 
 
-def _draw_fog(image: Image.Image, board: Board, cell: int) -> None:
-    (x, y), pen = np.indices((board.side, board.side)), ImageDraw.Draw(image)
-    hidden = np.ones(x.shape, np.bool_)
+def _draw_fog(image: Image.Image, board: Board, grid: Grid) -> None:
+    (x, y), pen = np.indices((board.map.width, board.map.height)), ImageDraw.Draw(image)
+    hidden, cell = np.reshape(board.map.terrain, x.shape[::-1]).T == 0, grid.cell
     for unit in board.units:
         if unit.seat >= 0:
             hidden &= (x - unit.x) ** 2 + (y - unit.y) ** 2 > unit.sight**2
-    for left, top in (np.argwhere(hidden) * cell + (LEFT, TOP)).tolist():
+    for left, top in (np.argwhere(hidden) * cell + (grid.left, grid.top)).tolist():
         pen.rectangle((left + 1, top + 1, left + cell - 2, top + cell - 2), _FOG)
 
 
-def _draw_construction(image: Image.Image, unit: Unit, cell: int) -> None:
+def _draw_construction(image: Image.Image, unit: Unit, grid: Grid) -> None:
     """Show what is being built, filling up from below."""
     if unit.order > ATTACK:
-        rows = cell * unit.elapsed // unit.duration
-        icon = _unfinished(TYPES[unit.order - ATTACK], unit.seat, cell, rows)
-        paste(image, icon, *_towards(unit, cell, 1))
+        rows = grid.cell * unit.elapsed // unit.duration
+        icon = _unfinished(TYPES[unit.order - ATTACK], unit.seat, grid.cell, rows)
+        paste(image, icon, *_towards(unit, grid, 1))
 
 
-def _draw_unit(image: Image.Image, unit: Unit, cell: int) -> None:
-    x, y = _position(unit, cell)
+def _draw_unit(image: Image.Image, unit: Unit, grid: Grid) -> None:
+    (x, y), cell = _position(unit, grid), grid.cell
     paste(image, _icon(TYPES[unit.type], unit.seat, cell), x, y)
     if unit.seat < 0:
         paste(image, text_sprite(str(unit.load), round(cell * 0.3), PAPER), x, y - cell * 0.03)
@@ -145,24 +162,24 @@ def _draw_unit(image: Image.Image, unit: Unit, cell: int) -> None:
         paste(image, _icon("resource", -1, cell // 2), x + cell * 0.22, y + cell * 0.2)
 
 
-def _draw_action(image: Image.Image, unit: Unit, cell: int) -> None:
+def _draw_action(image: Image.Image, unit: Unit, grid: Grid) -> None:
     """Show an attack, a harvest or a return in progress."""
     if unit.order in (WAIT, MOVE) or unit.order > ATTACK:
         return
-    done = unit.elapsed / unit.duration
+    done, cell = unit.elapsed / unit.duration, grid.cell
     if unit.order == ATTACK:
-        paste(image, _spark(cell), *_towards(unit, cell, 0.3 + 0.6 * done))
+        paste(image, _spark(cell), *_towards(unit, grid, 0.3 + 0.6 * done))
     else:
         share = 0.2 + 0.5 * (done if unit.load else 1 - done)
-        paste(image, _icon("resource", -1, cell // 3), *_towards(unit, cell, share))
+        paste(image, _icon("resource", -1, cell // 3), *_towards(unit, grid, share))
 
 
-def _draw_life(image: Image.Image, unit: Unit, cell: int) -> None:
+def _draw_life(image: Image.Image, unit: Unit, grid: Grid) -> None:
     if unit.seat < 0:
         return
-    (x, y), share = _position(unit, cell), unit.life / unit.max_life
+    (x, y), share, cell = _position(unit, grid), min(unit.life / unit.max_life, 1), grid.cell
     half, top = round(cell * (0.18 if unit.max_life == 1 else 0.38)), round(y - cell * 0.47)
-    box = (round(x) - half, top, round(x) + half, top + max(3, cell // 12))
+    box = (round(x) - half, top, round(x) + half, top + max(min(3, cell // 4), cell // 12))
     bar(image, box, 1, PAPER)
     bar(image, box, share, GREEN if share > 0.6 else GOLD if share > 0.3 else RED)
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from sparring.games.microrts import replays
+from sparring.games.microrts import maps, replays
 from sparring.games.microrts.bots import REPLAY_VIEWS
-from sparring.games.microrts.game import TICKS, MicroRTSGame
+from sparring.games.microrts.game import MicroRTSGame
 from sparring.storage.replay import Replay
 from sparring.support.names import Name
 
@@ -13,8 +13,9 @@ def read_native(path: Path) -> Replay:
     match = replays.read_replay(path)
     drawn = match.winner is None
     outcomes = [0 if drawn else 1 if seat == match.winner else -1 for seat in (0, 1)]
-    limit = TICKS.get(match.map)
-    usual = limit is not None and (match.ticks == limit or (not drawn and match.ticks < limit))
+    # The user's map may have moved, and is then named with --game.
+    limit = 0 if maps.is_file(match.map) else maps.time_limit(maps.find(match.map))
+    usual = match.ticks == limit or (not drawn and match.ticks < limit)
     players = (*match.players, "agent", "agent")[:2]
     return Replay(
         game=str(Name("microrts", match.map, {} if usual else {"ticks": str(match.ticks)})),

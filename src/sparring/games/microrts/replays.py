@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from sparring.games.microrts.layout import KINDS, TYPES
+from sparring.games.microrts.maps import ALIASES, MAX_SIDE
 from sparring.games.strategy import Strategy
 from sparring.storage.tensors import FORMAT, check_format
 from sparring.support.errors import InputError, describe
@@ -18,7 +19,7 @@ from sparring.support.mirror import locate
 
 KIND = "microrts-replay"
 ORDER = 7  # Tick, seat, the unit's x and y, the index in `KINDS`, and the x and y aimed at.
-_RECORD = "Record some by playing on microrts:8x8,record=FOLDER."
+_RECORD = "Record some by playing on microrts:MAP,record=FOLDER."
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,12 @@ class Replay:
     ticks: int
     strategies: tuple[Strategy, ...]  # What each seat built.
     orders: np.ndarray  # int32 [n, ORDER], by tick.
+    digest: str | None = None  # Of the map, if it is the user's.
 
     def save(self, folder: Path) -> None:
         """Write it under a name made from its content, so that copies of a match count once."""
         plain = {"format": FORMAT, "kind": KIND, "map": self.map, "players": self.players}
+        plain |= {"map_digest": self.digest} if self.digest else {}
         counters = {"winner": self.winner, "ticks": self.ticks}
         strategies = [strategy.as_json() for strategy in self.strategies]
         document = {**plain, **counters, "strategies": strategies, "orders": self.orders.tolist()}
@@ -50,7 +53,10 @@ def read_replay(path: Path) -> Replay:
         check_format(data, str(path))
         orders = np.array(data["orders"], np.int32).reshape(len(data["orders"]), ORDER)
         strategies = tuple(map(Strategy.from_json, data["strategies"]))
-        side, ticks = int(data["map"].partition("x")[0]), int(data["ticks"])
+        name, ticks, digest = data["map"], int(data["ticks"]), data.get("map_digest")
+        if not isinstance(name, str) or not isinstance(digest, str | None):
+            raise ValueError("its map has no name")
+        side = int(name.partition("x")[0]) if name in ALIASES else MAX_SIDE
         bounds = (ticks, 2, side, side, len(KINDS), side, side)
         if ((orders < (0, 0, 0, 0, 1, 0, 0)) | (orders >= bounds)).any():
             raise ValueError("an order is out of range")
@@ -61,7 +67,7 @@ def read_replay(path: Path) -> Replay:
         if unknown_units := {name for z in strategies for name in z.order} - set(TYPES):
             raise ValueError(f"{min(unknown_units)!r} is not a unit")
         players = tuple(map(str, data["players"]))
-        return Replay(data["map"], players, data["winner"], ticks, strategies, orders)
+        return Replay(name, players, data["winner"], ticks, strategies, orders, digest)
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, ArithmeticError, RecursionError) as e:

@@ -52,8 +52,12 @@ class MicroRTSTable(Table):
         self._requests = np.zeros(slots * (1 + len(SPACE.actions)), np.int32)
         shared = (self._observations, self._legal, self._counters, self._requests)
         buffers = [jpype.nio.convertToDirectBuffer(a.reshape(-1).view(np.uint8)) for a in shared]
-        path = engine.folder() / "maps" / game.map / f"basesWorkers{game.map}.xml"
-        self._batch: Any = kind(str(path), slots, game.fog, game.ticks, game.noise, *buffers)
+        layout = game.layout
+        arrays = (
+            np.ravel(x).astype(np.int32) for x in (layout.terrain, layout.resources, layout.units)
+        )
+        rules = (slots, game.fog, game.ticks, game.noise)
+        self._batch: Any = kind(layout.width, *arrays, *rules, *buffers)
         self._trackers = [strategy.Tracker(VOCABULARY, slots, game.follow) for _ in range(2)]
         self._views: list[list[str]] = [[] for _ in range(slots)]
         self._replays: list[Replay | None] = [None] * slots  # Those being played back.
@@ -118,7 +122,7 @@ class MicroRTSTable(Table):
 
     def board(self, slot: int) -> Board:
         counters = self._counters[slot, :, _TICKS:]
-        return Board.read(self.game.side, self.game.fog, (*counters, self._batch.units(slot)))
+        return Board.read(self.game.layout, self.game.fog, (*counters, self._batch.units(slot)))
 
     def text(self, seat: int, slot: int) -> str:
         return self.board(slot).text(seat, int(self._batch.asked(slot, seat)))
@@ -131,7 +135,7 @@ class MicroRTSTable(Table):
     def film(self, slot: int) -> "MatchFilm":
         from sparring.games.microrts.picture import MatchFilm
 
-        return MatchFilm(self.game.side, self.game.fog, self._batch.film(slot))
+        return MatchFilm(self.game.layout, self.game.fog, self._batch.film(slot))
 
     def transcript(self, slot: int) -> str:
         return "".join(
@@ -152,6 +156,7 @@ class MicroRTSTable(Table):
             int(self._counters[slot, 0, _TICKS]),
             tuple(tracker.played(slot) for tracker in self._trackers),
             np.array(self._batch.orders(slot), np.int32).reshape(-1, ORDER),
+            self.game.digest,
         )
 
     def close(self) -> None:

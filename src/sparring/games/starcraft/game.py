@@ -29,6 +29,8 @@ _DEFAULTS: dict[str, Any] = {
     **{"evaluate_matches": 4, "final_matches": 10, "table_matches": 4, "table_players": 8},
 }
 
+OLDEST_BUILD = 70154  # That of version 4.7.1, and of 4.7.0.
+
 
 class StarCraftGame(Game):
     facts = MappingProxyType({"game_loops": "Game loops so far, 22.4 to a second.", **SEAT_STATS})
@@ -80,6 +82,12 @@ class StarCraftGame(Game):
 
     def check(self) -> None:
         config, sc2_map = installation(), self.options.sc2_map
+        if config.version.build_version < OLDEST_BUILD:
+            raise InputError(
+                f"The newest StarCraft II in {config.data_dir} has the build "
+                f"{config.version.build_version}, which lacks the general Move, Patrol and Hold "
+                f"commands. Install version 4.7.1 or later, from {DOWNLOADS}."
+            )
         try:
             sc2_map.data(config)
         except (OSError, ValueError) as error:

@@ -7,10 +7,13 @@ import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import rts.PhysicalGameState;
+import rts.Player;
+import rts.units.Unit;
 import rts.units.UnitTypeTable;
 
 /**
@@ -41,10 +44,22 @@ public final class Batch {
     private final List<Integer> built = new ArrayList<>();
     private final Map<Integer, List<int[]>> films = new HashMap<>();
 
-    public Batch(String path, int slots, boolean fog, int limit, double noise,
+    /** The map is given as `maps.Map` has it. */
+    public Batch(int width, int[] terrain, int[] resources, int[] units,
+            int slots, boolean fog, int limit, double noise,
             ByteBuffer observations, ByteBuffer legal, ByteBuffer figures, ByteBuffer requests)
             throws Exception {
-        this.map = PhysicalGameState.load(path, types);
+        this.map = new PhysicalGameState(width, terrain.length / width);
+        for (int cell = 0; cell < terrain.length; cell++) {
+            map.setTerrain(cell % width, cell / width, terrain[cell]);
+        }
+        for (int seat = 0; seat < 2; seat++) map.addPlayer(new Player(seat, resources[seat]));
+        for (int at = 0; at < units.length; at += 7) {
+            int[] row = Arrays.copyOfRange(units, at, at + 7);
+            Unit unit = new Unit(row[0], row[1], types.getUnitType(row[2]), row[3], row[4], row[5]);
+            unit.setHitPoints(row[6]);
+            map.addUnit(unit);
+        }
         this.fog = fog;
         this.limit = limit;
         this.noise = noise;

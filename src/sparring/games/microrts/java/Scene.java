@@ -12,7 +12,7 @@ import rts.units.Unit;
 final class Scene {
     /** The goals to which distances are kept. */
     static final int ENEMY = 0, ENEMY_BUILDING = 1, RESOURCE = 2, BASE = 3, ANY_ENEMY = 4, GOALS = 5;
-    static final int FAR = 99;
+    static final int FAR = 9999; // Longer than any walk.
 
     /** A unit and what it is doing. */
     static final class Piece {
