@@ -39,7 +39,7 @@ def command(
     **given: Any,
 ) -> None:
     """Search for better settings, and check the best on new seeds. Run again, it goes on."""
-    settings = read_sets(sets)
+    settings: dict[str, Any] = read_sets(sets)
     for key in {*map(plain_key, settings)} & {*_OWN, *options(STUDY), "on_progress"}:
         raise InputError(f"{key} is not a setting; see `sparring tune --help` for its flag.")
     ranges = dict(pair.partition("=")[::2] for pair in vary or ())

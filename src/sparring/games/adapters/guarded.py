@@ -122,7 +122,7 @@ class GuardedTable(Table):
 
     game: GuardedGame
     # These are read many times in a step, and `__getattr__` is slow.
-    status, waiting, returns, errors = (  # type: ignore[assignment]
+    status, waiting, returns, errors = (
         property(attrgetter(f"inner.{name}")) for name in ("status", "waiting", "returns", "errors")
     )
 
