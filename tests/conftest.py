@@ -49,3 +49,19 @@ def offline_and_keyless(monkeypatch):
 def scripted():
     with contextlib.ExitStack() as stack:
         yield lambda script: stack.enter_context(llm_servers.Scripted(script))
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Skip the drawing, which takes most of a report's time, in tests of its numbers and files."""
+    from sparring.display import plots
+    from sparring.reporting import crossplay
+    from sparring.reporting.page import blocks
+
+    picture = b"\x89PNG".ljust(24, b"\0")
+    monkeypatch.setattr(blocks, "in_every_format", lambda *arguments: {".png": picture})
+    drawings = ((plots, ("curves", "intervals", "boxes", "tree")), (crossplay, ("heat_map",)))
+    for module, names in drawings:
+        for name in names:
+            monkeypatch.setattr(module, name, lambda *arguments: None)
+    monkeypatch.setattr(crossplay, "png", lambda figure: picture)

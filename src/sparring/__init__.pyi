@@ -1,4 +1,5 @@
 # The public names, for type checkers and for `__init__.py`. The imports must be relative.
+from . import evoman as evoman
 from . import returns as returns
 from .core.game import OVER as OVER
 from .core.game import RUNNING as RUNNING

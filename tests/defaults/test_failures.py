@@ -16,6 +16,8 @@ from sparring.workflows.watch import watch, watch_replay
 REFUSAL = "I cannot help with games."
 COSTS = """
 import gymnasium as gym, numpy as np
+
+pytestmark = pytest.mark.usefixtures("undrawn")
 CALLS = []
 class Env(gym.Env):
     observation_space, action_space = gym.spaces.Box(0, 1, (2,)), gym.spaces.Discrete(2)

@@ -15,6 +15,8 @@ from sparring.reporting.rewards import format_search
 from sparring.storage.run import Run
 from sparring.workflows.rewards.search import search_rewards
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 STRONG = "Mewtwo\nAbility: Pressure\nEVs: 252 SpA\n- Psychic\n"
 WEAK = "Magikarp\nAbility: Swift Swim\nEVs: 4 HP\n- Splash\n"
 TEAMS = "pokemon:gen9anythinggoes,team=strong.txt,opponent_team=weak.txt"

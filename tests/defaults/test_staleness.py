@@ -14,6 +14,8 @@ from sparring import InputError
 from sparring.games.matrix import MatrixGame
 from sparring.workflows.rewards.search import resume_search, search_rewards
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 BOT = "py:bot:play"
 # Each takes its move from `move.py` or `move.txt`.
 BOTS = {

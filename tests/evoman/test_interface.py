@@ -244,6 +244,8 @@ def test_what_cannot_be_saved_leaves_the_earlier_state():
     Environment(solutions=[1]).save_state()
     with pytest.raises(sparring.InputError, match="hold a function"):
         Environment(solutions=[lambda: 0]).save_state()
+    with pytest.raises(sparring.InputError, match="hold a MaskedArray"):
+        Environment(solutions=np.ma.array([1, 2], mask=[0, 1])).save_state()
     (env := Environment()).load_state()
     assert env.solutions == [1]
 

@@ -28,7 +28,7 @@ def private_names(text):
         elif isinstance(node, ast.Attribute):
             used.append(ast.unparse(node))
     parts = (name.split(".") for name in used if name.startswith("sparring."))
-    return sorted({part[1] for part in parts} - {*sparring.__all__, "evoman"})
+    return sorted({part[1] for part in parts} - set(sparring.__all__))
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)

@@ -65,7 +65,7 @@ def answer(request, number):
 
 
 @pytest.fixture
-def reader(tmp_path, monkeypatch):
+def reader(tmp_path, monkeypatch, undrawn):
     """Return a reader in an empty clone, who can connect to nothing but a scripted endpoint."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())

@@ -183,6 +183,7 @@ def from_the_future(path):
 
 
 @pytest.mark.parametrize(("pattern", "read"), READERS, ids=[pattern for pattern, _ in READERS])
+@pytest.mark.usefixtures("undrawn")
 def test_a_later_format_is_refused_as_such_and_left_alone(pattern, read, expected, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", "none")  # A search that got further would stop here.
     from_the_future(path := min(Path().glob(pattern)))
@@ -202,6 +203,7 @@ JSON_READERS = [
 
 @pytest.mark.parametrize("text", ["", "[" * 100_000, "[1]\n"], ids=["empty", "deep", "list"])
 @pytest.mark.parametrize(("pattern", "read"), JSON_READERS, ids=[one for one, _ in JSON_READERS])
+@pytest.mark.usefixtures("undrawn")
 def test_a_damaged_document_is_named(pattern, read, text, expected, monkeypatch):
     with Scripted("Nothing is to be asked.") as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)

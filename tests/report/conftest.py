@@ -10,8 +10,6 @@ from llm_servers import Scripted
 from reports import FORMULA, MARKUP, MATHS
 
 import sparring
-from sparring.display import plots
-from sparring.reporting.page import blocks
 from sparring.workflows.rewards.search import search_rewards
 
 STUDY = f"""# {MARKUP}
@@ -106,17 +104,3 @@ def forge(run, tmp_path):
         return folder
 
     return copy
-
-
-@pytest.fixture
-def undrawn(monkeypatch):
-    """Skip the drawing, which takes most of a report's time, in tests of its numbers and files."""
-    from sparring.reporting import crossplay
-
-    picture = b"\x89PNG".ljust(24, b"\0")
-    monkeypatch.setattr(blocks, "in_every_format", lambda *arguments: {".png": picture})
-    drawings = ((plots, ("curves", "intervals", "boxes", "tree")), (crossplay, ("heat_map",)))
-    for module, names in drawings:
-        for name in names:
-            monkeypatch.setattr(module, name, lambda *arguments: None)
-    monkeypatch.setattr(crossplay, "png", lambda figure: picture)

@@ -118,6 +118,8 @@ import torch
 
 import sparring
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 Step = namedtuple("Step", "reward tag")
 
 

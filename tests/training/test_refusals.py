@@ -18,6 +18,8 @@ from sparring.training.loop import LoopSettings
 from sparring.training.matchmaking import SelfPlaySettings
 from sparring.workflows.rewards.search import search_rewards
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 SMALL = {"steps": 16, "slots": 2, "rollout": 4, "evaluate_matches": 0, "final_matches": 1}
 MODEL = "llm:none,url=http://127.0.0.1:9/v1"  # It is never asked.
 EDGES = [

@@ -14,6 +14,8 @@ import sparring
 from sparring.reporting.page.runs import read_run
 from sparring.storage.run import Run
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 SMALL = {"slots": 32, "rollout": 16, "hidden": "16", "evaluate_matches": 0, "final_matches": 20}
 GAME = "rps,rounds=3"
 ROCK, PAPER, SCISSORS = (f"random,actions={move}" for move in ("rock", "paper", "scissors"))

@@ -53,6 +53,8 @@ def pack(value: Any, home: str, libraries: tuple[str, ...] = ()) -> Arrays:
             return ["object", encode(state), [module, kind.__qualname__]]
         if kind is np.ndarray and value.dtype == object:
             return ["objects", [*map(encode, value.flat)], value.shape]
+        if isinstance(value, np.ndarray) and getattr(value, "__dict__", None):
+            raise Unsaveable(kind.__name__)  # A subclass's attributes would be lost.
         tensor = isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
         array = value.detach().cpu().numpy() if tensor else value
         if not isinstance(array, np.ndarray | np.generic) or array.dtype.kind not in "biuf":

@@ -20,7 +20,7 @@ def save(folder: Path, solutions: Any) -> None:
         raise InputError(
             f"The solutions hold a {kind}, which save_state cannot store as data; the earlier "
             f"state is untouched. Give update_solutions numbers, arrays, lists, dictionaries, "
-            f"NEAT genomes, DEAP individuals or objects of your own classes."
+            f"NEAT genomes, DEAP's lists or objects of your own classes."
         ) from None
     if (folder / FILE).exists():
         _read(folder / FILE)  # The original's state is not replaced.

@@ -97,19 +97,7 @@ def backward(
 ) -> None:
     """Add to `gradient`, laid out like `parameters`, given the gradient in the outputs."""
     inputs, places = repeats.distinct(inputs)
-    _backward(
-        workspace, inputs, repeats.summed(output_gradient, places, len(inputs)), gradient, begin
-    )
-
-
-@jit
-def _backward(
-    workspace: Workspace,
-    inputs: np.ndarray,
-    output_gradient: np.ndarray,
-    gradient: np.ndarray,
-    begin: bool,
-) -> None:
+    output_gradient = repeats.summed(output_gradient, places, len(inputs))
     parameters, widths, offsets, hidden, scratch = workspace
     layers, widest = len(widths) - 1, 0
     for layer in range(1, layers + 1):
