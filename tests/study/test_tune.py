@@ -114,9 +114,13 @@ def test_another_search_is_not_mixed_in(tuned, change):
     assert stamps(tuned) == before
 
 
-def test_a_damaged_record_is_refused(tuned, tmp_path):
+@pytest.mark.parametrize(
+    "trials",
+    [3, [{"number": 0, "settings": {"learning_rate": 1e-3, "network": "py:theirs:Network"}}]],
+)
+def test_a_damaged_record_is_refused(tuned, trials, tmp_path):
     record = json.loads(Run(tuned).folder.joinpath("tune.json").read_text())
-    (tmp_path / "tune.json").write_text(json.dumps(record | {"trials": 3}))
+    (tmp_path / "tune.json").write_text(json.dumps(record | {"trials": trials}))
     with pytest.raises(sparring.InputError, match=r"tune\.json is damaged"):
         sparring.tune("rps-w", out=tmp_path, **LOW)
 

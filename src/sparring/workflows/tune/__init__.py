@@ -16,7 +16,7 @@ from sparring.registry import GameLike
 from sparring.reporting.folders import output_folder
 from sparring.storage.curricula import as_name
 from sparring.storage.run import Run
-from sparring.storage.tuning import Record, holds_tuning, read_record, write_record
+from sparring.storage.tuning import FILE, Record, holds_tuning, read_record, write_record
 from sparring.support.errors import InputError, require, unknown
 from sparring.support.names import whole_number
 from sparring.support.settings import plain_key
@@ -79,7 +79,7 @@ def tune(
         Run(shown).require_empty()
     with run.locked(), termination_interrupts():
         if holds_tuning(shown):
-            record = _continued(shown, record)
+            record = _continued(shown, record, ranges)
             record.settings = declared_defaults(config, inputs) | record.settings
         write_record(run.folder, record)
         arguments, tell = _arguments(request, config, record), on_progress or (lambda *_: None)
@@ -136,7 +136,7 @@ def _asked(
     return asked | {"vary": {key: asdict(own) for key, own in ranges.items()}}
 
 
-def _continued(folder: Path, now: Record) -> Record:
+def _continued(folder: Path, now: Record, ranges: dict[str, Range]) -> Record:
     then = read_record(folder)
     keys = dict.fromkeys([*then.request, *now.request])
     if other := [key for key in keys if then.request.get(key) != now.request.get(key)]:
@@ -146,12 +146,24 @@ def _continued(folder: Path, now: Record) -> Record:
         )
     if changed := identity.changes(then.identity, now.identity):
         raise identity.refusal(folder, changed, "choose another --out.")
-    return then
+    # Text may name code, so none is taken from the folder unless the caller has given it too.
+    for number, trial in enumerate(then.trials):
+        within = (_is_within(own, trial.settings.get(key)) for key, own in ranges.items())
+        if trial.number != number or len(trial.settings) != len(ranges) or not all(within):
+            raise InputError(
+                f"{folder / FILE} is damaged: trial {number} is not of this search. Restore the "
+                f"file, or choose another --out."
+            )
+    texts = {key: value for key, value in now.settings.items() if isinstance(value, str)}
+    return replace(then, settings=then.settings | texts)
+
+
+def _is_within(own: Range, value: Any) -> bool:
+    return (own.is_choice or isinstance(value, int | float)) and own.holds(value)
 
 
 def _arguments(request: Request, config: TrainConfig, record: Record) -> dict[str, Any]:
     """Return the baseline's request, with the defaults that the search began with."""
-    # Text must come from the caller and not from the folder, as it may name code.
     kept = {
         key: value
         for key, value in record.settings.items()
