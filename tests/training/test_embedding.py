@@ -239,7 +239,7 @@ def test_a_run_resumes_exactly(tmp_path):
 
 @pytest.mark.parametrize(
     ("game", "module"),
-    [("py:training.tokens:Tokens", "torch"), ("rps", "sparring.networks.fast.embedding")],
+    [("py:training.tokens:Tokens", "torch"), ("rps", "sparring.networks.fast.entities")],
 )
 def test_training_imports_only_what_its_network_needs(game, module, tmp_path):
     program = (

@@ -73,7 +73,7 @@ class Learner:
     searches: ClassVar[bool] = False  # Its `player` looks ahead, by default against itself.
     corrects_lag: ClassVar[bool] = False  # It is made for actors that play with older weights.
     has_compiled_update: ClassVar[bool] = False  # For its own `loss`, on a compiled network.
-    trains_values: ClassVar[bool] = True  # Whether the network's values estimate returns.
+    trains_values = True  # Whether the network's values estimate returns.
     saves_itself: ClassVar[tuple[str, ...]] = ()  # Attributes that its own `save` deals with.
     extras: tuple[str, ...] = ()  # The further columns that actors must record for it.
 
@@ -161,15 +161,19 @@ class Learner:
         """Return generalised advantage estimates in scaled rewards, by default from the values
         that were recorded in play.
         """
-        tail_values, open_ = np.zeros(len(trajectory.lengths), np.float32), ~trajectory.terminal
-        if open_.any():
-            tails = {name: trajectory.tails[name][open_] for name in ("observations", "memory")}
-            outputs, _ = self.network.infer(tails["observations"], self.own_memory(tails))
-            tail_values[open_] = outputs[:, self.network.space.choices]
-        rewards = trajectory.rewards * self.reward_scale
+        rewards, tail_values = trajectory.rewards * self.reward_scale, self.tail_values(trajectory)
         series = bootstrapped(rewards, trajectory.lengths, tail_values, self.settings.discount)
         values = trajectory.steps["values"] if values is None else values
         return returns.gae(**series, values=values, bootstrap_value=0, lam=lam)
+
+    def tail_values(self, trajectory: Trajectory) -> np.ndarray:
+        """Return the network's value of the state after each sequence, and 0 if its match ended."""
+        values, open_ = np.zeros(len(trajectory.lengths), np.float32), ~trajectory.terminal
+        if open_.any():
+            tails = {name: trajectory.tails[name][open_] for name in ("observations", "memory")}
+            outputs, _ = self.network.infer(tails["observations"], self.own_memory(tails))
+            values[open_] = outputs[:, self.network.space.choices]
+        return values
 
     def fit(self, trajectory: Trajectory, epochs: int = 1, **columns: np.ndarray) -> Metrics:
         """Take a step on each shuffled minibatch of the steps and these further `columns`."""

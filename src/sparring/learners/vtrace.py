@@ -29,7 +29,8 @@ class VTrace(Learner):
     """The critics are small networks of their own, on the CPU, and no part of the agent.
 
     So nothing that they see can reach the policy's probabilities. They read the observation and
-    the policy's memory, and perhaps the opponent's view. `loss` is the policy's alone.
+    the policy's memory, and perhaps the opponent's view. `loss` is then the policy's alone.
+    Without `critics`, the agent's own value serves for the sum of all rewards, which is faster.
     """
 
     class Settings(Learner.Settings):
@@ -40,8 +41,10 @@ class VTrace(Learner):
         bonus_weight: float = setting(1.0, "Weight of the policy gradient of any other reward.")
         entropy: float = setting(0.01, "Weight of the entropy, as a share of its maximum.")
         teacher_kl: float = setting(0.002, "Weight of KL(teacher || agent).")
-        warm_up: int = setting(0, "Steps in which only the critics learn.")
+        warm_up: int = setting(0, "Steps before the policy gradient begins.")
         sequence: int = setting(32, "The length to which sequences are cut.", 1, 4096)
+        critics: bool = setting(True, "A critic for each reward; or else the agent's value for all.")
+        value_weight: float = setting(0.5, "Without critics: weight of the value loss.")
         critic_hidden: tuple[int, ...] = setting((64, 64), "Widths of a critic's layers.", 1, 4096)
         critic_sees_opponent: bool = setting(True, "Critics also get the other seat's observation.")
 
@@ -50,13 +53,13 @@ class VTrace(Learner):
     saves_itself = ("critics", "teacher", "extras", "_seen")
     untuned_defaults: ClassVar[Mapping[str, Any]] = {"queue": 1, "slots": 128}
     guided = corrects_lag = True
-    trains_values = False
 
     def __init__(self, network: Network, settings: Settings, setup: Setup) -> None:
+        self.trains_values = not settings.critics
         super().__init__(network, settings, setup)
         self.teacher, self._seen = setup.teacher and setup.teacher.copy(), 0
         size = network.space.size + network.memory_size
-        if setup.opponent and settings.critic_sees_opponent:
+        if settings.critics and setup.opponent and settings.critic_sees_opponent:
             self.extras, size = ("opponent",), size + setup.opponent.size
         space = Space("critic", (size,), ())
         shape = Architecture(
@@ -64,11 +67,15 @@ class VTrace(Learner):
         )
         self.critics = {
             name: CompiledOptimiser(CompiledMlp(space, shape, setup.seed + i))
-            for i, name in enumerate((GAME, *setup.bonuses))
+            for i, name in enumerate((GAME, *setup.bonuses) if settings.critics else ())
         }
 
     def loss(self, outputs: "Outputs", batch: "Batch") -> tuple["Tensor", Metrics]:
-        taken = outputs.chosen(outputs.log_policy)
+        taken, value_loss = outputs.chosen(outputs.log_policy), None
+        if not self.critics:
+            values = outputs.values.detach().cpu().numpy()
+            targets = self._targets(GAME, batch.arrays, values, batch.arrays["tail_values"])
+            value_loss = (outputs.values - taken.new_tensor(targets)).square().mean() / 2
         advantages, metrics = self._advantages(taken.detach().cpu().numpy(), batch.arrays)
         policy_loss = -outputs.total(taken.new_tensor(advantages) * taken).mean()
         # Each part's entropy is a share of the most that its possible choices allow.
@@ -82,14 +89,21 @@ class VTrace(Learner):
             gaps = batch.teacher.xlogy(batch.teacher) - batch.teacher * outputs.log_policy
             teacher_kl = outputs.total(outputs.by_part(gaps)).mean()
         loss = policy_loss - self.settings.entropy * entropy + self.settings.teacher_kl * teacher_kl
+        if value_loss is not None:
+            loss = loss + self.settings.value_weight * value_loss
+            metrics[f"value_loss.{GAME}"] = value_loss
         return loss, metrics | {"entropy": entropy, "teacher_kl": teacher_kl}
 
     def update(self, trajectory: Trajectory) -> Metrics:
         settings, steps = self.settings, trajectory.steps
-        rewards = {GAME: trajectory.rewards - sum(self.bonuses.values()), **self.bonuses}
-        columns = self.columns(trajectory, {"critic": self.critic_inputs(steps)})
-        for name, critic in self.critics.items():
+        columns = self.columns(trajectory, {})
+        rewards = {GAME: trajectory.rewards}
+        if self.critics:
+            rewards = {GAME: trajectory.rewards - sum(self.bonuses.values()), **self.bonuses}
+            columns["critic"] = self.critic_inputs(steps)
+        for name in self.critics or rewards:
             columns[f"rewards.{name}"] = (rewards[name] * self.reward_scale).astype(np.float32)
+        for critic in self.critics.values():
             critic.network.track_observations(columns["critic"])
         if self.teacher:
             outputs = self.teacher.outputs_for(
@@ -99,22 +113,22 @@ class VTrace(Learner):
 
         # Each piece bootstraps from the state after it: the next piece's first, or a tail.
         starts, lengths = chunks(trajectory.lengths, settings.sequence)
-        after = np.roll(columns["critic"][starts], -1, axis=0)
+        after = np.roll(columns["critic" if self.critics else "values"][starts], -1, axis=0)
         ends_sequence = np.isin(starts + lengths - 1, trajectory.last)
-        after[ends_sequence] = self.critic_inputs(trajectory.tails)
+        after[ends_sequence] = (
+            self.critic_inputs(trajectory.tails) if self.critics else self.tail_values(trajectory)
+        )
         goes_on = np.ones(len(starts), np.bool_)
         goes_on[ends_sequence] = ~trajectory.terminal
 
         rows = []
         for picked in self.shuffled(len(trajectory), len(starts)):
             batch = self.minibatch(columns, starts[picked], lengths[picked])
-            inputs, metrics = np.concatenate([batch["critic"], after[picked]]), {}
-            for name, critic in self.critics.items():
-                own = {"observations": critic.network.prepare(inputs), "goes_on": goes_on[picked]}
-                gradient = partial(self._critic_gradient, name, batch)
-                found = critic.step(gradient, own, self.learning_rate, settings.max_gradient)
-                metrics[f"value_loss.{name}"] = found["loss"]
-            rows.append(metrics | (self.step(batch) if self._seen >= settings.warm_up else {}))
+            if self.critics:
+                metrics = self._fit_critics(batch, after[picked], goes_on[picked])
+                rows.append(metrics | (self.step(batch) if self._warm else {}))
+            else:
+                rows.append(self.step(batch | {"tail_values": after[picked]}))
         self._seen += len(trajectory)
         return means(rows)
 
@@ -137,20 +151,36 @@ class VTrace(Learner):
                 critic.network.load(own)
                 critic.restore(section(own, "fitter"))
 
+    @property
+    def _warm(self) -> bool:
+        return bool(self._seen >= self.settings.warm_up)
+
+    def _fit_critics(self, batch: Columns, after: np.ndarray, goes_on: np.ndarray) -> Metrics:
+        inputs, metrics = np.concatenate([batch["critic"], after]), {}
+        for name, critic in self.critics.items():
+            own = {"observations": critic.network.prepare(inputs), "goes_on": goes_on}
+            gradient = partial(self._critic_gradient, name, batch)
+            found = critic.step(gradient, own, self.learning_rate, self.settings.max_gradient)
+            metrics[f"value_loss.{name}"] = found["loss"]
+        return metrics
+
     def _critic_gradient(
         self, name: str, batch: Columns, outputs: np.ndarray, own: Columns
     ) -> tuple[np.ndarray, Metrics]:
-        """Regress on TD(lambda) targets, and leave the series for V-trace in `batch`."""
-        settings, count = self.settings, len(batch["critic"])
-        tail_values = np.where(own["goes_on"], outputs[count:, 0], 0)
-        series = bootstrapped(
-            batch[f"rewards.{name}"], batch["lengths"], tail_values, settings.discount
-        )
-        series["values"] = outputs[:count, 0].copy()
-        batch |= {f"{key}.{name}": series[key] for key in _SERIES}
-        targets = returns.td_lambda(**series, bootstrap_value=0, lam=settings.lam)
+        values, after = np.split(outputs[:, 0], [len(batch["critic"])])
+        targets = self._targets(name, batch, values, np.where(own["goes_on"], after, 0))
         gradient = np.zeros_like(outputs)
         return gradient, {"loss": losses.value_gradient(outputs, 0, targets, 1.0, gradient)}
+
+    def _targets(
+        self, name: str, batch: Columns, values: np.ndarray, tail_values: np.ndarray
+    ) -> np.ndarray:
+        """Return a reward's TD(lambda) targets, and leave its series for V-trace in `batch`."""
+        rewards, settings = batch[f"rewards.{name}"], self.settings
+        series = bootstrapped(rewards, batch["lengths"], tail_values, settings.discount)
+        series["values"] = values.copy()
+        batch |= {f"{key}.{name}": series[key] for key in _SERIES}
+        return returns.td_lambda(**series, bootstrap_value=0, lam=settings.lam)
 
     def _advantages(self, taken: np.ndarray, batch: Columns) -> tuple[np.ndarray, Metrics]:
         """Return the weight of each [N, parts] log-probability, over all rewards and UPGO."""
@@ -158,7 +188,7 @@ class VTrace(Learner):
         # Each part of the action is corrected by its own ratio, not by the product of all.
         log_rhos = np.where(used, taken - batch["log_probs"], 0) * settings.correction
         rhos, terms = np.exp(np.minimum(log_rhos, 0)), {}
-        for name in self.critics:
+        for name in self.critics or (GAME,):
             series = {key: batch[f"{key}.{name}"] for key in _SERIES}
             wide: dict[str, Any] = {k: np.repeat(x[:, None], parts, 1) for k, x in series.items()}
             _, advantages = returns.vtrace(
@@ -174,12 +204,15 @@ class VTrace(Learner):
         metrics, total = {"rho": rhos[used].mean()}, np.zeros_like(taken)
         for term, (weight, advantages) in terms.items():
             metrics[term] = -(advantages * taken * used).sum() / len(used)
-            total += weight * advantages
+            total += self._warm * weight * advantages
         return total, metrics
 
     def _gradient(self, outputs: np.ndarray, batch: Columns) -> tuple[np.ndarray, Metrics]:
         sizes, actions, used = self.network.sizes, batch["actions"], batch["used"]
         policy, logs = sampling.softmax(outputs, batch["legal"], sizes)
+        column = logs.shape[1]
+        if not self.critics:
+            targets = self._targets(GAME, batch, outputs[:, column], batch["tail_values"])
         advantages, metrics = self._advantages(sampling.chosen(logs, actions, sizes), batch)
         gradient, _, _ = losses.policy_gradient(
             policy, logs, sizes, actions, used, advantages, 0.0, logs, 0.0, outputs.shape[1]
@@ -188,4 +221,8 @@ class VTrace(Learner):
         metrics["entropy"], metrics["teacher_kl"] = losses.add_regularisers(
             gradient, policy, logs, sizes, used, self.settings.entropy, *teacher
         )
+        if not self.critics:
+            metrics[f"value_loss.{GAME}"] = losses.value_gradient(
+                outputs, column, targets, self.settings.value_weight, gradient
+            )
         return gradient, metrics

@@ -12,6 +12,10 @@ def make_network(space: Space, architecture: Architecture, seed: int = 0) -> Net
         from sparring.networks.compiled_embedding import CompiledEmbedding
 
         return CompiledEmbedding(space, architecture, seed)
+    if architecture.network == "pointer":
+        from sparring.networks.compiled_pointer import CompiledPointer
+
+        return CompiledPointer(space, architecture, seed)
     from sparring.networks.torch_network import TorchNetwork
 
     return TorchNetwork(space, architecture, seed)

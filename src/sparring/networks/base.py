@@ -20,9 +20,11 @@ MODULES = {
     "conv": "sparring.networks.modules:Conv",
     "scorer": "sparring.networks.scorer:Scorer",
     "embedding": "sparring.networks.embedding:Embedding",
+    "pointer": "sparring.networks.pointer:Pointer",
     "rts": "sparring.networks.rts:Rts",
 }
 FIRST_BIAS = 0.2  # The standard deviation of the first layer's biases at the start.
+SCORE_GAIN, VALUE_GAIN = 0.01, 0.1  # Of the last layers: the first policy is close to uniform.
 FORBIDDEN = -1e9  # The logit of a choice that an action's earlier parts rule out.
 # Tells an autoregressive network what was chosen for a part: (part, [n, size] logits) -> [n].
 Choose = Callable[[int, np.ndarray], np.ndarray]

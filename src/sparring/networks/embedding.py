@@ -7,20 +7,18 @@ import torch
 from torch import Tensor, nn
 
 from sparring.core.game import Space
-from sparring.networks.base import Architecture
+from sparring.networks.base import VALUE_GAIN, Architecture
 from sparring.networks.embedding_shape import (
     EMBEDDING_DEVIATION,
     MOVE_ACTIONS,
     OWN_MOVES,
     POOLS,
-    SCORE_GAIN,
     TEAM,
     TOKENS,
-    VALUE_GAIN,
     shape_of,
 )
 from sparring.networks.fast.sparse import TOKEN_SCALE
-from sparring.networks.parts import linear
+from sparring.networks.parts import Score, linear
 
 
 class Embedding(nn.Module):
@@ -37,7 +35,7 @@ class Embedding(nn.Module):
         for outputs in layers:
             self.trunk.append(linear(inputs, outputs))
             inputs = outputs
-        self.move_score, self.switch_score = _Score(width, inputs), _Score(width, inputs)
+        self.move_score, self.switch_score = Score(width, inputs), Score(width, inputs)
         self.value_hidden, self.value = linear(inputs, width), linear(width, 1, VALUE_GAIN)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -60,19 +58,6 @@ class Embedding(nn.Module):
             battle = layer(battle).relu()
         scores = [self.move_score(moves[:, :MOVE_ACTIONS], battle), self.switch_score(team, battle)]
         return torch.cat(scores, dim=1), self.value(self.value_hidden(battle).relu())[:, 0]
-
-
-class _Score(nn.Module):
-    """Scores options [N, options, width], given the battle's encoding [N, context]."""
-
-    def __init__(self, width: int, context: int) -> None:
-        super().__init__()
-        self.option = nn.Linear(width, width, bias=False)  # The context's bias serves both.
-        nn.init.orthogonal_(self.option.weight)
-        self.context, self.score = linear(context, width, 1.0), linear(width, 1, SCORE_GAIN)
-
-    def forward(self, options: Tensor, battle: Tensor) -> Tensor:
-        return self.score((self.option(options) + self.context(battle)[:, None]).relu())[..., 0]
 
 
 def _table(width: int) -> nn.Embedding:

@@ -14,7 +14,6 @@ TEAM = 6  # The player's Pokémon come first, then the opponent's. The first of 
 OWN_MOVES, MOVE_ACTIONS, MOVES = 4, 8, 14
 POOLS = 6  # The trunk reads both active Pokémon, both benches and both sides' moves.
 EMBEDDING_DEVIATION = 0.05  # At the start.
-SCORE_GAIN, VALUE_GAIN = 0.01, 0.1  # The first policy is close to uniform.
 
 
 class Shape(NamedTuple):

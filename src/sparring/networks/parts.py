@@ -2,13 +2,16 @@
 
 import math
 
-from torch import nn
+from torch import Tensor, nn
+
+from sparring.networks.base import SCORE_GAIN
 
 
-def linear(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
+def linear(inputs: int, outputs: int, gain: float = math.sqrt(2), bias: bool = True) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs, bias)
     nn.init.orthogonal_(layer.weight, gain)
-    nn.init.zeros_(layer.bias)
+    if bias:
+        nn.init.zeros_(layer.bias)
     return layer
 
 
@@ -23,3 +26,15 @@ def convolutions(
         layers.extend([nn.Conv2d(channels, wider, 3, stride, padding=1), nn.ReLU()])
         channels, height, width = wider, -(-height // stride), -(-width // stride)
     return layers, (channels, height, width)
+
+
+class Score(nn.Module):
+    """Scores options [N, options, width], given the state's encoding [N, context]."""
+
+    def __init__(self, width: int, context: int) -> None:
+        super().__init__()
+        self.option = linear(width, width, 1.0, bias=False)  # The context's bias serves both.
+        self.context, self.score = linear(context, width, 1.0), linear(width, 1, SCORE_GAIN)
+
+    def forward(self, options: Tensor, state: Tensor) -> Tensor:
+        return self.score((self.option(options) + self.context(state)[:, None]).relu())[..., 0]

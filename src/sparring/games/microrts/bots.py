@@ -68,8 +68,10 @@ class Winner(Player):
 
 
 def _need_replays(player: Player, game: Game, winner: int) -> None:
-    if not getattr(game, "wins", ((), ()))[winner]:
+    lacking = [site.name for site in getattr(game, "sites", ()) if not site.wins[winner]]
+    if lacking or not hasattr(game, "sites"):
         raise InputError(
-            f"{player.name} needs a replay that seat {winner} won, and {game.name} has none. "
+            f"{player.name} needs a replay that seat {winner} won, and {game.name} has none"
+            f"{''.join(f' on {name}' for name in lacking[:1])}. "
             f"Add replays=FOLDER to the game, with matches recorded by record=FOLDER."
         )

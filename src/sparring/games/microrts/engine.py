@@ -32,7 +32,8 @@ INSTALL_JDK = (
     f"`sudo apt install default-jdk-headless`, and put it on PATH or in JAVA_HOME."
 )
 # The serial garbage collector leaves the other cores to the workers. -Xrs leaves signals to Python.
-FLAGS = ("-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xrs", "-Djava.awt.headless=true")
+# JPype answers each of Java's collections with one of Python's, so the young generation is large.
+FLAGS = ("-XX:+UseSerialGC", "-Xmn96m", "-XX:-UsePerfData", "-Xrs", "-Djava.awt.headless=true")
 _OPENS = "--add-opens=java.base/java.util=ALL-UNNAMED"  # To seed the shuffles of Mayari.
 _UNSEEDED = "ai/coac/CoacAttack.class"
 _SECONDS = 900

@@ -1,9 +1,8 @@
-"""The game: a map, its fog and time limit, and where strategies and replays come from."""
+"""The game: its maps, fog and time limit, and where strategies and replays come from."""
 
 import operator
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -17,6 +16,7 @@ from sparring.games import strategy
 from sparring.games.microrts import bots, engine, maps
 from sparring.games.microrts.layout import KINDS, SPACE, VOCABULARY
 from sparring.games.microrts.replays import ORDER, Replay, read_replays
+from sparring.games.microrts.site import Site
 from sparring.games.microrts.table import FACTS, STATS, MicroRTSTable
 from sparring.support.errors import InputError, require, unknown
 from sparring.support.mirror import locate
@@ -24,16 +24,16 @@ from sparring.support.names import Name, parse
 
 _OPTIONS = ("fog", "ticks", "noise", "record", "replays", "build_order", "blank", "follow", "score")
 
-_NETWORK = {"network": "rts", "hidden": (128, 128), "memory": 32}
-# The map is a small window round the asked unit, and the rows of units are relative to it. So
-# convolutions and attention among the units add more time than they add skill.
-_NETWORK |= {"channels": (), "attention_layers": 0}
+_NETWORK = {"network": "pointer", "hidden": (32, 128, 128)}
+# For network=rts. The map is a small window round the asked unit, and the rows of units are relative
+# to it. So convolutions and attention among the units add more time than they add skill.
+_NETWORK |= {"memory": 32, "channels": (), "attention_layers": 0}
 _COMMON = {**_NETWORK, "discount": 0.997, "reward_scale": 1.0, "sequence": 8, "max_gradient": 1.0}
 _COMMON |= {"rollout": 32, "evaluate_matches": 100, "final_matches": 200, "table_matches": 50}
 _BY_ALGO: dict[str, dict[str, Any]] = {
     "clone": {"epochs": 2, "minibatch": 256, "learning_rate": 3e-3, "value_weight": 0.05},
     "ppo": {"learning_rate": 5e-4, "entropy": 0.001, "lam": 0.9, "minibatch": 512, "slots": 256},
-    "vtrace": {"learning_rate": 3e-4, "minibatch": 512, "entropy": 0.002},
+    "vtrace": {"learning_rate": 3e-4, "minibatch": 512, "entropy": 0.002, "critics": False},
 }
 
 
@@ -57,50 +57,26 @@ class MicroRTSGame(Game):
         name.allow(*_OPTIONS)
         require("jpype", "microrts")
         engine.javac()
-        self.map = maps.find(name.variant)
-        self.name = str(replace(name, variant=self.map))
-        self._files = [locate(self.map).absolute()] * maps.is_file(self.map)
-        if self._files:
-            self.layout  # noqa: B018  It is read now, as the file may change.
-        limit = maps.time_limit(self.map)
-        self.fog, self.ticks = name.flag("fog"), name.integer("ticks", limit, 1, 10**6)
+        names = maps.find_all(name.variant)
+        self.name = str(replace(name, variant="+".join(names)))
+        self.sites = [Site(x, name.integer("ticks", maps.time_limit(x), 1, 10**6)) for x in names]
+        self._files = [locate(x).absolute() for x in dict.fromkeys(names) if maps.is_file(x)]
+        self.fog = name.flag("fog")
         self.noise, self.score = name.number("noise", 0, 0, 1), name.number("score", 0, 0, 1000)
         self.record = _folder(name.options["record"]) if "record" in name.options else None
-        self.wins = self._wins(name.options.get("replays"))
-        # What a seat is given to follow: the build order named, or else what a winner built.
-        self.strategies = [r.strategies[seat] for seat in (0, 1) for r in self.wins[seat]]
-        build_order = name.options.get("build_order")
+        source, build_order = name.options.get("replays"), name.options.get("build_order")
         self.blank = name.number("blank", strategy.BLANK if build_order is None else 0, 0, 1)
-        if build_order is not None:
-            self.strategies = [strategy.Strategy.parse(build_order, VOCABULARY.units)]
+        for site in self.sites:
+            if source is not None:
+                site.take(read_replays(source), source)
+            if build_order is not None:
+                site.strategies = [strategy.Strategy.parse(build_order, VOCABULARY.units)]
         self.follow = name.number("follow", 1, 0, 1000)
-        self.bonuses = (*VOCABULARY.bonuses * bool(self.strategies), *("score",) * bool(self.score))
-
-    @cached_property
-    def layout(self) -> maps.Map:
-        return maps.read(self.map)
-
-    @property
-    def digest(self) -> str | None:
-        """By this a replay knows the user's map, whatever its file is called."""
-        return self.layout.digest if self._files else None
+        guided = bool(self.sites[0].strategies)
+        self.bonuses = (*VOCABULARY.bonuses * guided, *("score",) * bool(self.score))
 
     def source_files(self) -> list[Path]:
         return self._files
-
-    def _wins(self, source: str | None) -> list[list[Replay]]:
-        """Return the replays that each seat won."""
-        replays = () if source is None else read_replays(source)
-        own = [r for r in replays if (r.digest or r.map) == (self.digest or self.map)]
-        wins = [[r for r in own if r.winner == seat] for seat in (0, 1)]
-        for replay in own:
-            if (
-                replay.orders[:, [2, 3, 5, 6]] >= (self.layout.width, self.layout.height) * 2
-            ).any():
-                raise InputError(f"A replay in {source} has an order off the map. Remove it.")
-        if replays and not any(wins):
-            raise InputError(f"No replay in {source} has a winner on {self.map}; record some.")
-        return wins
 
     def space(self, seat: int, view: str = DEFAULT_VIEW) -> Space:
         return SPACE
@@ -120,14 +96,16 @@ class MicroRTSGame(Game):
 
     def following(self, orders: Rows, source: str) -> tuple[Game, list[str]]:
         """Return a game that replays `orders`. No seed reproduces bots with timed searches."""
-        size = self.layout.width, self.layout.height
-        bounds = (self.ticks, 2, *size, len(KINDS), *size)
+        limits = ((site.ticks, site.layout.width, site.layout.height) for site in self.sites)
+        ticks, *size = map(max, zip(*limits, strict=True))
+        bounds = (ticks, 2, *size, len(KINDS), *size)
         if any(len(row) != ORDER or any(map(operator.ge, row, bounds)) for row in orders):
             raise InputError(f"{source} has an order that {self.name} lacks. Record it again.")
         script, nothing = np.array(orders, np.int32).reshape(-1, ORDER), strategy.Strategy.of([])
-        match = Replay(self.map, tuple(bots.REPLAY_VIEWS), None, self.ticks, (nothing,) * 2, script)
+        match = Replay("", tuple(bots.REPLAY_VIEWS), None, ticks, (nothing,) * 2, script)
         game = MicroRTSGame(rules_only(parse(self.name)))
-        game.wins = [[match], [match]]
+        for site in game.sites:  # The match's seed picks the map, as it did in play.
+            site.wins = [[match], [match]]
         return game, bots.REPLAY_VIEWS
 
     def worst_return(self, seat: int) -> float:

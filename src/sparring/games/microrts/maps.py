@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -39,6 +40,15 @@ class Map:
 
 def is_file(name: str) -> bool:
     return name.lower().endswith(".xml")
+
+
+def find_all(variant: str) -> list[str]:
+    """Return the maps of `A+B+C`. A file that has a plus in its name is one map."""
+    whole = is_file(variant) and os.path.exists(locate(variant))
+    names = [variant] if whole or not variant else [name.strip() for name in variant.split("+")]
+    if variant and not all(names):
+        raise InputError(f"The maps {variant!r} have a + with no name beside it. Remove it.")
+    return [find(name) for name in names]
 
 
 def find(variant: str) -> str:

@@ -37,6 +37,7 @@ _STATUS, _WAITING, _OUTCOME, _TICKS, _RESOURCES, _HARVESTED = range(6)
 _LOSSES, _SCORE = 9, 10
 _PLAYERS = {DEFAULT_VIEW: "agent", LOSER: "script"} | {k: v[0] for k, v in ENGINE_BOTS.items()}
 _NO_ORDERS = np.zeros(0, np.int32)
+_MAP_DRAW = 0
 _MINUTES = 24  # Pseudo-rewards fade by StarCraft minutes. A full match counts as this many.
 
 
@@ -52,12 +53,12 @@ class MicroRTSTable(Table):
         self._requests = np.zeros(slots * (1 + len(SPACE.actions)), np.int32)
         shared = (self._observations, self._legal, self._counters, self._requests)
         buffers = [jpype.nio.convertToDirectBuffer(a.reshape(-1).view(np.uint8)) for a in shared]
-        layout = game.layout
-        arrays = (
-            np.ravel(x).astype(np.int32) for x in (layout.terrain, layout.resources, layout.units)
-        )
-        rules = (slots, game.fog, game.ticks, game.noise)
-        self._batch: Any = kind(layout.width, *arrays, *rules, *buffers)
+        self._batch: Any = kind(slots, game.fog, game.noise, *buffers)
+        for site in game.sites:
+            parts = (site.layout.terrain, site.layout.resources, site.layout.units)
+            arrays = (np.ravel(part).astype(np.int32) for part in parts)
+            self._batch.addMap(site.layout.width, *arrays, site.ticks)
+        self._sites = [game.sites[0]] * slots
         self._trackers = [strategy.Tracker(VOCABULARY, slots, game.follow) for _ in range(2)]
         self._views: list[list[str]] = [[] for _ in range(slots)]
         self._replays: list[Replay | None] = [None] * slots  # Those being played back.
@@ -67,10 +68,12 @@ class MicroRTSTable(Table):
         self._counters[deals.slots] = 0
         for slot, key, row in zip(deals.slots.tolist(), deals.seeds, deals.views, strict=True):
             views = self._views[slot] = [game.views[view] for view in row]
-            replay, strategies = None, game.strategies
+            number = int(seeds.uniform(key, _MAP_DRAW) * len(game.sites))
+            site = self._sites[slot] = game.sites[number]
+            replay, strategies = None, site.strategies
             if LOSER in views:
                 winner = 1 - views.index(LOSER)
-                replay = game.wins[winner][int(key) % len(game.wins[winner])]
+                replay = site.wins[winner][int(key) % len(site.wins[winner])]
                 strategies = [replay.strategies[winner]]
             self._replays[slot] = replay
             for seat, tracker in enumerate(self._trackers):
@@ -78,7 +81,8 @@ class MicroRTSTable(Table):
                 target = strategy.draw(strategies, own, game.blank)
                 tracker.start(slot, target if views[seat] == DEFAULT_VIEW else None, own)
             script = _NO_ORDERS if replay is None else replay.orders.ravel()
-            self._batch.start(slot, int(key) >> 1, *(_PLAYERS[view] for view in views), script)
+            players = (_PLAYERS[view] for view in views)
+            self._batch.start(slot, number, int(key) >> 1, *players, script)
 
     def observe(self, seat: int, view: str, slots: np.ndarray) -> np.ndarray:
         self._refresh(seat, slots)
@@ -104,7 +108,8 @@ class MicroRTSTable(Table):
         begun = np.array(self._batch.advance(self._request(slots)), np.int32).reshape(-1, 4)
         # Builds that start in the same tick enter the build order sorted by unit type.
         for slot, seat, kind, tick in begun[np.lexsort(begun.T[2:])].tolist():
-            self._trackers[seat].add(slot, TYPES[kind], minutes=_MINUTES * tick / self.game.ticks)
+            minutes = _MINUTES * tick / self._sites[slot].ticks
+            self._trackers[seat].add(slot, TYPES[kind], minutes=minutes)
         counters = self._counters[slots]
         self.status[slots], self.waiting[slots] = counters[:, 0, _STATUS], counters[..., _WAITING]
         self.outcomes[slots] = self.returns[slots] = counters[..., _OUTCOME]
@@ -121,8 +126,8 @@ class MicroRTSTable(Table):
         return self._trackers[seat].bonuses(slots, self.game.score * lead / 100, self.game.bonuses)
 
     def board(self, slot: int) -> Board:
-        counters = self._counters[slot, :, _TICKS:]
-        return Board.read(self.game.layout, self.game.fog, (*counters, self._batch.units(slot)))
+        counters, layout = self._counters[slot, :, _TICKS:], self._sites[slot].layout
+        return Board.read(layout, self.game.fog, (*counters, self._batch.units(slot)))
 
     def text(self, seat: int, slot: int) -> str:
         return self.board(slot).text(seat, int(self._batch.asked(slot, seat)))
@@ -135,7 +140,7 @@ class MicroRTSTable(Table):
     def film(self, slot: int) -> "MatchFilm":
         from sparring.games.microrts.picture import MatchFilm
 
-        return MatchFilm(self.game.layout, self.game.fog, self._batch.film(slot))
+        return MatchFilm(self._sites[slot].layout, self.game.fog, self._batch.film(slot))
 
     def transcript(self, slot: int) -> str:
         return "".join(
@@ -150,13 +155,13 @@ class MicroRTSTable(Table):
         """Return the match so far."""
         winners = np.flatnonzero(self.outcomes[slot] > 0).tolist()
         return Replay(
-            self.game.map,
+            self._sites[slot].name,
             tuple("agent" if view == DEFAULT_VIEW else view for view in self._views[slot]),
             winners[0] if winners else None,
             int(self._counters[slot, 0, _TICKS]),
             tuple(tracker.played(slot) for tracker in self._trackers),
             np.array(self._batch.orders(slot), np.int32).reshape(-1, ORDER),
-            self.game.digest,
+            self._sites[slot].digest,
         )
 
     def close(self) -> None:

@@ -7,13 +7,9 @@ import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import rts.PhysicalGameState;
-import rts.Player;
-import rts.units.Unit;
 import rts.units.UnitTypeTable;
 
 /**
@@ -32,11 +28,9 @@ public final class Batch {
     }
 
     final UnitTypeTable types = new UnitTypeTable();
-    final PhysicalGameState map;
     final boolean fog;
-    final int limit;
     final double noise;
-    final View view;
+    private final List<Site> sites = new ArrayList<>();
     private final Match[] matches;
     private final FloatBuffer observations;
     private final ByteBuffer legal;
@@ -44,26 +38,10 @@ public final class Batch {
     private final List<Integer> built = new ArrayList<>();
     private final Map<Integer, List<int[]>> films = new HashMap<>();
 
-    /** The map is given as `maps.Map` has it. */
-    public Batch(int width, int[] terrain, int[] resources, int[] units,
-            int slots, boolean fog, int limit, double noise,
-            ByteBuffer observations, ByteBuffer legal, ByteBuffer figures, ByteBuffer requests)
-            throws Exception {
-        this.map = new PhysicalGameState(width, terrain.length / width);
-        for (int cell = 0; cell < terrain.length; cell++) {
-            map.setTerrain(cell % width, cell / width, terrain[cell]);
-        }
-        for (int seat = 0; seat < 2; seat++) map.addPlayer(new Player(seat, resources[seat]));
-        for (int at = 0; at < units.length; at += 7) {
-            int[] row = Arrays.copyOfRange(units, at, at + 7);
-            Unit unit = new Unit(row[0], row[1], types.getUnitType(row[2]), row[3], row[4], row[5]);
-            unit.setHitPoints(row[6]);
-            map.addUnit(unit);
-        }
+    public Batch(int slots, boolean fog, double noise,
+            ByteBuffer observations, ByteBuffer legal, ByteBuffer figures, ByteBuffer requests) {
         this.fog = fog;
-        this.limit = limit;
         this.noise = noise;
-        this.view = new View(map, fog);
         this.matches = new Match[slots];
         this.observations = observations.order(ByteOrder.nativeOrder()).asFloatBuffer();
         this.legal = legal;
@@ -71,10 +49,14 @@ public final class Batch {
         this.requests = requests.order(ByteOrder.nativeOrder()).asIntBuffer();
     }
 
+    public void addMap(int width, int[] terrain, int[] resources, int[] units, int limit) {
+        sites.add(new Site(types, width, terrain, resources, units, limit, fog));
+    }
+
     /** Each seat's player is a bot's class, "agent", or "script" for the recorded orders. */
-    public void start(int slot, long seed, String first, String second, int[] script)
+    public void start(int slot, int map, long seed, String first, String second, int[] script)
             throws Exception {
-        matches[slot] = new Match(this, seed, new String[] {first, second}, script);
+        matches[slot] = new Match(this, sites.get(map), seed, new String[] {first, second}, script);
     }
 
     /** Plays the requested slots on. Returns (slot, seat, type, tick) for each thing begun. */
@@ -95,7 +77,7 @@ public final class Batch {
                 match.tick((seat, type) -> built.addAll(List.of(slot, seat, type, match.time())));
                 if (film != null) film.addAll(List.of(match.count(0), match.count(1), match.describe()));
                 if (match.over) status = OVER;
-                else if (match.time() >= limit) status = TIME_LIMIT;
+                else if (match.time() >= match.site.limit) status = TIME_LIMIT;
             }
         } catch (Exception | StackOverflowError | LinkageError error) {
             match.error = match.acting + " failed at tick " + match.time() + ": " + error;
@@ -110,23 +92,28 @@ public final class Batch {
     }
 
     private boolean ask(int slot, int seat) {
-        if (!matches[slot].findIdle(seat)) return false;
-        show(slot, seat);
-        matches[slot].choices[seat] = view.legal.clone();
-        matches[slot].listed[seat] = view.listed();
+        Match match = matches[slot];
+        if (!match.findIdle(seat)) return false;
+        View view = match.site.view;
+        show(slot, seat, view.encode(match));
+        match.choices[seat] = view.legal.clone();
+        match.listed[seat] = view.listed();
         return true;
     }
 
-    private void show(int slot, int seat) {
+    private void show(int slot, int seat, float[] observation) {
         observations.position((2 * slot + seat) * SIZE);
-        observations.put(view.encode(matches[slot], seat));
+        observations.put(observation);
         legal.position((2 * slot + seat) * CHOICES);
-        legal.put(view.legal);
+        legal.put(matches[slot].site.view.legal);
     }
 
     /** Writes the observations and legal masks of a seat that is not being asked. */
     public void look(int seat, int count) {
-        for (int row = 0; row < count; row++) show(requests.get(row), seat);
+        for (int row = 0; row < count; row++) {
+            int slot = requests.get(row);
+            show(slot, seat, matches[slot].site.view.look(matches[slot], seat));
+        }
     }
 
     /** Each request is a slot and the four parts of an action. */
@@ -168,6 +155,6 @@ public final class Batch {
     /** Returns the cell of the unit that is being asked, or -1. */
     public int asked(int slot, int seat) {
         var unit = matches[slot].asked[seat];
-        return unit == null ? -1 : unit.getX() + unit.getY() * map.getWidth();
+        return unit == null ? -1 : unit.getX() + unit.getY() * matches[slot].board.getWidth();
     }
 }

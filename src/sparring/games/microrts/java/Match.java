@@ -22,6 +22,7 @@ final class Match {
     /** An order in a log or a script: tick, seat, x, y, kind, and the x and y that it aims at. */
     static final int ORDER = 7, COUNTS = 8;
 
+    final Site site;
     final GameState state;
     final PhysicalGameState board;
     final Unit[] asked = new Unit[2];
@@ -45,10 +46,11 @@ final class Match {
         boolean engaged; // Whether an enemy was in range already. If not, one that comes wakes it.
     }
 
-    Match(Batch batch, long seed, String[] players, int[] script) throws Exception {
+    Match(Batch batch, Site site, long seed, String[] players, int[] script) throws Exception {
         this.batch = batch;
+        this.site = site;
         this.script = script;
-        board = batch.map.clone();
+        board = site.map.clone();
         state = new GameState(board, batch.types);
         for (Unit unit : board.getUnits()) {
             nextId = Math.max(nextId, unit.getID() + 1);
@@ -76,7 +78,7 @@ final class Match {
             if (unit.getPlayer() != seat || state.getActionAssignment(unit) != null) continue;
             Pause pause = pauses.get(unit);
             if (pause != null && time() < pause.until && (pause.engaged || !engaged(unit))) continue;
-            if (pending[seat].getAction(unit) == null && batch.view.hasChoice(this, unit)) {
+            if (pending[seat].getAction(unit) == null && site.view.hasChoice(this, unit)) {
                 asked[seat] = unit;
                 return true;
             }
@@ -244,7 +246,7 @@ final class Match {
     /** Returns ticks, resources, harvested, workers, soldiers, buildings, losses, score x 100. */
     int[] count(int seat) {
         int resources = board.getPlayer(seat).getResources();
-        int harvested = resources + spent[seat] - batch.map.getPlayer(seat).getResources();
+        int harvested = resources + spent[seat] - site.map.getPlayer(seat).getResources();
         int[] counts = {time(), resources, harvested, 0, 0, 0, finished[seat], 100 * resources};
         for (Unit unit : board.getUnits()) {
             if (unit.getPlayer() != seat) continue;

@@ -13,6 +13,7 @@ final class Scene {
     /** The goals to which distances are kept. */
     static final int ENEMY = 0, ENEMY_BUILDING = 1, RESOURCE = 2, BASE = 3, ANY_ENEMY = 4, GOALS = 5;
     static final int FAR = 9999; // Longer than any walk.
+    private static final int HERE = 4; // It follows the four directions.
 
     /** A unit and what it is doing. */
     static final class Piece {
@@ -23,6 +24,10 @@ final class Scene {
         int rank;
         boolean own, enemy;
 
+        boolean claims() {
+            return kind == Orders.MOVE || kind > Orders.ATTACK;
+        }
+
         int goal() {
             if (enemy) return unit.getType().canMove ? ENEMY : ENEMY_BUILDING;
             return !own ? RESOURCE : unit.getType().isStockpile ? BASE : -1;
@@ -32,22 +37,25 @@ final class Scene {
     final int width, height;
     final List<Piece> pieces = new ArrayList<>();
     final Piece[] standing, coming; // By cell: who is on it, and who has claimed it.
-    final int[][] walks; // By goal and cell: the steps to the nearest such goal, round obstacles.
-    private final PhysicalGameState map;
+    private final int[][] walks = new int[GOALS][HERE + 1];
     private final boolean fog;
-    private final int[] queue;
-    private final boolean[] open;
+    private final long[] land, open, reached; // A bit for each cell, between two empty rows.
+    private Piece walker;
 
     Scene(PhysicalGameState map, boolean fog) {
-        this.map = map;
         this.fog = fog;
         width = map.getWidth();
         height = map.getHeight();
         standing = new Piece[width * height];
         coming = new Piece[width * height];
-        walks = new int[GOALS][width * height];
-        queue = new int[width * height];
-        open = new boolean[width * height];
+        land = new long[height + 2];
+        open = new long[height + 2];
+        reached = new long[height + 2];
+        for (int y = 0; y < height; y++) {
+            for (int x = 0; x < width; x++) {
+                if (map.getTerrain(x, y) == PhysicalGameState.TERRAIN_NONE) land[y + 1] |= 1L << x;
+            }
+        }
     }
 
     void survey(Match match, int seat) {
@@ -74,9 +82,7 @@ final class Scene {
                 piece.nextX = piece.aimX;
                 piece.nextY = piece.aimY;
             }
-            if (piece.kind == Orders.MOVE || piece.kind > Orders.ATTACK) {
-                coming[piece.aimX + piece.aimY * width] = piece;
-            }
+            if (piece.claims()) coming[piece.aimX + piece.aimY * width] = piece;
         }
         for (Piece piece : pieces) {
             Piece victim = piece.kind == Orders.ATTACK ? standing[piece.aimX + piece.aimY * width] : null;
@@ -95,43 +101,59 @@ final class Scene {
     }
 
     boolean ground(int x, int y) {
-        return x >= 0 && y >= 0 && x < width && y < height
-                && map.getTerrain(x, y) == PhysicalGameState.TERRAIN_NONE;
+        return x >= 0 && y >= 0 && x < width && y < height && (land[y + 1] >>> x & 1) != 0;
     }
 
     boolean free(int x, int y) {
         return ground(x, y) && standing[x + y * width] == null && coming[x + y * width] == null;
     }
 
-    /** Fills `walks` for a unit, which is not in its own way. */
+    /**
+     * Finds the walks from a unit's cell and from the four beside it. It is not in its own way.
+     * The search spreads from the goals, a whole row of cells at a time.
+     */
     void findWays(Piece walker) {
-        for (int y = 0, cell = 0; y < height; y++) {
-            for (int x = 0; x < width; x++, cell++) open[cell] = free(x, y) || standing[cell] == walker;
+        this.walker = walker;
+        System.arraycopy(land, 0, open, 0, land.length);
+        for (Piece piece : pieces) {
+            open[piece.y + 1] &= ~(1L << piece.x);
+            if (piece.claims()) open[piece.aimY + 1] &= ~(1L << piece.aimX);
         }
+        open[walker.y + 1] |= 1L << walker.x;
         for (int goal = 0; goal < ANY_ENEMY; goal++) {
+            Arrays.fill(reached, 0);
+            for (Piece piece : pieces) if (piece.goal() == goal) reached[piece.y + 1] |= 1L << piece.x;
             int[] walk = walks[goal];
-            int head = 0, tail = 0;
             Arrays.fill(walk, FAR);
-            for (Piece piece : pieces) {
-                if (piece.goal() == goal) walk[queue[tail++] = piece.x + piece.y * width] = 0;
-            }
-            while (head < tail) {
-                int cell = queue[head++], x = cell % width, steps = walk[cell] + 1;
-                if (x > 0) tail = visit(walk, cell - 1, steps, tail);
-                if (x < width - 1) tail = visit(walk, cell + 1, steps, tail);
-                if (cell >= width) tail = visit(walk, cell - width, steps, tail);
-                if (cell + width < open.length) tail = visit(walk, cell + width, steps, tail);
+            for (int steps = 0; steps <= walk[HERE] + 1; steps++) {
+                for (int way = 0; way < HERE; way++) {
+                    int x = walker.x + Orders.DX[way], y = walker.y + Orders.DY[way];
+                    if (walk[way] == FAR && (reached[y + 1] >>> x & 1) != 0) walk[way] = steps;
+                }
+                if (walk[HERE] == FAR && (reached[walker.y + 1] >>> walker.x & 1) != 0) walk[HERE] = steps;
+                if (!spread()) break;
             }
         }
-        for (int cell = 0; cell < open.length; cell++) {
-            walks[ANY_ENEMY][cell] = Math.min(walks[ENEMY][cell], walks[ENEMY_BUILDING][cell]);
+        for (int way = 0; way <= HERE; way++) {
+            walks[ANY_ENEMY][way] = Math.min(walks[ENEMY][way], walks[ENEMY_BUILDING][way]);
         }
     }
 
-    private int visit(int[] walk, int cell, int steps, int tail) {
-        if (!open[cell] || walk[cell] <= steps) return tail;
-        walk[cell] = steps;
-        queue[tail] = cell;
-        return tail + 1;
+    /** Returns the steps to the nearest such goal, from the walker's cell or a free one beside it. */
+    int walk(int goal, int x, int y) {
+        return walks[goal][x == walker.x && y == walker.y ? HERE : Orders.direction(walker.unit, x, y)];
+    }
+
+    /** Adds the open cells beside those that are reached, and returns whether there were any. */
+    private boolean spread() {
+        long above = 0, added = 0;
+        for (int row = 1; row <= height; row++) {
+            long own = reached[row];
+            long fresh = (above | own << 1 | own >>> 1 | reached[row + 1]) & open[row] & ~own;
+            reached[row] = own | fresh;
+            added |= fresh;
+            above = own;
+        }
+        return added != 0;
     }
 }

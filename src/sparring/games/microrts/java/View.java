@@ -2,7 +2,6 @@ package sparring;
 
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
 import rts.PhysicalGameState;
 import rts.units.Unit;
@@ -65,9 +64,11 @@ final class View {
             if (piece == me) continue;
             int tie = sign * (piece.x + piece.y * scene.width);
             piece.rank = (isTarget(piece) ? 0 : 1 << 24) + (apart(piece, me.x, me.y) << 16) + tie;
+            int row = others.size();
             others.add(piece);
+            for (; row > 0 && others.get(row - 1).rank > piece.rank; row--) others.set(row, others.get(row - 1));
+            others.set(row, piece);
         }
-        others.sort(Comparator.comparingInt(piece -> piece.rank));
 
         Arrays.fill(legal, (byte) 0);
         Arrays.fill(legal, DELAYS, STEPS, (byte) 1);
@@ -92,15 +93,20 @@ final class View {
     }
 
     /** Takes the view of the asked unit, or of the seat's first where none is asked. */
-    float[] encode(Match match, int seat) {
-        Arrays.fill(out, 0);
+    float[] look(Match match, int seat) {
         Unit unit = match.asked[seat];
         for (Unit any : match.board.getUnits()) if (unit == null && any.getPlayer() == seat) unit = any;
         if (unit == null) {
             Arrays.fill(legal, (byte) 0);
-            return out;
+            return new float[SIZE];
         }
         focus(match, unit);
+        return encode(match);
+    }
+
+    /** Takes the view of the unit for which `hasChoice` has just been true. */
+    float[] encode(Match match) {
+        Arrays.fill(out, 0);
         scene.findWays(me);
         Arrays.fill(nearest, null);
         for (Piece piece : others) {
@@ -111,7 +117,7 @@ final class View {
         for (int step = 0; step < 4; step++) {
             if (!scene.free(stepX(step), stepY(step))) continue;
             for (int goal = 0; goal < Scene.GOALS; goal++) {
-                shortest[goal] = Math.min(shortest[goal], walk(goal, stepX(step), stepY(step)));
+                shortest[goal] = Math.min(shortest[goal], scene.walk(goal, stepX(step), stepY(step)));
             }
         }
 
@@ -200,7 +206,7 @@ final class View {
     /** What standing on a cell would mean. Fights turn on who is free first, so times are exact. */
     private void putCell(int x, int y) {
         for (int goal = 0; goal < Scene.GOALS; goal++) {
-            int walk = walk(goal, x, y);
+            int walk = scene.walk(goal, x, y);
             Piece piece = nearest[goal];
             put(walk == Scene.FAR ? 0 : 3f / (2 + walk));
             put(walk <= shortest[goal]);
@@ -255,10 +261,6 @@ final class View {
 
     private static int apart(Piece piece, int x, int y) {
         return Math.abs(piece.x - x) + Math.abs(piece.y - y);
-    }
-
-    private int walk(int goal, int x, int y) {
-        return scene.walks[goal][x + y * scene.width];
     }
 
     private int stepX(int step) {

@@ -1,6 +1,7 @@
-"""The forward and backward pass of the embedding network, a block of rows at a time.
+"""The forward and backward pass of a network over sets of entities, a block of rows at a time.
 
-Each Pokémon and each move is a slot, with activations of its own. Observations are read in place.
+Each entity, such as a Pokémon, a move or a unit, is a slot with activations of its own. A trunk
+reads their means, and heads score them. Observations are read in place.
 """
 
 from typing import NamedTuple
@@ -38,7 +39,10 @@ class Pool(NamedTuple):
 
 
 class Encoder(NamedTuple):
-    """Gives each of its slots relu(linear(features) + weighted embeddings)."""
+    """Gives each of its slots relu(linear(features) + weighted embeddings).
+
+    Without tokens it has no bias either, so a slot of zeros stays zero and costs next to nothing.
+    """
 
     layer: Dense
     table: Table
@@ -62,12 +66,20 @@ class Head(NamedTuple):
     column: int  # Of the first logit in the outputs.
 
 
+class Field(NamedTuple):
+    """A part of the trunk's first layer that reads adjacent columns of the observation."""
+
+    layer: Dense
+    column: int
+
+
 class Plan(NamedTuple):
-    encoders: tuple[Encoder, Encoder, Encoder]
+    encoders: tuple[Encoder, ...]
     means: int  # Their place among the activations.
-    field: Dense  # The part of the trunk's first layer that reads the field.
+    fields: tuple[Field, ...]
     trunk: np.ndarray  # A `Dense` in each row. The first reads the means.
-    heads: tuple[Head, Head]
+    plain: Dense  # Gives the first logits, which belong to no entity. It may have no outputs.
+    heads: tuple[Head, ...]
     value_hidden: Dense
     value: Readout
     actions: int  # Their logits come first in the outputs, then the value.
@@ -107,7 +119,7 @@ def forward(workspace: Workspace, inputs: np.ndarray) -> np.ndarray:
 def _outputs(
     parameters: np.ndarray, plan: Plan, activations: np.ndarray, inputs: np.ndarray
 ) -> np.ndarray:
-    outputs = np.empty((len(inputs), plan.actions + 1), np.float32)
+    outputs = np.zeros((len(inputs), plan.actions + 1), np.float32)
     weights, buffer = address(parameters), address(activations)
     for first in range(0, len(inputs), BLOCK):
         count = min(BLOCK, len(inputs) - first)
@@ -116,12 +128,17 @@ def _outputs(
         layers.clear_rows(count, means)
         for encoder in plan.encoders:
             _encode(weights, buffer, encoder, count, seen, means)
-        battle = _trunk(weights, buffer, plan, count, seen)
+        state = _trunk(weights, buffer, plan, count, seen)
+        layer = plan.plain
+        if layer.outputs:
+            logits = results(buffer, layer, _ONLY)
+            layers.dense(weights, layer, count, state, bias(weights, layer), logits, _PLAIN)
+            layers.add_rows(count, layer.outputs, 1.0, logits, out)
         for head in plan.heads:
-            _score(weights, buffer, head, count, battle, out)
+            _score(weights, buffer, head, count, state, out)
         layer = plan.value_hidden
         hidden = results(buffer, layer, _ONLY)
-        layers.dense(weights, layer, count, battle, bias(weights, layer), hidden, _RELU)
+        layers.dense(weights, layer, count, state, bias(weights, layer), hidden, _RELU)
         layers.read_out(weights, plan.value, count, hidden, columns_from(out, plan.actions))
     return outputs
 
@@ -191,8 +208,10 @@ def _encode(
     layer = encoder.layer
     for slot in range(encoder.slots):
         out, (features, bags) = results(buffer, layer, slot), _slot(encoder, seen, slot)
-        layers.embed(parameters, encoder.table, layer, count, bags, out, np.bool_(False))
-        layers.dense(parameters, layer, count, features, out, out, _RELU)
+        start = out if encoder.bag else bias(parameters, layer)
+        if encoder.bag:
+            layers.embed(parameters, encoder.table, layer, count, bags, out, np.bool_(False))
+        layers.dense(parameters, layer, count, features, start, out, _RELU)
         for first, stop, column in encoder.pools:
             if first <= slot < stop:
                 layers.add_rows(
@@ -224,15 +243,19 @@ def _encode_backward(at: _Addresses, plan: Plan, encoder: Encoder, count: int, s
             layers.relu_backward(count, layer.outputs, own, pooled, delta)
         features, bags = _slot(encoder, seen, slot)
         layers.add_matrix_gradient(at.gradient, layer, count, features, delta)
-        layers.add_bias_gradient(at.gradient, layer, count, delta)
-        layers.embed(at.gradient, encoder.table, layer, count, bags, delta, np.bool_(True))
+        if encoder.bag:
+            layers.add_bias_gradient(at.gradient, layer, count, delta)
+            layers.embed(at.gradient, encoder.table, layer, count, bags, delta, np.bool_(True))
 
 
 @jit
 def _trunk(parameters: int, buffer: int, plan: Plan, count: int, seen: Rows) -> Rows:
-    """Return the battle's encoding."""
-    x, out = _means(buffer, plan), results(buffer, plan.field, _ONLY)
-    layers.dense(parameters, plan.field, count, seen, bias(parameters, plan.field), out, _PLAIN)
+    """Return the state's encoding."""
+    x, first = _means(buffer, plan), layer_at(plan.trunk, _ONLY)
+    start, out = bias(parameters, first), results(buffer, first, _ONLY)
+    for layer, column in plan.fields:
+        layers.dense(parameters, layer, count, columns_from(seen, column), start, out, _PLAIN)
+        start = out
     for index in range(len(plan.trunk)):
         layer = layer_at(plan.trunk, index)
         out = results(buffer, layer, _ONLY)
@@ -249,14 +272,15 @@ def _trunk_backward(at: _Addresses, plan: Plan, count: int, seen: Rows) -> None:
         source = layer_at(plan.trunk, index - 1).place if index else plan.means
         delta, finish = results(at.deltas, layer, _ONLY), _GATED if index else _PLAIN
         _dense_backward(at, layer, count, delta, source, np.bool_(True), finish)
-    delta = results(at.deltas, plan.field, _ONLY)
-    layers.add_matrix_gradient(at.gradient, plan.field, count, seen, delta)
+    for layer, column in plan.fields:
+        delta = results(at.deltas, layer, _ONLY)
+        layers.add_matrix_gradient(at.gradient, layer, count, columns_from(seen, column), delta)
 
 
 @jit
-def _score(parameters: int, buffer: int, head: Head, count: int, battle: Rows, out: Rows) -> None:
+def _score(parameters: int, buffer: int, head: Head, count: int, state: Rows, out: Rows) -> None:
     context, start = results(buffer, head.context, _ONLY), bias(parameters, head.context)
-    layers.dense(parameters, head.context, count, battle, start, context, _PLAIN)
+    layers.dense(parameters, head.context, count, state, start, context, _PLAIN)
     for slot in range(head.slots):
         option, hidden = results(buffer, head.encoder, slot), results(buffer, head.option, slot)
         layers.dense(parameters, head.option, count, option, context, hidden, _RELU)
@@ -266,8 +290,8 @@ def _score(parameters: int, buffer: int, head: Head, count: int, battle: Rows, o
 
 @jit
 def _heads_backward(at: _Addresses, plan: Plan, count: int, output_gradient: Rows) -> None:
-    """Go back to the battle's encoding. The options' deltas wait in place of their activations."""
-    battle = layer_at(plan.trunk, len(plan.trunk) - 1).place
+    """Go back to the state's encoding. The options' deltas wait in place of their activations."""
+    state = layer_at(plan.trunk, len(plan.trunk) - 1).place
     for index, head in enumerate(plan.heads):
         context = results(at.deltas, head.context, _ONLY)
         layers.clear_rows(count, context)
@@ -276,11 +300,16 @@ def _heads_backward(at: _Addresses, plan: Plan, count: int, output_gradient: Row
             logit = columns_from(output_gradient, head.column + slot)
             layers.read_out_backward(at.parameters, at.gradient, head.score, count, hidden, logit)
             layers.add_rows(count, head.option.outputs, 1.0, hidden, context)
-        _dense_backward(at, head.context, count, context, battle, index == 0, _PLAIN)
+        _dense_backward(at, head.context, count, context, state, index == 0, _PLAIN)
+    if plan.plain.outputs:
+        delta = results(at.deltas, plan.plain, _ONLY)
+        layers.clear_rows(count, delta)
+        layers.add_rows(count, plan.plain.outputs, 1.0, output_gradient, delta)
+        _dense_backward(at, plan.plain, count, delta, state, np.bool_(False), _PLAIN)
     hidden = results(at.activations, plan.value_hidden, _ONLY)
     value = columns_from(output_gradient, plan.actions)
     layers.read_out_backward(at.parameters, at.gradient, plan.value, count, hidden, value)
-    _dense_backward(at, plan.value_hidden, count, hidden, battle, np.bool_(False), _GATED)
+    _dense_backward(at, plan.value_hidden, count, hidden, state, np.bool_(False), _GATED)
 
 
 @jit
@@ -306,4 +335,5 @@ def _transpose(at: _Addresses, plan: Plan) -> None:
     for head in plan.heads:
         layers.transpose(at.parameters, head.option, at.transposes)
         layers.transpose(at.parameters, head.context, at.transposes)
+    layers.transpose(at.parameters, plan.plain, at.transposes)
     layers.transpose(at.parameters, plan.value_hidden, at.transposes)
