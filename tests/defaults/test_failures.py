@@ -13,11 +13,10 @@ from sparring import Failure, InputError
 from sparring.storage.run import Run
 from sparring.workflows.watch import watch, watch_replay
 
+pytestmark = pytest.mark.usefixtures("undrawn")
 REFUSAL = "I cannot help with games."
 COSTS = """
 import gymnasium as gym, numpy as np
-
-pytestmark = pytest.mark.usefixtures("undrawn")
 CALLS = []
 class Env(gym.Env):
     observation_space, action_space = gym.spaces.Box(0, 1, (2,)), gym.spaces.Discrete(2)

@@ -1,6 +1,7 @@
 """AlphaStar's league, as a matchmaker for the one training loop."""
 
 import logging
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -40,6 +41,8 @@ class LeagueSettings(Settings):
     main_exploiters: int = setting(1, "Agents that look for the main agents' weaknesses.", 0, 16)
     league_exploiters: int = setting(2, "Agents that look for the whole league's.", 0, 16)
     frozen_mains: bool = setting(False, "Main agents play but do not learn: a test of --from.")
+    main_share: float = setting(0.0, "The main agents' share of all steps; 0 for equal turns.", 0, 1)
+    bot_share: float = setting(0.0, "Share of their matches that is kept for the bots.", 0, 1)
     snapshot_steps: int = setting(0, "A member's least steps between snapshots; 0 for 1/32 of all.")
     payoff_decay: float = setting(DECAY, "What a pair's counts keep at each match.", 0.5, 1)
     lineup: int = setting(4, "Opponents drawn for each batch.", 1, 256)
@@ -78,6 +81,16 @@ class League(Matchmaker):
             self.fixed[f"{len(self.names)}:{name}"] = bot
             self.names.append(name)
             self.payoffs.add(BOT)
+
+    def turn(self, batch: int) -> int:
+        """Spread the main agents' share evenly over the batches. The exploiters have the rest."""
+        mains, share = self.settings.mains, self.settings.main_share
+        if not share or mains == len(self.trainees):
+            return super().turn(batch)
+        theirs = math.ceil(batch * share)  # Of the batches before this one.
+        if math.ceil((batch + 1) * share) > theirs:
+            return theirs % mains
+        return mains + (batch - theirs) % (len(self.trainees) - mains)
 
     def opponents(self, trainee: Trainee, batch: int) -> list[Opponent]:
         """Draw a few opponents, so that each one's rows still go through its network together."""
@@ -172,7 +185,7 @@ class League(Matchmaker):
         if self.rule:
             payoffs = zip(distinct(self.names), self.payoffs.rates(member).tolist(), strict=True)
             odds = self.rule.odds(self.names[member], dict(payoffs))
-        return self.payoffs.odds(member) if odds is None else odds
+        return self.payoffs.odds(member, self.settings.bot_share) if odds is None else odds
 
     def _uniform(self, *path: int) -> float:
         return seeds.derive(self.config.seed, seeds.LINEUP, *path) / 2**63

@@ -269,7 +269,7 @@ class TrainingLoop:
             self._checkpoint_due = True
 
     def _request(self, steps: int) -> None:
-        index = self.at.batches % len(self.trainees)
+        index = self.matchmaker.turn(self.at.batches)
         trainee = self.trainees[index]
         opponents = self.matchmaker.opponents(trainee, self.at.batches)
         update, batches = self._sent.get(index, (0, 0))

@@ -40,6 +40,10 @@ class Matchmaker:
         # Opponents that actors make for themselves, by key.
         self.fixed: dict[str, PlayerLike] = {}
 
+    def turn(self, batch: int) -> int:
+        """Return the index of the trainee that plays the run's batch number `batch`."""
+        return batch % len(self.trainees)
+
     def opponents(self, trainee: Trainee, batch: int) -> list[Opponent]:
         """Return the opponents for the run's batch number `batch`."""
         return []

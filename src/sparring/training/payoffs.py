@@ -70,8 +70,12 @@ class Payoffs:
     def rates(self, member: int) -> np.ndarray:
         return rates_of(self.counts[member])
 
-    def odds(self, member: int) -> np.ndarray:
-        """Return the probability that each player is a member's next opponent."""
+    def odds(self, member: int, bot_share: float = 0) -> np.ndarray:
+        """Return the probability that each player is a member's next opponent.
+
+        Bots are drawn like snapshots, whose growing number crowds them out. So a main agent keeps
+        `bot_share` of its matches for them.
+        """
         rates, role = self.rates(member), self.roles[member]
         if role == LEAGUE_EXPLOITER:
             return pfsp(rates, self.frozen, "capped")
@@ -82,7 +86,10 @@ class Payoffs:
             0.15 * self._against_weaknesses(rates, m) + 0.35 * self._against_main(rates, m, 0.3)
             for m in mains
         )
-        return 0.5 * pfsp(rates, self.frozen, "hard") + rest / len(mains)
+        odds, bots = 0.5 * pfsp(rates, self.frozen, "hard") + rest / len(mains), self.parents == BOT
+        if not bots.any():
+            return odds
+        return (1 - bot_share) * odds + bot_share * pfsp(rates, bots, "capped")
 
     def beats_targets(self, member: int) -> bool:
         """Return whether a member beats all that it is meant to."""

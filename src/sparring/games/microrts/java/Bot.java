@@ -50,7 +50,9 @@ final class Bot {
                 ai.getAction(seat, fog ? new PartiallyObservableGameState(state, seat) : state);
         if (noise == 0) return orders;
         for (Pair<Unit, UnitAction> order : orders.getActions()) {
-            if (order.m_b.getType() != UnitAction.TYPE_NONE && random.nextDouble() < noise) {
+            // Replays hold no pauses, so none may take the place of an order that was given before.
+            boolean first = state.getActionAssignment(order.m_a) == null && orders.getAction(order.m_a) == order.m_b;
+            if (first && order.m_b.getType() != UnitAction.TYPE_NONE && random.nextDouble() < noise) {
                 order.m_b = slip(state, order.m_a, orders);
             }
         }

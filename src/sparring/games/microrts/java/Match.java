@@ -34,6 +34,7 @@ final class Match {
 
     private final Batch batch;
     private final boolean[] agent = new boolean[2];
+    private final boolean[] repeats = new boolean[2]; // Whether an agent is acting out the script.
     private final Bot[] bots = new Bot[2];
     private final int[] script, finished = new int[2], spent = new int[2];
     private final Map<Unit, Pause> pauses = new IdentityHashMap<>();
@@ -145,8 +146,13 @@ final class Match {
         return null;
     }
 
-    /** Returns the action that makes the asked unit do as the script has it. */
+    /**
+     * Returns the action that is nearest to what the script has the asked unit do. An action cannot
+     * say all that a bot's order can, such as which of two mines to use. So the script itself is
+     * played from now on, or the match would drift away from its orders.
+     */
     int[] recorded(int seat) {
+        repeats[seat] = true;
         Unit unit = asked[seat];
         byte[] legal = choices[seat];
         int[] action = {Orders.WAIT, 0, 0, 0};
@@ -181,6 +187,7 @@ final class Match {
     /** Plays one tick as the engine's own loop does. `begun` is told of (seat, unit type). */
     void tick(BiConsumer<Integer, Integer> begun) throws Exception {
         for (int seat = 0; seat < 2; seat++) {
+            if (repeats[seat]) pending[seat] = new PlayerAction();
             if (bots[seat] == null) continue;
             acting = bots[seat].name;
             Unit.next_ID = nextId;
@@ -216,10 +223,9 @@ final class Match {
 
     private void follow(int at) {
         int seat = script[at + 1];
-        if (agent[seat] || bots[seat] != null) return;
-        for (Unit unit : board.getUnits()) {
-            if (unit.getPlayer() == seat && unit.getX() == script[at + 2]
-                    && unit.getY() == script[at + 3] && state.getActionAssignment(unit) == null) {
+        if (agent[seat] && !repeats[seat] || bots[seat] != null) return;
+        for (Unit unit : board.getUnits()) { // A busy one too: the engine lets a bot change an order.
+            if (unit.getPlayer() == seat && unit.getX() == script[at + 2] && unit.getY() == script[at + 3]) {
                 var action =
                         Orders.make(batch.types, unit, script[at + 4], script[at + 5], script[at + 6]);
                 pending[seat].addUnitAction(unit, action);
