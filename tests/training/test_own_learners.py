@@ -18,6 +18,7 @@ import sparring
 from sparring.learners import LEARNERS
 from sparring.storage.run import Run
 
+pytestmark = pytest.mark.usefixtures("undrawn")
 SMALL = {"steps": 1500, "slots": 16, "rollout": 16, "evaluate_matches": 0, "final_matches": 4}
 TERM, AWR = "py:own_term.py:SmallValues", "py:own_learner.py:AWR"
 
@@ -117,8 +118,6 @@ import numpy as np
 import torch
 
 import sparring
-
-pytestmark = pytest.mark.usefixtures("undrawn")
 
 Step = namedtuple("Step", "reward tag")
 

@@ -36,6 +36,7 @@ class VTrace(Learner):
     class Settings(Learner.Settings):
         lam: float = setting(0.8, "The lambda of the critics' targets.", 0, 1)
         trace: float = setting(0.9, "The lambda of V-trace.", 0, 1)
+        epochs: int = setting(1, "Passes over each batch.", 1, 1000)
         correction: bool = setting(True, "Weigh steps by how far the actors' policy lagged.")
         upgo: float = setting(1.0, "Weight of the upgoing policy update, on the game's reward.")
         bonus_weight: float = setting(1.0, "Weight of the policy gradient of any other reward.")
@@ -121,8 +122,8 @@ class VTrace(Learner):
         goes_on = np.ones(len(starts), np.bool_)
         goes_on[ends_sequence] = ~trajectory.terminal
 
-        rows = []
-        for picked in self.shuffled(len(trajectory), len(starts)):
+        rows, epochs = [], range(settings.epochs)
+        for picked in (x for _ in epochs for x in self.shuffled(len(trajectory), len(starts))):
             batch = self.minibatch(columns, starts[picked], lengths[picked])
             if self.critics:
                 metrics = self._fit_critics(batch, after[picked], goes_on[picked])

@@ -20,7 +20,7 @@ class RunLog:
     def __init__(self, run: Run, plan: Mapping[str, Any], project: str) -> None:
         self.run = run
         write_json(run.folder / "atropos.json", {"format": FORMAT, **plan})
-        options = {"name": run.folder.name, "dir": os.fspath(run.folder)}
+        options = {"name": run.folder.name, "dir": os.fspath(run.folder.absolute())}
         self._wandb = start_wandb(project, plan, **options) if project else None
 
     def log(self, kind: str, row: Mapping[str, Any]) -> None:
