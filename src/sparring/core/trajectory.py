@@ -88,15 +88,18 @@ class Trajectory:
 
 
 def bootstrapped(
-    rewards: np.ndarray, lengths: np.ndarray, tail_values: np.ndarray | float, discount: float
+    rewards: np.ndarray,
+    lengths: np.ndarray,
+    tail_values: np.ndarray | float,
+    discount: np.ndarray | float,
 ) -> Columns:
     """Return `rewards` and `discounts` that let `sparring.returns` treat all sequences as one.
 
     Each sequence's bootstrap value is folded into its last reward, whose discount becomes 0.
     """
     last, rewards = np.cumsum(lengths) - 1, rewards.copy()
-    rewards[last] += discount * tail_values
     discounts = np.full(len(rewards), discount, rewards.dtype)
+    rewards[last] += discounts[last] * tail_values
     discounts[last] = 0
     return {"rewards": rewards, "discounts": discounts}
 

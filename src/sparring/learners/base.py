@@ -19,7 +19,7 @@ from sparring.networks.compiled_network import CompiledNetwork
 from sparring.players.agent import Agent, AgentPlayer
 from sparring.storage import objects
 from sparring.support import settings as declared
-from sparring.support.errors import Failure, InputError
+from sparring.support.errors import Failure, InputError, unknown
 from sparring.support.settings import setting
 from sparring.support.state import Arrays, prefixed, section
 
@@ -40,10 +40,16 @@ class Setup:
     device: str = "cpu"
     seed: int = 0
     bonuses: tuple[str, ...] = ()  # The rewards that there are besides the game's own.
+    facts: tuple[str, ...] = ()  # The names of the game's.
     opponent: Space | None = None  # What the other seat sees, if there is one.
     teacher: Network | None = None  # A frozen policy to stay near.
     # Orders of the features and of the actions under which the game stays the same.
     symmetries: tuple[tuple[np.ndarray, np.ndarray], ...] = ()
+
+
+def clock_setting() -> Any:
+    """Declare `discount_per`, in a learner that takes its discounts from `discounts`."""
+    return setting("", "Discount as this fact rises, such as ticks, and not by decisions.")
 
 
 class Learner:
@@ -102,6 +108,11 @@ class Learner:
         self.updates, self.learning_rate = 0, settings.learning_rate
         self.progress = 0.0
         self.bonuses: Columns = {}
+        self._clock = None
+        if fact := getattr(settings, "discount_per", ""):
+            if fact not in setup.facts:
+                raise unknown("fact for discount_per", fact, setup.facts)
+            self._clock, self.extras = setup.facts.index(fact), (*self.extras, "facts")
         self.random = np.random.default_rng(self.seed)
         # Of discounted reward sums: their count, the sum of their squares, and the largest.
         self._sums = np.zeros(3)
@@ -162,9 +173,20 @@ class Learner:
         that were recorded in play.
         """
         rewards, tail_values = trajectory.rewards * self.reward_scale, self.tail_values(trajectory)
-        series = bootstrapped(rewards, trajectory.lengths, tail_values, self.settings.discount)
+        series = bootstrapped(rewards, trajectory.lengths, tail_values, self.discounts(trajectory))
         values = trajectory.steps["values"] if values is None else values
         return returns.gae(**series, values=values, bootstrap_value=0, lam=lam)
+
+    def discounts(self, trajectory: Trajectory) -> np.ndarray | float:
+        """Return the discount from each step to the next.
+
+        Where an agent chooses how often it is asked, a discount for each decision would let it put
+        off a loss by deciding more. One for each tick of the game's clock does not.
+        """
+        if self._clock is None:
+            return float(self.settings.discount)
+        passed = (trajectory.following("facts") - trajectory.steps["facts"])[:, self._clock]
+        return np.asarray(self.settings.discount ** passed.clip(0), np.float32)
 
     def tail_values(self, trajectory: Trajectory) -> np.ndarray:
         """Return the network's value of the state after each sequence, and 0 if its match ended."""
@@ -309,7 +331,7 @@ class Learner:
         return vars(owner).get("has_compiled_update", False)
 
     def _track_returns(self, trajectory: Trajectory) -> None:
-        series = bootstrapped(trajectory.rewards, trajectory.lengths, 0, self.settings.discount)
+        series = bootstrapped(trajectory.rewards, trajectory.lengths, 0, self.discounts(trajectory))
         sums = returns.gae(**series, values=np.zeros(len(trajectory)), bootstrap_value=0, lam=1)
         self._sums[:2] += len(sums), np.square(sums).sum()
         self._sums[2] = max(self._sums[2], np.abs(sums).max())

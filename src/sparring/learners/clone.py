@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sparring.core.trajectory import Columns, Trajectory
-from sparring.learners.base import Learner, Metrics
+from sparring.learners.base import Learner, Metrics, clock_setting
 from sparring.learners.fast import losses
 from sparring.networks import sampling
 from sparring.support.settings import setting
@@ -23,6 +23,7 @@ class Clone(Learner):
         lam: float = setting(0.95, "The lambda of the value targets.", 0, 1)
         epochs: int = setting(2, "Passes over each batch.", 1, 1000)
         value_weight: float = setting(0.5, "Weight of the value loss, which prepares for --from.")
+        discount_per: str = clock_setting()
         sequence: int = setting(16, "Steps that a recurrent network's gradient goes back.", 1, 4096)
 
     family = "clone"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from sparring.core.trajectory import Trajectory
-from sparring.learners.base import Learner, Metrics, Setup
+from sparring.learners.base import Learner, Metrics, Setup, clock_setting
 from sparring.learners.fast import ppo as fast
 from sparring.networks import Network, sampling
 from sparring.support.settings import setting
@@ -39,6 +39,7 @@ class PPO(Learner):
         magnet_rate: float = setting(0.01, "How far that copy follows per update; 0 stays.", 0, 1)
         barrier: float = setting(0.0, "Weight of a log barrier, which keeps every action in play.")
         average: float = setting(0.0, "End with the mean weights of this last share.", 0, 1)
+        discount_per: str = clock_setting()
         sequence: int = setting(16, "Steps that a recurrent network's gradient goes back.", 1, 4096)
 
     family = "ppo"

@@ -9,7 +9,7 @@ import numpy as np
 from sparring import returns
 from sparring.core.game import Space
 from sparring.core.trajectory import Columns, Trajectory, bootstrapped
-from sparring.learners.base import Learner, Metrics, Setup, chunks, means
+from sparring.learners.base import Learner, Metrics, Setup, chunks, clock_setting, means
 from sparring.learners.fast import losses
 from sparring.learners.fast.optimiser import CompiledOptimiser
 from sparring.networks import Architecture, CompiledMlp, Network, sampling
@@ -43,6 +43,7 @@ class VTrace(Learner):
         entropy: float = setting(0.01, "Weight of the entropy, as a share of its maximum.")
         teacher_kl: float = setting(0.002, "Weight of KL(teacher || agent).")
         warm_up: int = setting(0, "Steps before the policy gradient begins.")
+        discount_per: str = clock_setting()
         sequence: int = setting(32, "The length to which sequences are cut.", 1, 4096)
         critics: bool = setting(True, "A critic for each reward; or else the agent's value for all.")
         value_weight: float = setting(0.5, "Without critics: weight of the value loss.")
@@ -61,7 +62,7 @@ class VTrace(Learner):
         self.teacher, self._seen = setup.teacher and setup.teacher.copy(), 0
         size = network.space.size + network.memory_size
         if settings.critics and setup.opponent and settings.critic_sees_opponent:
-            self.extras, size = ("opponent",), size + setup.opponent.size
+            self.extras, size = (*self.extras, "opponent"), size + setup.opponent.size
         space = Space("critic", (size,), ())
         shape = Architecture(
             hidden=settings.critic_hidden, normalise=network.architecture.normalise
@@ -97,7 +98,7 @@ class VTrace(Learner):
 
     def update(self, trajectory: Trajectory) -> Metrics:
         settings, steps = self.settings, trajectory.steps
-        columns = self.columns(trajectory, {})
+        columns = self.columns(trajectory, {"discounts": np.full(len(trajectory), self.discounts(trajectory))})
         rewards = {GAME: trajectory.rewards}
         if self.critics:
             rewards = {GAME: trajectory.rewards - sum(self.bonuses.values()), **self.bonuses}
@@ -135,7 +136,8 @@ class VTrace(Learner):
 
     def critic_inputs(self, columns: Columns) -> np.ndarray:
         seen = (columns["observations"], self.own_memory(columns))
-        return np.concatenate([*seen, *(columns[name] for name in self.extras)], axis=1)
+        other = [columns["opponent"]] if "opponent" in self.extras else []
+        return np.concatenate([*seen, *other], axis=1)
 
     def save(self) -> Arrays:
         arrays = super().save() | {"seen": np.array([self._seen])}
@@ -178,7 +180,7 @@ class VTrace(Learner):
     ) -> np.ndarray:
         """Return a reward's TD(lambda) targets, and leave its series for V-trace in `batch`."""
         rewards, settings = batch[f"rewards.{name}"], self.settings
-        series = bootstrapped(rewards, batch["lengths"], tail_values, settings.discount)
+        series = bootstrapped(rewards, batch["lengths"], tail_values, batch["discounts"])
         series["values"] = values.copy()
         batch |= {f"{key}.{name}": series[key] for key in _SERIES}
         return returns.td_lambda(**series, bootstrap_value=0, lam=settings.lam)

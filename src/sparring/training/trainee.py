@@ -85,6 +85,7 @@ class Trainee:
                 device=config.device,
                 seed=seeds.derive(config.seed, seeds.LEARNER, self.index, self.updates, number),
                 bonuses=(*game.bonuses, *([] if config.reward is None else [_SHAPING])),
+                facts=tuple(game.facts),
                 opponent=game.space(game.opponent_seat(seat)) if game.seats > 1 else None,
                 teacher=teacher and on_device(teacher, self.acts_on),
                 symmetries=symmetries(game, seat) if kind.searches else (),

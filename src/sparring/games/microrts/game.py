@@ -24,17 +24,25 @@ from sparring.support.names import Name, parse
 
 _OPTIONS = ("fog", "ticks", "noise", "record", "replays", "build_order", "blank", "follow", "score")
 
-_NETWORK = {"network": "pointer", "hidden": (32, 128, 128)}
-# For network=rts. The map is a small window round the asked unit, and the rows of units are relative
-# to it. So convolutions and attention among the units add more time than they add skill.
-_NETWORK |= {"memory": 32, "channels": (), "attention_layers": 0}
-_COMMON = {**_NETWORK, "discount": 0.997, "reward_scale": 1.0, "sequence": 8, "max_gradient": 1.0}
-_COMMON |= {"rollout": 32, "evaluate_matches": 100, "final_matches": 200, "table_matches": 50}
+_COMMON = {
+    **{"network": "pointer", "hidden": (32, 128, 128)},
+    # For network=rts. The map is a small window round the asked unit, and the rows of units are
+    # relative to it. So convolutions and attention among the units add more time than skill.
+    **{"memory": 32, "channels": (), "attention_layers": 0, "sequence": 8},
+    **{"discount": 0.999, "discount_per": "ticks", "reward_scale": 1.0, "max_gradient": 1.0},
+    **{"rollout": 32, "evaluate_matches": 100, "final_matches": 200, "table_matches": 50},
+}
 _BY_ALGO: dict[str, dict[str, Any]] = {
     "clone": {"epochs": 2, "minibatch": 256, "learning_rate": 3e-3, "value_weight": 0.05},
     "ppo": {"learning_rate": 5e-4, "entropy": 0.001, "lam": 0.9, "minibatch": 512, "slots": 256},
-    "vtrace": {"learning_rate": 3e-4, "minibatch": 512, "entropy": 0.002, "critics": False},
+    "vtrace": {
+        **{"learning_rate": 5e-4, "minibatch": 512, "epochs": 2, "slots": 256, "sequence": 32},
+        **{"critics": False, "lam": 0.9, "upgo": 0.25, "entropy": 1e-4, "teacher_kl": 0.001},
+    },
+    "dqn": {"discount": 0.997},  # For each decision.
 }
+# An exploiter begins again at each of its snapshots, and needs some 500,000 steps to find anything.
+_LEAGUE = {"lineup": 2, "main_share": 0.7, "league_exploiters": 1, "snapshot_steps": 500_000}
 
 
 class MicroRTSGame(Game):
@@ -112,7 +120,7 @@ class MicroRTSGame(Game):
         return -1.0
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
-        modes = {"self": {"magnet": 0.0}, "league": {"lineup": 2}}
+        modes = {"self": {"magnet": 0.0}, "league": _LEAGUE}
         return _COMMON | _BY_ALGO.get(algo, {}) | modes
 
 
