@@ -37,6 +37,7 @@ class VTrace(Learner):
         lam: float = setting(0.8, "The lambda of the critics' targets.", 0, 1)
         trace: float = setting(0.9, "The lambda of V-trace.", 0, 1)
         epochs: int = setting(1, "Passes over each batch.", 1, 1000)
+        clip: float = setting(0.0, "As in PPO, push no ratio past 1 +/- this; 0 for no limit.")
         correction: bool = setting(True, "Weigh steps by how far the actors' policy lagged.")
         upgo: float = setting(1.0, "Weight of the upgoing policy update, on the game's reward.")
         bonus_weight: float = setting(1.0, "Weight of the policy gradient of any other reward.")
@@ -189,7 +190,8 @@ class VTrace(Learner):
         """Return the weight of each [N, parts] log-probability, over all rewards and UPGO."""
         settings, used, parts = self.settings, batch["used"], taken.shape[1]
         # Each part of the action is corrected by its own ratio, not by the product of all.
-        log_rhos = np.where(used, taken - batch["log_probs"], 0) * settings.correction
+        changes = np.where(used, taken - batch["log_probs"], 0)
+        log_rhos = changes * settings.correction
         rhos, terms = np.exp(np.minimum(log_rhos, 0)), {}
         for name in self.critics or (GAME,):
             series = {key: batch[f"{key}.{name}"] for key in _SERIES}
@@ -208,6 +210,8 @@ class VTrace(Learner):
         for term, (weight, advantages) in terms.items():
             metrics[term] = -(advantages * taken * used).sum() / len(used)
             total += self._warm * weight * advantages
+        if settings.clip:
+            total[np.expm1(changes.clip(max=10)) * np.sign(total) > settings.clip] = 0
         return total, metrics
 
     def _gradient(self, outputs: np.ndarray, batch: Columns) -> tuple[np.ndarray, Metrics]:

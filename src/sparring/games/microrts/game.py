@@ -22,7 +22,10 @@ from sparring.support.errors import InputError, require, unknown
 from sparring.support.mirror import locate
 from sparring.support.names import Name, parse
 
-_OPTIONS = ("fog", "ticks", "noise", "record", "replays", "build_order", "blank", "follow", "score")
+_OPTIONS = (
+    *("fog", "ticks", "noise", "record", "replays"),
+    *("build_order", "blank", "follow", "score", "damage"),
+)
 
 _COMMON = {
     **{"network": "pointer", "hidden": (32, 128, 128)},
@@ -69,7 +72,7 @@ class MicroRTSGame(Game):
         self.name = str(replace(name, variant="+".join(names)))
         self.sites = [Site(x, name.integer("ticks", maps.time_limit(x), 1, 10**6)) for x in names]
         self._files = [locate(x).absolute() for x in dict.fromkeys(names) if maps.is_file(x)]
-        self.fog = name.flag("fog")
+        self.fog, self.damage = name.flag("fog"), name.number("damage", 0, 0, 1000)
         self.noise, self.score = name.number("noise", 0, 0, 1), name.number("score", 0, 0, 1000)
         self.record = _folder(name.options["record"]) if "record" in name.options else None
         source, build_order = name.options.get("replays"), name.options.get("build_order")
@@ -80,8 +83,8 @@ class MicroRTSGame(Game):
             if build_order is not None:
                 site.strategies = [strategy.Strategy.parse(build_order, VOCABULARY.units)]
         self.follow = name.number("follow", 1, 0, 1000)
-        guided = bool(self.sites[0].strategies)
-        self.bonuses = (*VOCABULARY.bonuses * guided, *("score",) * bool(self.score))
+        guided, scored = bool(self.sites[0].strategies), bool(self.score or self.damage)
+        self.bonuses = (*VOCABULARY.bonuses * guided, *("score",) * scored)
 
     def source_files(self) -> list[Path]:
         return self._files

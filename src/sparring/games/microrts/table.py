@@ -34,7 +34,7 @@ _BY_SEAT = ("harvested", "built", "kills", "score")
 STATS = ("ticks", *(f"seat{seat}_{name}" for seat in (0, 1) for name in _BY_SEAT))
 # Columns of the counters that the engine writes for each seat.
 _STATUS, _WAITING, _OUTCOME, _TICKS, _RESOURCES, _HARVESTED = range(6)
-_LOSSES, _SCORE = 9, 10
+_LOSSES, _SCORE, _INTACT = 9, 10, 11
 _PLAYERS = {DEFAULT_VIEW: "agent", LOSER: "script"} | {k: v[0] for k, v in ENGINE_BOTS.items()}
 _NO_ORDERS = np.zeros(0, np.int32)
 _MAP_DRAW = 0
@@ -122,8 +122,9 @@ class MicroRTSTable(Table):
         return np.column_stack([own[:, _TICKS:_SCORE], *scores])
 
     def bonuses(self, seat: int, slots: np.ndarray) -> np.ndarray:
-        lead = self._counters[slots, seat, _SCORE] - self._counters[slots, 1 - seat, _SCORE]
-        return self._trackers[seat].bonuses(slots, self.game.score * lead / 100, self.game.bonuses)
+        game, leads = self.game, self._counters[slots, seat] - self._counters[slots, 1 - seat]
+        earned = (game.score * leads[:, _SCORE] + game.damage * leads[:, _INTACT]) / 100
+        return self._trackers[seat].bonuses(slots, earned, game.bonuses)
 
     def board(self, slot: int) -> Board:
         counters, layout = self._counters[slot, :, _TICKS:], self._sites[slot].layout

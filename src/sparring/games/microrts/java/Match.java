@@ -20,7 +20,7 @@ import util.Pair;
  */
 final class Match {
     /** An order in a log or a script: tick, seat, x, y, kind, and the x and y that it aims at. */
-    static final int ORDER = 7, COUNTS = 8;
+    static final int ORDER = 7, COUNTS = 9;
 
     final Site site;
     final GameState state;
@@ -249,17 +249,21 @@ final class Match {
         return Arrays.copyOf(log, logged);
     }
 
-    /** Returns ticks, resources, harvested, workers, soldiers, buildings, losses, score x 100. */
+    /**
+     * Returns ticks, resources, harvested, workers, soldiers, buildings and losses. Then, times 100,
+     * the score, and the worth of its units less what it has spent, which only damage changes.
+     */
     int[] count(int seat) {
         int resources = board.getPlayer(seat).getResources();
         int harvested = resources + spent[seat] - site.map.getPlayer(seat).getResources();
-        int[] counts = {time(), resources, harvested, 0, 0, 0, finished[seat], 100 * resources};
+        int[] counts = {time(), resources, harvested, 0, 0, 0, finished[seat], 100 * resources, -100 * spent[seat]};
         for (Unit unit : board.getUnits()) {
             if (unit.getPlayer() != seat) continue;
             counts[unit.getType().canHarvest ? 3 : unit.getType().canMove ? 4 : 5]++;
             counts[6]--;
-            counts[7] += 50 * unit.getResources()
-                    + 100 * unit.getCost() * unit.getHitPoints() / unit.getMaxHitPoints();
+            int worth = 100 * unit.getCost() * unit.getHitPoints() / unit.getMaxHitPoints();
+            counts[7] += 50 * unit.getResources() + worth;
+            counts[8] += worth;
         }
         return counts;
     }
