@@ -47,6 +47,10 @@ NETWORKS = {
         space((14,), field=(131,), pokemon=(12, 41), **TOKENS, moves=(14, 26), move_tokens=(14,)),
         {"hidden": (256, 512, 512)},
     ),
+    "pointer": (
+        space((8, 32), ("", "units"), state=(64,), units=(32, 32)),
+        {"hidden": (128, 512, 512)},
+    ),
     "rts": (
         space((8, 32, 256), ("", "units", "map"), state=(64,), units=(32, 32), map=(8, 16, 16)),
         {"hidden": (256, 256), "memory": 256, "entity_width": 64},

@@ -1,12 +1,12 @@
-"""How well a microRTS agent plays on 8x8: against bots, its initial clone, and by build order.
+"""How well a microRTS agent plays: on the competition's maps, against each bot, and by build order.
 
-Every match is fresh, and the agent takes both seats in turn. For `orders`, it is given two build
-orders, and what it builds is measured against both.
+Every match is fresh, and the agent takes both seats in turn. All but `maps` are on 8x8. For
+`orders`, it is given two build orders, and what it builds is measured against both.
 
-    python benchmarks/microrts_agent.py bots
+    python benchmarks/microrts_agent.py maps bots
     python benchmarks/microrts_agent.py bots --bot tiamat --bot droplet --matches 4
     python benchmarks/microrts_agent.py start
-    python benchmarks/microrts_agent.py orders --agent zoo:microrts-clone
+    python benchmarks/microrts_agent.py orders
 """
 
 import os
@@ -27,6 +27,10 @@ from sparring.games.strategy import edit_distance
 GAME = "microrts:8x8"
 BASIC, STRONG = ("worker-rush", "light-rush", "random", "random-biased"), ("coac", "mayari")
 SCRIPTS = [name for name, (_, about) in ENGINE_BOTS.items() if "searches" not in about]
+# The competition's open maps, with the win rate that is aimed at against each strong bot.
+MAPS = dict.fromkeys(("basesWorkers8x8A", "FourBasesWorkers8x8", "NoWhereToRun9x8"), 0.9)
+MAPS |= {"basesWorkers16x16A": 0.7, "TwoBasesBarracks16x16": 0, "DoubleGame24x24": 0}
+MAPS |= {"BWDistantResources32x32": 0, "(4)BloodBath.scmB": 0}
 ORDERS = {"workers": ["worker"] * 6, "light units": ["barracks", *["light"] * 5]}
 
 
@@ -55,6 +59,16 @@ def bots(arguments):
     return all(rates.get(name, 1) >= 0.85 for name in BASIC) and strong >= 0.5
 
 
+def maps(arguments):
+    print("| Map, bot | Won-drew-lost-failed | Wins by seat | Win rate (95%) | Distinct |")
+    met = [
+        row(f"{name}, {bot}", measure(arguments, f"bot:{bot}", f"microrts:{name}")) >= MAPS[name]
+        for name in arguments.map or MAPS
+        for bot in arguments.bot or STRONG
+    ]
+    return all(met)
+
+
 def start(arguments):
     return row(arguments.start, measure(arguments, arguments.start)) >= 0.7
 
@@ -75,18 +89,19 @@ def orders(arguments):
             f"{other.mean():.2f} to the other; nearer to its own in {(own < other).sum()} of "
             f"{len(built)} matches; won {result.wins}."
         )
-        closer.append(own.mean() < other.mean())
+        closer.append((own < other).mean() >= 0.9 and result.win_rate > 0.5)
     return all(closer)
 
 
 def main():
-    checks = {check.__name__: check for check in (bots, start, orders)}
+    checks = {check.__name__: check for check in (maps, bots, start, orders)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checks", nargs="+", choices=checks)
     parser.add_argument("--agent", default="zoo:microrts")
     parser.add_argument("--start", default="zoo:microrts-clone")
     parser.add_argument("--bot", action="append", help="By default, all that do not search.")
-    parser.add_argument("--matches", type=int, default=200)
+    parser.add_argument("--map", action="append", choices=MAPS)
+    parser.add_argument("--matches", type=int, default=100)
     parser.add_argument("--seed", type=int, default=2024)
     arguments = parser.parse_args()
     if missed := [name for name in arguments.checks if not checks[name](arguments)]:

@@ -12,7 +12,6 @@ from git's history.
 """
 
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -20,9 +19,8 @@ import tempfile
 import time
 import timeit
 from itertools import pairwise
-from pathlib import Path
 
-from timing import steps_per_second, trained  # isort: skip
+from timing import measured_with, sources, steps_per_second, trained  # isort: skip
 
 import gymnasium
 import numpy as np
@@ -37,7 +35,6 @@ from sparring.registry import make_game
 from sparring.training.resolve import defaults
 
 GAME, FRAMES_A_STEP, GOAL = "evoman:2,start=random", 3, 0.95
-RELEASE = "59500b4896810b19c7a3658defa4c54a138e8030"
 PEER_LIMIT = float(os.environ.get("PEER_SECONDS", 600))
 OURS = defaults(make_game(GAME), LEARNERS["ppo"], "train")
 
@@ -257,21 +254,14 @@ def memory():
 
 def release():
     """The first release and today's code take turns, at their defaults, which are the same."""
-    code = (
-        f"import timing; print(timing.steps_per_second({GAME!r}, 3_000_000, hidden='64+64', **%r))"
-    )
-    here = Path(__file__).parent
-    with tempfile.TemporaryDirectory() as folder:
-        archive = Path(folder, "src.tar")
-        subprocess.check_call(["git", "archive", "-o", archive, RELEASE, "src"], cwd=here.parent)
-        shutil.unpack_archive(archive, folder)
-        sides = {"the release": (Path(folder, "src"), {}), "today": (here.parent / "src", {})}
-        sides["today, with slots=1024"] = (here.parent / "src", {"slots": 1024})
 
-        def rate(source, settings):
-            command, env = [sys.executable, "-c", code % settings], {"PYTHONPATH": str(source)}
-            return float(subprocess.check_output(command, cwd=here, env=os.environ | env))
+    def rate(source, settings):
+        call = f"steps_per_second({GAME!r}, 3_000_000, hidden='64+64', **{settings!r})"
+        return measured_with(source, "timing", call)
 
+    with sources() as (first, today):
+        sides = {"the release": (first, {}), "today": (today, {})}
+        sides["today, with slots=1024"] = (today, {"slots": 1024})
         rounds = np.array([[rate(*side) for side in sides.values()] for _ in range(8)])[1:]
     for name, own in zip(sides, rounds.T, strict=True):
         ratios = own / rounds[:, 0]

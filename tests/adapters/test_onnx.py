@@ -16,6 +16,7 @@ from training import own_networks, tokens
 
 import sparring
 from sparring.cli import make_app
+from sparring.games.microrts.layout import SPACE as MICRORTS
 from sparring.interop.onnx import export
 from sparring.networks import Architecture, make_network
 from sparring.networks.base import MODULES
@@ -33,6 +34,7 @@ AGENTS = {
     "conv": (BOARD, {"channels": (2,)}),
     "scorer": (sparring.Space("teams/1", (44,), (14,), TEAMS), {}),
     "embedding": (tokens.SPACE, {}),
+    "pointer": (MICRORTS, {}),
     "rts": (rts.SPACE, {"memory": 4, "channels": (2,), "entity_width": 4}),
     f"py:{own_networks.__file__}:MakesTensors": (PLAIN, {}),
 }

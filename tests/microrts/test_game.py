@@ -181,6 +181,16 @@ def test_the_score_reward_never_alters_a_result():
     np.testing.assert_array_equal(scored.fingerprints, plain.fingerprints)
 
 
+def test_the_damage_reward_is_the_cost_of_what_was_destroyed():
+    game, numbers = make_game("microrts:8x8,damage=0.5"), np.arange(1)
+    players = [make_player(f"bot:{name}", game) for name in ("light-rush", "passive")]
+    schedule = FixedSchedule(players, Matches(numbers, numbers, np.array([[0, 1]])))
+    with Arena(game, schedule, seed=0, slots=1) as arena:
+        assert arena.play().stats[0, game.stats.index("seat0_harvested")] > 0
+        earned = [arena.table.bonuses(seat, numbers).item() for seat in (0, 1)]
+    assert earned == [5.5, -5.5]  # A base and a worker.
+
+
 @pytest.mark.parametrize(
     ("game", "player", "message"),
     [

@@ -10,7 +10,9 @@ from support import cli_json
 import sparring
 from sparring.games.microrts import maps
 from sparring.games.microrts.picture import Grid
+from sparring.games.microrts.replays import read_replays
 from sparring.registry import make_game
+from sparring.workflows.watch import watch, watch_replay
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -45,7 +47,7 @@ def test_every_map_of_the_engine_is_read_unless_it_is_too_large_or_has_one_playe
     refused = {}
     for name in maps._engine_maps():
         try:
-            make_game(f"microrts:{name}").layout  # noqa: B018
+            make_game(f"microrts:{name}").sites[0].layout  # noqa: B018
         except sparring.InputError as error:
             refused[name] = str(error)
     assert len(maps._engine_maps()) - len(refused) > 90
@@ -64,7 +66,36 @@ def test_every_map_of_the_engine_is_read_unless_it_is_too_large_or_has_one_playe
 )
 def test_a_map_has_one_name_and_the_competitions_limit(given, name, ticks):
     game = make_game(f"microrts:{given}")
-    assert (game.name, game.ticks) == (f"microrts:{name}", ticks)
+    assert (game.name, game.sites[0].ticks) == (f"microrts:{name}", ticks)
+
+
+def test_each_deal_draws_one_of_several_maps_with_its_own_limit_and_replays():
+    game = "microrts:own.xml + BasesWorkers16x16"
+    assert make_game(game).name == "microrts:own.xml+16x16"
+    idle = sparring.evaluate(game, "bot:passive", "bot:passive", matches=12, warn=False)
+    ticks = idle.results.stats[np.argsort(idle.results.deals), 0].reshape(-1, 2)
+    assert set(ticks[:, 0]) == {3000, 4000} and (ticks[:, 0] == ticks[:, 1]).all()
+
+    won = {"seat": 0, "matches": 8, "warn": False}
+    sparring.evaluate(f"{game},record=kept", "bot:light-rush", "bot:passive", **won)
+    assert {replay.map for replay in read_replays("kept")} == {"own.xml", "16x16"}
+    assert sparring.evaluate(f"{game},replays=kept", "bot:winner", "bot:loser", **won).wins == 8
+    with pytest.raises(sparring.InputError, match="has a winner on 8x8"):
+        make_game(f"{game}+8x8,replays=kept")
+    with pytest.raises(sparring.InputError, match="no name beside it"):
+        make_game("microrts:8x8+")
+    Path("a+b.xml").write_text(OWN)
+    assert [site.name for site in make_game("microrts:a+b.xml").sites] == ["a+b.xml"]
+
+
+def test_a_stored_match_among_several_maps_plays_back_on_its_own():
+    ticks = set()
+    for seed in range(4):
+        players = ("bot:worker-rush", "bot:passive")
+        played = watch("microrts:own.xml+8x8", *players, seat=0, seed=seed, out=f"{seed}.json")
+        assert watch_replay(f"{seed}.json").match.stats == played.match.stats
+        ticks.add(played.match.stats["ticks"])
+    assert len(ticks) == 2
 
 
 def test_the_shipped_agent_plays_the_largest_map():

@@ -32,6 +32,8 @@ def play_back(path, options="", on_turn=None):
     [
         ("8x8,noise=0.1", "bot:coac", "bot:worker-rush"),
         ("8x8", "bot:mayari", "bot:light-rush"),
+        # Mayari changes the orders of busy units, and its workers stand between two mines.
+        ("NoWhereToRun9x8,noise=0.02", "bot:mayari", "bot:coac"),
         ("16x16", "bot:ranged-rush", "random"),
         ("8x8,fog=true", "bot:po-heavy-rush", "bot:random"),
     ],
@@ -44,7 +46,7 @@ def test_a_replay_plays_back_through_an_agents_actions(tmp_path, game, first, se
         kept, again = read_replay(path), play_back(path)
         assert (again.winner, again.ticks) == (kept.winner, kept.ticks)
         assert again.strategies == kept.strategies
-        assert set(map(tuple, again.orders.tolist())) <= set(map(tuple, kept.orders.tolist()))
+        np.testing.assert_array_equal(again.orders, kept.orders)
 
 
 def test_copies_of_a_match_are_kept_once(tmp_path):
@@ -60,7 +62,7 @@ def test_copies_of_a_match_are_kept_once(tmp_path):
 def test_z_comes_from_winners_and_a_teacher_gets_its_own_replays(replays):
     kept = read_replays(str(replays))
     winners = [replay.strategies[replay.winner] for replay in kept if replay.winner is not None]
-    given = make_game(f"microrts,replays={replays}").strategies
+    given = make_game(f"microrts,replays={replays}").sites[0].strategies
     assert sorted(z.order for z in given) == sorted(z.order for z in winners)
     assert {z.order[0] for z in given} == {"worker", "barracks"}
 
@@ -71,7 +73,8 @@ def test_z_comes_from_winners_and_a_teacher_gets_its_own_replays(replays):
     np.testing.assert_array_equal(seen[0][-VOCABULARY.size :], expected.features[0])
 
 
-def test_clone_then_league_with_strategies(replays, tmp_path):
+@pytest.mark.parametrize("critics", [False, True])
+def test_clone_then_league_with_strategies(replays, tmp_path, critics):
     game = f"microrts,replays={replays},ticks=400,score=0.1"
     clone = sparring.train(
         game,
@@ -88,12 +91,13 @@ def test_clone_then_league_with_strategies(replays, tmp_path):
     assert np.mean(agreement[-3:]) > max(0.5, agreement[0] + 0.15)
 
     small = {"rollout": 16, "table_matches": 1, "table_players": 2, "league_exploiters": 0}
+    small |= {"critics": critics}
     sparring.league(
         game, algo="vtrace", start_from=clone, steps=512, out=tmp_path / "league", **BRIEF, **small
     )
     rows = list(map(json.loads, (tmp_path / "league" / "metrics.jsonl").read_text().splitlines()))
     last = [row for row in rows if row["kind"] == "train"][-1]
-    for reward in ("game", "build_order", "units", "unit_counts", "score"):
+    for reward in ("game", *("build_order", "units", "unit_counts", "score") * critics):
         assert np.isfinite(last[f"value_loss.{reward}"])
     assert last["teacher_kl"] > 0
 

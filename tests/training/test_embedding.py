@@ -11,13 +11,12 @@ import pytest
 import torch
 from support import ROOT
 from training.tokens import SPACE, Tokens, observations, space_of
+from training.twins import check_twin, sharp_network
 
 import sparring
 from sparring.core.trajectory import Trajectory
 from sparring.learners import LEARNERS
 from sparring.learners.base import Setup
-from sparring.learners.fast.optimiser import CompiledOptimiser
-from sparring.learners.torch_optimiser import TorchOptimiser
 from sparring.networks import Architecture, make_network, sampling
 from sparring.networks.torch_network import TorchNetwork
 
@@ -26,36 +25,13 @@ FULL = space_of(field=144, pokemon=40, bag=16, move=24)
 
 
 def network_of(hidden=(16, 32), seed=1, space=SPACE):
-    """Return a network whose policy is far from uniform, and none of whose biases is zero."""
-    network = make_network(space, Architecture(network="embedding", hidden=hidden), seed)
-    random, weights = np.random.default_rng(seed), network.weights()
-    for name, values in weights.items():
-        if name.endswith(".bias"):
-            values += random.normal(0, 0.1, values.shape)
-        values *= 100 if name.endswith(".score.weight") else 1
-    network.set_weights(weights)
-    return network
+    return sharp_network("embedding", space, hidden, seed)
 
 
 def torch_outputs(network, inputs):
     reference = TorchNetwork(network.space, network.architecture, 0)
     reference.set_weights(network.weights())
     return reference.infer(inputs, None)[0]
-
-
-def away_from_kinks(module, inputs):
-    """Return the rows in which rounding cannot switch a ReLU on or off, and so its gradient."""
-    margins = []
-
-    class Margins(torch.overrides.TorchFunctionMode):
-        def __torch_function__(self, function, types, args=(), kwargs=None):
-            if function is torch.Tensor.relu:
-                margins.append(args[0].abs().flatten(1).amin(1))
-            return function(*args, **kwargs or {})
-
-    with torch.no_grad(), Margins():
-        module(torch.tensor(inputs))
-    return (torch.stack(margins).amin(0) > 1e-5).numpy()
 
 
 @pytest.mark.parametrize(
@@ -69,31 +45,9 @@ def away_from_kinks(module, inputs):
     ],
 )
 def test_the_twin_has_the_outputs_and_the_gradients_of_the_module(space, hidden, rows):
-    random, (ours, theirs) = np.random.default_rng(0), (network_of(hidden, 1, space) for _ in "ab")
-    compiled, reference = CompiledOptimiser(ours), TorchOptimiser(theirs, "cpu")
-    assert list(ours.weights()) == list(reference.parameters)  # Adam's saved state goes by order.
-
-    def loss(outputs, batch):
-        return (torch.column_stack([outputs.logits, outputs.values]) * batch.weights).sum(), {}
-
-    for _ in range(2):
-        inputs = observations(space, rows, random)
-        weights = random.normal(size=(rows, 15)) * (random.random((rows, 15)) < 0.8)
-        smooth = away_from_kinks(reference.module, inputs)
-        assert smooth.mean() > 0.8
-        weights[~smooth] = 0
-        batch = {"observations": inputs, "weights": weights.astype(np.float32)}
-        np.testing.assert_allclose(compiled.infer(inputs), reference.infer(inputs), 0, 1e-4)
-        metrics = compiled.step(lambda _, batch: (batch["weights"], {}), batch, 1e-3, 1e6)
-        assert metrics == pytest.approx(reference.step(loss, batch, 1e-3, 1e6), rel=1e-4)
-        gradient = ours.named(compiled.gradient)
-        for name, parameter in reference.parameters.items():
-            largest = float(parameter.grad.abs().max())
-            np.testing.assert_allclose(
-                gradient[name], parameter.grad, 0, 1e-4 * largest, True, name
-            )
-        reference.publish()
-        ours.set_weights(theirs.weights())
+    check_twin(
+        lambda: network_of(hidden, 1, space), lambda random: observations(space, rows, random)
+    )
 
 
 def steps_of(network, count, random):

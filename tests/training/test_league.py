@@ -100,6 +100,28 @@ def test_opponents_are_drawn_at_the_tables_odds(tmp_path):
     np.testing.assert_allclose([drawn[i] for i in range(7)], league.payoffs.odds(0), atol=0.012)
 
 
+def test_a_main_agent_keeps_its_share_of_matches_for_the_bots():
+    payoffs = table_with(0, [0.5, 0, 0, 0.9, 0.6, 0.4, 1])
+    np.testing.assert_allclose(payoffs.odds(0, 0.4), 0.6 * payoffs.odds(0) + 0.4 * np.eye(7)[6])
+    np.testing.assert_array_equal(payoffs.odds(2, 0.4), payoffs.odds(2))
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, [30, 30, 30, 30]),
+        ({"main_share": 0.7}, [84, 12, 12, 12]),
+        ({"main_share": 0.5, "mains": 2, "league_exploiters": 0}, [30, 30, 60]),
+        ({"main_share": 0.5, "main_exploiters": 0, "league_exploiters": 0}, [120]),
+    ],
+)
+def test_main_agents_have_their_share_of_the_batches(settings, expected, tmp_path):
+    config, inputs, _ = prepare(Request(game=GAME, against="self", bots=[], settings=settings))
+    trainees = [Trainee(config, inputs, index) for index in range(len(expected))]
+    turns = list(map(League(config, trainees, Run(tmp_path)).turn, range(120)))
+    assert turns[0] == 0 and np.bincount(turns).tolist() == expected
+
+
 def test_a_main_exploiter_finds_a_planted_weakness_and_is_kept_before_its_reset(tmp_path):
     mix = tmp_path / "rocky.toml"
     mix.write_text('[players]\nrandom = 3\n"random,actions=rock" = 7\n')

@@ -71,9 +71,13 @@ def updated(algo, device, **settings):
     return learner, learner.learn(trajectory, 0.25, {"more": bonus})
 
 
-@pytest.mark.parametrize("algo", LEARNERS)
-def test_a_compiled_update_has_the_gradient_and_the_metrics_of_the_loss(algo):
-    (compiled, metrics), (reference, expected) = updated(algo, "cpu"), updated(algo, "cpu:0")
+@pytest.mark.parametrize(
+    ("algo", "settings"),
+    [*((algo, {}) for algo in LEARNERS), ("vtrace", {"critics": False, "clip": 0.1, "epochs": 2})],
+)
+def test_a_compiled_update_has_the_gradient_and_the_metrics_of_the_loss(algo, settings):
+    compiled, metrics = updated(algo, "cpu", **settings)
+    reference, expected = updated(algo, "cpu:0", **settings)
     assert compiled.compiled and not reference.compiled
     assert metrics == pytest.approx(expected, rel=1e-3, abs=1e-5)
     gradient = compiled.network.named(compiled.optimiser.gradient)
@@ -85,6 +89,39 @@ def test_a_compiled_update_has_the_gradient_and_the_metrics_of_the_loss(algo):
 def test_ppo_clips_only_the_ratios_outside_its_range():
     assert 0.05 < updated("ppo", "cpu")[1]["clipped"] < 0.5
     assert updated("ppo", "cpu", clip=10)[1]["clipped"] == 0
+
+
+def test_vtrace_without_critics_has_ppos_value_targets():
+    settings = {"lam": 0.9, "reward_scale": 1, "sequence": 10}
+    ours = updated("vtrace", "cpu", critics=False, **settings)[1]
+    assert ours["value_loss.game"] == pytest.approx(
+        updated("ppo", "cpu", **settings)[1]["value_loss"]
+    )
+
+
+def test_vtraces_clip_stops_only_the_ratios_that_have_gone_their_advantages_way():
+    kind, ratios = LEARNERS["vtrace"], np.tile([0.7, 0.9, 1.1, 1.3], 2)[:, None]
+    settings = kind.Settings.pick({"critics": False, "clip": 0.2, "upgo": 0})
+    batch = {"rewards.game": np.repeat([1.0, -1.0], 4), "used": np.ones((8, 1), bool)}
+    batch |= {"values.game": np.zeros(8), "discounts.game": np.zeros(8), "log_probs": 0 * ratios}
+    weights, _ = kind(sharp_network(1), settings, Setup())._advantages(np.log(ratios), batch)
+    np.testing.assert_allclose(weights[:, 0], [0.7, 0.9, 1, 0, 0, -0.9, -1, -1])
+
+
+def test_a_discount_by_the_clock_does_not_care_how_often_the_agent_decides():
+    kind, network, random = LEARNERS["ppo"], sharp_network(1), np.random.default_rng(0)
+    settings = kind.Settings.pick({"discount": 0.9, "discount_per": "ticks", "reward_scale": 1})
+    learner = kind(network, settings, Setup(facts=("score", "ticks")))
+    # Two matches are lost by a decision at tick 9: the second of one, and the fourth of the other.
+    ticks = np.array([0, 9, 0, 0, 4, 9])
+    steps = steps_of(network, 6, random) | {"facts": np.column_stack([np.ones(6), ticks])}
+    tails = steps_of(network, 2, random) | {"facts": np.array([[1, 10], [1, 10]])}
+    rewards, lengths = -(ticks == 9).astype(np.float32), np.array([2, 4])
+    trajectory = Trajectory(SPACE, steps, rewards, tails, lengths, np.ones(2, bool))
+    found = learner.advantages(trajectory, 1.0, np.zeros(6, np.float32))
+    np.testing.assert_allclose(found, -(0.9 ** (9 - ticks)), 1e-6)
+    with pytest.raises(sparring.InputError, match="Did you mean tick"):
+        kind(network, settings, Setup(facts=("tick",)))
 
 
 def test_outputs_give_the_policy_over_legal_choices_and_used_parts():

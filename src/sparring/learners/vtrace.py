@@ -46,7 +46,9 @@ class VTrace(Learner):
         warm_up: int = setting(0, "Steps before the policy gradient begins.")
         discount_per: str = clock_setting()
         sequence: int = setting(32, "The length to which sequences are cut.", 1, 4096)
-        critics: bool = setting(True, "A critic for each reward; or else the agent's value for all.")
+        critics: bool = setting(
+            True, "A critic for each reward; or else the agent's value for all."
+        )
         value_weight: float = setting(0.5, "Without critics: weight of the value loss.")
         critic_hidden: tuple[int, ...] = setting((64, 64), "Widths of a critic's layers.", 1, 4096)
         critic_sees_opponent: bool = setting(True, "Critics also get the other seat's observation.")
@@ -99,7 +101,9 @@ class VTrace(Learner):
 
     def update(self, trajectory: Trajectory) -> Metrics:
         settings, steps = self.settings, trajectory.steps
-        columns = self.columns(trajectory, {"discounts": np.full(len(trajectory), self.discounts(trajectory))})
+        columns = self.columns(
+            trajectory, {"discounts": np.full(len(trajectory), self.discounts(trajectory))}
+        )
         rewards = {GAME: trajectory.rewards}
         if self.critics:
             rewards = {GAME: trajectory.rewards - sum(self.bonuses.values()), **self.bonuses}

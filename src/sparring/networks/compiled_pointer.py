@@ -15,7 +15,9 @@ class CompiledPointer(CompiledEntities):
             layer = layout.dense(f"encoders.{i}", own.features, width, slots=own.rows, bias=False)
             column = 2 * i * width
             pools = Pool(0, own.leading, column), Pool(own.leading, own.rows, column + width)
-            encoders.append(Encoder(layer, Table(0, 0), own.rows, 0, own.start, 0, UNWEIGHTED, pools))
+            encoders.append(
+                Encoder(layer, Table(0, 0), own.rows, 0, own.start, 0, UNWEIGHTED, pools)
+            )
         scored = [
             (f"heads.{number}", encoders[i], encoders[i].slots)
             for number, i in enumerate(shape.targets)

@@ -41,7 +41,9 @@ class LeagueSettings(Settings):
     main_exploiters: int = setting(1, "Agents that look for the main agents' weaknesses.", 0, 16)
     league_exploiters: int = setting(2, "Agents that look for the whole league's.", 0, 16)
     frozen_mains: bool = setting(False, "Main agents play but do not learn: a test of --from.")
-    main_share: float = setting(0.0, "The main agents' share of all steps; 0 for equal turns.", 0, 1)
+    main_share: float = setting(
+        0.0, "The main agents' share of all steps; 0 for equal turns.", 0, 1
+    )
     bot_share: float = setting(0.0, "Share of their matches that is kept for the bots.", 0, 1)
     snapshot_steps: int = setting(0, "A member's least steps between snapshots; 0 for 1/32 of all.")
     payoff_decay: float = setting(DECAY, "What a pair's counts keep at each match.", 0.5, 1)

@@ -38,9 +38,12 @@ _COMMON = {
 _BY_ALGO: dict[str, dict[str, Any]] = {
     "clone": {"epochs": 2, "minibatch": 256, "learning_rate": 3e-3, "value_weight": 0.05},
     "ppo": {"learning_rate": 5e-4, "entropy": 0.001, "lam": 0.9, "minibatch": 512, "slots": 256},
+    # A barracks pays hundreds of decisions later. With a shorter trace, or without the clip and the
+    # teacher, a clone unlearns it before its value has learnt what it is worth.
     "vtrace": {
-        **{"learning_rate": 5e-4, "minibatch": 512, "epochs": 2, "slots": 256, "sequence": 32},
-        **{"critics": False, "lam": 0.9, "upgo": 0.25, "entropy": 1e-4, "teacher_kl": 0.001},
+        **{"learning_rate": 3e-4, "minibatch": 1024, "epochs": 2, "clip": 0.15, "slots": 256},
+        **{"rollout": 64, "sequence": 64, "lam": 0.97, "trace": 0.97, "upgo": 0.1},
+        **{"critics": False, "value_weight": 0.2, "entropy": 1e-4, "teacher_kl": 0.01},
     },
     "dqn": {"discount": 0.997},  # For each decision.
 }
