@@ -31,9 +31,15 @@ INSTALL_JDK = (
     f"Install a JDK, version {OLDEST_JAVA} or later, by `brew install openjdk` or "
     f"`sudo apt install default-jdk-headless`, and put it on PATH or in JAVA_HOME."
 )
-# The serial garbage collector leaves the other cores to the workers. -Xrs leaves signals to Python.
-# JPype answers each of Java's collections with one of Python's, so the young generation is large.
-FLAGS = ("-XX:+UseSerialGC", "-Xmn96m", "-XX:-UsePerfData", "-Xrs", "-Djava.awt.headless=true")
+FLAGS = (
+    # The serial collector leaves the other cores to the workers. JPype answers each of Java's
+    # collections with one of Python's, so the young generation is large.
+    *("-XX:+UseSerialGC", "-Xmn96m"),
+    # With less inlining, the JIT compiler takes a fifth of its usual time.
+    *("-XX:+IgnoreUnrecognizedVMOptions", "-XX:MaxInlineLevel=6", "-XX:FreqInlineSize=100"),
+    *("-XX:InlineSmallCode=800", "-XX:LoopOptsCount=5"),
+    *("-Xrs", "-XX:-UsePerfData", "-Djava.awt.headless=true"),  # -Xrs leaves signals to Python.
+)
 _OPENS = "--add-opens=java.base/java.util=ALL-UNNAMED"  # To seed the shuffles of Mayari.
 _UNSEEDED = "ai/coac/CoacAttack.class"
 _SECONDS = 900
