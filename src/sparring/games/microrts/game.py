@@ -41,9 +41,9 @@ _BY_ALGO: dict[str, dict[str, Any]] = {
     # A barracks pays hundreds of decisions later. With a shorter trace, or without the clip and the
     # teacher, a clone unlearns it before its value has learnt what it is worth.
     "vtrace": {
-        **{"learning_rate": 3e-4, "minibatch": 1024, "epochs": 2, "clip": 0.15, "slots": 256},
-        **{"rollout": 64, "sequence": 64, "lam": 0.97, "trace": 0.97, "upgo": 0.1},
-        **{"critics": False, "value_weight": 0.2, "entropy": 1e-4, "teacher_kl": 0.01},
+        **{"learning_rate": 3e-4, "minibatch": 2048, "epochs": 2, "clip": 0.15, "slots": 128},
+        **{"rollout": 128, "sequence": 128, "lam": 0.99, "trace": 0.99, "upgo": 0.02},
+        **{"critics": False, "value_weight": 0.2, "entropy": 1e-4, "teacher_kl": 0.02},
     },
     "dqn": {"discount": 0.997},  # For each decision.
 }
