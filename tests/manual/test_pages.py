@@ -16,6 +16,8 @@ from manual.pages import PAGES, Block, blocks
 from manual.reader import STEPS, Reader
 from support import ROOT
 
+import sparring
+
 INSTALLS = "It installs; benchmarks/install.py does so in clean environments."
 NO_GAME = "StarCraft II is not available; tests/starcraft plays a stand-in."
 REAL_MODEL = "A real model takes minutes; tests/llm/test_real_models.py plays one."
@@ -52,6 +54,16 @@ def bring_replays():
 
     Path("ladder").mkdir()
     write_replay(Path("ladder", "match.SC2Replay"), [unit(400, BEGUN, 1, "SupplyDepot", 1)])
+    # The page's own recordings are cut to too few ticks for a win from each seat on each map.
+    for name in (
+        "basesWorkers8x8A",
+        "FourBasesWorkers8x8",
+        "NoWhereToRun9x8",
+        "basesWorkers16x16A",
+    ):
+        game = f"microrts:{name},record=replays"
+        sparring.evaluate(game, "bot:ranged-rush", "bot:passive", matches=2, warn=False)
+    shutil.copytree("replays", "wins")
 
 
 BROUGHT = {"rts.md": bring_replays}  # What a page expects its reader to have already.
@@ -90,7 +102,7 @@ def reader(tmp_path, monkeypatch, undrawn):
             r"^MODEL$": lambda _: llm_servers.model_folder(),
             r"(?m)^steps = .*": f"steps = {STEPS}",
             r"(?m)^seeds = .*": "seeds = 1",
-            r"microrts:\d+x\d+": r"\g<0>,ticks=40",
+            r"microrts:[\w$+]+": r"\g<0>,ticks=40",
             r"pokemon:gen\w+": r"\g<0>,turns=8",
         }
         reader = Reader(monkeypatch, stand_ins)
