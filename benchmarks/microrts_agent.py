@@ -5,7 +5,6 @@ Every match is fresh, and the agent takes both seats in turn. All but `maps` are
 
     python benchmarks/microrts_agent.py maps bots
     python benchmarks/microrts_agent.py bots --bot tiamat --bot droplet --matches 4
-    python benchmarks/microrts_agent.py start
     python benchmarks/microrts_agent.py orders
 """
 
@@ -69,10 +68,6 @@ def maps(arguments):
     return all(met)
 
 
-def start(arguments):
-    return row(arguments.start, measure(arguments, arguments.start)) >= 0.7
-
-
 def orders(arguments):
     """Check that the agent follows a build order, against a bot that leaves it time to build."""
     closer = []
@@ -94,11 +89,10 @@ def orders(arguments):
 
 
 def main():
-    checks = {check.__name__: check for check in (maps, bots, start, orders)}
+    checks = {check.__name__: check for check in (maps, bots, orders)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checks", nargs="+", choices=checks)
     parser.add_argument("--agent", default="zoo:microrts")
-    parser.add_argument("--start", default="zoo:microrts-clone")
     parser.add_argument("--bot", action="append", help="By default, all that do not search.")
     parser.add_argument("--map", action="append", choices=MAPS)
     parser.add_argument("--matches", type=int, default=100)

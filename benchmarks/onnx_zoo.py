@@ -24,6 +24,7 @@ GAMES = [
     ("evoman", "evoman:all,edition=classic"),
     ("leduc", "openspiel:leduc_poker"),
     ("microrts", "microrts:8x8,ticks=600"),
+    ("microrts-8x8", "microrts:8x8,ticks=600"),
     ("microrts-clone", "microrts:8x8,ticks=600"),
     ("pokemon", "pokemon:gen9randombattle,engine=showdown,features=tokens"),
     ("pokemon", "pokemon:gen8randombattle"),

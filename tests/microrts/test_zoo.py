@@ -10,8 +10,16 @@ from sparring.games.strategy import edit_distance
 pytestmark = pytest.mark.usefixtures("engine")
 
 
-def test_the_agent_beats_worker_rush_from_both_seats():
-    result = sparring.evaluate("microrts:8x8", "zoo:microrts", "bot:worker-rush", matches=20)
+@pytest.mark.parametrize(
+    ("agent", "game", "bot"),
+    [
+        ("microrts", "8x8", "coac"),
+        ("microrts", "NoWhereToRun9x8", "mayari"),
+        ("microrts-8x8", "8x8", "worker-rush"),
+    ],
+)
+def test_an_agent_wins_from_both_seats(agent, game, bot):
+    result = sparring.evaluate(f"microrts:{game}", f"zoo:{agent}", f"bot:{bot}", matches=20)
     assert [seat.wins >= 7 for seat in result.by_seat] == [True, True]
 
 
