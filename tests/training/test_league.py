@@ -110,6 +110,7 @@ def test_a_main_agent_keeps_its_share_of_matches_for_the_bots():
     ("settings", "expected"),
     [
         ({}, [30, 30, 30, 30]),
+        ({"main_share": 0.7, "frozen_mains": True}, [30, 30, 30, 30]),
         ({"main_share": 0.7}, [84, 12, 12, 12]),
         ({"main_share": 0.5, "mains": 2, "league_exploiters": 0}, [30, 30, 60]),
         ({"main_share": 0.5, "main_exploiters": 0, "league_exploiters": 0}, [120]),

@@ -87,7 +87,7 @@ class League(Matchmaker):
     def turn(self, batch: int) -> int:
         """Spread the main agents' share evenly over the batches. The exploiters have the rest."""
         mains, share = self.settings.mains, self.settings.main_share
-        if not share or mains == len(self.trainees):
+        if not share or self.settings.frozen_mains or mains == len(self.trainees):
             return super().turn(batch)
         theirs = math.ceil(batch * share)  # Of the batches before this one.
         if math.ceil((batch + 1) * share) > theirs:

@@ -13,7 +13,7 @@ from sparring.workflows.rewards.trials import Score
 
 _TASK = """\
 An agent learns this game by reinforcement learning ({algo}{against}), for {steps:,} steps, with a \
-discount of {discount:g}. A step lasts from one of its decisions to the next. {rules}
+discount of {discount:g}{clock}. A step lasts from one of its decisions to the next. {rules}
 
 Write a shaped reward that makes it win more often. It is added to the game's own reward, which \
 under random play was {own}, and not zero in {paid:.0%} of steps. A match had {decisions:.0f} \
@@ -70,12 +70,13 @@ def _task(config: SearchConfig, recording: Recording) -> str:
     ranges = {name: f" ({_range(x)})" for name, x in zip(game.facts, seen, strict=True)}
     facts = [f"- {x}{ranges.get(x, '')}: {about}" for x, about in recording.facts.described.items()]
     seat = f", in seat {training['seat']}" * (training["seat"] is not None)
-    explains = ability(game, ExplainsToAuthors)
+    explains, clock = ability(game, ExplainsToAuthors), training["settings"].get("discount_per")
     return _TASK.format(
         algo=training["algo"].upper(),
         against=f"{seat}, against {training['against']}" if training["against"] else "",
         steps=training["steps"],
         discount=training["settings"]["discount"],
+        clock=f" for each of its {clock}" if clock else "",
         modules=", ".join(MODULES),
         rules=explains.rules_for_rewards if explains else game.rules,
         own=_range(recording.rewards),
