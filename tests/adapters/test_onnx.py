@@ -66,6 +66,8 @@ def test_the_file_gives_what_the_agent_gives_in_a_batch_of_any_size(network):
         seen += 100_000
     if network == "embedding":
         seen = tokens.observations(space, len(seen), np.random.default_rng(0))
+    if network == "pointer":  # Each part needs a legal choice.
+        legal[:, np.cumsum(space.actions) - 1] = True
     if network == "rts":  # Some rows have no units, and some have all.
         seen = rts.flat(rts.scenes(len(seen), np.arange(len(seen))[:, None] % 6))
         legal[:] = True
