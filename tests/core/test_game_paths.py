@@ -55,4 +55,4 @@ def test_microrts_replays_are_written_and_read_there(folder):
     sparring.evaluate(game, "bot:worker-rush", "bot:passive", seat=0, matches=1)
 
     with working_in(folder):
-        assert len(make_game("microrts:8x8,replays=kept").wins[0]) == 1
+        assert len(make_game("microrts:8x8,replays=kept").sites[0].wins[0]) == 1

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 import pytest
 
-from sparring.networks.fast import embedding
+from sparring.networks.fast import entities
 from sparring.support.fingerprint import fingerprint
 from sparring.support.records import Record, clear, copy, flattened, routine
 
@@ -63,4 +63,4 @@ def test_a_tables_fields_are_in_the_fingerprint_and_its_padding_is_not():
 
 
 def test_the_embedding_network_can_be_cached():
-    assert fingerprint(embedding.infer) and fingerprint(embedding.backward)
+    assert fingerprint(entities.infer) and fingerprint(entities.backward)
