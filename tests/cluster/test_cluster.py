@@ -161,6 +161,17 @@ def test_a_tournament_gives_the_same_table_as_here(cluster, disk):
     assert here["played"] == 6 and there == here | {"out": "t-there"}
 
 
+def test_a_tuning_gives_the_same_result_as_here(cluster, disk):
+    pytest.importorskip("optuna")
+    command = ("tune", "matrix:../tables/rps.csv,rounds=5", "--against", "py:mine:play")
+    command += ("--vary", "learning_rate=1e-4..1e-2", "--steps", 2000, "--trials", 2, "--seeds", 4)
+
+    here = run(cluster, *command, "--out", "u-here")
+    there = run(cluster, *command, "--out", "u-there", *RAY)
+
+    assert json.dumps(there).replace("u-there", "u-here") == json.dumps(here)
+
+
 def test_a_reward_search_gives_the_same_result_as_here(cluster, disk):
     pytest.importorskip("pydantic_monty")
     driver = script(
