@@ -31,9 +31,9 @@ def convolutions(
 class Score(nn.Module):
     """Scores options [N, options, width], given the state's encoding [N, context]."""
 
-    def __init__(self, width: int, context: int) -> None:
+    def __init__(self, width: int, context: int, option_bias: bool = False) -> None:
         super().__init__()
-        self.option = linear(width, width, 1.0, bias=False)  # The context's bias serves both.
+        self.option = linear(width, width, 1.0, option_bias)  # The context's bias can serve both.
         self.context, self.score = linear(context, width, 1.0), linear(width, 1, SCORE_GAIN)
 
     def forward(self, options: Tensor, state: Tensor) -> Tensor:

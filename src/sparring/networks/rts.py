@@ -23,12 +23,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sparring.core.game import Space
-from sparring.networks.base import FORBIDDEN, Architecture
+from sparring.networks.base import FORBIDDEN, SCORE_GAIN, Architecture
 from sparring.networks.parts import linear
 from sparring.networks.rts_encoders import Entities, Spatial
 from sparring.support.errors import InputError
 
-_LOGIT_GAIN = 0.01  # Small, so that the initial policy is close to uniform.
 _BITS = 24  # The bits of a mask that one float32 holds exactly.
 _SLOPE = -100.0  # Logits that fall this much per choice make the first legal choice certain.
 
@@ -182,7 +181,7 @@ def _forbidden(mask: Tensor, size: int) -> Tensor:
 class _Categorical(nn.Module):
     def __init__(self, width: int, size: int) -> None:
         super().__init__()
-        self.logits, self.choices = linear(width, size, _LOGIT_GAIN), nn.Embedding(size, width)
+        self.logits, self.choices = linear(width, size, SCORE_GAIN), nn.Embedding(size, width)
         nn.init.normal_(self.choices.weight, 0, 0.1)
 
     def forward(self, intent: Tensor) -> Tensor:
@@ -197,9 +196,9 @@ class _Pointer(nn.Module):
 
     def __init__(self, width: int, entity_width: int, selects: bool) -> None:
         super().__init__()
-        self.query = linear(width, entity_width, _LOGIT_GAIN)
+        self.query = linear(width, entity_width, SCORE_GAIN)
         self.chosen = linear(entity_width, width, 0.5)
-        self.stop = linear(width, 1, _LOGIT_GAIN) if selects else None
+        self.stop = linear(width, 1, SCORE_GAIN) if selects else None
 
     def forward(self, intent: Tensor, rows: Tensor, present: Tensor) -> Tensor:
         logits = (rows * self.query(intent)[:, None]).sum(dim=2)
@@ -218,7 +217,7 @@ class _Location(nn.Module):
     def __init__(self, width: int, shape: tuple[int, ...], channels: int) -> None:
         super().__init__()
         self.widths = [shape[0], channels, shape[1], shape[2]]
-        self.query = linear(width, sum(self.widths), _LOGIT_GAIN)
+        self.query = linear(width, sum(self.widths), SCORE_GAIN)
         self.chosen = linear(shape[0] + 2, width, 0.5)
 
     def forward(self, intent: Tensor, cells: Tensor, planes: Tensor) -> Tensor:

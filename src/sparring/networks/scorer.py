@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from sparring.core.game import Space
 from sparring.networks.base import Architecture
-from sparring.networks.parts import linear
+from sparring.networks.parts import Score, linear
 from sparring.support.errors import InputError
 
 _BLOCKS = ("field", "sides", "moves", "team", "foes")
@@ -40,7 +40,8 @@ class Scorer(nn.Module):
         for outputs in layers:
             self.battle.extend([linear(inputs, outputs), nn.ReLU()])
             inputs = outputs
-        self.move_score, self.switch_score = _Score(width, inputs), _Score(width, inputs)
+        self.move_score = Score(width, inputs, option_bias=True)
+        self.switch_score = Score(width, inputs, option_bias=True)
         self.value = nn.Sequential(linear(inputs, width), nn.ReLU(), linear(width, 1, 0.1))
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -52,15 +53,3 @@ class Scorer(nn.Module):
         battle = self.battle(torch.cat([field, sides, *pooled], dim=1))
         scores = [self.move_score(moves, battle), self.switch_score(team, battle)]
         return torch.cat(scores, dim=1), self.value(battle)[:, 0]
-
-
-class _Score(nn.Module):
-    """Scores options [N, options, width], given the battle's encoding [N, context]."""
-
-    def __init__(self, width: int, context: int) -> None:
-        super().__init__()
-        self.option, self.context = linear(width, width, 1.0), linear(context, width, 1.0)
-        self.score = linear(width, 1, 0.01)  # The first policy is close to uniform.
-
-    def forward(self, options: Tensor, battle: Tensor) -> Tensor:
-        return self.score((self.option(options) + self.context(battle)[:, None]).relu())[..., 0]
