@@ -133,7 +133,7 @@ GAMES = {
         "microrts:8x8, microrts:NoWhereToRun9x8, microrts:FILE.xml",
         "A small real-time strategy game, with its competition's bots.",
         "fog=false, ticks=, noise=0, record=FOLDER, replays=FOLDER, "
-        "build_order=barracks+light, blank=0.1, follow=1, score=0",
+        "build_order=barracks+light, blank=0.1, follow=1, score=0, damage=0",
         "microrts:8x8",
         extra="microrts",
         imports="jpype",

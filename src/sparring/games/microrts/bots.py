@@ -68,10 +68,11 @@ class Winner(Player):
 
 
 def _need_replays(player: Player, game: Game, winner: int) -> None:
-    lacking = [site.name for site in getattr(game, "sites", ()) if not site.wins[winner]]
-    if lacking or not hasattr(game, "sites"):
+    sites = getattr(game, "sites", ())
+    lacking = [site.name for site in sites if not site.wins[winner]]
+    if lacking or not sites:
+        where = f" on {lacking[0]}" if lacking else ""
         raise InputError(
             f"{player.name} needs a replay that seat {winner} won, and {game.name} has none"
-            f"{''.join(f' on {name}' for name in lacking[:1])}. "
-            f"Add replays=FOLDER to the game, with matches recorded by record=FOLDER."
+            f"{where}. Add replays=FOLDER to the game, with matches recorded by record=FOLDER."
         )

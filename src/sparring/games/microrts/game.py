@@ -47,7 +47,7 @@ _BY_ALGO: dict[str, dict[str, Any]] = {
     },
     "dqn": {"discount": 0.997},  # For each decision.
 }
-# An exploiter begins again at each of its snapshots, and needs some 500,000 steps to find anything.
+# An exploiter begins again at each of its snapshots, so they must lie many batches apart.
 _LEAGUE = {"lineup": 2, "main_share": 0.7, "league_exploiters": 1, "snapshot_steps": 500_000}
 
 
@@ -80,11 +80,14 @@ class MicroRTSGame(Game):
         self.record = _folder(name.options["record"]) if "record" in name.options else None
         source, build_order = name.options.get("replays"), name.options.get("build_order")
         self.blank = name.number("blank", strategy.BLANK if build_order is None else 0, 0, 1)
-        for site in self.sites:
-            if source is not None:
-                site.take(read_replays(source), source)
-            if build_order is not None:
-                site.strategies = [strategy.Strategy.parse(build_order, VOCABULARY.units)]
+        if source is not None:
+            replays = read_replays(source)
+            for site in self.sites:
+                site.take(replays, source)
+        if build_order is not None:
+            named = strategy.Strategy.parse(build_order, VOCABULARY.units)
+            for site in self.sites:
+                site.strategies = [named]
         self.follow = name.number("follow", 1, 0, 1000)
         guided, scored = bool(self.sites[0].strategies), bool(self.score or self.damage)
         self.bonuses = (*VOCABULARY.bonuses * guided, *("score",) * scored)
