@@ -69,6 +69,13 @@ def test_a_map_has_one_name_and_the_competitions_limit(given, name, ticks):
     assert (game.name, game.sites[0].ticks) == (f"microrts:{name}", ticks)
 
 
+@pytest.mark.parametrize(
+    ("names", "trace"), [("8x8+FourBasesWorkers8x8", 0.9), ("8x8+NoWhereToRun9x8", 0.99)]
+)
+def test_vtraces_trace_is_short_only_if_every_map_is_small(names, trace):
+    assert make_game(f"microrts:{names}").defaults("vtrace")["trace"] == trace
+
+
 def test_each_deal_draws_one_of_several_maps_with_its_own_limit_and_replays():
     game = "microrts:own.xml + BasesWorkers16x16"
     assert make_game(game).name == "microrts:own.xml+16x16"

@@ -147,6 +147,26 @@ def test_a_main_exploiter_finds_a_planted_weakness_and_is_kept_before_its_reset(
     assert min(scores[int(np.argmax(np.array(scores) > 0.5)) :]) < 0.2
 
 
+@pytest.mark.parametrize("budget", [{"steps": 131_072}, {"max_matches": 65_536}])
+def test_snapshots_are_spread_over_the_run_whatever_its_budget_counts(budget, tmp_path):
+    settings = {"league_exploiters": 0, "frozen_mains": True, **SMALL, "table_players": 2}
+    run = sparring.league("rps,rounds=2", out=tmp_path, **budget, **settings)
+    assert 12 <= len(list(Run(run).folder.glob("league/main-exploiter-*"))) <= 33
+
+
+@pytest.mark.parametrize("branch", [False, True])
+def test_a_main_exploiter_begins_again_from_its_first_weights_or_a_mains(branch, tmp_path):
+    settings = {"branch": branch, "snapshot_steps": 10}
+    config, inputs, _ = prepare(Request(game=GAME, against="self", bots=[], settings=settings))
+    main, exploiter, *others = trainees = [Trainee(config, inputs, index) for index in range(4)]
+    league, first = League(config, trainees, Run(tmp_path)), exploiter.agent.tensors()
+    for trainee, other in zip((main, exploiter), others, strict=True):  # As if both had learnt.
+        trainee.agent.load(other.agent.tensors())
+    exploiter.steps = 20
+    league.record(exploiter, [], 1000)
+    np.testing.assert_equal(exploiter.agent.tensors(), main.agent.tensors() if branch else first)
+
+
 @pytest.mark.parametrize("algo", ["ppo", "vtrace"])
 def test_a_broken_league_ends_as_an_unbroken_one(algo, tmp_path):
     settings = {"algo": algo, "bots": ["random,actions=0"], "steps": 60_000, "snapshot_steps": 1500}

@@ -17,7 +17,8 @@ from sparring.learners.torch_optimiser import TorchOptimiser
 from sparring.networks import Architecture, make_network, sampling
 from sparring.networks.fast import repeats
 
-SPACE = Space("test/1", (7,), (3, 5, 2), arguments=((1,), (2,), ()))
+BLOCKS = (("state", (4,)), ("strategy", (3,)))
+SPACE = Space("test/1", (7,), (3, 5, 2), BLOCKS, arguments=((1,), (2,), ()))
 SIZES, ROWS = np.array(SPACE.actions), 150
 SETTINGS = {
     "ppo": {"magnet": 0.7, "entropy": 0.3, "entropy_left": 0.5, "barrier": 0.4},
@@ -73,7 +74,10 @@ def updated(algo, device, **settings):
 
 @pytest.mark.parametrize(
     ("algo", "settings"),
-    [*((algo, {}) for algo in LEARNERS), ("vtrace", {"critics": False, "clip": 0.1, "epochs": 2})],
+    [
+        *((algo, {}) for algo in LEARNERS),
+        ("vtrace", {"critics": False, "clip": 0.1, "epochs": 2, "strategy_kl": 2.0}),
+    ],
 )
 def test_a_compiled_update_has_the_gradient_and_the_metrics_of_the_loss(algo, settings):
     compiled, metrics = updated(algo, "cpu", **settings)
@@ -106,6 +110,24 @@ def test_vtraces_clip_stops_only_the_ratios_that_have_gone_their_advantages_way(
     batch |= {"values.game": np.zeros(8), "discounts.game": np.zeros(8), "log_probs": 0 * ratios}
     weights, _ = kind(sharp_network(1), settings, Setup())._advantages(np.log(ratios), batch)
     np.testing.assert_allclose(weights[:, 0], [0.7, 0.9, 1, 0, 0, -0.9, -1, -1])
+
+
+@pytest.mark.parametrize(
+    ("given", "done", "held"), [(1, 0, True), (1, 0.9, True), (1, 1, False), (0, 0, False)]
+)
+def test_strategy_kl_acts_only_while_a_build_order_lasts(given, done, held):
+    kind, random, gradients = LEARNERS["vtrace"], np.random.default_rng(0), []
+    steps, tails = (steps_of(sharp_network(1), count, random) for count in (10, 1))
+    steps["observations"][:, 4:6] = given, done
+    trajectory = Trajectory(
+        SPACE, steps, np.zeros(10, "f4"), tails, np.array([10]), np.ones(1, "?")
+    )
+    for weight in (0, 1):
+        settings = kind.Settings.pick({"strategy_kl": weight, "max_gradient": 1e6})
+        learner = kind(sharp_network(1), settings, Setup(teacher=sharp_network(2)))
+        learner.learn(trajectory, 0)
+        gradients.append(learner.optimiser.gradient)
+    assert np.array_equal(*gradients) != held
 
 
 def test_a_discount_by_the_clock_does_not_care_how_often_the_agent_decides():

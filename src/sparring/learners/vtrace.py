@@ -1,5 +1,6 @@
 """AlphaStar's learner (Vinyals et al., 2019): V-trace, UPGO, a teacher and a critic per reward."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -43,6 +44,7 @@ class VTrace(Learner):
         bonus_weight: float = setting(1.0, "Weight of the policy gradient of any other reward.")
         entropy: float = setting(0.01, "Weight of the entropy, as a share of its maximum.")
         teacher_kl: float = setting(0.002, "Weight of KL(teacher || agent).")
+        strategy_kl: float = setting(0.0, "Added to it while a given build order is unfinished.")
         warm_up: int = setting(0, "Steps before the policy gradient begins.")
         discount_per: str = clock_setting()
         sequence: int = setting(32, "The length to which sequences are cut.", 1, 4096)
@@ -89,11 +91,12 @@ class VTrace(Learner):
         entropy = -outputs.total(
             share * outputs.by_part(outputs.policy * outputs.log_policy)
         ).mean()
+        loss = policy_loss - self.settings.entropy * entropy
         teacher_kl: Any = 0.0
         if self.teacher:
             gaps = batch.teacher.xlogy(batch.teacher) - batch.teacher * outputs.log_policy
-            teacher_kl = outputs.total(outputs.by_part(gaps)).mean()
-        loss = policy_loss - self.settings.entropy * entropy + self.settings.teacher_kl * teacher_kl
+            by_step = outputs.total(outputs.by_part(gaps))
+            teacher_kl, loss = by_step.mean(), loss + (batch.teacher_weights * by_step).mean()
         if value_loss is not None:
             loss = loss + self.settings.value_weight * value_loss
             metrics[f"value_loss.{GAME}"] = value_loss
@@ -117,6 +120,8 @@ class VTrace(Learner):
                 steps, steps["memory"][:, self.network.memory_size :]
             )
             columns["teacher"] = sampling.softmax(outputs, steps["legal"], self.network.sizes)[0]
+            building = _in_build_order(trajectory.space, steps["observations"])
+            columns["teacher_weights"] = settings.teacher_kl + building * settings.strategy_kl
 
         # Each piece bootstraps from the state after it: the next piece's first, or a tail.
         starts, lengths = chunks(trajectory.lengths, settings.sequence)
@@ -228,7 +233,9 @@ class VTrace(Learner):
         gradient, _, _ = losses.policy_gradient(
             policy, logs, sizes, actions, used, advantages, 0.0, logs, 0.0, outputs.shape[1]
         )
-        teacher = (batch["teacher"], self.settings.teacher_kl) if self.teacher else (policy, 0.0)
+        teacher = policy, np.zeros(len(policy))
+        if self.teacher:
+            teacher = batch["teacher"], batch["teacher_weights"]
         metrics["entropy"], metrics["teacher_kl"] = losses.add_regularisers(
             gradient, policy, logs, sizes, used, self.settings.entropy, *teacher
         )
@@ -237,3 +244,16 @@ class VTrace(Learner):
                 outputs, column, targets, self.settings.value_weight, gradient
             )
         return gradient, metrics
+
+
+def _in_build_order(space: Space, observations: np.ndarray) -> np.ndarray:
+    """Return the steps that have a strategy whose build order is unfinished.
+
+    The block `strategy` begins with a 1 if there is one, and with the share of it that is done.
+    """
+    start = 0
+    for name, shape in space.blocks:
+        if name == "strategy":
+            return np.asarray(observations[:, start] > observations[:, start + 1])
+        start += math.prod(shape)
+    return np.zeros(len(observations), np.bool_)

@@ -33,6 +33,7 @@ from sparring.training.trainee import Trainee
 log = logging.getLogger(__name__)
 
 _RESET_ODDS = {MAIN: 0.0, MAIN_EXPLOITER: 1.0, LEAGUE_EXPLOITER: 0.25}
+_SNAPSHOTS = 32  # The most that a member leaves in a run of equal turns, unless a setting says.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +47,7 @@ class LeagueSettings(Settings):
     )
     bot_share: float = setting(0.0, "Share of their matches that is kept for the bots.", 0, 1)
     snapshot_steps: int = setting(0, "A member's least steps between snapshots; 0 for 1/32 of all.")
+    branch: bool = setting(False, "Main exploiters are reset to a main agent's current weights.")
     payoff_decay: float = setting(DECAY, "What a pair's counts keep at each match.", 0.5, 1)
     lineup: int = setting(4, "Opponents drawn for each batch.", 1, 256)
     table_players: int = setting(32, "Most snapshots in the closing cross-play table.", 2, 256)
@@ -105,7 +107,7 @@ class League(Matchmaker):
         columns = Counter((edges / edges[-1]).searchsorted(draws, side="right").tolist())
         return [self._opponent(trainee, column, n / count) for column, n in columns.items()]
 
-    def record(self, trainee: Trainee, rollouts: Sequence[Rollout]) -> None:
+    def record(self, trainee: Trainee, rollouts: Sequence[Rollout], total_steps: float) -> None:
         member = trainee.index
         for key, outcomes in outcomes_by_opponent(rollouts):
             column = member if key == SELF else _column(key)
@@ -113,13 +115,12 @@ class League(Matchmaker):
             self._recent[member, column].update(dict(enumerate(tally, -1)))
             if column != member:
                 self.payoffs.record(member, column, outcomes)
-        waited = (trainee.steps - self._last_snapshot[member]) / self.settings.snapshot_steps
+        interval = self.settings.snapshot_steps or total_steps / len(self.trainees) / _SNAPSHOTS
+        waited = (trainee.steps - self._last_snapshot[member]) / interval
         if waited >= 2 or (waited >= 1 and self.payoffs.beats_targets(member)):
             self._snapshot(trainee)  # First, or the league would keep the weights of the reset.
             if self._uniform(trainee.updates, 1 + member) < _RESET_ODDS[self.payoffs.roles[member]]:
-                trainee.agent.load(self._initial[member])
-                trainee.reset_learners()
-                self.payoffs.forget(member)
+                self._reset(trainee)
 
     def label(self, key: str) -> str:
         if key == SELF:
@@ -188,6 +189,14 @@ class League(Matchmaker):
             payoffs = zip(distinct(self.names), self.payoffs.rates(member).tolist(), strict=True)
             odds = self.rule.odds(self.names[member], dict(payoffs))
         return self.payoffs.odds(member, self.settings.bot_share) if odds is None else odds
+
+    def _reset(self, exploiter: Trainee) -> None:
+        member, weights = exploiter.index, self._initial[exploiter.index]
+        if self.settings.branch and self.payoffs.roles[member] == MAIN_EXPLOITER:
+            weights = self.trainees[member % self.settings.mains].agent.tensors()
+        exploiter.agent.load(weights)
+        exploiter.reset_learners()
+        self.payoffs.forget(member)
 
     def _uniform(self, *path: int) -> float:
         return seeds.derive(self.config.seed, seeds.LINEUP, *path) / 2**63

@@ -153,6 +153,11 @@ class TrainingLoop:
     def _goes_on(self) -> bool:
         return self.progress < 1 and not self.at.stopped
 
+    @property
+    def _expected_steps(self) -> float:
+        """The whole run's steps, which for a budget of time or matches follow from its pace."""
+        return round(self.at.step / self.progress) if self.at.step else math.inf
+
     def _interruption(self) -> BaseException:
         saved = (
             f"Stopped and saved at step {self.at.step:,}. Go on with: "
@@ -216,7 +221,7 @@ class TrainingLoop:
         if exploration := trainee.learners[0].exploration(self.progress):
             metrics["exploration"] = exploration
         metrics |= trainee.learn(trajectories, self.progress, self.shaper)
-        promotion = self.matchmaker.record(trainee, rollouts)
+        promotion = self.matchmaker.record(trainee, rollouts, self._expected_steps)
         self._window(index).add(rollouts, metrics)
         self.at.step += steps
         self.at.seconds += self.clock.now() - began

@@ -48,8 +48,13 @@ class Matchmaker:
         """Return the opponents for the run's batch number `batch`."""
         return []
 
-    def record(self, trainee: Trainee, rollouts: Sequence[Rollout]) -> dict[str, Any] | None:
-        """Take note of the matches from which a trainee has just learnt. Return any promotion."""
+    def record(
+        self, trainee: Trainee, rollouts: Sequence[Rollout], total_steps: float
+    ) -> dict[str, Any] | None:
+        """Take note of the matches from which a trainee has just learnt. Return any promotion.
+
+        `total_steps` is how many the whole run is expected to have.
+        """
         return None
 
     def label(self, key: str) -> str | None:
@@ -129,7 +134,9 @@ class Stages(Matchmaker):
             opponents.append(self._snapshot(update, float(edges[-1])))
         return [opponent for opponent in opponents if opponent.share]
 
-    def record(self, trainee: Trainee, rollouts: Sequence[Rollout]) -> dict[str, Any] | None:
+    def record(
+        self, trainee: Trainee, rollouts: Sequence[Rollout], total_steps: float
+    ) -> dict[str, Any] | None:
         promotes, wins, matches = self.stage < len(self.plan.promote_at), 0, 0
         for key, outcomes in outcomes_by_opponent(rollouts) if self.rule or promotes else ():
             if self.rule and key != SELF:

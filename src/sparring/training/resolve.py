@@ -64,9 +64,6 @@ def resolve(request: Request, inputs: Inputs) -> TrainConfig:
     steps, minutes = budget(request.steps, request.minutes)
     if steps is minutes is None and not settings["max_matches"]:
         steps = whole_number("steps", usual_steps, 1)
-    if mode == LEAGUE and not settings["snapshot_steps"]:
-        members = LeagueSettings.pick(settings).members
-        settings["snapshot_steps"] = max(1, (steps or usual_steps) // members // 32)
 
     unnamed = inputs.opponents and request.against is None
     resolved: dict[str, Any] = {

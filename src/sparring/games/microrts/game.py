@@ -44,11 +44,18 @@ _BY_ALGO: dict[str, dict[str, Any]] = {
         **{"learning_rate": 3e-4, "minibatch": 2048, "epochs": 2, "clip": 0.15, "slots": 128},
         **{"rollout": 128, "sequence": 128, "lam": 0.99, "trace": 0.99, "upgo": 0.02},
         **{"critics": False, "value_weight": 0.2, "entropy": 1e-4, "teacher_kl": 0.02},
+        "strategy_kl": 0.2,
     },
     "dqn": {"discount": 0.997},  # For each decision.
 }
-# An exploiter begins again at each of its snapshots, so they must lie many batches apart.
-_LEAGUE = {"lineup": 2, "main_share": 0.7, "league_exploiters": 1, "snapshot_steps": 500_000}
+# On the smallest maps the first workers' fights decide, and a short trace learns those faster.
+_SMALL_SIDE = 8
+_SMALL_VTRACE = {
+    **{"learning_rate": 5e-4, "minibatch": 512, "clip": 0.2, "slots": 256, "rollout": 32},
+    **{"sequence": 32, "lam": 0.9, "trace": 0.9, "value_weight": 0.3, "teacher_kl": 0.003},
+}
+# With a small share of the steps, an exploiter from the supervised start never catches up.
+_LEAGUE = {"main_share": 0.8, "branch": True, "league_exploiters": 0, "bot_share": 0.2}
 
 
 class MicroRTSGame(Game):
@@ -130,7 +137,10 @@ class MicroRTSGame(Game):
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
         modes = {"self": {"magnet": 0.0}, "league": _LEAGUE}
-        return _COMMON | _BY_ALGO.get(algo, {}) | modes
+        tuned = _BY_ALGO.get(algo, {})
+        if algo == "vtrace" and all(maps.longer_side(x.name) <= _SMALL_SIDE for x in self.sites):
+            tuned = tuned | _SMALL_VTRACE
+        return _COMMON | tuned | modes
 
 
 def _folder(text: str) -> Path:

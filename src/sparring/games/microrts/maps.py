@@ -65,11 +65,16 @@ def find(variant: str) -> str:
 
 def time_limit(name: str) -> int:
     """Return the competition's limit in ticks."""
-    if name in ALIASES:
-        return _TICKS[max(9, int(name.partition("x")[0]))]
-    layout = read(name)
-    side = max(layout.width, layout.height)
+    side = longer_side(name)
     return next(ticks for most, ticks in _TICKS.items() if side <= most)
+
+
+def longer_side(name: str) -> int:
+    """An alias says it, so that such a game is made without the engine's download."""
+    if name in ALIASES:
+        return int(name.partition("x")[0])
+    layout = read(name)
+    return max(layout.width, layout.height)
 
 
 def read(name: str) -> Map:

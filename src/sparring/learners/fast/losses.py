@@ -190,16 +190,16 @@ def add_regularisers(
     used: np.ndarray,
     entropy_weight: float,
     teacher: np.ndarray,
-    teacher_weight: float,
+    teacher_weights: np.ndarray,
 ) -> tuple[float, float]:
     """Add the gradient of teacher_weight * KL(teacher || policy) - entropy_weight * entropy.
 
-    The entropy of each used part is a share of the most that its possible choices allow. Returns
-    the mean entropy and the mean KL.
+    Each row has its own teacher_weight. The entropy of each used part is a share of the most that
+    its possible choices allow. Returns the mean entropy and the mean KL.
     """
     count, entropies, divergences = len(used), 0.0, 0.0
     for row in range(count):
-        stop = 0
+        stop, teacher_weight = 0, teacher_weights[row]
         for part in range(len(sizes)):
             start, stop = stop, stop + sizes[part]
             if not used[row, part]:
