@@ -15,6 +15,7 @@ pytestmark = pytest.mark.usefixtures("engine")
     [
         ("microrts", "8x8", "coac"),
         ("microrts", "NoWhereToRun9x8", "mayari"),
+        ("microrts-league", "8x8", "rojo"),
         ("microrts-8x8", "8x8", "worker-rush"),
     ],
 )
@@ -23,12 +24,13 @@ def test_an_agent_wins_from_both_seats(agent, game, bot):
     assert [seat.wins >= 7 for seat in result.by_seat] == [True, True]
 
 
-def test_one_agent_builds_to_whichever_order_it_is_given(tmp_path):
+@pytest.mark.parametrize("agent", ["zoo:microrts-clone", "zoo:microrts-league"])
+def test_one_agent_builds_to_whichever_order_it_is_given(agent, tmp_path):
     orders = (["worker"] * 3, ["barracks", "light", "light"])
     for own, other in (orders, orders[::-1]):
         folder = tmp_path / own[0]
         game = f"microrts:8x8,ticks=500,build_order={'+'.join(own)},record={folder}"
-        sparring.evaluate(game, "zoo:microrts-clone", "bot:passive", matches=8, seat=0, warn=False)
+        sparring.evaluate(game, agent, "bot:passive", matches=8, seat=0, warn=False)
         built = [replay.strategies[0].order[:3] for replay in read_replays(str(folder))]
         near, far = ([edit_distance(order, z) for order in built] for z in (own, other))
         assert np.mean(near) + 1 < np.mean(far)
