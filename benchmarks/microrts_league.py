@@ -13,6 +13,7 @@ several copies of it can share the work, by `--method` and `--seeds`.
 from timing import UNJUDGED  # isort: skip
 
 import argparse
+import shutil
 import statistics
 import time
 from collections import defaultdict
@@ -29,6 +30,9 @@ MATCHES, TARGET = 200, 0.6
 REPLAYS = [("bot:worker-rush", "bot:worker-rush", 400)]
 REPLAYS += [(bot, "bot:random-biased", 60) for bot in BOTS]
 REPLAYS += [(bot, "bot:worker-rush", 40) for bot in BOTS[1:]]
+CLONING = {"algo": "clone", "teacher": "bot:winner", "against": "bot:loser", "steps": 1_000_000}
+CLONING |= UNJUDGED
+LEAGUE = {"algo": "vtrace", "table_players": 2, "table_matches": 1}
 
 
 def start(folder, arguments):
@@ -38,9 +42,7 @@ def start(folder, arguments):
     for bot, opponent, matches in REPLAYS:
         game = f"{GAME},noise=0.02,record={replays}"
         sparring.evaluate(game, bot, opponent, matches=matches, warn=False)
-    cloning = {"algo": "clone", "teacher": "bot:winner", "against": "bot:loser", "steps": 1_000_000}
-    game = f"{GAME},replays={replays},blank=0.5"
-    sparring.train(game, out=folder / "start", **cloning, **UNJUDGED)
+    sparring.train(f"{GAME},replays={replays},blank=0.5", out=folder / "start", **CLONING)
 
 
 def against_bots(folder, **common):
@@ -57,7 +59,7 @@ def self_play(folder, **common):
 
 def league(folder, **common):
     game = f"{SHAPED},replays={folder / 'replays'},blank=0.8,follow=2"
-    sparring.league(game, algo="vtrace", bots=BOTS, table_players=2, table_matches=1, **common)
+    sparring.league(game, bots=BOTS, **LEAGUE, **common)
 
 
 METHODS = {"bots": against_bots, "self-play": self_play, "league": league}
@@ -117,8 +119,25 @@ def report(folder, arguments):
         raise SystemExit("The target was missed: the league is not the best by both measures.")
 
 
+def refine(folder, arguments):
+    """Make `zoo:microrts-league`: seed 0's main agent practises the build orders with barracks."""
+    replays = shutil.copytree(folder / "replays", folder / "more")
+    for bot in BOTS[1:]:
+        game = f"{GAME},noise=0.02,record={replays}"
+        sparring.evaluate(game, bot, "bot:random-biased", matches=250, seed=1, warn=False)
+    cloning = {"start_from": folder / "start", "learning_rate": 1e-3, **CLONING}
+    teacher = sparring.train(
+        f"{GAME},replays={replays},blank=0.2", out=folder / "teacher", **cloning
+    )
+    settings = {"learning_rate": 3e-4, "strategy_kl": 0.01, "lam": 0.97, "trace": 0.97}
+    settings |= {"bots": ["bot:random-biased"], "bot_share": 0.7, "main_exploiters": 0}
+    settings |= {"start_from": folder / "league-0", "teacher": teacher, "steps": 3_000_000}
+    game = f"{SHAPED},replays={replays},blank=0.25,follow=4"
+    sparring.league(game, out=folder / "refined", **settings, **LEAGUE, **UNJUDGED)
+
+
 def main():
-    stages = {stage.__name__: stage for stage in (start, train, exploit, report)}
+    stages = {stage.__name__: stage for stage in (start, train, exploit, report, refine)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("stages", nargs="+", choices=stages)
