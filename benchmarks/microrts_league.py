@@ -115,8 +115,10 @@ def report(folder, arguments):
         print(
             f"{name}: {won[name]:.1%} won of Coac and Mayari, {lost[name]:.1%} lost to exploiters"
         )
-    if {max(won, key=won.get), min(lost, key=lost.get)} != {"league"} or won["league"] < TARGET:
+    if {max(won, key=won.get), min(lost, key=lost.get)} != {"league"}:
         raise SystemExit("The target was missed: the league is not the best by both measures.")
+    if won["league"] < TARGET:
+        raise SystemExit(f"The target was missed: the league is best, but wins under {TARGET:.0%}.")
 
 
 def refine(folder, arguments):
