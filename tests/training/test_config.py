@@ -78,7 +78,7 @@ def test_every_default_of_a_built_in_game_is_a_valid_setting(name):
         for mode in (TRAIN, SELF, LEAGUE):
             assert learner.Settings.pick(defaults(game, learner, mode)).learning_rate > 0
     if name.startswith("microrts"):
-        assert defaults(game, sparring.VTrace, LEAGUE)["lineup"] == 2
+        assert defaults(game, sparring.VTrace, LEAGUE)["main_share"] == 0.8
 
 
 @pytest.mark.parametrize("command", [TRAIN, LEAGUE])
