@@ -154,6 +154,14 @@ def test_snapshots_are_spread_over_the_run_whatever_its_budget_counts(budget, tm
     assert 12 <= len(list(Run(run).folder.glob("league/main-exploiter-*"))) <= 33
 
 
+@pytest.mark.parametrize("start", [sparring.train, sparring.league])
+def test_a_budget_of_matches_allows_batches_in_which_none_ends(start, tmp_path):
+    settings = {"slots": 4, "rollout": 2, "evaluate_matches": 0, "final_matches": 2}
+    settings |= {"table_players": 2, "table_matches": 2} if start is sparring.league else {}
+    run = start("rps,rounds=20", out=tmp_path, max_matches=4, **settings)
+    assert sum(row["matches"] for row in Run(run).metrics("train")) >= 4
+
+
 @pytest.mark.parametrize("branch", [False, True])
 def test_a_main_exploiter_begins_again_from_its_first_weights_or_a_mains(branch, tmp_path):
     settings = {"branch": branch, "snapshot_steps": 10}

@@ -156,7 +156,8 @@ class TrainingLoop:
     @property
     def _expected_steps(self) -> float:
         """The whole run's steps, which for a budget of time or matches follow from its pace."""
-        return round(self.at.step / self.progress) if self.at.step else math.inf
+        step, progress = self.at.step, self.progress
+        return round(step / progress) if step and progress else math.inf
 
     def _interruption(self) -> BaseException:
         saved = (
