@@ -38,6 +38,7 @@ LEAGUE = {"algo": "vtrace", "table_players": 2, "table_matches": 1}
 def start(folder, arguments):
     replays = folder / "replays"
     if (folder / "start").exists():
+        sparring.resume(folder / "start")
         return
     for bot, opponent, matches in REPLAYS:
         game = f"{GAME},noise=0.02,record={replays}"
