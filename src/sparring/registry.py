@@ -7,6 +7,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -87,11 +88,13 @@ class Kind:
     program: str = ""  # An executable that it needs on the PATH.
     probed: bool = False  # Whether the module has a `missing()`, which lists other requirements.
     drawn: bool = False  # Whether a report plays a match for its video if the run saved none.
-    text_options: tuple[str, ...] = ()  # Those that change only its text view, and so no agent.
+    side_options: tuple[str, ...] = ()  # Those that change neither its rules nor its features.
+    pooled: bool = False  # Whether each match of the variant A+B is one of A or of B.
     titled: bool = False  # Whether the module has a `title(variant)`, which names it in words.
 
 
 _ROUNDS = "rounds=20"
+_RTS_TRAINING = ("record", "replays", "build_order", "blank", "follow", "score")
 GAMES = {
     "evoman": Kind(
         "evoman",
@@ -102,6 +105,7 @@ GAMES = {
         "enemy_mode=scripted|controlled, vary=1",
         "evoman:2",
         drawn=True,
+        pooled=True,
         titled=True,
     ),
     "rps": Kind("matrix", "rps", "Rock, paper, scissors.", _ROUNDS, "rps"),
@@ -126,7 +130,7 @@ GAMES = {
         extra="pokemon",
         imports="poke_env",
         program="node",
-        text_options=("detail",),
+        side_options=("detail",),
     ),
     "microrts": Kind(
         "microrts",
@@ -139,6 +143,8 @@ GAMES = {
         imports="jpype",
         program="javac",
         drawn=True,
+        side_options=(*_RTS_TRAINING, "noise", "damage"),
+        pooled=True,
     ),
     "starcraft": Kind(
         "starcraft",
@@ -151,6 +157,7 @@ GAMES = {
         extra="starcraft",
         imports="pysc2_evolved",
         probed=True,
+        side_options=(*_RTS_TRAINING, "playback"),
     ),
     "openspiel": Kind(
         "openspiel",
@@ -297,16 +304,19 @@ def warn_of_other_games(game: Game, players: Iterable[Player]) -> None:
     members = (member for player in players for _, member in player.members())
     agents = (member.agent for member in members if isinstance(member, AgentPlayer))
     for name, trained_on in {agent.name: agent.info.get("game") for agent in agents}.items():
-        if _as_agents_see(str(trained_on)) != _as_agents_see(game.name):
+        if not _matches_of(game.name) <= _matches_of(str(trained_on)):
             log.warning(f"{name} was trained on {trained_on}, and now plays {game.name}.")
 
 
-def _as_agents_see(game: str) -> str:
-    """Return a game's name without its text options. A user's game may be called anything."""
+def _matches_of(game: str) -> set[str]:
+    """Return a name for each kind of match in a game. A user's game may be called anything."""
     kind = GAMES.get(game.partition(":")[0])
-    for option in kind.text_options if kind else ():
-        game = re.sub(rf",{option}=\w+", "", game)
-    return without_home(game)
+    with suppress(InputError):
+        if kind and (kind.side_options or kind.pooled):
+            name = parse(without_home(game), GAMES).without(*kind.side_options)
+            variants = name.variant.split("+") if kind.pooled else [name.variant]
+            return {str(replace(name, variant=variant)) for variant in variants}
+    return {without_home(game)}
 
 
 def _open(player: PlayerLike, game: Game) -> Player:

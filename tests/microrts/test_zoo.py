@@ -34,3 +34,18 @@ def test_one_agent_builds_to_whichever_order_it_is_given(agent, tmp_path):
         built = [replay.strategies[0].order[:3] for replay in read_replays(str(folder))]
         near, far = ([edit_distance(order, z) for order in built] for z in (own, other))
         assert np.mean(near) + 1 < np.mean(far)
+
+
+@pytest.mark.parametrize(
+    ("game", "noted"),
+    [
+        ("NoWhereToRun9x8,ticks=10", True),
+        ("NoWhereToRun9x8,fog=true", True),
+        ("NoWhereToRun9x8+melee4x4light2", True),
+        ("NoWhereToRun9x8", False),
+        ("NoWhereToRun9x8+basesWorkers8x8A,build_order=worker,noise=0.1", False),
+    ],
+)
+def test_only_another_map_or_other_rules_bring_a_note(game, noted, caplog):
+    sparring.evaluate(f"microrts:{game}", "zoo:microrts", "bot:passive", matches=2)
+    assert ("was trained on" in caplog.text) == noted
