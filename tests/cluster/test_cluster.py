@@ -1,16 +1,20 @@
 """The same work here and on a real two-node Ray cluster, whose nodes cannot see our files."""
 
 import json
+import shutil
 import signal
 import textwrap
 import time
 from pathlib import Path
 
 import pytest
+import support
 from cluster.harness import ADDRESS
 from evaluation.toys import moody_agent
 from training.test_runs import history
 
+import sparring
+from sparring.games.microrts import engine
 from sparring.storage.run import Run
 from sparring.storage.study import FINISHED, UNFINISHED, StudyFolder
 
@@ -245,6 +249,23 @@ def test_alphazero_trains_as_it_does_here(cluster, disk):
     run(cluster, *command, "--out", "z-here")
     run(cluster, *command, "--out", "z-there", *RAY)
     assert contents(disk / "work" / "z-here")[1] == contents(disk / "work" / "z-there")[1]
+    until(lambda: not busy(cluster))
+
+
+def test_a_microrts_league_takes_its_map_and_replays_to_the_nodes(cluster, disk):
+    pytest.importorskip("jpype")
+    support.need_program("javac")
+    shutil.copy(engine.folder() / "maps/8x8/basesWorkers8x8.xml", disk / "own.xml")
+    game = f"microrts:{disk}/own.xml"
+    recording = f"{game},record={disk}/wins"
+    sparring.evaluate(recording, "bot:light-rush", "bot:passive", matches=2, warn=False)
+    small = ("slots=8", "table_players=2", "table_matches=1", "final_matches=2")
+    sets = [part for setting in (*small, "evaluate_matches=0") for part in ("--set", setting)]
+    command = ("league", f"{game},ticks=60,replays=../wins", "--algo", "vtrace", *sets)
+    command += ("--from", "zoo:microrts", "--bot", "bot:coac", "--workers", 2, "--steps", 1500)
+    run(cluster, *command, "--out", "m-here")
+    run(cluster, *command, "--out", "m-there", *RAY)
+    assert contents(disk / "work" / "m-here")[1] == contents(disk / "work" / "m-there")[1] != {}
     until(lambda: not busy(cluster))
 
 
