@@ -54,7 +54,7 @@ def against_bots(folder, **common):
 
 
 def self_play(folder, **common):
-    """With the league's learner and teacher. By PPO, self-play unlearns the start."""
+    """With the league's learner and teacher."""
     sparring.train(SHAPED, against="self", algo="vtrace", live_share=1, **common)
 
 

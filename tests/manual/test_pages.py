@@ -63,7 +63,6 @@ def bring_replays():
     ):
         game = f"microrts:{name},record=replays"
         sparring.evaluate(game, "bot:ranged-rush", "bot:passive", matches=2, warn=False)
-    shutil.copytree("replays", "wins")
 
 
 BROUGHT = {"rts.md": bring_replays}  # What a page expects its reader to have already.

@@ -54,6 +54,11 @@ _SMALL_VTRACE = {
     **{"learning_rate": 5e-4, "minibatch": 512, "clip": 0.2, "slots": 256, "rollout": 32},
     **{"sequence": 32, "lam": 0.9, "trace": 0.9, "value_weight": 0.3, "teacher_kl": 0.003},
 }
+# PPO's usual self-play, with its high entropy bonus, and small batches both unlearn a clone.
+_PPO_SELF_PLAY = {
+    **{"magnet": 0.0, "entropy": 3e-4, "learning_rate": 4e-4, "lam": 0.97},
+    **{"rollout": 128, "minibatch": 2048, "epochs": 3},
+}
 # With a small share of the steps, an exploiter from the supervised start never catches up.
 _LEAGUE = {"main_share": 0.8, "branch": True, "league_exploiters": 0, "bot_share": 0.2}
 
@@ -136,7 +141,7 @@ class MicroRTSGame(Game):
         return -1.0
 
     def defaults(self, algo: str) -> Mapping[str, Any]:
-        modes = {"self": {"magnet": 0.0}, "league": _LEAGUE}
+        modes = {"self": _PPO_SELF_PLAY if algo == "ppo" else {}, "league": _LEAGUE}
         tuned = _BY_ALGO.get(algo, {})
         if algo == "vtrace" and all(maps.longer_side(x.name) <= _SMALL_SIDE for x in self.sites):
             tuned = tuned | _SMALL_VTRACE
