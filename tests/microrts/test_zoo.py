@@ -6,6 +6,7 @@ import pytest
 import sparring
 from sparring.games.microrts.replays import read_replays
 from sparring.games.strategy import edit_distance
+from sparring.storage.run import Run
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -14,7 +15,10 @@ pytestmark = pytest.mark.usefixtures("engine")
     ("agent", "game", "bot"),
     [
         ("microrts", "8x8", "coac"),
+        ("microrts", "8x8", "rojo"),
+        ("microrts", "FourBasesWorkers8x8", "coac"),
         ("microrts", "NoWhereToRun9x8", "mayari"),
+        ("microrts", "basesWorkers16x16A", "mayari"),
         ("microrts-league", "8x8", "rojo"),
         ("microrts-8x8", "8x8", "worker-rush"),
     ],
@@ -24,7 +28,7 @@ def test_an_agent_wins_from_both_seats(agent, game, bot):
     assert [seat.wins >= 7 for seat in result.by_seat] == [True, True]
 
 
-@pytest.mark.parametrize("agent", ["zoo:microrts-clone", "zoo:microrts-league"])
+@pytest.mark.parametrize("agent", ["zoo:microrts", "zoo:microrts-clone", "zoo:microrts-league"])
 def test_one_agent_builds_to_whichever_order_it_is_given(agent, tmp_path):
     orders = (["worker"] * 3, ["barracks", "light", "light"])
     for own, other in (orders, orders[::-1]):
@@ -49,3 +53,12 @@ def test_one_agent_builds_to_whichever_order_it_is_given(agent, tmp_path):
 def test_only_another_map_or_other_rules_bring_a_note(game, noted, caplog):
     sparring.evaluate(f"microrts:{game}", "zoo:microrts", "bot:passive", matches=2)
     assert ("was trained on" in caplog.text) == noted
+
+
+def test_self_play_at_its_defaults_does_not_make_a_trained_agent_random(tmp_path):
+    """PPO's usual entropy bonus for self-play takes this agent from 0.5 to 1.1 in as many steps."""
+    settings = {"evaluate_matches": 0, "final_matches": 2, "out": tmp_path / "run"}
+    sparring.train(
+        "microrts:8x8", against="self", start_from="zoo:microrts-league", steps=100_000, **settings
+    )
+    assert Run(tmp_path / "run").metrics("train")[-1]["entropy"] < 0.7
