@@ -2,7 +2,7 @@
 # Makes zoo:microrts as the run `league`, in an empty working folder. docs/figures.md has the costs.
 #
 # In each of two rounds, specialists learn a map each, one agent clones their wins, and a league
-# trains that agent. Rojo and the bots that search have no part in it.
+# trains that agent. Rojo and the bots that search play none of its matches.
 set -euo pipefail
 HERE=$(cd "$(dirname "$0")" && pwd)
 STRONG=mix:$HERE/microrts_strong.toml
@@ -52,7 +52,9 @@ league microrts:$FOUR+NoWhereToRun9x8+basesWorkers8x8A,replays=first-wins,blank=
     --set bot_share=0.9 --set lineup=8 --set snapshot_steps=500000 --set branch=false \
     --set strategy_kl=0 --set warm_up=100000 --set table_matches=2 --out first
 
-# The second round. Its arguments are a map, the start, the new run, minutes, and the opponents.
+# The second round, on six maps.
+
+# Takes a map, the start, the new run, minutes and the opponents, and then any other options.
 specialise() {
     train "microrts:$1,damage=0.03" --from "$2" --out "$3" --minutes "$4" --against "$5" \
         --set minibatch=2048 --set rollout=128 --set lam=0.97 --set learning_rate=4e-4 \
