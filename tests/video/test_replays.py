@@ -1,4 +1,5 @@
 import json
+import shutil
 from concurrent.futures import Future
 from dataclasses import replace
 
@@ -75,6 +76,15 @@ def test_both_kinds_of_microrts_replay_play_back_and_record_nothing(engine, tmp_
     orders = json.loads(native.read_text())["orders"]
     with pytest.raises(InputError, match="no longer reproduces"):
         watch_replay(edited(native, orders=orders[: len(orders) // 2]))
+
+
+def test_a_microrts_replay_keeps_its_rules_and_needs_no_folder(engine, tmp_path):
+    rules, folder = "microrts:8x8,fog=true,ticks=400", tmp_path / "strategies"
+    record(f"microrts:8x8,record={folder}", "bot:worker-rush", "bot:passive")
+    replay = record(f"{rules},replays={folder},blank=0,damage=1", "bot:passive", "bot:passive")
+    shutil.rmtree(folder)
+
+    assert play_back(replay).stats["ticks"] == 400
 
 
 def test_a_bot_that_searches_by_the_clock_plays_back(engine):

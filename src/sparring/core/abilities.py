@@ -18,7 +18,6 @@ from sparring.core.game import Game, Space, Table
 from sparring.core.trajectory import Extra
 from sparring.core.tree import Tree
 from sparring.support.errors import InputError
-from sparring.support.names import Name
 
 T = TypeVar("T")
 Rows = list[list[int]]
@@ -138,9 +137,6 @@ class NativeReplays(Protocol):
 
     def read_native(self, path: Path) -> Any:
         """Return such a file as a `storage.replay.Replay`."""
-
-    def rules_only(self, name: Name) -> Name:
-        """Return a game's name without the options that a replay does not need."""
 
 
 class FindsViews(Protocol):

@@ -155,8 +155,9 @@ def _setting(replay: Replay, game: GameLike | None) -> tuple[Game, list[str]]:
                 f"{replay.source} is of the game {replay.game!r}, which is not part of sparring, "
                 f"and a replay imports no code unasked. Name the game with --game, or pass --trust."
             )
-        if replay.orders is not None and (native := _native(name.kind)):
-            name = native.rules_only(name)
+        if replay.orders is not None and name.kind in GAMES:
+            # Orders need the rules alone, and other options may name folders that are gone.
+            name = name.without(*GAMES[name.kind].side_options)
         game = str(name.without("record"))  # Playing back writes no further copy.
     made = make_game(game)
     if replay.orders is not None and (engine := ability(made, FollowsOrders)):

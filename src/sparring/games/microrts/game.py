@@ -22,10 +22,8 @@ from sparring.support.errors import InputError, require, unknown
 from sparring.support.mirror import locate
 from sparring.support.names import Name, parse
 
-_OPTIONS = (
-    *("fog", "ticks", "noise", "record", "replays"),
-    *("build_order", "blank", "follow", "score", "damage"),
-)
+_RULES = ("fog", "ticks")
+_SIDE_OPTIONS = ("noise", "record", "replays", "build_order", "blank", "follow", "score", "damage")
 
 _COMMON = {
     **{"network": "pointer", "hidden": (32, 128, 128)},
@@ -80,7 +78,7 @@ class MicroRTSGame(Game):
     )
 
     def __init__(self, name: Name) -> None:
-        name.allow(*_OPTIONS)
+        name.allow(*_RULES, *_SIDE_OPTIONS)
         require("jpype", "microrts")
         engine.javac()
         names = maps.find_all(name.variant)
@@ -132,7 +130,7 @@ class MicroRTSGame(Game):
             raise InputError(f"{source} has an order that {self.name} lacks. Record it again.")
         script, nothing = np.array(orders, np.int32).reshape(-1, ORDER), strategy.Strategy.of([])
         match = Replay("", tuple(bots.REPLAY_VIEWS), None, ticks, (nothing,) * 2, script)
-        game = MicroRTSGame(rules_only(parse(self.name)))
+        game = MicroRTSGame(parse(self.name).without(*_SIDE_OPTIONS))
         for site in game.sites:  # The match's seed picks the map, as it did in play.
             site.wins = [[match], [match]]
         return game, bots.REPLAY_VIEWS
@@ -153,8 +151,3 @@ def _folder(text: str) -> Path:
     if not text or any(part.is_file() for part in (path, *path.parents)):
         raise InputError(f"record is {text!r}, which cannot be a folder; name one that can.")
     return path
-
-
-def rules_only(name: Name) -> Name:
-    """Keep only the options that affect the rules. Others may name folders that no longer exist."""
-    return name.without(*(key for key in name.options if key not in ("fog", "ticks")))
