@@ -23,7 +23,7 @@ import sparring
 from sparring.training.process import Clock
 
 GAME = "microrts:8x8"
-SHAPED = f"{GAME},damage=0.03"
+SHAPED = f"{GAME},damage=0.3"
 BOTS = [f"bot:{kind}-rush" for kind in ("worker", "light", "heavy", "ranged")]
 UNMET = ("bot:coac", "bot:mayari", "bot:rojo")
 MATCHES, TARGET = 200, 0.6
@@ -59,8 +59,9 @@ def self_play(folder, **common):
 
 
 def league(folder, **common):
+    """Strategies only vary its matches here, so it need not stay as near to its teacher."""
     game = f"{SHAPED},replays={folder / 'replays'},blank=0.8,follow=2"
-    sparring.league(game, bots=BOTS, **LEAGUE, **common)
+    sparring.league(game, bots=BOTS, strategy_kl=0.05, **LEAGUE, **common)
 
 
 METHODS = {"bots": against_bots, "self-play": self_play, "league": league}
@@ -122,8 +123,15 @@ def report(folder, arguments):
         raise SystemExit(f"The target was missed: the league is best, but wins under {TARGET:.0%}.")
 
 
-def refine(folder, arguments):
-    """Make `zoo:microrts-league`: seed 0's main agent practises the build orders with barracks."""
+def obey(folder, arguments):
+    """Make `zoo:microrts-league`: a slower league, whose main agent then practises build orders."""
+    shaped = f"{GAME},damage=0.03"
+    gently = {"learning_rate": 5e-4, "minibatch": 512, "epochs": 2, "slots": 256}
+    gently |= {"teacher_kl": 0.003, **LEAGUE, **UNJUDGED}
+    game = f"{shaped},replays={folder / 'replays'},blank=0.8,follow=2"
+    common = {"start_from": folder / "start", "minutes": arguments.minutes, "bots": BOTS}
+    sparring.league(game, out=folder / "gentle", **common, **gently)
+
     replays = shutil.copytree(folder / "replays", folder / "more")
     for bot in BOTS[1:]:
         game = f"{GAME},noise=0.02,record={replays}"
@@ -132,20 +140,20 @@ def refine(folder, arguments):
     teacher = sparring.train(
         f"{GAME},replays={replays},blank=0.2", out=folder / "teacher", **cloning
     )
-    settings = {"learning_rate": 3e-4, "strategy_kl": 0.01, "lam": 0.97, "trace": 0.97}
+    settings = gently | {"learning_rate": 3e-4, "strategy_kl": 0.01, "lam": 0.97, "trace": 0.97}
     settings |= {"bots": ["bot:random-biased"], "bot_share": 0.7, "main_exploiters": 0}
-    settings |= {"start_from": folder / "league-0", "teacher": teacher, "steps": 3_000_000}
-    game = f"{SHAPED},replays={replays},blank=0.25,follow=4"
-    sparring.league(game, out=folder / "refined", **settings, **LEAGUE, **UNJUDGED)
+    settings |= {"start_from": folder / "gentle", "teacher": teacher, "steps": 3_000_000}
+    game = f"{shaped},replays={replays},blank=0.25,follow=4"
+    sparring.league(game, out=folder / "obedient", **settings)
 
 
 def main():
-    stages = {stage.__name__: stage for stage in (start, train, exploit, report, refine)}
+    stages = {stage.__name__: stage for stage in (start, train, exploit, report, obey)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("stages", nargs="+", choices=stages)
     parser.add_argument("--method", action="append", choices=METHODS)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[3, 4, 5])
     parser.add_argument("--minutes", type=float, default=20, help="Of CPU time, for each run.")
     arguments = parser.parse_args()
     # Budgets then count all of the process's threads, and nothing else that the machine does.

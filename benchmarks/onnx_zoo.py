@@ -27,6 +27,7 @@ GAMES = [
     ("microrts-8x8", "microrts:8x8,ticks=600"),
     ("microrts-clone", "microrts:8x8,ticks=600"),
     ("microrts-league", "microrts:8x8,ticks=600"),
+    ("microrts-unseen", "microrts:8x8,ticks=600"),
     ("pokemon", "pokemon:gen9randombattle,engine=showdown,features=tokens"),
     ("pokemon", "pokemon:gen8randombattle"),
     ("pokemon-general", "pokemon:gen8randombattle"),

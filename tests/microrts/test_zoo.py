@@ -7,6 +7,9 @@ import sparring
 from sparring.games.microrts.replays import read_replays
 from sparring.games.strategy import edit_distance
 from sparring.storage.run import Run
+from sparring.training.config import Request
+from sparring.training.inputs import open_inputs
+from sparring.training.resolve import resolve
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -19,6 +22,8 @@ pytestmark = pytest.mark.usefixtures("engine")
         ("microrts", "FourBasesWorkers8x8", "coac"),
         ("microrts", "NoWhereToRun9x8", "mayari"),
         ("microrts", "basesWorkers16x16A", "mayari"),
+        ("microrts-unseen", "8x8", "coac"),
+        ("microrts-unseen", "8x8", "mayari"),
         ("microrts-league", "8x8", "rojo"),
         ("microrts-8x8", "8x8", "worker-rush"),
     ],
@@ -62,3 +67,17 @@ def test_self_play_at_its_defaults_does_not_make_a_trained_agent_random(tmp_path
         "microrts:8x8", against="self", start_from="zoo:microrts-league", steps=100_000, **settings
     )
     assert Run(tmp_path / "run").metrics("train")[-1]["entropy"] < 0.7
+
+
+@pytest.mark.parametrize(
+    ("start", "given", "rate"),
+    [
+        (None, {}, 3e-3),
+        ("zoo:microrts-clone", {}, 3e-3),
+        ("zoo:microrts", {}, 3e-4),
+        ("zoo:microrts", {"learning_rate": 0.01}, 0.01),
+    ],
+)
+def test_vtrace_takes_small_steps_from_an_agent_that_rl_has_trained(start, given, rate):
+    request = Request(game="microrts:8x8", algo="vtrace", start_from=start, settings=given)
+    assert resolve(request, open_inputs(request)).settings["learning_rate"] == rate

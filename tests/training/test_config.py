@@ -63,6 +63,7 @@ def test_a2c_stays_one_unregularised_step_whatever_the_game_has_tuned():
         ({"learning_rat": 0.1}, "Did you mean learning_rate"),
         ({"self": {"lineup": 2}}, "for self: Unknown setting 'lineup'"),
         ({"league": {"live_share": 0.5}}, "for league: Unknown setting 'live_share'"),
+        ({"fine_tuning": {"rate": 0.1}}, "for fine_tuning: Unknown setting 'rate'"),
     ],
 )
 def test_a_games_default_that_could_never_apply_is_refused(values, message, tmp_path):

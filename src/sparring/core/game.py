@@ -131,6 +131,7 @@ class Game(ABC):
         """Return the training settings that suit this game, as `--set` takes them, and `steps`.
 
         Those under the key `self` apply to self-play only, and those under `league` to a league.
+        Those under `fine_tuning` apply when the run starts from an agent that is not a clone.
         """
         return {}
 

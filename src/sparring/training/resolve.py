@@ -10,7 +10,7 @@ from sparring.core.game import Game
 from sparring.core.player import Player
 from sparring.evaluation.intervals import wilson
 from sparring.evaluation.schedules import Pairing, fitting_seats
-from sparring.learners import LEARNERS, Learner, learner_name
+from sparring.learners import LEARNERS, Learner, imitates, learner_name
 from sparring.networks import Architecture
 from sparring.parallel.pool import MAX_WORKERS
 from sparring.players.agent import Agent, AgentPlayer
@@ -32,6 +32,7 @@ from sparring.training.loop import LoopSettings
 from sparring.training.matchmaking import SelfPlaySettings
 
 STEPS = 1_000_000
+FINE_TUNING = "fine_tuning"  # The key of a game's defaults for a start that RL has trained.
 MAX_BATCH_BYTES = 2**30
 MAX_SCHEDULED = 100_000  # Evaluations, checkpoints or videos in one run.
 _COMMON = (Architecture, ActorSettings, LoopSettings, EvaluationSettings)
@@ -47,7 +48,8 @@ def resolve(request: Request, inputs: Inputs) -> TrainConfig:
     algo = learner_name(request.algo)
     if mode == LEAGUE and (learner.greedy or learner.imitates):
         raise InputError(f"A league needs a policy gradient, such as ppo or vtrace, not {algo}.")
-    values = defaults(game, learner, mode)
+    fine_tuning = inputs.start is not None and not imitates(inputs.start.info)
+    values = defaults(game, learner, mode, fine_tuning)
     usual_steps = values.pop("steps")
     workers = whole_number("workers", request.workers, 1, MAX_WORKERS)
     threaded = game.compiled and game.seats == 1 and not learner.corrects_lag
@@ -84,14 +86,18 @@ def resolve(request: Request, inputs: Inputs) -> TrainConfig:
     return config
 
 
-def defaults(game: Game, learner: type[Learner], mode: str) -> dict[str, Any]:
+def defaults(
+    game: Game, learner: type[Learner], mode: str, fine_tuning: bool = False
+) -> dict[str, Any]:
     """Return every setting's default, and `steps`. Each layer wins over those before it."""
     values = {"steps": STEPS} | pick_settings(learner, mode, {})
     untuned = dict(learner.untuned_defaults)
     untuned["slots"] = min(untuned.get("slots", game.slots), game.slots)
     tuned = dict(game.defaults(learner.family))
     by_mode = {key: tuned.pop(key, {}) for key in (SELF, LEAGUE)}
+    gentler = tuned.pop(FINE_TUNING, {})
     _check_defaults(f"{game.name}'s defaults", tuned, learner, SELF, LEAGUE)
+    _check_defaults(f"{game.name}'s defaults for {FINE_TUNING}", gentler, learner, SELF, LEAGUE)
     for key, layer in by_mode.items():
         _check_defaults(f"{game.name}'s defaults for {key}", layer, learner, key)
     _check_defaults(f"{learner.__name__}'s defaults", learner.defaults, learner, SELF, LEAGUE)
@@ -100,6 +106,7 @@ def defaults(game: Game, learner: type[Learner], mode: str) -> dict[str, Any]:
         tuned,
         learner.self_play_defaults if mode == SELF else {},
         by_mode.get(mode, {}),
+        gentler if fine_tuning else {},
         learner.defaults,
     )
     # A game may also tune settings that only other learners, or other modes, have.

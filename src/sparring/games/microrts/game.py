@@ -46,11 +46,13 @@ _BY_ALGO: dict[str, dict[str, Any]] = {
     },
     "dqn": {"discount": 0.997},  # For each decision.
 }
-# On the smallest maps the first workers' fights decide, and a short trace learns those faster.
+# On the smallest maps the first workers' fights decide. A short trace learns those faster, and
+# large minibatches bear a learning rate that is ten times as high.
 _SMALL_SIDE = 8
 _SMALL_VTRACE = {
-    **{"learning_rate": 5e-4, "minibatch": 512, "clip": 0.2, "slots": 256, "rollout": 32},
-    **{"sequence": 32, "lam": 0.9, "trace": 0.9, "value_weight": 0.3, "teacher_kl": 0.003},
+    **{"learning_rate": 3e-3, "epochs": 3, "clip": 0.2, "slots": 512, "rollout": 32},
+    **{"sequence": 32, "lam": 0.9, "trace": 0.9, "value_weight": 0.3, "teacher_kl": 0.001},
+    "fine_tuning": {"learning_rate": 3e-4},  # The high one sets a strong agent back.
 }
 # PPO's usual self-play, with its high entropy bonus, and small batches both unlearn a clone.
 _PPO_SELF_PLAY = {
